@@ -62,7 +62,7 @@ func startFloor(b *testing.B, configuration string) registrar {
 			}
 			defer line.Close()
 			if _, fault := line.GetTask(ctx, sweep.Ref{TaskID: reg.TaskID}); fault == nil {
-				_, _ = line.CancelTask(ctx, sweep.Ref{TaskID: reg.TaskID})
+				_, _ = line.CancelTask(ctx, sweep.Ref{TaskID: reg.TaskID}, sweep.Why{Clock: "ttl", Reason: "passed its usefulBy time"})
 			}
 		})
 		return nil

@@ -133,7 +133,7 @@ func waitingTask(taskID string, from task.Time) (*task.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Sweep(task.Look{Began: seen, At: seen, Sight: task.Sight{State: api.StateAuthRequired}}, false, 0)
+	r.Sweep(task.Look{Began: seen, At: seen, Sight: task.Sight{State: api.StateAuthRequired}}, task.Facts{})
 	if r.Due = due; r.SweepAt() <= from {
 		r.Alarm = due
 	}

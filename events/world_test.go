@@ -132,7 +132,7 @@ func (a alias) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fa
 	return a.Line.GetTask(ctx, ref)
 }
 
-func (a alias) CancelTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+func (a alias) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
 	ref.TaskID = strings.Replace(ref.TaskID, taskID, a.actual, 1)
-	return a.Line.CancelTask(ctx, ref)
+	return a.Line.CancelTask(ctx, ref, why)
 }

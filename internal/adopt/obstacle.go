@@ -7,7 +7,7 @@ import (
 	"github.com/useby/useby/internal/config"
 )
 
-// Obstacle returns what a probe shows would stop an agent's tasks from being
+// Obstacle returns what a check shows would stop an agent's tasks from being
 // adopted, or nil.
 func Obstacle(settings config.Agent, report agent.Report) *agent.Problem {
 	switch {

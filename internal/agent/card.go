@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -25,21 +26,21 @@ func (a *agent) findRoute(ctx context.Context) (*route, *failure) {
 		if err != nil {
 			return nil, unsendable("the agent's endpoint is not a URL")
 		}
-		return &route{url: u, binding: e.Binding, version: e.Version, tenant: a.Tenant}, nil
+		return &route{url: u, binding: e.Binding, version: e.Version, tenant: a.Tenant, pinned: !a.EitherVersion}, nil
 	}
-	home, places, err := cardPlaces(a.Agent)
+	places, err := cardPlaces(a.Agent)
 	if err != nil {
 		return nil, unsendable("the agent's url or cardUrl is not a URL")
 	}
 
 	var first *failure
 	for _, place := range places {
-		card, failed := a.readCard(ctx, place, sameOrigin(place, home))
+		card, failed := a.readCard(ctx, place.card, sameOrigin(place.card, place.home))
 		if failed == nil {
-			return a.choose(home, place, card)
+			return a.choose(place.home, place.card, card)
 		}
 		// Gateways say "no such path" with 403 too, but a 404 says less than any other.
-		if first == nil || first.status == http.StatusNotFound && failed.status != http.StatusNotFound {
+		if first == nil || first.status == http.StatusNotFound && failed.status != http.StatusNotFound && !place.guess {
 			first = failed
 		}
 		if failed.status == 0 || busy(failed.status) {
@@ -49,22 +50,40 @@ func (a *agent) findRoute(ctx context.Context) (*route, *failure) {
 	return nil, first
 }
 
-// cardPlaces returns the agent's own address, and those at which to try for its card.
-func cardPlaces(settings config.Agent) (home *url.URL, places []*url.URL, err error) {
-	if home, err = url.Parse(settings.URL); err != nil {
-		return nil, nil, err
+// cardPlace is an address at which to try for a card.
+type cardPlace struct {
+	card *url.URL
+	// home is the agent's own address, if the card is there.
+	home *url.URL
+	// guess says that a failure here tells nothing about the card.
+	guess bool
+}
+
+// cardSuffix matches the end of a path that is surely a card's, and otherwise its last segment.
+var cardSuffix = regexp.MustCompile(`(/\.well-known/.+\.json|(/v1)?/[^/]+)$`)
+
+func cardPlaces(settings config.Agent) (places []cardPlace, err error) {
+	given, err := url.Parse(settings.URL)
+	if err != nil {
+		return nil, err
 	}
 	if settings.CardURL != "" {
-		place, err := url.Parse(settings.CardURL)
-		return home, []*url.URL{place}, err
+		card, err := url.Parse(settings.CardURL)
+		return []cardPlace{{card: card, home: given}}, err
+	}
+	// People often paste the card's own address, as their framework printed it.
+	suffix := cardSuffix.FindString(given.EscapedPath())
+	itself := cardPlace{card: given, home: withPath(given, strings.TrimSuffix(given.EscapedPath(), suffix)), guess: true}
+	if strings.HasPrefix(suffix, "/.well-known/") {
+		return []cardPlace{itself}, nil
 	}
 	for _, path := range cardPaths {
-		if base, isCard := strings.CutSuffix(home.EscapedPath(), path); isCard {
-			return withPath(home, base), []*url.URL{home}, nil
-		}
-		places = append(places, under(home, path))
+		places = append(places, cardPlace{card: under(given, path), home: given})
 	}
-	return home, places, nil
+	if suffix != "" {
+		places = append(places, itself)
+	}
+	return places, nil
 }
 
 func (a *agent) readCard(ctx context.Context, place *url.URL, trusted bool) (reply.Card, *failure) {

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -39,7 +40,14 @@ type request struct {
 }
 
 // wording makes one call on an SDK client, which records it rather than sends it.
-type wording func(ctx context.Context, client a2aclient.Transport, id a2a.TaskID, tenant string) error
+type wording func(ctx context.Context, client a2aclient.Transport, with params) error
+
+// params is what a wording fills in.
+type params struct {
+	id     a2a.TaskID
+	tenant string
+	using  workarounds
+}
 
 var (
 	errRecorded = errors.New("the request was recorded")
@@ -51,7 +59,7 @@ var (
 )
 
 // compose has the SDK word a call for this route.
-func (r *route) compose(ctx context.Context, id, tenant string, word wording) (*request, *failure) {
+func (r *route) compose(ctx context.Context, id, tenant string, using workarounds, word wording) (*request, *failure) {
 	if r.version == config.Version03 {
 		tenant = ""
 	}
@@ -60,9 +68,9 @@ func (r *route) compose(ctx context.Context, id, tenant string, word wording) (*
 	switch {
 	case err != nil:
 	case r.binding == config.REST:
-		err = word(ctx, client, a2a.TaskID(standIn), "")
+		err = word(ctx, client, params{id: a2a.TaskID(standIn), using: using})
 	default:
-		err = word(ctx, client, a2a.TaskID(id), tenant)
+		err = word(ctx, client, params{id: a2a.TaskID(id), tenant: tenant, using: using})
 	}
 	req := rec.request
 	if errors.Is(err, a2a.ErrUnsupportedOperation) {
@@ -114,6 +122,29 @@ func (r *route) placeREST(req *request, id, tenant string) *failure {
 	quoted, _ := json.Marshal(id)
 	req.body = bytes.ReplaceAll(req.body, []byte(standIn), quoted[1:len(quoted)-1])
 	return nil
+}
+
+// declare names extensions in a request, in the header of the route's version.
+func (r *route) declare(req *request, uris []string) {
+	if len(uris) == 0 {
+		return
+	}
+	req.header.Set(a2a.SvcParamExtensions, strings.Join(uris, ","))
+	if r.version == config.Version03 {
+		req.header.Set("X-"+a2a.SvcParamExtensions, strings.Join(uris, ","))
+	}
+}
+
+// addContextID adds a parameter that A2A does not have, and so the SDK cannot word.
+func (r *route) addContextID(req *request, id string) {
+	switch r.binding {
+	case config.REST:
+		addQuery(req.url, "contextId="+url.QueryEscape(id))
+	case config.JSONRPC:
+		quoted, _ := json.Marshal(id)
+		const start = `"params":{`
+		req.body = bytes.Replace(req.body, []byte(start), fmt.Appendf(nil, `%s"contextId":%s,`, start, quoted), 1)
+	}
 }
 
 // idsInPaths reports whether the agent has to pick a task's id out of a path.

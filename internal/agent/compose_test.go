@@ -31,11 +31,11 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 		line, ref := n.line(settings), sweep.Ref{TaskID: c.text}
 		_, fault := line.GetTask(t.Context(), ref)
 		wantKind(t, fault, "")
-		_, fault = line.CancelTask(t.Context(), ref)
+		_, fault = line.CancelTask(t.Context(), ref, expired)
 		wantKind(t, fault, "")
 		wantKind(t, line.SetPush(t.Context(), ref, "useby", "http://useby/push", "token"), "")
 		path := "agent/a%2Fb/tasks/" + c.want
-		push := n.expect("GET "+path+"?key=k%20&historyLength=0", "POST "+path+":cancel?key=k%20", "POST "+path+"/pushNotificationConfigs?key=k%20")[2]
+		push := n.expect("GET "+path+"?key=k%20&historyLength=1", "POST "+path+":cancel?key=k%20", "POST "+path+"/pushNotificationConfigs?key=k%20")[2]
 		if !strings.Contains(push.body, `"taskId":`+id) {
 			t.Errorf("the push configuration is %s", push.body)
 		}
@@ -44,7 +44,7 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 		if strings.HasPrefix(c.text, "../") {
 			n.expect()
 		} else {
-			n.expect("GET agent/a%2Fb/" + c.want + "/tasks/t1?key=k%20&historyLength=0")
+			n.expect("GET agent/a%2Fb/" + c.want + "/tasks/t1?key=k%20&historyLength=1")
 		}
 	})
 }
@@ -53,7 +53,7 @@ func TestDotsAreNeverSentInAPath(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", says(200, working))
 		for _, ref := range []sweep.Ref{{TaskID: "."}, {TaskID: ".."}, {TaskID: "t1", Tenant: ".."}, {TaskID: "t1", Tenant: `a\..\b`}} {
-			_, fault := n.line(at(config.REST, config.Version10)).CancelTask(t.Context(), ref)
+			_, fault := n.line(at(config.REST, config.Version10)).CancelTask(t.Context(), ref, expired)
 			wantKind(t, fault, task.FaultUnreachable)
 		}
 		n.expect()
@@ -88,7 +88,7 @@ func TestTheTenantIsTheTasksOrElseTheConfigurationsOrElseTheCards(t *testing.T) 
 
 			configured := newPool(t, config.Agent{URL: a.URL, Tenant: "other"}, Options{})
 			wantKind(t, lookAt(t, configured, id), task.FaultNotFound)
-			if sight, fault := open(t, configured).CancelTask(t.Context(), sweep.Ref{TaskID: id, Tenant: "acme"}); sight.State != api.StateCanceled {
+			if sight, fault := open(t, configured).CancelTask(t.Context(), sweep.Ref{TaskID: id, Tenant: "acme"}, expired); sight.State != api.StateCanceled {
 				t.Errorf("CancelTask = %+v, %v", sight, fault)
 			}
 		})

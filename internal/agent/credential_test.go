@@ -217,6 +217,20 @@ func TestOAuth2(t *testing.T) {
 	})
 }
 
+func TestOAuth2SendsTheAudienceAndResource(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		n.serve("issuer", issuer("s", new(atomic.Int32)))
+		n.serve("agent", wants("PRIVATE-1"))
+		settings := with(oauth)
+		settings.Auth.Audience, settings.Auth.Resource = "quotes api", "https://agent/?a&b"
+		wantKind(t, lookAt(t, n.pool(settings, Options{Secrets: vaultOf("s")}), "t1"), "")
+		const want = "audience=quotes+api&grant_type=client_credentials&resource=https%3A%2F%2Fagent%2F%3Fa%26b&scope=tasks"
+		if got := n.take()[0].body; got != want {
+			t.Errorf("the token request is %s, want %s", got, want)
+		}
+	})
+}
+
 func TestAnAgentThatRejectsEveryTokenUsesUpFew(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		var granted atomic.Int32
@@ -322,7 +336,7 @@ func TestSigV4SignsWhatIsSent(t *testing.T) {
 		line, ref := open(t, n.pool(settings, Options{AWS: n.aws})), sweep.Ref{TaskID: "t1", Headers: map[string]string{"X-Session": "s1"}}
 		_, fault := line.GetTask(t.Context(), ref)
 		wantKind(t, fault, "")
-		_, fault = line.CancelTask(t.Context(), ref)
+		_, fault = line.CancelTask(t.Context(), ref, expired)
 		wantKind(t, fault, "")
 		if got := n.take()[0]; !strings.Contains(got.uri, "arn%3Aaws%3A1%3Aruntime%2Fr") || !strings.Contains(got.header.Get("Authorization"), "x-session") {
 			t.Errorf("the request was %v, signed %s", got, got.header.Get("Authorization"))

@@ -30,6 +30,8 @@ type failure struct {
 	retryAfter time.Time
 	// throttled says that the agent limits how often it may be called.
 	throttled bool
+	// inDoubt says that the agent may have carried out the call all the same.
+	inDoubt bool
 	// moved says that the agent may no longer be what its card described.
 	moved bool
 }
@@ -47,7 +49,7 @@ func (f *failure) fault() *task.Fault {
 	if f == nil {
 		return nil
 	}
-	return &task.Fault{Kind: f.kind, Text: f.text, NotBefore: notBefore(f.retryAfter)}
+	return &task.Fault{Kind: f.kind, Text: f.text, NotBefore: notBefore(f.retryAfter), InDoubt: f.inDoubt}
 }
 
 // unsendable is a call that useby itself declines to make.
@@ -65,16 +67,16 @@ func timedOut(timeout time.Duration) *failure {
 
 func unreadable(what string) *failure {
 	return &failure{
-		kind: task.FaultAnswered, health: up, moved: true,
+		kind: task.FaultAnswered, health: up, moved: true, inDoubt: true,
 		text: "the agent's reply " + what,
 		fix:  "check that the endpoint, binding and version are the agent's, and set endpoint if its card is wrong",
 	}
 }
 
-// disconnected explains an error of the network.
-func disconnected(target *url.URL, err error) *failure {
+// disconnected explains an error of the network. sent says that the request may have gone.
+func disconnected(target *url.URL, err error, sent bool) *failure {
 	f := &failure{
-		kind: task.FaultUnreachable, health: down, moved: true,
+		kind: task.FaultUnreachable, health: down, moved: true, inDoubt: sent,
 		fix: "check the address, and that the agent is running and can be reached from where useby runs",
 	}
 	var (

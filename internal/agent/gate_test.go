@@ -94,7 +94,7 @@ func TestRetryAfterPutsOffTheWholeAgent(t *testing.T) {
 		}
 
 		n.serve("agent", says(200, working))
-		_, fault = line.CancelTask(t.Context(), t1)
+		_, fault = line.CancelTask(t.Context(), t1, expired)
 		for _, fault := range []*task.Fault{fault, lookAt(t, p, "t2")} {
 			wantKind(t, fault, task.FaultPutOff)
 			if late := fault.NotBefore.Sub(until).Std(); late < 0 || late > c.want/10 {
@@ -128,7 +128,9 @@ func TestWhatDoesNotTripTheBreaker(t *testing.T) {
 			line := open(t, p)
 			call := line.GetTask
 			if c.cancel {
-				call = line.CancelTask
+				call = func(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+					return line.CancelTask(ctx, ref, expired)
+				}
 			}
 			_, fault := call(t.Context(), sweep.Ref{TaskID: fmt.Sprint(i % c.tasks)})
 			wantKind(t, fault, c.want)

@@ -92,7 +92,7 @@ func (a *agent) judgeGRPC(res *response) ([]byte, *failure) {
 		return body[prefixSize:], nil
 	case codes.Unavailable, codes.ResourceExhausted, codes.DeadlineExceeded:
 		failed := a.tryLater("gRPC "+code.String(), wait)
-		failed.throttled = code == codes.ResourceExhausted
+		failed.throttled, failed.inDoubt = code == codes.ResourceExhausted, code == codes.DeadlineExceeded
 		return nil, failed
 	case codes.Unauthenticated, codes.PermissionDenied:
 		answer = ""
@@ -103,7 +103,8 @@ func (a *agent) judgeGRPC(res *response) ([]byte, *failure) {
 	if answer == "" {
 		answer = reply.Other
 	}
-	return nil, a.answered(answer)
+	message, _ := url.PathUnescape(trailer.Get("Grpc-Message"))
+	return nil, a.answered(answer.Clarify(message), wait)
 }
 
 // grpcDetails returns the A2A error and the wait that a status's details give, if any.

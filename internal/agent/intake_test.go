@@ -125,7 +125,7 @@ func TestALargeArtifactIsOrdinary(t *testing.T) {
 			check(t, started.Chunk(t.Context(), strings.Repeat("x", 5<<20)))
 			line := open(t, newPool(t, config.Agent{URL: a.URL, Timeout: time.Minute}, Options{}))
 			sight, fault := line.GetTask(t.Context(), sweep.Ref{TaskID: started.ID})
-			if wantKind(t, fault, ""); len(sight.Artifacts) != 8 {
+			if wantKind(t, fault, ""); len(sight.Digests[task.PartArtifacts]) != 8 || sight.ArtifactBytes < 5<<20 {
 				t.Errorf("got %+v", sight)
 			}
 		})

@@ -24,11 +24,13 @@ func (a *agent) judge(req *request, res *response) (body []byte, failed *failure
 	case busy(res.status):
 		failed = a.tryLater(said, a.retryAfter(res.header.Get("Retry-After")))
 		failed.throttled = res.status == http.StatusTooManyRequests
+		// A proxy that lost patience with the agent had passed the call on.
+		failed.inDoubt = res.status >= http.StatusBadGateway && res.status != http.StatusServiceUnavailable
 	case req.grpc && res.status == http.StatusOK:
 		return a.judgeGRPC(res)
 	default:
 		if answer := reply.JSONError(res.status, res.body); answer != "" {
-			failed = a.answered(answer)
+			failed = a.answered(answer, a.retryAfter(res.header.Get("Retry-After")))
 		} else if res.status/100 == 2 {
 			return res.body, nil
 		} else {
@@ -62,13 +64,21 @@ func unexplained(status int, said string) *failure {
 	return f
 }
 
-func (a *agent) answered(answer reply.Error) *failure {
+// answered judges an error that the agent named. wait is how long it asked useby to rest.
+func (a *agent) answered(answer reply.Error, wait time.Duration) *failure {
 	f := &failure{kind: task.FaultAnswered, health: up, text: "the agent answered " + string(answer), fix: "look at the agent's own logs"}
 	switch answer {
 	case reply.Unauthenticated, reply.Unauthorized:
 		f = a.denied(string(answer))
 	case reply.TaskNotFound:
 		f.kind = task.FaultNotFound
+	case reply.Busy, reply.Throttled:
+		f = a.tryLater(string(answer), wait)
+		f.throttled = answer == reply.Throttled
+	case reply.ExtensionSupportRequired:
+		f.moved, f.fix = true, `list the extensions that it requires under "extensions", or have its card mark them required`
+	case reply.ContextIDRequired:
+		f.fix = "register each task with its contextId"
 	case reply.MethodNotFound, reply.VersionNotSupported, reply.InvalidRequest:
 		f.moved, f.fix = true, "the agent may speak another version of A2A than useby was told: mend its card, or set endpoint"
 	}

@@ -59,7 +59,7 @@ func TestEachAnswerHasItsKindOfFault(t *testing.T) {
 				settings := at(binding, version)
 				settings.Endpoint.URL += "?key=PRIVATE"
 				began := time.Now()
-				_, fault := n.line(settings).CancelTask(t.Context(), t1)
+				_, fault := n.line(settings).CancelTask(t.Context(), t1, expired)
 				wantKind(t, fault, c.want)
 				if took := time.Since(began); took > timeout {
 					t.Errorf("the call took %s", took)
@@ -75,7 +75,7 @@ func TestAConnectionThatNeverOpensIsNotAHang(t *testing.T) {
 			<-t.Context().Done()
 			return nil, context.Canceled
 		}})
-		_, fault := open(t, p).CancelTask(t.Context(), t1)
+		_, fault := open(t, p).CancelTask(t.Context(), t1, expired)
 		wantKind(t, fault, task.FaultUnreachable)
 	})
 }
@@ -86,7 +86,7 @@ func TestACallThatUsebyCutsShortBlamesNobody(t *testing.T) {
 		p := n.pool(at(config.JSONRPC, config.Version10), Options{})
 		for range 2 * strikesToTrip {
 			ctx, stop := context.WithTimeout(t.Context(), time.Second)
-			_, fault := open(t, p).CancelTask(ctx, t1)
+			_, fault := open(t, p).CancelTask(ctx, t1, expired)
 			stop()
 			wantKind(t, fault, task.FaultUnreachable)
 		}

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"net/http"
 	"slices"
 	"time"
@@ -12,8 +13,10 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/useby/useby/internal/agent/reply"
+	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/sweep"
 	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/shared/deadline"
 )
 
 // Line is room for one call at a time to one agent. It implements sweep.Line.
@@ -22,8 +25,10 @@ type Line struct {
 	pass  *pass
 	// seen is the id of the task that the agent last described on this line.
 	seen string
-	// route is the one that the last call took, if it found one.
+	// route is the one that the last call took, if it found one, and using is what
+	// it takes to get calls through there.
 	route *route
+	using workarounds
 }
 
 // call is one A2A operation.
@@ -31,6 +36,12 @@ type call struct {
 	ref  sweep.Ref
 	kind callKind
 	word wording
+	// optional says that an agent need not have the call.
+	optional bool
+	// simpler is the workaround to try if the agent calls the request invalid.
+	simpler workarounds
+	// restBody is the body over REST in A2A 1.0, where the SDK leaves it out.
+	restBody []byte
 	// read takes in a successful reply.
 	read func(format reply.Format, body []byte) *failure
 }
@@ -48,11 +59,11 @@ const (
 func (l *Line) Timeout() time.Duration { return l.agent.Timeout }
 
 // Tenant implements sweep.Line.
-func (l *Line) Tenant() string {
+func (l *Line) Tenant() (tenant string, known bool) {
 	if l.route == nil {
-		return l.agent.Tenant
+		return l.agent.Tenant, l.agent.Tenant != "" || l.agent.Endpoint != nil
 	}
-	return l.route.tenant
+	return l.route.tenant, true
 }
 
 // Close implements sweep.Line.
@@ -65,35 +76,44 @@ func (l *Line) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fa
 }
 
 func (l *Line) getTask(ctx context.Context, ref sweep.Ref) (task.Sight, *failure) {
-	return l.describe(ctx, ref, look, func(ctx context.Context, client a2aclient.Transport, id a2a.TaskID, tenant string) error {
-		_, err := client.GetTask(ctx, nil, &a2a.GetTaskRequest{ID: id, Tenant: tenant, HistoryLength: new(0)})
+	return l.describe(ctx, call{ref: ref, kind: look, word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+		// At some agents the newest message is the only sign of an answer, or of work.
+		_, err := client.GetTask(ctx, nil, &a2a.GetTaskRequest{ID: with.id, Tenant: with.tenant, HistoryLength: new(1)})
 		return err
-	})
+	}})
 }
 
 // CancelTask implements sweep.Line.
-func (l *Line) CancelTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
-	sight, failed := l.describe(ctx, ref, change, func(ctx context.Context, client a2aclient.Transport, id a2a.TaskID, tenant string) error {
-		_, err := client.CancelTask(ctx, nil, &a2a.CancelTaskRequest{ID: id, Tenant: tenant})
+func (l *Line) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
+	// The SDK takes metadata only as nested maps.
+	fields := map[string]any{"reason": why.Reason}
+	if why.Clock != "" {
+		fields["clock"] = string(why.Clock)
+	}
+	metadata := map[string]any{deadline.URI: fields}
+	body, _ := json.Marshal(map[string]any{"metadata": metadata}) // It holds only text.
+	sight, failed := l.describe(ctx, call{ref: ref, kind: change, restBody: body, word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+		_, err := client.CancelTask(ctx, nil, &a2a.CancelTaskRequest{ID: with.id, Tenant: with.tenant, Metadata: metadata})
 		return err
-	})
+	}})
 	return sight, failed.fault()
 }
 
 // describe makes a call whose reply is the task.
-func (l *Line) describe(ctx context.Context, ref sweep.Ref, kind callKind, word wording) (task.Sight, *failure) {
+func (l *Line) describe(ctx context.Context, c call) (task.Sight, *failure) {
 	var sight task.Sight
-	_, failed := l.do(ctx, call{ref: ref, kind: kind, word: word, read: func(format reply.Format, body []byte) *failure {
+	c.read = func(format reply.Format, body []byte) *failure {
 		got, ok := format.Task(body)
 		switch {
 		case !ok:
 			return unreadable("holds no task in a state that useby knows")
-		case got.ID != ref.TaskID:
+		case got.ID != c.ref.TaskID:
 			return unreadable("is about another task")
 		}
-		sight, l.seen = got.Sight, got.ID
+		sight, l.seen = got.Without(l.agent.IgnoreChanges), got.ID
 		return nil
-	}})
+	}
+	_, failed := l.do(ctx, c)
 	return sight, failed
 }
 
@@ -108,37 +128,49 @@ func (l *Line) do(ctx context.Context, c call) (*route, *failure) {
 	defer stop()
 	r, failed := a.routes.get(timed)
 	if failed == nil {
-		l.route = r
-		failed = l.try(timed, r, c)
+		if l.route != r {
+			l.route, l.using = r, workarounds(r.learned.Load())
+		}
+		failed = l.tryWorkarounds(timed, c)
+		r = r.speaking(l.using)
 	}
 
 	switch {
 	case failed == nil:
 	case ctx.Err() != nil:
-		return r, &failure{kind: task.FaultUnreachable, text: "useby stopped waiting for the agent"}
+		return r, &failure{kind: task.FaultUnreachable, text: "useby stopped waiting for the agent", inDoubt: r != nil}
 	case failed.kind == task.FaultHung && c.kind == look:
 		failed.about = c.ref.TaskID
 	case failed.kind == task.FaultHung:
 		// A healthy agent hangs a cancel that its executor ignores, and may be slow to list.
 		failed.health = unclear
 	case failed.moved:
-		a.routes.doubt(r)
+		a.routes.doubt(l.route)
 	}
 	a.gate.report(l.pass, failed)
 	return r, failed
 }
 
-func (l *Line) try(ctx context.Context, r *route, c call) *failure {
-	id := c.ref.TaskID
+// try makes a call once, on the line's route.
+func (l *Line) try(ctx context.Context, c call, using workarounds) *failure {
+	r, id := l.route.speaking(using), c.ref.TaskID
 	if c.kind == change && r.idsInPaths() && pathLike(id) && l.seen != id {
 		// However it is escaped, some servers read "a/b" as task "a".
 		return unsendable("the agent could take this task's id for another's, and no look has shown that it does not")
 	}
-	req, failed := r.compose(ctx, id, cmp.Or(c.ref.Tenant, r.tenant), c.word)
+	req, failed := r.compose(ctx, id, cmp.Or(c.ref.Tenant, r.tenant), using, c.word)
 	if failed != nil {
 		return failed
 	}
 	req.repeatable = c.kind != change
+	r.declare(req, l.extensions(using))
+	if using.has(withContextID) && c.ref.ContextID != "" {
+		r.addContextID(req, c.ref.ContextID)
+	}
+	if c.restBody != nil && r.binding == config.REST && r.version == config.Version10 {
+		req.body = c.restBody
+		req.header.Set("Content-Type", "application/json")
+	}
 	for name, value := range c.ref.Headers {
 		// The configuration may have changed since the task was registered.
 		if name = http.CanonicalHeaderKey(name); !slices.Contains(l.agent.TaskHeaders, name) || req.header[name] != nil {

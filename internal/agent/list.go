@@ -3,12 +3,14 @@ package agent
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 
 	"github.com/useby/useby/internal/agent/reply"
+	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/sweep"
 	"github.com/useby/useby/internal/task"
 	"github.com/useby/useby/shared/api"
@@ -46,7 +48,7 @@ type Listed struct {
 	TaskID string
 	// Tenant is the one that the list was asked for: the configured one, or else the card's.
 	Tenant string
-	// Sight has no Artifacts, since a list leaves them out.
+	// Sight's digests cannot be compared with a look's, since a list leaves parts out.
 	task.Sight
 }
 
@@ -85,22 +87,27 @@ func (p *Pool) FindTask(ctx context.Context, agent, taskID string) (Listed, erro
 	} else if failed != nil {
 		return Listed{}, failed.err()
 	}
-	sight.Artifacts = ""
 	return Listed{TaskID: taskID, Tenant: line.agent.routes.known().tenant, Sight: sight}, nil
 }
 
 func (l *Line) list(ctx context.Context, state api.State, pageToken string) (Page, *route, *failure) {
-	var filter a2a.TaskState
+	var (
+		filter  a2a.TaskState
+		simpler workarounds
+	)
 	if state != "" {
+		simpler = unfilteredList
 		filter = a2a.TaskState("TASK_STATE_" + strings.ToUpper(strings.ReplaceAll(string(state), "-", "_")))
 	}
 	var got reply.Page
 	r, failed := l.do(ctx, call{
-		kind: listing,
-		word: func(ctx context.Context, client a2aclient.Transport, _ a2a.TaskID, tenant string) error {
-			_, err := client.ListTasks(ctx, nil, &a2a.ListTasksRequest{
-				Tenant: tenant, Status: filter, PageSize: pageSize, PageToken: pageToken, HistoryLength: new(0),
-			})
+		kind: listing, optional: true, simpler: simpler,
+		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+			request := &a2a.ListTasksRequest{Tenant: with.tenant, PageSize: pageSize, PageToken: pageToken, HistoryLength: new(0)}
+			if !with.using.has(unfilteredList) {
+				request.Status = filter
+			}
+			_, err := client.ListTasks(ctx, nil, request)
 			return err
 		},
 		read: func(format reply.Format, body []byte) *failure {
@@ -115,6 +122,10 @@ func (l *Line) list(ctx context.Context, state api.State, pageToken string) (Pag
 		},
 	})
 	if failed != nil {
+		if failed.status == http.StatusInternalServerError && r != nil && r.version == config.Version03 {
+			failed.text += ", and since it speaks A2A 0.3 it probably has no ListTasks"
+			failed.fix = "give the tasks' ids to useby adopt with --ids, or have senders register them"
+		}
 		return Page{}, r, failed
 	}
 
@@ -122,8 +133,7 @@ func (l *Line) list(ctx context.Context, state api.State, pageToken string) (Pag
 	for _, t := range got.Tasks {
 		// Not every agent applies the filter.
 		if state == "" || t.State == state {
-			t.Artifacts = ""
-			page.Tasks = append(page.Tasks, Listed{TaskID: t.ID, Tenant: r.tenant, Sight: t.Sight})
+			page.Tasks = append(page.Tasks, Listed{TaskID: t.ID, Tenant: r.tenant, Sight: t.Without(l.agent.IgnoreChanges)})
 		}
 	}
 	return page, r, nil

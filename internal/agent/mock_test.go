@@ -19,6 +19,7 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/sweep"
 	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/shared/policy"
 )
 
 const timeout = 10 * time.Second
@@ -184,6 +185,7 @@ func at(binding config.Binding, version string) config.Agent {
 
 var (
 	t1      = sweep.Ref{TaskID: "t1"}
+	expired = sweep.Why{Clock: policy.TTL, Reason: "outlived its ttl of 90s"}
 	working = rpc(`{"id":"t1","status":{"state":"TASK_STATE_WORKING"}}`)
 )
 

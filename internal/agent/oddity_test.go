@@ -29,9 +29,9 @@ func (e echoing) Open(ctx context.Context, agent string, urgent bool) (sweep.Lin
 	return echoingLine{line}, err
 }
 
-func (l echoingLine) CancelTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
-	_, _ = l.Line.CancelTask(ctx, ref)
-	return l.Line.CancelTask(ctx, ref)
+func (l echoingLine) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
+	_, _ = l.Line.CancelTask(ctx, ref, why)
+	return l.Line.CancelTask(ctx, ref, why)
 }
 
 func repeatedCancelExpires(t *testing.T, a realAgent) {

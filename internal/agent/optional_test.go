@@ -123,7 +123,7 @@ func TestAListThatBendsTheRules(t *testing.T) {
 	})
 }
 
-func TestAProbeNamesTheFixAndCancelsNothing(t *testing.T) {
+func TestACheckNamesTheFixAndCancelsNothing(t *testing.T) {
 	type probe struct {
 		handler    http.HandlerFunc
 		credential Finding
@@ -139,7 +139,7 @@ func TestAProbeNamesTheFixAndCancelsNothing(t *testing.T) {
 		n.serve("agent", c.handler)
 		settings := with(bearer)
 		settings.Endpoint.URL += "?key=PRIVATE"
-		got := n.pool(settings, Options{Secrets: vaultOf("PRIVATE")}).Probe(t.Context(), "a")
+		got := n.pool(settings, Options{Secrets: vaultOf("PRIVATE")}).Check(t.Context(), "a")
 		if got.Credential != c.credential || got.Endpoint != "http://agent/a2a" || got.Push != Unknown ||
 			!strings.Contains(got.Problem.Fix, c.fix) || strings.Contains(got.Problem.Text+got.Problem.Fix, "PRIVATE") {
 			t.Errorf("got %+v, %+v", got, got.Problem)
@@ -152,7 +152,7 @@ func TestAProbeNamesTheFixAndCancelsNothing(t *testing.T) {
 	})
 }
 
-func TestAListThatIsDeniedDoesNotFailAProbe(t *testing.T) {
+func TestAListThatIsDeniedDoesNotFailACheck(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/a2a/tasks" {
@@ -161,7 +161,7 @@ func TestAListThatIsDeniedDoesNotFailAProbe(t *testing.T) {
 				says(404, `{"message":"Task not found"}`)(w, r)
 			}
 		})
-		got := n.pool(at(config.REST, config.Version10), Options{}).Probe(t.Context(), "a")
+		got := n.pool(at(config.REST, config.Version10), Options{}).Check(t.Context(), "a")
 		if got.Problem != nil || got.Credential != Yes || got.ListTasks != Unknown || got.ListProblem == nil {
 			t.Errorf("got %+v", got)
 		}

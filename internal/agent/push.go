@@ -31,13 +31,14 @@ func (l *Line) PushURL(id string) string {
 // sent where the agent might misread it.
 func (l *Line) SetPush(ctx context.Context, ref sweep.Ref, configID, url, token string) *task.Fault {
 	r, failed := l.do(ctx, call{
-		ref: ref, kind: change,
-		word: func(ctx context.Context, client a2aclient.Transport, id a2a.TaskID, tenant string) error {
-			_, err := client.CreateTaskPushConfig(ctx, nil, &a2a.PushConfig{
-				Tenant: tenant, TaskID: id, ID: configID, URL: url,
-				// Some agents send only the one, and some only the other.
-				Token: token, Auth: &a2a.PushAuthInfo{Scheme: "Bearer", Credentials: token},
-			})
+		ref: ref, kind: change, optional: true, simpler: tokenOnlyPush,
+		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+			push := &a2a.PushConfig{Tenant: with.tenant, TaskID: with.id, ID: configID, URL: url, Token: token}
+			if !with.using.has(tokenOnlyPush) {
+				// Some agents send only the token, and some only this.
+				push.Auth = &a2a.PushAuthInfo{Scheme: "Bearer", Credentials: token}
+			}
+			_, err := client.CreateTaskPushConfig(ctx, nil, push)
 			return err
 		},
 		read: func(format reply.Format, body []byte) *failure {

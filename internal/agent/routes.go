@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/useby/useby/internal/agent/reply"
@@ -28,6 +29,10 @@ type route struct {
 	// card and cardURL are nil for an endpoint that the configuration gave.
 	card    *reply.Card
 	cardURL *url.URL
+	// pinned says that the configuration names the version.
+	pinned bool
+	// learned holds the workarounds that have worked here.
+	learned *atomic.Uint32
 }
 
 // routes keeps an agent's route, finding it once however many callers ask. A route
@@ -95,6 +100,10 @@ func (r *routes) run(ctx context.Context, s *search) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if failed == nil {
+		found.learned = new(atomic.Uint32)
+		if old := r.current; old != nil && old.url.String() == found.url.String() && old.binding == found.binding && old.version == found.version {
+			found.learned = old.learned
+		}
 		r.current = found
 	}
 	r.tried, r.doubted, r.search, s.failed = r.now(), false, nil, failed

@@ -132,18 +132,21 @@ func startJS(t *testing.T) string {
 	return strings.TrimSpace(origin)
 }
 
+// controlJS gives a command to the JavaScript agent at home.
+func controlJS(t *testing.T, home, command string) (got truth) {
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, home+"/control/"+command, nil)
+	check(t, err)
+	req.Close = true
+	res, err := http.DefaultClient.Do(req)
+	check(t, err)
+	defer res.Body.Close()
+	check(t, json.NewDecoder(res.Body).Decode(&got))
+	return got
+}
+
 func jsAgent(origin, version string, binding config.Binding) realAgent {
 	home := origin + "/" + version + "/" + string(binding)
-	control := func(t *testing.T, command string) (got truth) {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, home+"/control/"+command, nil)
-		check(t, err)
-		req.Close = true
-		res, err := http.DefaultClient.Do(req)
-		check(t, err)
-		defer res.Body.Close()
-		check(t, json.NewDecoder(res.Body).Decode(&got))
-		return got
-	}
+	control := func(t *testing.T, command string) truth { return controlJS(t, home, command) }
 	return realAgent{
 		name: "js " + version + " " + string(binding), url: home, binding: binding, version: version,
 		lists: version == config.Version10,
@@ -151,7 +154,7 @@ func jsAgent(origin, version string, binding config.Binding) realAgent {
 			id := control(t, "start?onCancel="+onCancel).ID
 			return realTask{
 				id:     id,
-				finish: func() { control(t, "finish?id="+id) },
+				finish: func() { control(t, "end?state=completed&id="+id) },
 				chunk:  func() { control(t, "chunk?id="+id) },
 				truth:  func() truth { return control(t, "show?id="+id) },
 			}

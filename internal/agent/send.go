@@ -121,9 +121,10 @@ func (a *agent) follow(ctx context.Context, req request) (*response, *failure) {
 
 // send makes one round trip.
 func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
-	var sent atomic.Bool
+	var connected, sent atomic.Bool
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn:      func(string) { sent.Store(false) },
+		GotConn:      func(httptrace.GotConnInfo) { connected.Store(true) },
 		WroteRequest: func(info httptrace.WroteRequestInfo) { sent.Store(info.Err == nil) },
 	})
 	out, err := http.NewRequestWithContext(traced, req.method, req.url.String(), bytes.NewReader(req.body))
@@ -153,7 +154,7 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 		if ctx.Err() != nil && sent.Load() {
 			return nil, timedOut(a.Timeout)
 		}
-		return nil, disconnected(req.url, err)
+		return nil, disconnected(req.url, err, connected.Load())
 	}
 	defer in.Body.Close()
 	res.status, res.header = in.StatusCode, in.Header
@@ -171,7 +172,7 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 	switch {
 	case errors.Is(err, errTooLarge):
 		return nil, &failure{
-			kind: task.FaultAnswered, health: up,
+			kind: task.FaultAnswered, health: up, inDoubt: true,
 			text: fmt.Sprintf("the agent's reply is larger than %d MiB", largestReply>>20),
 			fix:  "have the agent refer to large artifacts by URL",
 		}
@@ -180,5 +181,5 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 		failed.text = fmt.Sprintf("the agent's reply did not end within %s", task.SpanOf(a.Timeout))
 		return nil, failed
 	}
-	return nil, disconnected(req.url, err)
+	return nil, disconnected(req.url, err, true)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -47,6 +48,12 @@ func (*watch) Set(context.Context, ledger.Alarm) error { return nil }
 // register watches a task with a ttl of 90 seconds.
 func register(t *testing.T, settings config.Agent, taskID string) *watch {
 	t.Helper()
+	return registerUnder(t, settings, api.Registration{TaskID: taskID}, policy.Builtin()["fresh"])
+}
+
+func registerUnder(t *testing.T, settings config.Agent, reg api.Registration, p policy.Policy) *watch {
+	t.Helper()
+	reg.Agent, reg.Policy = "a", "p"
 	store, err := bolt.Open(filepath.Join(t.TempDir(), "useby.db"))
 	check(t, err)
 	t.Cleanup(func() { check(t, store.Close()) })
@@ -54,7 +61,7 @@ func register(t *testing.T, settings config.Agent, taskID string) *watch {
 	w.now.Store(time.Now().UnixMilli())
 	w.ledger = &ledger.Ledger{Store: store, Alarms: w, Clock: w, Log: slog.New(slog.DiscardHandler)}
 	w.sweeper = sweep.New(w.ledger, newPool(t, settings, Options{Now: w.Now}))
-	w.Record, err = task.New(api.Registration{Agent: "a", TaskID: taskID, Policy: "fresh"}, policy.Builtin()["fresh"], "", "nonce", w.Now())
+	w.Record, err = task.New(reg, p, "", "nonce", w.Now())
 	check(t, err)
 	check(t, w.ledger.Save(t.Context(), w.Record))
 	return w
@@ -64,7 +71,7 @@ func register(t *testing.T, settings config.Agent, taskID string) *watch {
 func (w *watch) until(done func() bool) {
 	w.t.Helper()
 	for sweeps := 0; w.Open() && !done(); sweeps++ {
-		if sweeps == 50 {
+		if sweeps == 100 {
 			w.t.Fatalf("no end in sight: %+v", w.View())
 		}
 		check(w.t, w.SleepUntil(w.t.Context(), w.Due.Std()))
@@ -148,9 +155,9 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 	"a second cancel leaves the task cancelled": func(t *testing.T, a realAgent) {
 		line, ref := open(t, newPool(t, config.Agent{URL: a.url}, Options{})), sweep.Ref{TaskID: a.start(t, "comply").id}
 		// JS 0.3 answers this one over REST with 202, and the next with TaskNotCancelable.
-		first, fault := line.CancelTask(t.Context(), ref)
+		first, fault := line.CancelTask(t.Context(), ref, expired)
 		wantKind(t, fault, "")
-		if _, fault := line.CancelTask(t.Context(), ref); fault != nil {
+		if _, fault := line.CancelTask(t.Context(), ref, expired); fault != nil {
 			wantKind(t, fault, task.FaultAnswered)
 		}
 		if after, _ := line.GetTask(t.Context(), ref); first.State != api.StateCanceled || after != first {
@@ -166,13 +173,13 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 			return sight
 		}
 		before := see()
-		if before.Stamp == 0 || len(before.Status) != 8 || before.Artifacts != "" {
+		if before.Stamp == 0 || len(before.Digests[task.PartTimestamp]) != 8 || before.Digests[task.PartArtifacts] != "" {
 			t.Fatalf("a new task looks like %+v", before)
 		}
 		for range 3 {
 			job.chunk()
 			after := see()
-			if after.Status != before.Status || after.Artifacts == before.Artifacts || see() != after {
+			if after.Digests.Diff(before.Digests).String() != "artifacts" || after.ArtifactBytes <= before.ArtifactBytes || see() != after {
 				t.Fatalf("a chunk turned %+v into %+v", before, after)
 			}
 			before = after
@@ -229,7 +236,7 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 			t.Errorf("got %+v, want %s and not %s", page, running.id, done.id)
 		}
 	},
-	"a probe finds it in order": func(t *testing.T, a realAgent) {
+	"a check finds it in order": func(t *testing.T, a realAgent) {
 		want := Report{
 			Agent: "a", Card: a.url + cardPaths[0], Endpoint: a.url + "/a2a", Binding: a.binding, Version: a.version,
 			Credential: Yes, Streaming: Yes, Push: Yes, ListTasks: No,
@@ -240,7 +247,7 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		if a.binding == config.GRPC {
 			want.Endpoint = a.url
 		}
-		if got := newPool(t, config.Agent{URL: a.url}, Options{}).Probe(t.Context(), "a"); got != want {
+		if got := newPool(t, config.Agent{URL: a.url}, Options{}).Check(t.Context(), "a"); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v (%v, %v)\nwant %+v", got, got.Problem, got.ListProblem, want)
 		}
 	},

@@ -232,7 +232,7 @@ func TestTheForecastIsWhatTheClocksDo(t *testing.T) {
 		}
 		var cancelled task.Span
 		for now := adopted; r.Open() && cancelled == 0; now = r.Due {
-			if r.Sweep(task.Look{Began: now, At: now, Sight: task.Sight{State: api.StateWorking}}, false, task.Minute) != task.Wait {
+			if r.Sweep(task.Look{Began: now, At: now, Sight: task.Sight{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Wait {
 				cancelled = now.Sub(adopted)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/useby/useby/internal/adopt"
@@ -36,7 +37,7 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 	c.err.status(c.err.paint(dim, "Trying "+text.Count(len(cfg.Agents), "agent")+"…"))
 	var probing sync.WaitGroup
 	for i, a := range view.Agents {
-		probing.Go(func() { view.Probes[i] = probeViewOf(cfg.Agents[a.Name], pool.Probe(ctx, a.Name)) })
+		probing.Go(func() { view.Probes[i] = probeViewOf(cfg.Agents[a.Name], pool.Check(ctx, a.Name)) })
 	}
 	probing.Wait()
 	c.err.status("")
@@ -108,6 +109,10 @@ func (s *screen) probe(settings config.Agent, p probeView) {
 	row("credential", plain, credentialWords(settings.Auth, p.Credential))
 	if p.Endpoint != "" {
 		row("supports", plain, fmt.Sprintf("streaming: %s; push: %s; ListTasks: %s", p.Streaming, p.Push, p.ListTasks))
+	}
+	row("extensions", plain, strings.Join(p.Extensions, ", "))
+	for _, workaround := range p.Workarounds {
+		row("workaround", yellow, workaround)
 	}
 	for _, problem := range p.Problems {
 		row("problem", red, problem.Text)

@@ -29,6 +29,8 @@ type agentView struct {
 	Auth          *authView       `json:"auth,omitempty"`
 	Tenant        string          `json:"tenant,omitempty"`
 	TaskHeaders   []string        `json:"taskHeaders,omitempty"`
+	Extensions    []string        `json:"extensions,omitzero"`
+	IgnoreChanges []string        `json:"ignoreChanges,omitempty"`
 	Push          bool            `json:"push"`
 	Adopt         *adoptView      `json:"adopt,omitempty"`
 }
@@ -50,6 +52,8 @@ type authView struct {
 	TokenURL string          `json:"tokenUrl,omitempty"`
 	ClientID string          `json:"clientId,omitempty"`
 	Scopes   []string        `json:"scopes,omitempty"`
+	Audience string          `json:"audience,omitempty"`
+	Resource string          `json:"resource,omitempty"`
 	Service  string          `json:"service,omitempty"`
 	Region   string          `json:"region,omitempty"`
 	RoleARN  string          `json:"roleArn,omitempty"`
@@ -86,6 +90,7 @@ func agentViewOf(a config.Agent) agentView {
 	view := agentView{
 		Name: a.Name, URL: a.URL, Policy: a.Policy, Timeout: policy.Duration(a.Timeout), MaxConcurrent: a.MaxConcurrent,
 		CardURL: withoutQuery(a.CardURL), Tenant: a.Tenant, TaskHeaders: a.TaskHeaders, Push: a.Push,
+		Extensions: a.Extensions, IgnoreChanges: a.IgnoreChanges.Names(),
 	}
 	if a.AdoptEvery != 0 {
 		view.Adopt = &adoptView{policy.Duration(a.AdoptEvery)}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/useby/useby/internal/task"
 	"github.com/useby/useby/shared/policy"
 )
 
@@ -79,6 +80,8 @@ func readAgent(name string, v value, policies []string, secrets secretNames) Age
 		CardURL:       s.get("cardUrl").url(),
 		Auth:          readAuth(s.get("auth"), secrets),
 		Tenant:        s.get("tenant").matching(identifier, "a short name", "acme"),
+		Extensions:    readExtensions(s.get("extensions")),
+		IgnoreChanges: readParts(s.get("ignoreChanges")),
 		Callers:       readCallers(s.get("callers")),
 		Push:          s.get("push").boolean(),
 		AdoptEvery:    readAdopt(s.get("adopt")),
@@ -86,7 +89,7 @@ func readAgent(name string, v value, policies []string, secrets secretNames) Age
 	if strings.Contains(a.URL, "?") {
 		s.get("url").fail(`has a query, and is shown to every caller; remove it, and give the full address as "cardUrl" or "endpoint"`)
 	}
-	a.Endpoint = readEndpoint(s.get("endpoint"), a.URL)
+	a.Endpoint, a.EitherVersion = readEndpoint(s.get("endpoint"), a.URL)
 	if a.Endpoint != nil && a.CardURL != "" {
 		s.get("cardUrl").fail(`the card is not read when "endpoint" is set; remove one of the two`)
 	}
@@ -110,14 +113,35 @@ func readAdopt(v value) time.Duration {
 	return time.Duration(period)
 }
 
-func readEndpoint(v value, agentURL string) *Endpoint {
+func readEndpoint(v value, agentURL string) (e *Endpoint, eitherVersion bool) {
 	if !v.present() || v.kind == empty {
-		return nil
+		return nil, false
 	}
 	s := v.section(endpointKeys)
 	return &Endpoint{
 		URL:     cmp.Or(s.get("url").url(), agentURL),
 		Binding: oneOf(s.get("binding"), "binding", []Binding{JSONRPC, REST, GRPC}, JSONRPC),
 		Version: oneOf(s.get("version"), "version", []string{Version10, Version03}, Version10),
+	}, !s.get("version").present()
+}
+
+// ExtensionURI matches a URI that can stand in the header that declares extensions.
+var ExtensionURI = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:[!-+\--~]{1,512}$`)
+
+func readExtensions(v value) (uris []string) {
+	if v.present() && v.kind != empty {
+		// An empty list declares none, where no list declares the card's.
+		uris = []string{}
 	}
+	for _, item := range v.list() {
+		uris = append(uris, item.matching(ExtensionURI, "one URI in a list", "[https://example.com/ext/v1]"))
+	}
+	return uris
+}
+
+func readParts(v value) (parts task.Parts) {
+	for _, item := range v.list() {
+		parts |= task.PartsNamed(oneOf(item, "part of a task", task.AllParts.Names(), ""))
+	}
+	return parts
 }

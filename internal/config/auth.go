@@ -14,7 +14,7 @@ var (
 	keysOf    = map[AuthType][]string{
 		Bearer: {"secret"},
 		APIKey: {"secret", "header"},
-		OAuth2: {"secret", "tokenUrl", "clientId", "scopes"},
+		OAuth2: {"secret", "tokenUrl", "clientId", "scopes", "audience", "resource"},
 		SigV4:  {"service", "region", "roleArn"},
 	}
 
@@ -52,6 +52,8 @@ func readAuth(v value, secrets secretNames) *Auth {
 		for _, item := range s.get("scopes").list() {
 			auth.Scopes = append(auth.Scopes, item.matching(scope, "one scope in a list", "[tasks.read, tasks.cancel]"))
 		}
+		auth.Audience = s.get("audience").matching(identifier, "an audience", exampleURL)
+		auth.Resource = s.get("resource").matching(identifier, "a resource", exampleURL)
 	case SigV4:
 		auth.Service = s.need("service", "bedrock-agentcore").matching(awsService, "a service's signing name", "bedrock-agentcore")
 		auth.Region = s.get("region").matching(awsRegion, "a region", "eu-west-1")

@@ -4,6 +4,7 @@ package config
 import (
 	"time"
 
+	"github.com/useby/useby/internal/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -53,12 +54,19 @@ type Agent struct {
 	CardURL string
 	// Endpoint, if set, is used in place of the card.
 	Endpoint *Endpoint
+	// EitherVersion says that Endpoint named no version, so its own is only a default.
+	EitherVersion bool
 	// Auth is nil for an agent that needs no credential.
 	Auth *Auth
 	// Tenant is empty to use the card's.
 	Tenant string
 	// TaskHeaders holds the canonical names of the headers that a registration may set.
 	TaskHeaders []string
+	// Extensions holds the URIs to declare on every call. It is nil to declare those
+	// that the card requires.
+	Extensions []string
+	// IgnoreChanges holds the parts of a task that are no sign of life.
+	IgnoreChanges task.Parts
 	// Callers holds who may register, see and change its tasks; see Admits.
 	Callers []string
 	// Push says to ask the agent for push notifications.
@@ -113,6 +121,8 @@ type Auth struct {
 	TokenURL string
 	ClientID string
 	Scopes   []string
+	Audience string
+	Resource string
 
 	Service string
 	Region  string

@@ -51,6 +51,12 @@ var mistakes = []struct{ source, want string }{
 	{inPolicy + "<<: base", `"<<" merges keys`},
 	{"agent: {}", `:1:1: unknown key "agent"; did you mean "agents"?`},
 
+	// What an agent's tasks show, and what it is sent.
+	{inAgent + "ignoreChanges: [timestamps]", `unknown part of a task "timestamps"; did you mean "timestamp"?`},
+	{inAgent + "ignoreChanges: timestamp, history", `unknown part of a task "timestamp, history"`},
+	{inAgent + "extensions: urn:a,urn:b", `is not one URI in a list`},
+	{inAgent + "auth: {type: bearer, secret: s, audience: a}", `type bearer has no use for "audience"`},
+
 	// Pushes, adoption and access.
 	{inAgent + "push: often", `:4:11: agent "a": push: "often" is neither true nor false`},
 	{inAgent + "adopt:", `adopt: has no value; write {every: 5m}`},

@@ -20,13 +20,13 @@ var (
 	topKeys = keys{noun: "key", place: "at the top level, with no indentation",
 		known: []string{"agents", "policies", "notify", "aws", "serve"}}
 	agentKeys = keys{noun: "key", place: "under an agent's name",
-		known: []string{"url", "policy", "timeout", "maxConcurrent", "cardUrl", "endpoint", "auth", "tenant", "taskHeaders", "callers", "push", "adopt"}}
+		known: []string{"url", "policy", "timeout", "maxConcurrent", "cardUrl", "endpoint", "auth", "tenant", "taskHeaders", "extensions", "ignoreChanges", "callers", "push", "adopt"}}
 	adoptKeys = keys{noun: "key", place: `under an agent's "adopt"`,
 		known: []string{"every"}}
 	endpointKeys = keys{noun: "key", place: `under an agent's "endpoint"`,
 		known: []string{"url", "binding", "version"}}
 	authKeys = keys{noun: "key", place: `under an agent's "auth"`,
-		known: []string{"type", "secret", "header", "tokenUrl", "clientId", "scopes", "service", "region", "roleArn"}}
+		known: []string{"type", "secret", "header", "tokenUrl", "clientId", "scopes", "audience", "resource", "service", "region", "roleArn"}}
 	policyKeys = keys{noun: "key", place: "under a policy's name",
 		known: []string{"clocks", "expect", "poll", "durable", "shadow", "publish", "lostAfter", "giveUpAfter", "retention"}}
 	clockKeys = keys{noun: "clock", place: `under a policy's "clocks"`,

@@ -15,6 +15,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -65,6 +66,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 		agent("quotes", "https://quotes.example.com", func(a *config.Agent) { a.Policy = "fresh" }),
 		agent("helpdesk", "https://agents.example.com/helpdesk", func(a *config.Agent) {
 			a.Policy, a.Timeout, a.MaxConcurrent, a.Tenant = "support", 30*time.Second, 4, "007"
+			a.Extensions = []string{"https://example.com/ext/v1", "urn:example:audit"}
+			a.IgnoreChanges = 1<<task.PartTimestamp | 1<<task.PartMetadata
 			a.CardURL = "https://agents.example.com/cards/helpdesk.json"
 			a.Auth = &config.Auth{Type: config.Bearer, Secret: "helpdesk-token"}
 		}),
@@ -74,11 +77,12 @@ func TestEveryKeyIsRead(t *testing.T) {
 		}),
 		agent("research", "https://research.example.com", func(a *config.Agent) {
 			a.Auth = &config.Auth{Type: config.OAuth2, TokenURL: "https://id.example.com/token", ClientID: "useby",
-				Secret: "research-client", Scopes: []string{"tasks.read", "tasks.cancel"}}
+				Secret: "research-client", Scopes: []string{"tasks.read", "tasks.cancel"}, Audience: "research-api", Resource: "https://research.example.com/"}
 		}),
 		agent("render", "https://render.example.com", func(a *config.Agent) {
 			a.Policy, a.TaskHeaders = "durable", []string{"X-Amzn-Bedrock-Agentcore-Runtime-Session-Id"}
 			a.Endpoint = &config.Endpoint{URL: a.URL + "/invocations?qualifier=live", Binding: config.JSONRPC, Version: "1.0"}
+			a.EitherVersion = true
 			a.Auth = &config.Auth{Type: config.SigV4, Service: "bedrock-agentcore", Region: "eu-west-1", RoleARN: "arn:aws:iam::123456789012:role/useby"}
 		}),
 	} {

@@ -78,7 +78,9 @@ func (c *Control) register(ctx context.Context, agent config.Agent, reg api.Regi
 	case err != nil:
 		return Registered{}, err
 	case old != nil && old.Open():
-		old.TakeOver(r)
+		if err := old.TakeOver(r); err != nil {
+			return Registered{}, err
+		}
 		r = old
 	case old != nil:
 		r.Succeed(old)

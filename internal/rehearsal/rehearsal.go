@@ -50,7 +50,9 @@ type Script struct {
 	// Undated leaves the time out of the last status, so that only a look dates it.
 	Undated bool
 	Refuses bool
-	Adopted bool
+	// Cancelled is the state that a cancel leaves the task in; canceled by default.
+	Cancelled api.State
+	Adopted   bool
 	// Renewal is the reason for which a caller renews the task at once, for a minute.
 	Renewal string
 	// Release is the age at which a caller releases the task, if one does.
@@ -109,22 +111,23 @@ func (s Script) sweep(r *task.Record) {
 		return
 	}
 	look := task.Look{Began: now, At: now, Sight: s.sight(r.CreatedAt, now)}
-	if r.Sweep(look, false, task.Minute) == task.Wait {
+	if r.Sweep(look, task.Facts{Lease: task.Minute}) == task.Wait {
 		return
 	}
+	reply := look
 	if !s.Refuses {
-		look.Sight = task.Sight{State: api.StateCanceled}
+		reply.Sight = task.Sight{State: cmp.Or(s.Cancelled, api.StateCanceled)}
 	}
-	r.Settle(task.Attempt{Committed: now, Reply: &look, Look: look})
+	r.Settle(task.Attempt{Before: look, Reply: &reply})
 }
 
 func (s Script) sight(since, now task.Time) task.Sight {
 	for i, stay := range s.Stays {
 		end := since.Add(task.SpanOf(stay.For))
 		if now < end {
-			sight := task.Sight{State: stay.State, Status: strconv.Itoa(i)}
+			sight := task.Sight{State: stay.State, Digests: task.Digests{task.PartTimestamp: strconv.Itoa(i)}}
 			if stay.State == api.StateWorking && s.Progress != 0 {
-				sight.Artifacts = strconv.Itoa(int(now.Sub(since) / task.SpanOf(s.Progress)))
+				sight.Digests[task.PartArtifacts] = strconv.Itoa(int(now.Sub(since) / task.SpanOf(s.Progress)))
 			}
 			return sight
 		}

@@ -2,6 +2,7 @@ package sampleagent
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"iter"
 
@@ -61,6 +62,9 @@ func (e executor) Cancel(_ context.Context, run *a2asrv.ExecutorContext) iter.Se
 			yield(nil, a2a.ErrTaskNotFound)
 			return
 		}
+		t.mu.Lock()
+		t.cancelMetadata, _ = json.Marshal(run.Metadata)
+		t.mu.Unlock()
 		switch behaviour, changed := t.behaviour(); behaviour {
 		case Refuse:
 			yield(nil, fmt.Errorf("%s: %w", ErrorText, a2a.ErrTaskNotCancelable))

@@ -43,6 +43,7 @@ type Task struct {
 	hidden         int
 	outage         bool
 	looks, cancels []time.Time
+	cancelMetadata []byte
 }
 
 var states = map[api.State]a2a.TaskState{
@@ -230,4 +231,11 @@ func (t *Task) Cancels() []time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.cancels)
+}
+
+// CancelMetadata returns, as JSON, the metadata of the last cancel that reached the executor.
+func (t *Task) CancelMetadata() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.cancelMetadata)
 }

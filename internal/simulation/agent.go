@@ -111,9 +111,9 @@ func (w *world) show(t *agentTask, face oracle.Face) {
 // sight describes a task as the agent adapter would.
 func (w *world) sight(t *agentTask) task.Sight {
 	face, since := t.Face()
-	sight := task.Sight{State: face.State, Artifacts: strconv.Itoa(face.Artifacts)}
+	sight := task.Sight{State: face.State, Digests: task.Digests{task.PartArtifacts: strconv.Itoa(face.Artifacts)}}
 	if face.Status != 0 {
-		sight.Status, sight.Stamp = strconv.Itoa(face.Status), task.At(since)
+		sight.Digests[task.PartTimestamp], sight.Stamp = strconv.Itoa(face.Status), task.At(since)
 		if w.roll(t.agent.faults, wrongTimestamp, t.Agent) {
 			sight.Stamp = task.At(since.Add(pick(w.dice, -8*time.Hour, -time.Minute, time.Hour)))
 		}

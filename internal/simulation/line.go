@@ -82,7 +82,7 @@ type line struct {
 
 func (l *line) Timeout() time.Duration { return l.plan.timeout }
 
-func (l *line) Tenant() string { return "" }
+func (l *line) Tenant() (string, bool) { return "", true }
 
 func (l *line) PushURL(id string) string {
 	if !l.agent.pushes {
@@ -115,7 +115,7 @@ func (l *line) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fa
 	})
 }
 
-func (l *line) CancelTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+func (l *line) CancelTask(ctx context.Context, ref sweep.Ref, _ sweep.Why) (task.Sight, *task.Fault) {
 	t := l.begin(ctx, ref)
 	if l.check(ctx) == nil {
 		l.say(l.who, "sends CancelTask for %s", t.Name)
@@ -164,7 +164,7 @@ func (l *line) describe(ctx context.Context, method string, t *agentTask, act fu
 	if failed != nil {
 		sight, reading = task.Sight{}, nil
 	} else {
-		l.say(l.who, "%s shows %s %s (status %s, artifacts %s)", method, t.Name, sight.State, sight.Status, sight.Artifacts)
+		l.say(l.who, "%s shows %s %s %q", method, t.Name, sight.State, sight.Digests)
 	}
 	l.visit.Replied(reading)
 	return sight, failed

@@ -59,7 +59,7 @@ func (d *deployment) Register(_ context.Context, reg api.Registration) (_ api.Ta
 func (d *deployment) Task(context.Context, string) (api.Task, error) {
 	if now := task.At(time.Now()); now.Sub(d.record.RegisteredAt) >= task.SpanOf(d.lookAfter) {
 		d.look.Began, d.look.At = now, now
-		d.record.Sweep(d.look, false, task.Minute)
+		d.record.Sweep(d.look, task.Facts{Lease: task.Minute})
 	}
 	return d.record.View(), nil
 }
@@ -155,7 +155,7 @@ func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {
 	d.test(t.Context())
 	for r := d.record; r.Open(); {
 		// At worst, the agent takes the id for that of a task which never ends.
-		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Sight: task.Sight{State: api.StateWorking}}, false, task.Minute) != task.Wait || r.Counts.Escalations > 0 {
+		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Sight: task.Sight{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Wait || r.Counts.Escalations > 0 {
 			t.Fatalf("it was cancelled or escalated: %+v", r.View())
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/shared/policy"
 )
 
 // Agents is the sweeper's way to the configured agents.
@@ -22,12 +23,13 @@ type Line interface {
 	// first, such as the agent's card or a token.
 	Timeout() time.Duration
 	// Tenant returns the tenant that the line's last call would have given a task
-	// that names none: the configuration's, or else the card's.
-	Tenant() string
+	// that names none: the configuration's, or else the card's. It is not known if
+	// the card could not be read.
+	Tenant() (tenant string, known bool)
 	// GetTask reads the task's state.
 	GetTask(ctx context.Context, ref Ref) (task.Sight, *task.Fault)
 	// CancelTask asks for the task to be cancelled, and reads the task in the reply.
-	CancelTask(ctx context.Context, ref Ref) (task.Sight, *task.Fault)
+	CancelTask(ctx context.Context, ref Ref, why Why) (task.Sight, *task.Fault)
 	// PushURL returns where the agent should push the changes of the task with
 	// useby's id, or nothing if it is not to be asked.
 	PushURL(id string) string
@@ -41,10 +43,30 @@ type Line interface {
 // Ref is how an agent knows one of its tasks.
 type Ref struct {
 	TaskID string
+	// ContextID is sent only to an agent that insists on it.
+	ContextID string
 	// Tenant is empty to use the card's.
 	Tenant string
 	// Headers holds the routing headers that the registration gave.
 	Headers map[string]string
 }
 
-func refOf(r *task.Record) Ref { return Ref{TaskID: r.TaskID, Tenant: r.Tenant, Headers: r.Headers} }
+func refOf(r *task.Record) Ref {
+	return Ref{TaskID: r.TaskID, ContextID: r.ContextID, Tenant: r.Tenant, Headers: r.Headers}
+}
+
+// Why is what CancelTask tells the agent.
+type Why struct {
+	// Clock is empty if a caller asked for the cancel.
+	Clock policy.Clock
+	// Reason is in useby's own words.
+	Reason string
+}
+
+func whyOf(cause *task.Cause) Why {
+	if cause.Clock == "" {
+		// What a caller wrote was meant for the log, and may be none of the agent's business.
+		return Why{Reason: "a caller asked useby to cancel the task"}
+	}
+	return Why{Clock: cause.Clock, Reason: cause.Reason}
+}

@@ -2,6 +2,7 @@ package sweep_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -27,6 +28,8 @@ policies:
   brief: {clocks: {ttl: 1s}}
   asks: {poll: 1s, clocks: {input-required: 2s}}
   distant: {poll: 1h}
+  idles: {clocks: {idle: 1m}}
+  streams: {clocks: {idle: 4s, ttl: 1m}}
 `
 )
 
@@ -50,7 +53,12 @@ type fixture struct {
 	faults map[string]task.FaultKind
 	pushes bool
 	tenant string
+	// noCard says that the tenant could not be learned.
+	noCard bool
+	whys   []sweep.Why
 	tokens []string
+	// failedReads is how many of the next reads of a record fail.
+	failedReads int
 	// slowOpens keeps the agent "slow" from having room until it is closed.
 	slowOpens chan struct{}
 	// during holds what happens, once, in the midst of a "look", "commit" or "cancel".
@@ -144,6 +152,14 @@ func (f *fixture) Set(_ context.Context, alarm ledger.Alarm) error {
 	return nil
 }
 
+func (f *fixture) Get(ctx context.Context, id string) (*task.Record, error) {
+	if f.failedReads > 0 {
+		f.failedReads--
+		return nil, errors.New("the store is unavailable")
+	}
+	return f.Store.Get(ctx, id)
+}
+
 func (f *fixture) SaveUnlessPaused(ctx context.Context, r *task.Record) error {
 	defer f.happen("commit")
 	return f.Store.SaveUnlessPaused(ctx, r)
@@ -158,9 +174,9 @@ func (f *fixture) Open(_ context.Context, agent string, _ bool) (sweep.Line, err
 
 type line struct{ *fixture }
 
-func (line) Timeout() time.Duration { return timeout }
-func (l line) Tenant() string       { return l.tenant }
-func (line) Close()                 {}
+func (line) Timeout() time.Duration   { return timeout }
+func (l line) Tenant() (string, bool) { return l.tenant, !l.noCard }
+func (line) Close()                   {}
 
 func (l line) PushURL(id string) string {
 	if !l.pushes {
@@ -179,7 +195,10 @@ func (l line) GetTask(_ context.Context, ref sweep.Ref) (task.Sight, *task.Fault
 	return l.answer("look", ref)
 }
 
-func (l line) CancelTask(_ context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+func (l line) CancelTask(_ context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
+	l.mu.Lock()
+	l.whys = append(l.whys, why)
+	l.mu.Unlock()
 	return l.answer("cancel", ref)
 }
 

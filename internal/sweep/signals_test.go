@@ -9,6 +9,7 @@ import (
 	"github.com/useby/useby/internal/control"
 	"github.com/useby/useby/internal/task"
 	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
 )
 
 func (f *fixture) nextLookIn(id string, want time.Duration) {
@@ -59,6 +60,24 @@ func TestARelayedEvent(t *testing.T) {
 		f.during["look"] = flood
 		f.ringLast()
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look look cancel]")
+	})
+	t.Run("keeps such a task from being idle, and from nothing else", func(t *testing.T) {
+		f := newFixture(t)
+		id := f.register("t", "streams")
+		var flood func()
+		flood = func() {
+			for range 12 {
+				f.pass(time.Second / 2)
+				f.check(f.control.Relay(t.Context(), id, "t"))
+			}
+			f.during["look"] = flood
+		}
+		for f.during["look"] = flood; f.task(id).Phase != api.PhaseClosed; {
+			f.ringLast()
+		}
+		if got := f.task(id); got.Clock != policy.TTL || got.ClosedAt.Sub(got.UsefulBy) > time.Minute {
+			t.Errorf("the task ended as %+v", got)
+		}
 	})
 }
 

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/useby/useby/internal/ledger"
 	"github.com/useby/useby/internal/metrics"
 	"github.com/useby/useby/internal/store"
 	"github.com/useby/useby/internal/task"
 )
-
-// moment is how old a look may be when the cancel that it justified is sent.
-const moment = task.Second
 
 // step is one pass over a due task: look, decide, save, act.
 func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
@@ -19,11 +15,12 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 	if err != nil {
 		return err
 	}
+	facts := task.Facts{Paused: paused}
 
 	line, err := s.agents.Open(ctx, loaded.Agent, loaded.Urgent())
 	if fault := (*task.Fault)(nil); errors.As(err, &fault) {
 		now := s.ledger.Now()
-		loaded.Sweep(task.Look{Began: now, At: now, Fault: fault}, paused, 0)
+		loaded.Sweep(task.Look{Began: now, At: now, Fault: fault}, facts)
 		return s.ledger.Save(ctx, loaded)
 	} else if err != nil {
 		return err
@@ -33,7 +30,8 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 		return ErrOutOfTime
 	}
 
-	look := s.call(ctx, line.GetTask, loaded)
+	look := s.look(ctx, line, loaded)
+	look.Reread = s.reread(ctx, line, loaded, look)
 	if err := ctx.Err(); err != nil {
 		// A look that we cut short says nothing about the agent.
 		return err
@@ -47,14 +45,15 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), leased+storeTime)
 	defer stop()
 
+	facts.Lease = task.SpanOf(leased)
 	r := loaded.Clone()
-	verdict := r.Sweep(look, paused, task.SpanOf(leased))
+	verdict := r.Sweep(look, facts)
 	if verdict == task.CancelForClock {
-		if yields, err := s.yieldToTwin(ctx, loaded, line.Tenant()); err != nil {
+		if facts.Twin, facts.TwinUnknown, err = s.findTwin(ctx, line, loaded); err != nil {
 			return err
-		} else if yields {
+		} else if facts.Twin != "" || facts.TwinUnknown {
 			r = loaded.Clone()
-			verdict = r.Sweep(look, paused, task.SpanOf(leased))
+			verdict = r.Sweep(look, facts)
 		}
 	}
 	if verdict != task.Wait {
@@ -63,8 +62,8 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 		} else if !errors.Is(err, store.ErrPaused) {
 			return err
 		}
-		r = loaded
-		r.Sweep(look, true, 0)
+		r, facts.Paused = loaded, true
+		r.Sweep(look, facts)
 	}
 	s.weighDenial(ctx, r, look.Fault)
 	if url := line.PushURL(r.ID); url != "" && r.WantsPush() {
@@ -84,81 +83,30 @@ func (s *Sweeper) paused(ctx context.Context, r *task.Record) (bool, error) {
 	return pause.Paused, err
 }
 
-// yieldToTwin reports whether another record of the same task stands in the way of
-// a clock's cancel. Only an agent with a tenant can have one.
-func (s *Sweeper) yieldToTwin(ctx context.Context, r *task.Record, defaultTenant string) (bool, error) {
-	id := r.TwinID(defaultTenant)
-	if id == "" {
-		return false, nil
+// findTwin returns the id of another record of the same task, if one stands in the way
+// of a clock's cancel. Only an agent with a tenant can have one.
+func (s *Sweeper) findTwin(ctx context.Context, line Line, r *task.Record) (id string, unknown bool, err error) {
+	tenant, known := line.Tenant()
+	if id = r.TwinID(tenant); id == "" {
+		return "", !known, nil
 	}
 	twin, err := s.ledger.Store.Get(ctx, id)
-	if errors.Is(err, store.ErrNotFound) {
-		return false, nil
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return "", false, nil
+	case err != nil || !r.YieldsTo(twin):
+		return "", false, err
 	}
-	return err == nil && r.YieldTo(twin), err
+	return id, false, nil
 }
 
-// commit makes the attempt a fact before the agent hears of it. A renewal, release
-// or pause that got in first makes it fail. No alarm is set for the end of the
-// lease: only a crash needs one, and the scheduled sweep covers that.
-func (s *Sweeper) commit(ctx context.Context, r *task.Record, verdict task.Verdict) error {
-	if verdict == task.CancelForClock {
-		return s.ledger.Store.SaveUnlessPaused(ctx, r)
-	}
-	return s.ledger.Store.Save(ctx, r)
+func (s *Sweeper) look(ctx context.Context, line Line, r *task.Record) task.Look {
+	return s.timed(func() (task.Sight, *task.Fault) { return line.GetTask(ctx, refOf(r)) })
 }
 
-// cancel carries out a committed attempt and records what came of it.
-func (s *Sweeper) cancel(ctx context.Context, line Line, r *task.Record, look task.Look) error {
-	attempt := task.Attempt{Committed: look.At, Look: look}
-	send := true
-	if look.Fault == nil && s.ledger.Now().Sub(look.At) > moment {
-		// The commit was slow, and the task may have been released, answered or
-		// finished since.
-		if latest, err := s.ledger.Store.Get(ctx, r.ID); err == nil && latest.Cancel.Lease != r.Cancel.Lease {
-			return nil
-		}
-		attempt.Look = s.call(ctx, line.GetTask, r)
-		send = r.StillWarranted(attempt.Look)
-	}
-	// A process that was frozen must not send what another has since withdrawn.
-	if send && r.Leased(s.ledger.Now().Add(task.SpanOf(line.Timeout()))) {
-		reply := s.call(ctx, line.CancelTask, r)
-		attempt.Reply, attempt.Look = &reply, reply
-		if r.Counts.CancelAttempts == 1 {
-			s.Metrics.CancelLag(r.Lag(attempt).Std())
-		}
-		if !reply.Ended() {
-			attempt.Look = s.call(ctx, line.GetTask, r)
-		}
-	}
-	line.Close()
-	return s.settle(ctx, r, attempt)
-}
-
-// settle saves the attempt's result. While the same lease stands nobody else has
-// looked, so unlike any other look this one survives a conflict.
-func (s *Sweeper) settle(ctx context.Context, r *task.Record, attempt task.Attempt) error {
-	id, nonce, held := r.ID, r.Nonce, r.Cancel.Lease
-	return ledger.Retry(func() (err error) {
-		if r == nil {
-			if r, err = s.ledger.Store.Get(ctx, id); err != nil {
-				return err
-			}
-		}
-		if r.Nonce != nonce || r.Cancel.Lease != held {
-			return nil
-		}
-		r.Settle(attempt)
-		s.weighDenial(ctx, r, attempt.Fault())
-		err, r = s.ledger.Save(ctx, r), nil
-		return err
-	})
-}
-
-func (s *Sweeper) call(ctx context.Context, method func(context.Context, Ref) (task.Sight, *task.Fault), r *task.Record) task.Look {
+func (s *Sweeper) timed(call func() (task.Sight, *task.Fault)) task.Look {
 	look := task.Look{Began: s.ledger.Now()}
-	look.Sight, look.Fault = method(ctx, refOf(r))
+	look.Sight, look.Fault = call()
 	look.At = s.ledger.Now()
 	return look
 }

@@ -3,6 +3,8 @@ package sweep_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -117,6 +119,49 @@ func TestAfterTheCommit(t *testing.T) {
 		f.ringLast()
 		f.want(id, api.PhaseClosed, api.OutcomeReleased, "[look]")
 	})
+	t.Run("a pause that came during a slow commit saves the task", func(t *testing.T) {
+		f := newFixture(t)
+		id := f.register("t", "brief")
+		f.during["commit"] = func() {
+			f.pass(3 * time.Second)
+			_, err := f.control.SetPaused(f.Context(), "a", true, "")
+			f.check(err)
+		}
+		f.ringLast()
+		f.ringLast()
+		f.want(id, api.PhaseWatching, "", "[look look]")
+	})
+	t.Run("a twin that came during a slow commit saves the task", func(t *testing.T) {
+		f := newFixture(t)
+		f.tenant = "acme"
+		id := f.register("t", "brief")
+		f.during["commit"] = func() {
+			f.pass(3 * time.Second)
+			f.check(f.control.Register(f.Context(), api.Registration{Agent: "a", TaskID: "t", Tenant: "acme", Policy: "durable"}).Err)
+		}
+		f.ringLast()
+		f.ringLast()
+		f.want(id, api.PhaseWatching, "", "[look look]")
+	})
+	t.Run("an event that came during a slow commit saves an idle task", func(t *testing.T) {
+		f := newFixture(t)
+		id := f.register("t", "idles")
+		f.during["commit"] = func() { f.pass(3 * time.Second); f.check(f.control.Relay(f.Context(), id, "t")) }
+		for f.task(id).CancelAttempts == 0 {
+			f.calls = nil
+			f.ringLast()
+		}
+		f.want(id, api.PhaseCanceling, "", "[look look]")
+	})
+	t.Run("a record that cannot be read again holds the cancel", func(t *testing.T) {
+		f := newFixture(t)
+		id := f.register("t", "brief")
+		f.during["commit"] = func() { f.pass(3 * time.Second); f.failedReads = 1 }
+		f.ringLast()
+		f.want(id, api.PhaseCanceling, "", "[look]")
+		f.ringLast()
+		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look look cancel]")
+	})
 	t.Run("a cancel that was put off is no refusal, and is tried again", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "brief")
@@ -137,6 +182,78 @@ func TestAfterTheCommit(t *testing.T) {
 		f.ringLast()
 		f.want(id, api.PhaseCanceling, "", "[look look]")
 	})
+}
+
+func TestAChangeOfPolicyDuringACommitIsRefused(t *testing.T) {
+	for name, change := range map[string]func(f *fixture, id string) error{
+		"reapply": func(f *fixture, id string) error {
+			_, err := f.control.Reapply(f.Context(), id, api.Reapplication{Policy: "durable"})
+			return err
+		},
+		"takeover": func(f *fixture, _ string) error {
+			return f.control.Register(f.Context(), api.Registration{Agent: "a", TaskID: "t", Policy: "durable", Once: true}).Err
+		},
+	} {
+		for _, commit := range []time.Duration{0, 3 * time.Second} {
+			t.Run(fmt.Sprint(name, " after ", commit), func(t *testing.T) {
+				f := newFixture(t)
+				adopted := f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Policy: "brief", Adopt: true})
+				f.check(adopted.Err)
+				var err error
+				f.during["commit"] = func() { f.pass(commit); err = change(f, adopted.Task.ID) }
+				f.ringLast()
+				if _, conflict := errors.AsType[*task.Conflict](err); !conflict {
+					t.Errorf("got %v, want a conflict", err)
+				}
+				if got := f.task(adopted.Task.ID); got.Outcome != api.OutcomeExpired || got.Policy != "brief" {
+					t.Errorf("the task is %+v", got)
+				}
+			})
+		}
+		t.Run(name+" wins between two attempts", func(t *testing.T) {
+			f := newFixture(t)
+			f.faults = map[string]task.FaultKind{"cancel": task.FaultUnreachable}
+			id := f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Policy: "brief", Adopt: true}).Task.ID
+			f.ringLast()
+			f.faults = nil
+			f.check(change(f, id))
+			f.ringLast()
+			f.want(id, api.PhaseWatching, "", "[look cancel look look]")
+		})
+	}
+}
+
+func TestACancelWaitsUntilTheTenantIsKnown(t *testing.T) {
+	for _, twin := range []bool{true, false} {
+		f := newFixture(t)
+		if twin {
+			f.check(f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Tenant: "acme", Policy: "durable"}).Err)
+		}
+		id := f.register("t", "brief")
+		f.noCard, f.faults = true, map[string]task.FaultKind{"look": task.FaultUnreachable}
+		f.ringLast()
+		f.want(id, api.PhaseWatching, "", "[look]")
+
+		f.noCard, f.faults, f.tenant = false, nil, "acme"
+		if f.ringLast(); twin {
+			f.want(id, api.PhaseWatching, "", "[look look]")
+		} else {
+			f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look look cancel]")
+		}
+	}
+}
+
+func TestACancelSaysWhyInUsebysOwnWords(t *testing.T) {
+	f := newFixture(t)
+	f.register("t", "brief")
+	f.ringLast()
+	_, err := f.control.Cancel(t.Context(), f.register("u", "distant"), "the customer is called Private")
+	f.check(err)
+	f.ringLast()
+	want := []sweep.Why{{Clock: policy.TTL, Reason: "outlived its ttl of 1s"}, {Reason: "a caller asked useby to cancel the task"}}
+	if !slices.Equal(f.whys, want) {
+		t.Errorf("the agent was told %q, want %q", f.whys, want)
+	}
 }
 
 func TestATaskRegisteredWithAndWithoutItsTenant(t *testing.T) {

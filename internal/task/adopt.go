@@ -20,7 +20,10 @@ func (r *Record) Remember(now Time) bool {
 // TakeOver gives an open, adopted task to the sender who has now registered it.
 // registered is the record that the registration would have started: the task takes
 // its policy and deadline, and keeps its own history.
-func (r *Record) TakeOver(registered *Record) {
+func (r *Record) TakeOver(registered *Record) error {
+	if err := r.inFlightConflict(registered.RegisteredAt); err != nil {
+		return err
+	}
 	r.Adopted = false
 	r.CreatedAt, r.RegisteredAt = registered.CreatedAt, registered.RegisteredAt
 	r.Asked, r.UsefulBy, r.Terms = registered.Asked, registered.UsefulBy, registered.Terms
@@ -34,4 +37,5 @@ func (r *Record) TakeOver(registered *Record) {
 		Reason: "replaces the policy it was adopted with",
 	})
 	r.lookSoon(r.RegisteredAt)
+	return nil
 }

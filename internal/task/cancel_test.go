@@ -157,7 +157,7 @@ func TestCancelling(t *testing.T) {
 			policy:  wait,
 			script:  script{0: {asks, refuses}, minute + second: {fails(task.FaultUnreachable)}},
 			until:   10 * minute,
-			steps:   refusedThrice("input-required")[:3],
+			steps:   refusedThrice("input-required")[:2],
 			cancels: []window{exactly(minute)},
 			check:   func(t *testing.T, w *world) { equal(t, "phase", w.r.Phase(), api.PhaseCanceling) },
 		},
@@ -246,7 +246,7 @@ func committed(t *testing.T, policyText string) *world {
 	w := newWorld(t, parsePolicy(t, policyText), api.Registration{}, "n")
 	w.play(script{0: {asks}}, minute)
 	w.now = w.r.Due
-	equal(t, "verdict", w.r.Sweep(w.look(), false, lease), task.CancelForClock)
+	equal(t, "verdict", w.r.Sweep(w.look(), task.Facts{Lease: lease}), task.CancelForClock)
 	w.save()
 	return w
 }
@@ -261,7 +261,7 @@ func TestACommittedAttempt(t *testing.T) {
 	})
 	t.Run("keeps its lease whatever callers ask", func(t *testing.T) {
 		w := committed(t, wait)
-		reapply("clocks: {input-required: 1h}")(w)
+		w.r.Nudge(w.now)
 		cancel(w)
 		equal(t, "due", w.r.Due, w.now.Add(lease))
 		equal(t, "leased", w.r.Leased(w.r.Due-1), true)

@@ -20,13 +20,26 @@ func (r *Record) zero(name policy.Clock) (at Time, running bool) {
 	case policy.Working:
 		return seen.At.Add(-r.Spent.Working), seen.State == api.StateWorking
 	case policy.InputRequired:
-		return seen.Since, seen.State == api.StateInputRequired
+		return seen.Changed, seen.State == api.StateInputRequired
 	case policy.AuthRequired:
-		return seen.Since, seen.State == api.StateAuthRequired
+		return seen.Changed, seen.State == api.StateAuthRequired
 	case policy.Idle:
-		return seen.Changed, seen.State == api.StateWorking
+		return r.lastActive(), seen.State == api.StateWorking
 	}
 	return 0, false
+}
+
+// progressClock returns the clock that progress restarts in a state, if there is one.
+func progressClock(state api.State) policy.Clock {
+	switch state {
+	case api.StateWorking:
+		return policy.Idle
+	case api.StateInputRequired:
+		return policy.InputRequired
+	case api.StateAuthRequired:
+		return policy.AuthRequired
+	}
+	return ""
 }
 
 // deadline returns when a clock takes its next step if nothing changes.
@@ -72,10 +85,10 @@ func (r *Record) deadlineBefore(c *Clock, look Look) Time {
 
 // climb takes the step of every clock that has run out, except that it leaves a
 // cancel to its caller: it returns the clock that has wanted one longest, if any.
-func (r *Record) climb(look Look) (wantsCancel *Clock) {
+func (r *Record) climb(look Look, twin string) (wantsCancel *Clock) {
 	for i := range r.Terms.Clocks {
 		c := &r.Terms.Clocks[i]
-		if !r.expired(c, look) || !r.takeStep(c, look) {
+		if !r.expired(c, look) || !r.takeStep(c, look, twin) {
 			continue
 		}
 		if wantsCancel == nil || r.deadline(c) < r.deadline(wantsCancel) {
@@ -85,7 +98,7 @@ func (r *Record) climb(look Look) (wantsCancel *Clock) {
 	return wantsCancel
 }
 
-func (r *Record) takeStep(c *Clock, look Look) (wantsCancel bool) {
+func (r *Record) takeStep(c *Clock, look Look, twin string) (wantsCancel bool) {
 	now := look.At
 	for c.step().Action == policy.Renew && c.Rung+1 < len(c.Then) {
 		if reason, earned := r.renewalEarned(c.step().Grant, look); earned {
@@ -105,9 +118,9 @@ func (r *Record) takeStep(c *Clock, look Look) (wantsCancel bool) {
 	case step.Action == policy.Cancel && r.Terms.Shadow:
 		r.emit(Event{Type: api.EventWouldCancel, At: now, Clock: c.Name, Reason: r.overrun(c)})
 		c.Stopped = true
-	case step.Action == policy.Cancel && r.twin != "":
+	case step.Action == policy.Cancel && twin != "":
 		r.escalate(now, c.Name, fmt.Sprintf(
-			"%s, but it is also registered as %s, once with its tenant and once without, so this clock will not cancel it", r.overrun(c), r.twin))
+			"%s, but it is also registered as %s, once with its tenant and once without, so this clock will not cancel it", r.overrun(c), twin))
 		c.Stopped = true
 	case step.Action == policy.Cancel && !r.Terms.Durable:
 		return true

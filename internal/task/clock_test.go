@@ -259,7 +259,7 @@ func TestALookThatBeganBeforeTheDeadlineConfirmsNothing(t *testing.T) {
 	deadline := task.At(w.r.View().Deadline.At)
 
 	slow := task.Look{Began: deadline - 1, At: deadline.Add(5 * second), Sight: w.sight}
-	equal(t, "verdict", w.r.Sweep(slow, false, lease), task.Wait)
+	equal(t, "verdict", w.r.Sweep(slow, task.Facts{Lease: lease}), task.Wait)
 	equal(t, "next look", w.r.Due, slow.At+1)
-	equal(t, "next verdict", w.r.Sweep(task.Look{Began: w.r.Due, At: w.r.Due, Sight: w.sight}, false, lease), task.CancelForClock)
+	equal(t, "next verdict", w.r.Sweep(task.Look{Began: w.r.Due, At: w.r.Due, Sight: w.sight}, task.Facts{Lease: lease}), task.CancelForClock)
 }

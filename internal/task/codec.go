@@ -68,6 +68,7 @@ func decode(data []byte) (document, error) {
 		}
 	}
 	doc.ID = ID(doc.Agent, doc.Tenant, doc.TaskID)
+	doc.reassess()
 	if doc.Armed {
 		doc.Alarm = doc.Due
 	}

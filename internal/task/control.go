@@ -85,6 +85,9 @@ func (r *Record) Reapply(q Request, name string, p policy.Policy) error {
 	if old.Name == name && old.Revision == p.Revision() {
 		return nil
 	}
+	if err := r.inFlightConflict(q.At); err != nil {
+		return err
+	}
 	if old.Name != name {
 		r.Asked.Policy = cmp.Or(r.Asked.Policy, old.Name)
 	}

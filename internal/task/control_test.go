@@ -78,7 +78,7 @@ func TestReapply(t *testing.T) {
 			name:   "withdraws a cancel that has lost its cause",
 			policy: "clocks: {ttl: 1m}",
 			script: script{0: {onCancel(ignore)}, minute + second: {reapply("")}},
-			steps:  slices.Concat(refusedThrice("ttl")[:3], []string{"reapplied", "cancel-withdrawn ttl"}),
+			steps:  slices.Concat(refusedThrice("ttl")[:2], []string{"reapplied", "escalated ttl", "cancel-withdrawn ttl"}),
 		},
 		{
 			name:    "keeps the registration's own ttl",

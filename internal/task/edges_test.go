@@ -82,7 +82,7 @@ func TestAnAttemptThatWasNeverSentCountsItsLookOnce(t *testing.T) {
 	w.runUntil(90 * second)
 	fails(task.FaultNotFound)(w)
 	look := w.look()
-	equal(t, "the verdict", w.r.Sweep(look, false, lease), task.CancelForClock)
-	w.r.Settle(task.Attempt{Committed: look.At, Look: look})
+	equal(t, "the verdict", w.r.Sweep(look, task.Facts{Lease: lease}), task.CancelForClock)
+	w.r.Settle(task.Attempt{Before: look})
 	equal(t, "TaskNotFound replies", w.r.Trouble.Missing, 1)
 }

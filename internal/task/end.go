@@ -24,6 +24,9 @@ type End struct {
 	// At is when the task ended, or else when useby stopped watching.
 	At   Time `json:"at"`
 	Late bool `json:"late,omitempty"`
+	// Sent says whether a CancelTask may have reached the agent. It is nil if no
+	// attempt began.
+	Sent *bool `json:"sent,omitempty"`
 	// Limit is that of the clock that expired, or else of the ttl clock.
 	Limit Span `json:"limit,omitzero"`
 	// Alive is the last look that saw the task running, and Quiet how long it had
@@ -55,8 +58,8 @@ func (r *Record) finish(look Look) {
 	}
 
 	closed := before.ending(Event{At: look.At}, ended)
-	switch cause := r.Cancel.Last; {
-	case cause == nil || look.State != api.StateCanceled:
+	switch cause := r.Cancel.Sent.causeOf(look.State); {
+	case cause == nil:
 		r.close(api.OutcomeFinished, closed)
 		// Undated, a task found finished just after its deadline may have been in time.
 		r.End.Late = r.UsefulBy != 0 && (dated && ended > r.UsefulBy || before.At > r.UsefulBy)
@@ -122,7 +125,10 @@ func (r *Record) giveUp(now Time, outcome api.Outcome, reason string) {
 func (r *Record) close(outcome api.Outcome, closed Event) {
 	closed.Type = api.EventClosed
 	r.emit(closed)
-	r.End = End{Outcome: outcome, At: closed.At, Alive: r.Seen.At, Quiet: r.Seen.At.Sub(r.Seen.Changed)}
+	r.End = End{Outcome: outcome, At: closed.At, Alive: r.Seen.At, Quiet: max(r.Seen.At.Sub(r.lastActive()), 0)}
+	if r.Counts.CancelAttempts > 0 {
+		r.End.Sent = new(r.Cancel.Lease != 0 || r.Cancel.Sent.Cause != nil || r.Counts.Refusals > 0)
+	}
 	if c := r.Terms.clock(policy.TTL); c != nil {
 		r.End.Limit = max(c.Limit, 0)
 	}
@@ -130,7 +136,7 @@ func (r *Record) close(outcome api.Outcome, closed Event) {
 		r.Remember(closed.At)
 	}
 	// What only served to plan looks is dropped, to keep the item within a kilobyte.
-	r.Due, r.Nudged = 0, 0
+	r.Due, r.Nudged, r.Heard = 0, 0, 0
 	r.Headers = nil
 	r.Cancel = Cancel{Lag: r.Cancel.Lag}
 	r.Trouble = Trouble{Error: r.Trouble.Error}

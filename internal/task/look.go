@@ -5,15 +5,27 @@ import "github.com/useby/useby/shared/api"
 // Sight is all that useby takes from an agent's description of a task.
 type Sight struct {
 	// State is one of the A2A states, never unknown.
-	State api.State
-	// Status is a short digest of the status's timestamp and message, or empty if
-	// it has neither. Artifacts is one of the artifacts. Each must be the same for
-	// an unchanged task, and neither may reveal its content.
-	Status, Artifacts string
+	State   api.State
+	Digests Digests
+	// ArtifactBytes is the size of the artifacts. It is not stored.
+	ArtifactBytes int
 	// Stamp is the status's timestamp, if it has one with a zone.
 	Stamp Time
 	// ContextID fills in for a registration that gave none.
 	ContextID string
+}
+
+// Without returns the sight as it would be if the task lacked some parts.
+func (s Sight) Without(parts Parts) Sight {
+	for p := range partCount {
+		if parts.Has(p) {
+			s.Digests[p] = ""
+		}
+	}
+	if parts.Has(PartTimestamp) {
+		s.Stamp = 0
+	}
+	return s
 }
 
 // FaultKind says how a call to an agent failed.
@@ -48,6 +60,9 @@ type Fault struct {
 	Text string
 	// NotBefore is the earliest time worth calling again, if that is known.
 	NotBefore Time
+	// InDoubt says that the agent may have done as it was asked all the same, as when
+	// the connection broke after the request was sent. A hung call is always in doubt.
+	InDoubt bool
 }
 
 func (f *Fault) Error() string { return f.Text }
@@ -62,12 +77,17 @@ func (f *Fault) reached() bool {
 	return f == nil || f.Kind == FaultNotFound || f.Kind == FaultAnswered || f.Kind == FaultHung
 }
 
+// mayHaveWorked reports whether the agent may have done as it was asked, or may yet.
+func (f *Fault) mayHaveWorked() bool { return f == nil || f.InDoubt || f.Kind == FaultHung }
+
 // Look is one call to an agent: what it showed, or else its Fault.
 type Look struct {
 	// Began and At are when the call started and ended, on useby's own clock.
 	Began, At Time
 	Sight
 	Fault *Fault
+	// Reread says whether the changes that it shows are noise, if Suspects asked.
+	Reread Reread
 	// forgiven is the time since the look before that the state was not charged for.
 	forgiven Span
 }

@@ -1,21 +1,45 @@
 package task
 
+import "github.com/useby/useby/shared/policy"
+
 // nudgeGap is the least time between two looks that events bring forward.
 const nudgeGap = 5 * Second
 
-// Nudge brings the next look forward because someone says that the task changed.
-// What they say is never believed. It reports whether the record changed.
+// Nudge takes in a relayed or pushed event. It is a sign of life for the idle clock,
+// and brings the next look forward; what it says is never believed. Nudge reports
+// whether the record must be saved.
 func (r *Record) Nudge(now Time) bool {
+	if !r.Open() {
+		return false
+	}
+	// A look may be in flight, and every write would have it thrown away. So the longer
+	// it is overdue, the rarer the writes: a flood of events must not keep a slow
+	// agent's deadline from ever being enforced.
+	ahead := nudgeGap
+	if c := r.Terms.clock(policy.Idle); c != nil {
+		ahead = min(ahead, c.Limit/4)
+	}
+	ahead = max(ahead, now.Sub(r.Due))
+	if !r.bringForward(now) && now <= r.Heard {
+		return false
+	}
+	r.Heard = max(r.Heard, now.Add(ahead))
+	r.Terms.restart(policy.Idle)
+	return true
+}
+
+// bringForward moves the next look for an event, and reports whether it did.
+func (r *Record) bringForward(now Time) bool {
 	at := max(now, r.Nudged.Add(nudgeGap))
 	switch {
-	case !r.Open() || r.Cancel.Lease != 0:
+	case r.Cancel.Lease != 0, r.Cancel.Refusal != "":
+		// The agent gets its moment to act on the cancel.
 		return false
 	case r.Due > now && r.Due <= at:
 		// A look that is coming anyway will see the change.
 		return false
 	case r.Due <= now && r.Nudged > r.Due:
-		// A look may be in flight, and every write would have it thrown away: a flood
-		// of events must not keep a slow agent's deadline from ever being enforced.
+		// Any look in flight began after an earlier event's write.
 		return false
 	}
 	r.Nudged, r.Due = at, min(r.Due, at)

@@ -9,16 +9,21 @@ import (
 
 // Seen is what successful looks have shown. Every time in it is useby's own.
 type Seen struct {
-	State     api.State `json:"state,omitempty"`
-	Status    string    `json:"st,omitempty"`
-	Artifacts string    `json:"art,omitempty"`
+	State api.State `json:"state,omitempty"`
+	// Digests is nil before the first look, and where the first release made the last one.
+	Digests *Digests `json:"parts,omitempty"`
+	// Status and Artifacts are that release's digests, kept until the next look so
+	// that it can still use them after a rollback.
+	Status    string `json:"st,omitempty"`
+	Artifacts string `json:"art,omitempty"`
 	// At is the latest look, and Gap how long after it the next was planned.
 	At  Time `json:"at,omitzero"`
 	Gap Span `json:"gap,omitzero"`
 	// Since is the first look of the present stay: in a waiting state, at this question.
 	Since Time `json:"from,omitzero"`
 	// Changed is the latest look that showed progress.
-	Changed Time `json:"chg,omitzero"`
+	Changed Time  `json:"chg,omitzero"`
+	Churn   Churn `json:"churn,omitzero"`
 }
 
 // Spent holds the time charged to each state, up to the latest look.
@@ -66,35 +71,59 @@ func (r *Record) observe(look Look) Look {
 
 	// Another process's clock may run behind the one that timed the last look.
 	now := max(look.At, r.Seen.At)
-	before := r.Seen
-	statusChanged := look.State != before.State || look.Status != before.Status
-	progress := statusChanged || look.Artifacts != before.Artifacts
-	// The task may have left the state and come back between the looks. A status with
-	// no timestamp or message cannot show that, so then any progress counts.
-	mayHaveLeft := statusChanged || progress && look.Status == ""
-	newQuestion := waiting(look.State) && mayHaveLeft
-
-	if look.State == before.State {
-		interval := now.Sub(before.At)
-		if mayHaveLeft {
-			look.forgiven = max(interval-before.Gap, 0)
-		}
-		r.Spent.charge(look.State, interval-look.forgiven)
-	}
-	r.Seen.State, r.Seen.Status, r.Seen.Artifacts, r.Seen.At = look.State, look.Status, look.Artifacts, now
-	if progress {
+	before, digests := r.Seen, look.Digests
+	r.Seen = Seen{State: look.State, Digests: &digests, At: now, Gap: before.Gap, Since: before.Since, Changed: before.Changed}
+	switch {
+	case look.State != before.State:
+		r.progress(now)
+		r.beginStay(before, now)
+	case before.Digests == nil:
+		// The first release's digests left parts out, so an answer may have come unseen.
+		// Time starts again, but a ladder keeps its place and a stopped clock stays so.
 		r.Seen.Changed = now
-		r.Terms.restart(policy.Idle)
-	} else if look.State == api.StateWorking {
-		r.Spent.MaxIdle = max(r.Spent.MaxIdle, now.Sub(r.Seen.Changed))
+		look.forgiven = r.Spent.charge(before, now, true)
+	default:
+		r.Seen.Churn = before.churn(look)
+		changed := r.Seen.Churn.Parts
+		// The task may have left the state and come back between the looks. A status with
+		// no timestamp cannot show that, so then any change counts.
+		mayHaveLeft := changed&statusParts != 0 || changed != 0 && digests[PartTimestamp] == ""
+		look.forgiven = r.Spent.charge(before, now, mayHaveLeft)
+		if changed != 0 {
+			r.progress(now)
+		} else if look.State == api.StateWorking {
+			r.Spent.MaxIdle = max(r.Spent.MaxIdle, now.Sub(r.lastActive()))
+		}
+		if before.newQuestion(r.Seen.Churn) {
+			r.beginStay(before, now)
+		}
+		r.escalateNoise(look)
 	}
-	if look.State != before.State || newQuestion {
-		r.Seen.Since = now
-		r.Terms.restart(policy.InputRequired)
-		r.Terms.restart(policy.AuthRequired)
-		r.emit(before.ending(Event{Type: api.EventStateChanged, At: now}, now))
-	}
+	r.stillRunning(now)
 	return look
+}
+
+// progress restarts every clock that times a lack of it.
+func (r *Record) progress(now Time) {
+	r.Seen.Changed = now
+	r.Terms.restart(policy.Idle)
+	r.Terms.restart(policy.InputRequired)
+	r.Terms.restart(policy.AuthRequired)
+}
+
+// lastActive returns the time of the last progress, or of the last event if that is later.
+func (r *Record) lastActive() Time { return max(r.Seen.Changed, r.Heard) }
+
+// newQuestion reports whether a change within one state begins a new stay. An agent
+// that works on under a waiting status changes the same parts at every look, and to
+// log each as an answered wait would make the advised limits too short.
+func (s Seen) newQuestion(next Churn) bool {
+	return waiting(s.State) && !next.Noise && (next.Parts&statusParts != 0 || next.Parts&^s.Churn.Parts != 0)
+}
+
+func (r *Record) beginStay(before Seen, now Time) {
+	r.Seen.Since = now
+	r.emit(before.ending(Event{Type: api.EventStateChanged, At: now}, now))
 }
 
 // ending marks e as the event that ends this stay, if there was one.
@@ -105,8 +134,15 @@ func (s Seen) ending(e Event, at Time) Event {
 	return e
 }
 
-func (s *Spent) charge(state api.State, interval Span) {
-	switch state {
+// charge adds the time between two looks that saw the same state. If the task may have
+// left that state meanwhile, it forgives any time beyond the gap that was planned.
+func (s *Spent) charge(before Seen, now Time, mayHaveLeft bool) (forgiven Span) {
+	interval := now.Sub(before.At)
+	if mayHaveLeft {
+		forgiven = max(interval-before.Gap, 0)
+	}
+	interval -= forgiven
+	switch before.State {
 	case api.StateSubmitted:
 		s.Submitted += interval
 	case api.StateWorking:
@@ -116,6 +152,7 @@ func (s *Spent) charge(state api.State, interval Span) {
 	case api.StateAuthRequired:
 		s.AuthWait += interval
 	}
+	return forgiven
 }
 
 func (r *Record) noteFault(now Time, fault *Fault) {

@@ -122,7 +122,7 @@ func (h *history) checkedSweep(t *rapid.T) {
 		before.now = h.now
 		checkCancel(t, h.policy, clock, &before, h.truth, h.unseen[before.sight.State])
 	}
-	if h.sight.Status != before.sight.Status {
+	if h.sight.Digests != before.sight.Digests {
 		h.truth.sinceStatus, h.truth.quiet = 0, 0
 	}
 }
@@ -193,8 +193,8 @@ func happen(t *rapid.T, w *world, tr *truth) {
 		becomes(rapid.SampledFrom(states).Draw(t, "state"))(w)
 		tr.sinceStatus, tr.quiet = 0, 0
 	case 4:
-		chunk(w)
-		tr.quiet = 0
+		changes(rapid.SampledFrom(task.AllParts.Names()).Draw(t, "part"))(w)
+		tr.sinceStatus, tr.quiet = 0, 0
 	case 5:
 		fails(rapid.SampledFrom([]task.FaultKind{task.FaultNotFound, task.FaultHung, task.FaultPutOff}).Draw(t, "fault"))(w)
 	case 6:

@@ -57,6 +57,9 @@ type Record struct {
 	Push Push `json:"push,omitzero"`
 	// Nudged is the time of the latest look that an event brought forward.
 	Nudged Time `json:"nudged,omitzero"`
+	// Heard is a time by which every relayed or pushed event so far had come. It is
+	// set a little ahead, so that most events need no write.
+	Heard Time `json:"heard,omitzero"`
 	// DenialTold is when this task escalated its agent's rejected credential, until
 	// a call gets through again.
 	DenialTold Time `json:"denied,omitzero"`
@@ -71,8 +74,6 @@ type Record struct {
 	Seq    int     `json:"seq"`
 	// stored is how many events the store already had when the record was read.
 	stored int
-	// twin is the id of another record of the same task, if a sweep has found one.
-	twin string
 }
 
 // Asked is the part of a registration that a repeat must not contradict.

@@ -122,7 +122,7 @@ func (r *Record) nextDeadlineAfter(now Time) Time {
 // nextCheckpoint returns the next time, other than a deadline, at which a look
 // can settle something.
 func (r *Record) nextCheckpoint(now Time) Time {
-	times := []Time{max(r.silentAt(), r.RenewedUntil), r.Nudged}
+	times := []Time{max(r.silentAt(), r.RenewedUntil), r.Nudged, r.noiseDeadline(r.Seen.Churn), r.Cancel.Sent.lapses()}
 	if r.Trouble.Missing != 0 {
 		times = append(times, r.lostAt())
 	}

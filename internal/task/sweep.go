@@ -12,11 +12,26 @@ const (
 	CancelForClock
 )
 
+// Facts is what a sweep knows beside the record and the look.
+type Facts struct {
+	// Paused says that the task's agent is paused.
+	Paused bool
+	// Twin is the id of another record of the same task, if this one yields to it.
+	Twin string
+	// TwinUnknown says that useby could not find out whether there is such a record.
+	TwinUnknown bool
+	// Lease is how long an attempt to cancel would hold the task.
+	Lease Span
+}
+
 // Sweep weighs a look at an open task that is not leased: it takes in what was
-// seen, takes every step that is due, and plans the next look. An attempt to
-// cancel leases the task for the given span.
-func (r *Record) Sweep(look Look, paused bool, lease Span) Verdict {
-	r.Cancel.Lease = 0
+// seen, takes every step that is due, and plans the next look.
+func (r *Record) Sweep(look Look, facts Facts) Verdict {
+	if r.Cancel.Lease != 0 {
+		// The sweeper that held the lease never reported, and may have sent its cancel.
+		r.noteSent(true)
+		r.Cancel.Lease = 0
+	}
 	look = r.observe(look)
 	if !r.Open() {
 		return Wait
@@ -25,7 +40,7 @@ func (r *Record) Sweep(look Look, paused bool, lease Span) Verdict {
 	if r.Cancel.Began != 0 && r.closeIfSilent(look.At) {
 		return Wait
 	}
-	if verdict := r.weighCancel(look, r.climb(look), paused, lease); verdict != Wait {
+	if verdict := r.weighCancel(look, r.climb(look, facts.Twin), facts); verdict != Wait {
 		return verdict
 	}
 	if !r.closeIfSilent(look.At) {

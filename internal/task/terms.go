@@ -31,6 +31,11 @@ type Clock struct {
 	Rung    int  `json:"rung,omitempty"`
 	Until   Span `json:"until,omitzero"`
 	Stopped bool `json:"stopped,omitempty"`
+	// Refusals counts the agent's refusals of this clock's cancels, across restarts.
+	Refusals int `json:"refusals,omitempty"`
+	// Final says that the clock restarted after a refusal. Some agents answer each
+	// cancel with a new question, so once it stops, nothing restarts it.
+	Final bool `json:"final,omitempty"`
 }
 
 // Step is one rung of a ladder, stored as "cancel" or "escalate:60000".
@@ -111,8 +116,8 @@ func (t *Terms) clock(name policy.Clock) *Clock {
 
 // restart puts a clock that has gone back to zero on its first step again.
 func (t *Terms) restart(name policy.Clock) {
-	if c := t.clock(name); c != nil {
-		c.Rung, c.Until, c.Stopped = 0, 0, false
+	if c := t.clock(name); c != nil && (!c.Stopped || !c.Final) {
+		c.Rung, c.Until, c.Stopped, c.Final = 0, 0, false, c.Refusals > 0
 	}
 }
 

@@ -17,12 +17,8 @@ func (r *Record) TwinID(defaultTenant string) string {
 	return ""
 }
 
-// YieldTo keeps the next Sweep from cancelling for a clock, if the task's twin may
-// hold a promise that this record knows nothing of: a renewal, a longer limit or a
-// release. It reports whether it does.
-func (r *Record) YieldTo(twin *Record) bool {
-	if twin.Open() || twin.End.Outcome == api.OutcomeReleased && twin.End.At > r.RegisteredAt {
-		r.twin = twin.ID
-	}
-	return r.twin != ""
+// YieldsTo reports whether the task's twin may hold a promise that this record knows
+// nothing of: a renewal, a longer limit or a release.
+func (r *Record) YieldsTo(twin *Record) bool {
+	return twin.Open() || twin.End.Outcome == api.OutcomeReleased && twin.End.At > r.RegisteredAt
 }

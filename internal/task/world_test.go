@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,9 @@ type world struct {
 	// A look takes latency, and a chatty agent has a new status at each.
 	latency task.Span
 	chatty  bool
+	// noise is the parts that change on every read, and rereads how often useby checked.
+	noise   task.Parts
+	rereads int
 
 	paused bool
 	// down stops the sweeper, as an outage of useby would.
@@ -115,6 +119,7 @@ func (w *world) look() task.Look {
 	if w.now = w.now.Add(w.latency); w.chatty {
 		becomes(w.sight.State)(w)
 	}
+	changes(w.noise.Names()...)(w)
 	if w.fault != nil {
 		return task.Look{Began: began, At: w.now, Fault: w.fault}
 	}
@@ -123,7 +128,14 @@ func (w *world) look() task.Look {
 
 func (w *world) sweep() {
 	w.t.Helper()
-	if w.r.Sweep(w.look(), w.paused, lease) != task.Wait {
+	look := w.look()
+	if suspects, _ := w.r.Suspects(look); suspects != 0 {
+		w.rereads++
+		if look.Reread = task.RereadReal; suspects&^w.noise == 0 {
+			look.Reread = task.RereadNoise
+		}
+	}
+	if w.r.Sweep(look, task.Facts{Paused: w.paused, Lease: lease}) != task.Wait {
 		w.save()
 		w.cancels = append(w.cancels, w.age())
 		reply := task.Look{Began: w.now, At: w.now, Fault: w.fault}
@@ -131,9 +143,9 @@ func (w *world) sweep() {
 			reply.Fault = w.onCancel(w)
 			reply.Sight = w.sight
 		}
-		attempt := task.Attempt{Committed: w.now, Reply: &reply, Look: reply}
+		attempt := task.Attempt{Before: look, Reply: &reply}
 		if !reply.Ended() {
-			attempt.Look = w.look()
+			attempt.After = new(w.look())
 		}
 		w.r.Settle(attempt)
 	}
@@ -174,7 +186,7 @@ type action func(*world)
 func becomes(state api.State) action {
 	return func(w *world) {
 		if !w.sight.State.Terminal() {
-			w.sight.State, w.sight.Status, w.sight.Stamp = state, fmt.Sprint(w.now), w.now
+			w.sight.State, w.sight.Digests[task.PartTimestamp], w.sight.Stamp = state, fmt.Sprint(w.now), w.now
 		}
 	}
 }
@@ -185,8 +197,21 @@ var (
 	completes = becomes(api.StateCompleted)
 )
 
-func chunk(w *world)     { w.sight.Artifacts += "." }
-func undated(w *world)   { w.sight.Status, w.sight.Stamp = "", 0 }
+// changes gives some parts new content, and leaves the state alone.
+func changes(names ...string) action {
+	return func(w *world) {
+		for part, digest := range w.sight.Digests {
+			if task.PartsNamed(names...).Has(task.Part(part)) {
+				n, _ := strconv.Atoi(digest)
+				w.sight.Digests[part] = strconv.Itoa(n + 1)
+			}
+		}
+	}
+}
+
+var chunk = changes("artifacts")
+
+func undated(w *world)   { w.sight.Digests[task.PartTimestamp], w.sight.Stamp = "", 0 }
 func recovers(w *world)  { w.fault = nil }
 func pause(w *world)     { w.paused = true }
 func resume(w *world)    { w.paused = false }

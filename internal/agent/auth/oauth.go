@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -121,6 +122,12 @@ func (o *oauth) grant(ctx context.Context) (*oauth2.Token, error) {
 		}
 		client := clientcredentials.Config{
 			ClientID: o.settings.ClientID, ClientSecret: clientSecret, TokenURL: o.settings.TokenURL, Scopes: o.settings.Scopes,
+			EndpointParams: url.Values{},
+		}
+		for name, value := range map[string]string{"audience": o.settings.Audience, "resource": o.settings.Resource} {
+			if value != "" {
+				client.EndpointParams.Set(name, value)
+			}
 		}
 		token, err := client.Token(ctx)
 		var refusal *oauth2.RetrieveError
@@ -135,9 +142,10 @@ func (o *oauth) grant(ctx context.Context) (*oauth2.Token, error) {
 	}
 }
 
-// grantErrors are those of RFC 6749. Anything else in a reply may echo the request.
+// grantErrors are those of RFC 6749 and RFC 8707. Anything else in a reply may echo the request.
 var grantErrors = []string{
 	"invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "unsupported_grant_type", "invalid_scope",
+	"invalid_target", "access_denied",
 }
 
 func (o *oauth) explain(refusal *oauth2.RetrieveError) error {
@@ -145,5 +153,5 @@ func (o *oauth) explain(refusal *oauth2.RetrieveError) error {
 	if slices.Contains(grantErrors, refusal.ErrorCode) {
 		answer = refusal.ErrorCode
 	}
-	return fmt.Errorf("the OAuth2 token endpoint answered %s: check auth.tokenUrl, clientId, scopes and secret %q", answer, o.secret.name)
+	return fmt.Errorf("the OAuth2 token endpoint answered %s: check auth.tokenUrl, clientId, scopes, audience, resource and secret %q", answer, o.secret.name)
 }

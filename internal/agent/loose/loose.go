@@ -40,18 +40,27 @@ func (v Value) Empty() bool {
 
 // Get returns an object's first member that has any of the names and is not null.
 func (v Value) Get(names ...string) Value {
-	if !v.IsObject() {
-		return nil
-	}
-	for rest := []byte(v[1:]); ; {
-		var key, member Value
-		key, rest = cut(rest)
-		if member, rest = cut(rest); member == nil {
-			return nil
-		}
-		for _, name := range names {
-			if len(key) == len(name)+2 && string(key[1:len(key)-1]) == name && !member.null() {
+	for name, member := range v.Members() {
+		for _, wanted := range names {
+			if string(name) == wanted {
 				return member
+			}
+		}
+	}
+	return nil
+}
+
+// Members yields an object's members that are not null. Each name is as it was written.
+func (v Value) Members() iter.Seq2[[]byte, Value] {
+	return func(yield func([]byte, Value) bool) {
+		if !v.IsObject() {
+			return
+		}
+		for rest := []byte(v[1:]); ; {
+			var key, member Value
+			key, rest = cut(rest)
+			if member, rest = cut(rest); member == nil || !member.null() && !yield(bytes.Trim(key, `"`), member) {
+				return
 			}
 		}
 	}

@@ -13,6 +13,8 @@ type Card struct {
 	// Offers holds the interfaces that useby can speak, in the card's order.
 	Offers          []Offer
 	Streaming, Push bool
+	// RequiredExtensions holds the URIs that a caller must declare.
+	RequiredExtensions []string
 }
 
 // Offer is one of a card's interfaces. Its URL is as the card wrote it.
@@ -21,8 +23,8 @@ type Offer struct {
 	Tenant string
 }
 
-// mostOffers is more than a card has reason to make.
-const mostOffers = 64
+// These are more than a card has reason to hold.
+const mostOffers, mostExtensions = 64, 16
 
 var bindings = map[string]config.Binding{
 	"": config.JSONRPC, "jsonrpc": config.JSONRPC, "httpjson": config.REST, "rest": config.REST, "grpc": config.GRPC,
@@ -36,6 +38,12 @@ func ReadCard(body []byte) (Card, bool) {
 	card := Card{
 		Streaming: can.Get("streaming").Text() == "true",
 		Push:      can.Get("pushNotifications", "push_notifications").Text() == "true",
+	}
+	for extension := range can.Get("extensions").Items() {
+		uri := extension.Get("uri").Text()
+		if extension.Get("required").Text() == "true" && config.ExtensionURI.MatchString(uri) && len(card.RequiredExtensions) < mostExtensions {
+			card.RequiredExtensions = append(card.RequiredExtensions, uri)
+		}
 	}
 
 	listed := v.Get("supportedInterfaces", "supported_interfaces")

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -48,19 +49,48 @@ func payload(body []byte) loose.Value {
 }
 
 func jsonTask(v loose.Value) Task {
-	status := v.Get("status")
-	state := status
-	if status.IsObject() {
-		state = status.Get("state")
+	var (
+		t    Task
+		sums sums
+	)
+	for name, member := range v.Members() {
+		switch string(name) {
+		case "id":
+			t.ID = cmp.Or(t.ID, member.Text())
+		case "status":
+			t.readJSONStatus(member, &sums)
+		case "history":
+			sums[task.PartHistory] = member.Sum()
+		case "metadata":
+			sums[task.PartMetadata] = member.Sum()
+		case "artifacts":
+			sums[task.PartArtifacts], t.ArtifactBytes = member.Sum(), len(member)
+		case "contextId", "context_id":
+			t.ContextID = member.Text()
+			fallthrough
+		default:
+			sums.addOther(loose.SumOf(name), member.Sum())
+		}
 	}
-	stamp := status.Get("timestamp")
-	return Task{ID: v.Get("id").Text(), Sight: task.Sight{
-		State:     stateNamed(state.Text()),
-		Status:    digest(stamp.Sum(), status.Get("message", "update").Sum()),
-		Artifacts: digest(v.Get("artifacts").Sum()),
-		Stamp:     zoned(stamp.Text()),
-		ContextID: v.Get("contextId", "context_id").Text(),
-	}}
+	t.Digests = sums.digests()
+	return t
+}
+
+func (t *Task) readJSONStatus(status loose.Value, sums *sums) {
+	state := status
+	for name, member := range status.Members() {
+		switch string(name) {
+		case "state":
+			state = member
+		case "timestamp":
+			sums[task.PartTimestamp], t.Stamp = member.Sum(), zoned(member.Text())
+		case "message", "update":
+			sums[task.PartMessage] += member.Sum()
+		default:
+			sums.addOther(loose.SumOf(name).Then(taskStatus), member.Sum())
+		}
+	}
+	t.State = cmp.Or(t.State, stateNamed(state.Text()))
 }
 
 // zoned reads a timestamp that says its zone. Any other could be hours out.

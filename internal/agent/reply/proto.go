@@ -20,6 +20,7 @@ type Proto struct {
 // The field numbers, which are the same in both versions.
 const (
 	taskID, taskContext, taskStatus, taskArtifacts = 1, 2, 3, 4
+	taskHistory, taskMetadata                      = 5, 6
 	statusState, statusMessage, statusTimestamp    = 1, 2, 3
 	stampSeconds, stampNanos                       = 1, 2
 	pageTasks, pageNext                            = 1, 2
@@ -46,40 +47,50 @@ func (p Proto) Page(body []byte) (Page, bool) {
 }
 
 func protoTask(data []byte, schema protoreflect.MessageDescriptor) Task {
-	var t Task
-	var artifacts loose.Sum
+	var (
+		t    Task
+		sums sums
+	)
 	whole := walk(data, func(f field) {
 		switch f.number {
 		case taskID:
 			t.ID = string(f.bytes)
+		case taskStatus:
+			t.readProtoStatus(f.bytes, child(schema, taskStatus), &sums)
+		case taskHistory:
+			sums[task.PartHistory] = sums[task.PartHistory].Then(f.sum(schema))
+		case taskMetadata:
+			sums[task.PartMetadata] = f.sum(schema)
+		case taskArtifacts:
+			sums[task.PartArtifacts] = sums[task.PartArtifacts].Then(f.sum(schema))
+			t.ArtifactBytes += len(f.bytes)
 		case taskContext:
 			t.ContextID = string(f.bytes)
-		case taskStatus:
-			t.readStatus(f.bytes, child(schema, taskStatus))
-		case taskArtifacts:
-			artifacts = artifacts.Then(protoSum(f.bytes, child(schema, taskArtifacts), loose.Deepest))
+			fallthrough
+		default:
+			sums.addOther(loose.Sum(f.number), f.sum(schema))
 		}
 	})
 	if !whole {
 		return Task{}
 	}
-	t.Artifacts = digest(artifacts)
+	t.Digests = sums.digests()
 	return t
 }
 
-func (t *Task) readStatus(data []byte, schema protoreflect.MessageDescriptor) {
-	var stamp, message loose.Sum
+func (t *Task) readProtoStatus(data []byte, schema protoreflect.MessageDescriptor, sums *sums) {
 	walk(data, func(f field) {
 		switch f.number {
 		case statusState:
 			t.State = stateNumbered(f.varint)
 		case statusMessage:
-			message = protoSum(f.bytes, child(schema, statusMessage), loose.Deepest)
+			sums[task.PartMessage] = f.sum(schema)
 		case statusTimestamp:
-			stamp, t.Stamp = loose.SumOf(f.bytes), protoStamp(f.bytes)
+			sums[task.PartTimestamp], t.Stamp = f.sum(schema), protoStamp(f.bytes)
+		default:
+			sums.addOther(loose.Sum(f.number).Then(taskStatus), f.sum(schema))
 		}
 	})
-	t.Status = digest(stamp, message)
 }
 
 func protoStamp(data []byte) task.Time {
@@ -131,6 +142,11 @@ type field struct {
 	number protowire.Number
 	varint uint64
 	bytes  []byte
+}
+
+// sum sums the value of a field of the given message.
+func (f field) sum(message protoreflect.MessageDescriptor) loose.Sum {
+	return loose.Sum(f.varint).Then(protoSum(f.bytes, child(message, f.number), loose.Deepest))
 }
 
 // walk visits a message's fields, and reports whether it got to the end.

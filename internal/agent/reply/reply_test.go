@@ -10,6 +10,7 @@ import (
 
 	pb03 "github.com/a2aproject/a2a-go/a2apb"
 	pb10 "github.com/a2aproject/a2a-go/v2/a2apb/v1"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -91,7 +92,7 @@ func TestOnlyATimestampWithAZoneDatesATask(t *testing.T) {
 		`"just now"`:                         0,
 		`1767355200`:                         0,
 	} {
-		if got := sight(t, `,"timestamp":`+stamp, "null"); got.Stamp != want || len(got.Status) != 8 {
+		if got := sight(t, `,"timestamp":`+stamp, "null"); got.Stamp != want || len(got.Digests[task.PartTimestamp]) != 8 {
 			t.Errorf("%s: got %+v, want %s", stamp, got, want)
 		}
 	}
@@ -112,18 +113,62 @@ func TestDigestsChangeWithTheTaskAndNotWithItsSpelling(t *testing.T) {
 		{{``, `[{"id":1,"parts":["a","b","b"]}]`}},
 		{{``, `[{"id":1,"parts":[["a"],"b"]}]`}},
 	}
-	seen := map[task.Sight]int{}
+	seen := map[task.Digests]int{}
 	for i, group := range groups {
 		for _, spelling := range group {
-			got := sight(t, spelling[0], spelling[1])
-			if first, met := seen[got]; met && first != i || got != sight(t, group[0][0], group[0][1]) {
+			got := sight(t, spelling[0], spelling[1]).Digests
+			if first, met := seen[got]; met && first != i || got != sight(t, group[0][0], group[0][1]).Digests {
 				t.Errorf("%v looks like %+v", spelling, got)
 			}
 			seen[got] = i
 		}
 	}
-	if got := sight(t, ``, `[]`); got.Status != "" || got.Artifacts != "" {
+	if got := sight(t, ``, `[]`); got.Digests.Diff(task.Digests{}).String() != "other" {
 		t.Errorf("a bare task looks like %+v", got)
+	}
+}
+
+func TestEveryChangeShowsInItsPart(t *testing.T) {
+	read := func(status, members string) task.Digests {
+		got, _ := JSON{}.Task([]byte(`{"id":"t1","status":{"state":"working"` + status + `}` + members + `}`))
+		return got.Digests
+	}
+	for _, c := range []struct{ status, members, want string }{
+		{`,"timestamp":"#"`, ``, "timestamp"},
+		{`,"message":{"messageId":"#"}`, ``, "message"},
+		{`,"update":{"messageId":"#"}`, ``, "message"},
+		{``, `,"history":[{"messageId":"#"}]`, "history"},
+		{``, `,"metadata":{"percent":#}`, "metadata"},
+		{``, `,"artifacts":[{"url":"#"}]`, "artifacts"},
+		{``, `,"generation":#`, "other"},
+		{``, `,"timeline":[{"text":"#"}]`, "other"},
+		{``, `,"a#":true`, "other"},
+		{`,"progress":#`, ``, "other"},
+	} {
+		version := func(n string) task.Digests {
+			return read(strings.ReplaceAll(c.status, "#", n), strings.ReplaceAll(c.members, "#", n))
+		}
+		if got := version("1").Diff(version("2")).String(); got != c.want {
+			t.Errorf("%s%s changed %q, want %q", c.status, c.members, got, c.want)
+		}
+	}
+	if a, b := read(``, `,"a":1,"b":2,"c":null,"d":[]`), read(``, `,"b":2,"a":1`); a != b {
+		t.Errorf("the spelling of unknown fields turned %q into %q", a, b)
+	}
+
+	bare, _ := proto.Marshal(&pb10.Task{Id: "t1", Status: &pb10.TaskStatus{State: pb10.TaskState_TASK_STATE_WORKING}})
+	more := func(fields *pb10.Task) []byte { data, _ := proto.Marshal(fields); return data }
+	for want, extra := range map[string][]byte{
+		"history":  more(&pb10.Task{History: []*pb10.Message{{MessageId: "m"}}}),
+		"metadata": more(&pb10.Task{Metadata: &structpb.Struct{Fields: map[string]*structpb.Value{"percent": structpb.NewNumberValue(40)}}}),
+		"other":    protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 7),
+	} {
+		for _, format := range []Proto{task10, task03} {
+			before, _ := format.Task(bare)
+			if after, _ := format.Task(slices.Concat(bare, extra)); after.Digests.Diff(before.Digests).String() != want {
+				t.Errorf("over gRPC, %s turned %q into %q", want, before.Digests, after.Digests)
+			}
+		}
 	}
 }
 
@@ -131,8 +176,8 @@ func TestDigestsChangeWithTheTaskAndNotWithItsSpelling(t *testing.T) {
 // waits for progress.
 func TestDigestsStayTheSameFromReleaseToRelease(t *testing.T) {
 	got := sight(t, `,"timestamp":"2026-01-02T12:00:00Z","message":{"parts":[{"text":"which?"}]}`, `[{"parts":[{"text":"a"}]}]`)
-	if got.Status != "XFPgqKJz" || got.Artifacts != "dCKRUO_D" {
-		t.Errorf("got %q and %q", got.Status, got.Artifacts)
+	if want := (task.Digests{"vHpAzhdA", "EGJ76uC-", "", "", "dCKRUO_D", "tkGVeI9J"}); got.Digests != want {
+		t.Errorf("got %q, want %q", got.Digests, want)
 	}
 }
 
@@ -174,7 +219,7 @@ func TestProto(t *testing.T) {
 	}
 	notUTF8 := bytes.Replace(encoded(t, "~~"), []byte("~~"), []byte("\xff\xff"), 1)
 	for _, body := range [][]byte{encoded(t, "21"), notUTF8} {
-		if got, ok := task10.Task(body); !ok || got.Status != first.Status || got.Artifacts == first.Artifacts {
+		if got, ok := task10.Task(body); !ok || got.Digests.Diff(first.Digests).String() != "artifacts" {
 			t.Errorf("another artifact turned %+v into %+v", first, got)
 		}
 	}
@@ -191,7 +236,8 @@ func TestErrors(t *testing.T) {
 	}{
 		{200, `{"jsonrpc":"2.0","id":null,"error":{"code":"-32001"}}`, TaskNotFound},
 		{200, `{"result":null,"error":{"code":-32002}}`, TaskNotCancelable},
-		{200, `{"error":"Task not found"}`, Other},
+		{200, `{"error":"Task not found"}`, TaskNotFound},
+		{200, `{"error":"no luck"}`, Other},
 		{404, `{"error":{"code":404,"status":"NOT_FOUND","details":[{"x":1},{"reason":"TASK_NOT_FOUND"}]}}`, TaskNotFound},
 		{404, `{"type":"https://a2a-protocol.org/errors/task-not-found","status":404}`, TaskNotFound},
 		{404, `{"detail":"Task 7 does not exist"}`, TaskNotFound},
@@ -201,6 +247,15 @@ func TestErrors(t *testing.T) {
 		{404, `{"error":{"code":404,"status":"NOT_FOUND"}}`, ""},
 		{404, `{"message":"Route GET:/v1/tasks/7 not found","error":"Not Found"}`, ""},
 		{500, `{"message":"Task table not found"}`, ""},
+		{200, `{"error":{"code":-32603,"message":"Task not found: t"}}`, TaskNotFound},
+		{200, `{"error":{"code":-32000,"message":"Task with id abc not found"}}`, TaskNotFound},
+		{500, `{"detail":"Task 7f3c not found."}`, TaskNotFound},
+		{200, `{"error":{"code":-32603,"message":"Task store not found"}}`, InternalError},
+		{200, `{"error":{"code":-32603,"message":"Task not found in cache, and the database is down"}}`, InternalError},
+		{409, `{"code":-32054,"message":"Session operation in progress, please retry"}`, Busy},
+		{200, `{"error":{"code":-32053}}`, Throttled},
+		{200, `{"error":{"code":-32602,"message":"Missing required parameter: contextId"}}`, ContextIDRequired},
+		{200, `{"error":{"code":-32602,"message":"Missing required parameter: id"}}`, InvalidParams},
 		{400, `{"error":{"details":[{"reason":"PUSH_NOTIFICATION_NOT_SUPPORTED"}]}}`, PushNotSupported},
 	} {
 		if got := JSONError(c.status, []byte(c.body)); got != c.want {
@@ -252,7 +307,7 @@ func FuzzReaders(f *testing.F) {
 		var indented bytes.Buffer
 		if json.Indent(&indented, body, "", "\t") == nil && bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) < 100 {
 			before, _ := JSON{}.Task(body)
-			if after, _ := (JSON{}).Task(indented.Bytes()); after != before {
+			if after, _ := (JSON{}).Task(indented.Bytes()); after.Digests != before.Digests || after.State != before.State || after.ID != before.ID {
 				t.Errorf("white space turned %+v into %+v", before, after)
 			}
 		}

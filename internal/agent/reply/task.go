@@ -87,16 +87,23 @@ func letters(word string) string {
 	}, strings.ToLower(word))
 }
 
-// digest is eight characters that stand for some sums, or empty if all are zero.
-func digest(sums ...loose.Sum) string {
-	var text []byte
-	var seen loose.Sum
-	for _, sum := range sums {
-		text, seen = binary.BigEndian.AppendUint64(text, uint64(sum)), seen|sum
+// sums holds a checksum of each part of a task, which is zero for a part that it lacks.
+type sums [len(task.Digests{})]loose.Sum
+
+// addOther adds a field that belongs to no named part. Their order does not matter.
+func (s *sums) addOther(field, value loose.Sum) {
+	if value != 0 {
+		s[task.PartOther] += field.Then(value)
 	}
-	if seen == 0 {
-		return ""
+}
+
+// digests gives each sum eight characters that cannot be worked back to it.
+func (s *sums) digests() (digests task.Digests) {
+	for part, sum := range s {
+		if sum != 0 {
+			hash := sha256.Sum256(binary.BigEndian.AppendUint64(nil, uint64(sum)))
+			digests[part] = base64.RawURLEncoding.EncodeToString(hash[:6])
+		}
 	}
-	hash := sha256.Sum256(text)
-	return base64.RawURLEncoding.EncodeToString(hash[:6])
+	return digests
 }

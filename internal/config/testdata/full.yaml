@@ -10,6 +10,8 @@ agents:
     timeout: 30s
     maxConcurrent: 4
     tenant: "007"
+    extensions: [https://example.com/ext/v1, "urn:example:audit"]
+    ignoreChanges: [timestamp, metadata]
     auth: {type: bearer, secret: helpdesk-token}
   billing:
     url: http://billing.internal:8080
@@ -25,6 +27,8 @@ agents:
       clientId: useby
       secret: research-client
       scopes: [tasks.read, tasks.cancel]
+      audience: research-api
+      resource: https://research.example.com/
   render:
     url: https://render.example.com
     policy: durable

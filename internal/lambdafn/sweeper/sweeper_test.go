@@ -61,12 +61,12 @@ func (l *line) GetTask(context.Context, sweep.Ref) (task.Sight, *task.Fault) {
 	return task.Sight{State: api.StateWorking}, nil
 }
 
-func (l *line) CancelTask(context.Context, sweep.Ref) (task.Sight, *task.Fault) {
+func (l *line) CancelTask(context.Context, sweep.Ref, sweep.Why) (task.Sight, *task.Fault) {
 	<-time.After(l.takes)
 	return task.Sight{State: api.StateCanceled}, nil
 }
 
-func (*line) Tenant() string { return "" }
+func (*line) Tenant() (string, bool) { return "", true }
 
 func (*line) PushURL(string) string { return "" }
 

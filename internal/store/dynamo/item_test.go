@@ -85,18 +85,18 @@ func TestTheSizeOfAUsualItem(t *testing.T) {
 		}
 		look := func(state api.State) task.Look {
 			digest := strings.Repeat("d", 8)
-			return task.Look{Began: r.Due, At: r.Due + 40, Sight: task.Sight{State: state, Status: digest, Artifacts: digest}}
+			return task.Look{Began: r.Due, At: r.Due + 40, Sight: task.Sight{State: state, Digests: task.Digests{digest, digest, digest, digest, digest, digest}}}
 		}
 		save()
-		r.Sweep(look(api.StateWorking), false, 0)
+		r.Sweep(look(api.StateWorking), task.Facts{})
 		save()
 		last := look(state)
-		for ; r.Sweep(last, false, 35*task.Second) == task.Wait; last = look(state) {
+		for ; r.Sweep(last, task.Facts{Lease: 35 * task.Second}) == task.Wait; last = look(state) {
 			save()
 		}
 		save()
 		reply := task.Look{Began: last.At + 15, At: last.At + 55, Sight: task.Sight{State: api.StateCanceled}}
-		r.Settle(task.Attempt{Committed: last.At, Reply: &reply, Look: reply})
+		r.Settle(task.Attempt{Before: last, Reply: &reply})
 		save()
 
 		t.Logf("%s: %v", name, largest)

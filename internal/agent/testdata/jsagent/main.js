@@ -31,18 +31,21 @@ function executor(runs) {
   return (words) => ({
     async execute(request, bus) {
       const { taskId, contextId } = request;
+      const earlier = runs.get(taskId);
       const ended = new Promise((resolve) => {
         runs.set(taskId, {
-          onCancel: words.text(request.userMessage),
+          onCancel: earlier?.onCancel ?? words.text(request.userMessage),
           cancels: 0,
           chunk: (text) => bus.publish(words.chunk(taskId, contextId, text)),
+          report: (percent) => bus.publish(words.report(taskId, contextId, { percent })),
           end(state) {
             bus.publish(words.ending(taskId, contextId, state));
             resolve();
           },
         });
       });
-      bus.publish(words.working(taskId, contextId));
+      // After an answer it works on without a word, so the status stays as it was.
+      if (!earlier) bus.publish(words.working(taskId, contextId));
       await ended;
     },
 
@@ -71,8 +74,17 @@ function control(agent, runs) {
   return express.Router()
     .post('/start', async (req, res) => show(await agent.start(req.query.onCancel), res))
     .post('/show', (req, res) => show(req.query.id, res))
-    .post('/finish', (req, res) => {
-      runs.get(req.query.id).end('completed');
+    .post('/end', (req, res) => {
+      runs.get(req.query.id).end(req.query.state);
+      return show(req.query.id, res);
+    })
+    .post('/answer', (req, res) => {
+      // The SDK replies only once the executor says something.
+      agent.start('the answer', req.query.id);
+      return show(req.query.id, res);
+    })
+    .post('/report', (req, res) => {
+      runs.get(req.query.id).report(Number(req.query.percent));
       return show(req.query.id, res);
     })
     .post('/chunk', (req, res) => {

@@ -10,6 +10,7 @@ const words = {
   text: (message) => message.parts[0].text,
   working: (id, contextId) => ({ kind: 'task', id, contextId, status: status('working') }),
   ending: (taskId, contextId, state) => ({ kind: 'status-update', taskId, contextId, status: status(state), final: true }),
+  report: (taskId, contextId, metadata) => ({ kind: 'status-update', taskId, contextId, status: { state: 'working' }, final: false, metadata }),
   chunk: (taskId, contextId, text) => ({
     kind: 'artifact-update', taskId, contextId, append: true,
     artifact: { artifactId: 'result', parts: [{ kind: 'text', text }] },
@@ -32,8 +33,8 @@ export function agent03(url, preferredTransport, executor) {
   return {
     card: agentCardHandler({ agentCardProvider: requestHandler }),
     calls: serve({ requestHandler, userBuilder: UserBuilder.noAuthentication }),
-    async start(text) {
-      const message = { kind: 'message', role: 'user', messageId: randomUUID(), parts: [{ kind: 'text', text }] };
+    async start(text, taskId) {
+      const message = { kind: 'message', role: 'user', messageId: randomUUID(), taskId, parts: [{ kind: 'text', text }] };
       return (await requestHandler.sendMessage({ message, configuration: { blocking: false } })).id;
     },
     inspect: async (id) => ({

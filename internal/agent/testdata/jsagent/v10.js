@@ -7,13 +7,15 @@ import {
 import { UserBuilder, agentCardHandler, jsonRpcHandler, restHandler } from 'sdk-1/server/express';
 
 const prefix = 'TASK_STATE_';
-const status = (state) => ({ state: prefix + state.toUpperCase(), timestamp: new Date().toISOString() });
+const status = (state) => ({ state: prefix + state.toUpperCase().replace('-', '_'), timestamp: new Date().toISOString() });
 
 const words = {
   text: (message) => message.parts[0].content.value,
   working: (id, contextId) => AgentEvent.task(Task.fromJSON({ id, contextId, status: status('working') })),
   ending: (taskId, contextId, state) =>
     AgentEvent.statusUpdate(TaskStatusUpdateEvent.fromJSON({ taskId, contextId, status: status(state) })),
+  report: (taskId, contextId, metadata) =>
+    AgentEvent.statusUpdate(TaskStatusUpdateEvent.fromJSON({ taskId, contextId, status: { state: 'TASK_STATE_WORKING' }, metadata })),
   chunk: (taskId, contextId, text) => AgentEvent.artifactUpdate(TaskArtifactUpdateEvent.fromJSON({
     taskId, contextId, append: true, artifact: { artifactId: 'result', parts: [{ text }] },
   })),
@@ -37,15 +39,15 @@ export function agent10(url, protocolBinding, executor) {
   return {
     card: agentCardHandler({ agentCardProvider: requestHandler }),
     calls: serve({ requestHandler, userBuilder: UserBuilder.noAuthentication }),
-    async start(text) {
+    async start(text, taskId) {
       const request = SendMessageRequest.fromJSON({
-        message: { role: 'ROLE_USER', messageId: randomUUID(), parts: [{ text }] },
+        message: { role: 'ROLE_USER', messageId: randomUUID(), taskId, parts: [{ text }] },
         configuration: { returnImmediately: true },
       });
       return (await requestHandler.sendMessage(request, context)).id;
     },
     inspect: async (id) => ({
-      state: TaskState[(await tasks.load(id, context)).status.state].slice(prefix.length).toLowerCase(),
+      state: TaskState[(await tasks.load(id, context)).status.state].slice(prefix.length).toLowerCase().replace('_', '-'),
       pushUrls: (await pushes.load(id, context)).map((config) => config.url).sort(),
     }),
   };

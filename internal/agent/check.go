@@ -8,6 +8,7 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/sweep"
 	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/shared/api"
 )
 
 // Report is what trying an agent showed. Its addresses have no query.
@@ -27,6 +28,10 @@ type Report struct {
 	Streaming Finding `json:"streaming"`
 	Push      Finding `json:"push"`
 	ListTasks Finding `json:"listTasks"`
+	// Extensions holds those that useby declares on every call.
+	Extensions []string `json:"extensions,omitempty"`
+	// Workarounds says how useby has to reword its calls for this agent.
+	Workarounds []string `json:"workarounds,omitempty"`
 	// Problem is what would stop useby from looking at a task; nil if nothing would.
 	Problem *Problem `json:"problem,omitempty"`
 	// ListProblem is why a ListTasks that the agent may have did not work. It
@@ -50,10 +55,10 @@ type Problem struct {
 	Fix  string `json:"fix"`
 }
 
-// Probe tries an agent: it reads the card, asks for a task that does not exist, and
+// Check tries an agent: it reads the card, asks about a task that does not exist, and
 // lists a page of tasks. It changes nothing.
-func (p *Pool) Probe(ctx context.Context, agent string) Report {
-	report := Report{Agent: agent, Credential: Unknown, Streaming: Unknown, Push: Unknown, ListTasks: Unknown}
+func (p *Pool) Check(ctx context.Context, agent string) (report Report) {
+	report = Report{Agent: agent, Credential: Unknown, Streaming: Unknown, Push: Unknown, ListTasks: Unknown}
 	line, err := p.open(ctx, agent, false)
 	if err != nil {
 		report.Problem = &Problem{Text: err.Error(), Fix: "try again in a minute"}
@@ -65,8 +70,9 @@ func (p *Pool) Probe(ctx context.Context, agent string) Report {
 	defer line.Close()
 
 	// Agents that keep ids in a UUID column fail on anything else.
-	_, failed := line.getTask(ctx, sweep.Ref{TaskID: uuid.NewString()})
-	report.describe(line.agent.routes.known())
+	nothing := sweep.Ref{TaskID: uuid.NewString(), ContextID: uuid.NewString()}
+	_, failed := line.getTask(ctx, nothing)
+	defer report.describe(line)
 	switch {
 	case failed == nil:
 		report.Problem = &Problem{
@@ -83,7 +89,11 @@ func (p *Pool) Probe(ctx context.Context, agent string) Report {
 	}
 	report.Credential = Yes
 
-	switch _, r, failed := line.list(ctx, "", ""); {
+	if line.agent.Push {
+		// Only the way that the agent turns this down matters: it has no such task.
+		_ = line.SetPush(ctx, nothing, "useby", line.agent.URL, "unused")
+	}
+	switch _, r, failed := line.list(ctx, api.StateWorking, ""); {
 	case failed == nil:
 		report.ListTasks = Yes
 	case r.lacks(failed):
@@ -94,10 +104,12 @@ func (p *Pool) Probe(ctx context.Context, agent string) Report {
 	return report
 }
 
-func (report *Report) describe(r *route) {
-	if r == nil {
+func (report *Report) describe(line *Line) {
+	if line.route == nil {
 		return
 	}
+	r := line.route.speaking(line.using)
+	report.Extensions, report.Workarounds = line.extensions(line.using), line.using.explain(line.route)
 	report.Endpoint, report.Binding, report.Version, report.Tenant = display(r.url), r.binding, r.version, r.tenant
 	if r.card != nil {
 		finding := map[bool]Finding{true: Yes, false: No}

@@ -1,0 +1,133 @@
+package task
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Attempt is what came of a committed attempt to cancel. A call that was not made is nil.
+type Attempt struct {
+	// Before is the look that the attempt was decided on. The record has taken it in.
+	Before Look
+	// Recheck is the look that followed a slow commit.
+	Recheck *Look
+	// Reply is the CancelTask call, and After the look that followed it if it did not
+	// show the task ended.
+	Reply, After *Look
+}
+
+// last returns the last word on the task.
+func (a Attempt) last() Look { return *cmp.Or(a.After, a.Reply, a.Recheck, &a.Before) }
+
+// Fault returns what went wrong with the attempt, if anything did.
+func (a Attempt) Fault() *Fault {
+	if a.Reply != nil && a.Reply.Fault != nil && !a.last().Ended() {
+		return a.Reply.Fault
+	}
+	return a.last().Fault
+}
+
+// Lag returns the time from the deadline to a first attempt that was sent and is yet
+// to be settled. Its commit could not know how long it would itself take.
+func (r *Record) Lag(a Attempt) Span { return r.Cancel.Lag + max(a.Reply.Began.Sub(a.Before.At), 0) }
+
+// StillWarranted reports whether a committed attempt should still be sent, given a
+// look that is later than the one it was decided on.
+func (r *Record) StillWarranted(look Look) bool {
+	after := r.Clone()
+	if look = after.observe(look); r.Cancel.Last.Clock == "" {
+		return after.Open()
+	}
+	c := after.Terms.clock(r.Cancel.Last.Clock)
+	return c != nil && c.step().Action == policy.Cancel && !after.Terms.Shadow && after.expired(c, look)
+}
+
+// Settle takes in the result of the attempt that holds the lease, and ends the lease.
+func (r *Record) Settle(a Attempt) {
+	r.Cancel.Lease = 0
+	if a.Recheck != nil {
+		r.observe(*a.Recheck)
+	}
+	last := a.last()
+	if a.Reply != nil && r.Open() {
+		if r.Counts.CancelAttempts == 1 {
+			r.Cancel.Lag = r.Lag(a)
+		}
+		if fault := a.Reply.Fault; fault.reached() || fault.mayHaveWorked() {
+			r.noteSent(fault.mayHaveWorked())
+		}
+		r.observe(last)
+	}
+	if !r.Open() {
+		return
+	}
+	fault := a.Fault()
+	if fault != nil {
+		r.Trouble.Error = fault.Text
+	}
+	switch {
+	case a.Reply == nil:
+	case a.Reply.Fault.reached() && last.Fault == nil:
+		r.refused(last.At, a.Reply.Fault)
+	case fault.Kind != FaultDenied:
+		r.unanswered(last.At, fault)
+	}
+	r.plan(last.At, fault)
+}
+
+// unanswered escalates a cancel that has long failed to get through. Looks may be
+// succeeding all the while, as behind a proxy that passes only reads.
+func (r *Record) unanswered(now Time, fault *Fault) {
+	trying := now.Sub(r.Cancel.Began)
+	if trying < patience*r.Terms.LostAfter || r.Cancel.Told {
+		return
+	}
+	if r.Cancel.Told = true; !r.Trouble.Told {
+		r.Trouble.Told = r.Trouble.Since != 0
+		r.escalate(now, r.Cancel.Last.Clock, fmt.Sprintf("no cancel has got through for %s: %s", about(trying), fault.Text))
+	}
+}
+
+func (r *Record) refused(now Time, fault *Fault) {
+	answer := "the agent answered, and the task is still " + string(r.Seen.State)
+	if fault != nil {
+		answer = fault.Text + ", and the task is still " + string(r.Seen.State)
+	}
+	cause := r.Cancel.Last
+	r.Counts.Refusals++
+	r.Cancel.Refusals++
+	inARow, clock := r.Cancel.Refusals, r.Terms.clock(cause.Clock)
+	if clock != nil {
+		clock.Refusals = max(clock.Refusals+1, inARow)
+		inARow = clock.Refusals
+	}
+	last := inARow >= mostRefusals && (cause.Clock == "" || r.Cancel.Requested == nil)
+	if last {
+		answer += fmt.Sprintf("; after %d refusals useby only watches", inARow)
+	}
+	r.emit(Event{Type: api.EventCancelRefused, At: now, Clock: cause.Clock, Reason: answer})
+	if inARow == 1 {
+		r.Cancel.Refusal = answer
+	}
+	if !last {
+		return
+	}
+	if clock != nil {
+		clock.Stopped = true
+	}
+	r.stopCanceling(&Sent{Cause: r.Cancel.Sent.Cause, Pending: r.Cancel.Sent.Pending})
+}
+
+// stillRunning takes in what a look at a running task says about earlier cancels.
+func (r *Record) stillRunning(now Time) {
+	if r.Cancel.Refusal != "" {
+		r.escalate(now, r.Cancel.Last.Clock, "the agent refused to cancel the task: "+r.Cancel.Refusal)
+		r.Cancel.Refusal = ""
+	}
+	if at := r.Cancel.Sent.lapses(); at != 0 && now >= at {
+		r.Cancel.Sent = &Sent{}
+	}
+}

@@ -1,0 +1,111 @@
+package task
+
+import (
+	"fmt"
+
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Noise is a part that changes on every read, such as a timestamp that is always the
+// present time. It counts as progress like any change, so it never leads to a cancel.
+// But it would hide a dead task for ever, so someone is told.
+
+// Churn is the parts that changed at the latest look, any of which may be noise.
+type Churn struct {
+	Parts Parts `json:"parts"`
+	// Since is the latest look that showed a change which is known to be real.
+	Since Time `json:"since"`
+	// Noise says that rereading showed all of Parts to be noise.
+	Noise bool `json:"noise,omitempty"`
+	// Told says that the noise has been escalated.
+	Told bool `json:"told,omitempty"`
+}
+
+// Reread is what came of reading a task again, several times, straight after a look.
+type Reread int
+
+const (
+	// NotReread means that the task was not read again, or that a read failed.
+	NotReread Reread = iota
+	// RereadReal means that some part which had changed at the look is not noise.
+	RereadReal
+	// RereadNoise means that every such part is noise.
+	RereadNoise
+)
+
+// NoiseSince returns the parts that changed between two reads in quick succession.
+// Artifacts that grew are left out, since a model can stream faster than useby reads.
+func (s Sight) NoiseSince(before Sight) Parts {
+	parts := s.Digests.Diff(before.Digests)
+	if s.ArtifactBytes > before.ArtifactBytes {
+		parts &^= 1 << PartArtifacts
+	}
+	return parts
+}
+
+// Suspects returns the changes in a look that are worth rereading the task for, if
+// any, and the time by which that must be over so that it delays no deadline.
+func (r *Record) Suspects(look Look) (parts Parts, until Time) {
+	if look.Fault != nil || look.State != r.Seen.State || r.Seen.Digests == nil || r.Cancel.Began != 0 {
+		return 0, 0
+	}
+	until = never
+	for i := range r.Terms.Clocks {
+		if c := &r.Terms.Clocks[i]; c.Name != progressClock(look.State) {
+			until = min(until, r.deadline(c))
+		}
+	}
+	churn := r.Seen.churn(look)
+	if until <= look.At || !r.Seen.newQuestion(churn) && look.At < r.noiseDeadline(churn) {
+		return 0, 0
+	}
+	return churn.Parts, until
+}
+
+// churn returns the churn after a look that shows the same state as the last.
+func (s Seen) churn(look Look) Churn {
+	c, changed := s.Churn, look.Digests.Diff(*s.Digests)
+	switch {
+	case changed == 0:
+		return Churn{}
+	case look.Reread == RereadReal:
+		return Churn{Parts: changed, Since: max(look.At, s.At)}
+	case c.Parts == 0 || c.Parts&^changed != 0:
+		// A part that has stopped changing was not noise.
+		c = Churn{Since: s.Changed}
+	}
+	c.Parts, c.Noise = changed, look.Reread == RereadNoise || c.Noise && c.Parts == changed
+	return c
+}
+
+// noiseDeadline returns when a clock would run out if the churn were no progress.
+func (r *Record) noiseDeadline(churn Churn) Time {
+	if churn.Parts == 0 || churn.Told {
+		return never
+	}
+	since, limit := churn.Since, r.Terms.GiveUpAfter
+	if c := r.Terms.clock(progressClock(r.Seen.State)); c != nil {
+		limit = c.Limit
+	}
+	if r.Seen.State == api.StateWorking {
+		since = max(since, r.Heard)
+	}
+	return max(since.Add(limit), r.RenewedUntil)
+}
+
+func (r *Record) escalateNoise(look Look) {
+	churn := &r.Seen.Churn
+	if look.Reread != RereadNoise || look.At < r.noiseDeadline(*churn) {
+		return
+	}
+	churn.Told = true
+	var clock policy.Clock
+	effect := "useby cannot tell whether it is alive"
+	if c := r.Terms.clock(progressClock(r.Seen.State)); c != nil {
+		clock, effect = c.Name, fmt.Sprintf("its %s clock cannot run out", c.Name)
+	}
+	r.escalate(look.At, clock, fmt.Sprintf(
+		"for %s the task has changed only in parts that change on every read (%s), so %s; if those are no sign of life, set ignoreChanges: [%[2]s] on agent %[4]q",
+		about(look.At.Sub(churn.Since)), churn.Parts, effect, r.Agent))
+}

@@ -1,0 +1,90 @@
+package task
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// The first release did not note whether a cancel was sent. It called a task finished
+// if the task failed under a cancel, and took the credit for any cancel that followed
+// one it had withdrawn. This file reads its records by today's rules.
+
+// Evidence is what such a record, or its rows in the logs, tell of a task's end.
+type Evidence struct {
+	Outcome            api.Outcome
+	State              api.State
+	Attempts, Refusals int
+	// Alive is the last look that saw the task running.
+	Alive Time
+	// Cancel is the task's last cancel-requested or cancel-withdrawn event.
+	Cancel Event
+}
+
+// Reassess returns the likeliest true outcome. The clock or caller behind a cancel
+// is that of e.Cancel. The saved queries hold the same rule in SQL.
+func (e Evidence) Reassess() api.Outcome {
+	cancelled := e.Outcome == api.OutcomeExpired || e.Outcome == api.OutcomeCanceled
+	if cancelled && e.Cancel.Type == api.EventCancelWithdrawn && e.Refusals == 0 {
+		return api.OutcomeFinished
+	}
+	underWay := e.Cancel.Type == api.EventCancelRequested && e.Refusals < mostRefusals
+	// Several attempts with no refusal mean that the agent could not be reached.
+	sent := e.Attempts == 1 || e.Refusals > 0
+	switch {
+	case e.Outcome != api.OutcomeFinished || e.State != api.StateFailed || !underWay || !sent || e.Alive < e.Cancel.At:
+		return e.Outcome
+	case e.Cancel.Clock == "":
+		return api.OutcomeCanceled
+	}
+	return api.OutcomeExpired
+}
+
+// reassess fills in what a record lacks if the first release was the last to write it.
+func (r *Record) reassess() {
+	switch c := &r.Cancel; {
+	case r.Counts.CancelAttempts == 0 || c.Sent != nil || r.End.Sent != nil:
+	case !r.Open():
+		r.reassessEnd()
+	case c.Began != 0:
+		c.Sent = &Sent{Cause: c.Last, Running: c.Refusals > 0, Pending: true}
+	case r.Counts.Refusals == 0:
+		c.Sent = &Sent{}
+	case r.lastCancelEvent().Type == api.EventCancelWithdrawn:
+		c.Sent = &Sent{Cause: c.Last, Pending: true, Lapses: r.lastCancelEvent().At.Add(honourWithin)}
+	default:
+		c.Sent = &Sent{Cause: c.Last}
+	}
+}
+
+func (r *Record) reassessEnd() {
+	cancel, closed := r.lastCancelEvent(), &r.Events[len(r.Events)-1]
+	outcome := Evidence{
+		Outcome: r.End.Outcome, State: r.Seen.State, Attempts: r.Counts.CancelAttempts, Refusals: r.Counts.Refusals,
+		Alive: r.End.Alive, Cancel: cancel,
+	}.Reassess()
+	r.End.Sent = new(outcome == api.OutcomeExpired || outcome == api.OutcomeCanceled || r.Counts.Refusals > 0)
+	if outcome == r.End.Outcome {
+		return
+	}
+	if outcome == api.OutcomeFinished {
+		cancel = Event{}
+	}
+	if cmp.Or(closed.Clock, policy.TTL) != cmp.Or(cancel.Clock, policy.TTL) {
+		// The limit that was kept is another clock's.
+		r.End.Limit = 0
+	}
+	closed.Clock, closed.Caller, closed.Reason = cancel.Clock, cancel.Caller, cancel.Reason
+	r.End.Outcome, r.End.Late = outcome, false
+}
+
+func (r *Record) lastCancelEvent() Event {
+	for _, e := range slices.Backward(r.Events) {
+		if e.Type == api.EventCancelRequested || e.Type == api.EventCancelWithdrawn {
+			return e
+		}
+	}
+	return Event{}
+}

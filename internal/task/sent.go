@@ -1,0 +1,55 @@
+package task
+
+import "github.com/useby/useby/shared/api"
+
+// honourWithin is how long after a cancel is withdrawn the agent may still act on it.
+const honourWithin = 10 * Minute
+
+// Sent is what the agent has been asked, and so decides whether the task's end is
+// useby's doing. Clones of a record share it, so it is replaced and never changed.
+type Sent struct {
+	// Cause is that of the latest CancelTask that may have reached the agent; nil if none has.
+	Cause *Cause `json:"cause,omitempty"`
+	// Running says that a look saw the task running just before a CancelTask of the
+	// cancel that is under way.
+	Running bool `json:"running,omitempty"`
+	// Pending says that the agent did not turn every request down, so it may yet act.
+	Pending bool `json:"pending,omitempty"`
+	// Lapses is when a cancel that was withdrawn stops counting.
+	Lapses Time `json:"lapses,omitzero"`
+}
+
+// noteSent records that the latest attempt's CancelTask may have reached the agent.
+// It is called before any later look is taken in.
+func (r *Record) noteSent(pending bool) {
+	was := r.Cancel.Sent
+	r.Cancel.Sent = &Sent{Cause: r.Cancel.Last, Running: was.Running || r.Trouble.Since == 0, Pending: was.Pending || pending}
+}
+
+// withdrawn returns what still counts once a cancel has lost its cause.
+func (s *Sent) withdrawn(now Time) *Sent {
+	switch {
+	case !s.Pending:
+		return &Sent{}
+	case s.Lapses != 0:
+		return s
+	}
+	return &Sent{Cause: s.Cause, Pending: true, Lapses: now.Add(honourWithin)}
+}
+
+// lapses returns when a look that shows the task running ends what was sent, or zero.
+func (s *Sent) lapses() Time {
+	if s == nil {
+		return 0
+	}
+	return s.Lapses
+}
+
+// causeOf returns the cancel that ended a task in this state, or nil if none did.
+// Some agents kill the work and then call the task failed.
+func (s *Sent) causeOf(state api.State) *Cause {
+	if s != nil && (state == api.StateCanceled || state == api.StateFailed && s.Running) {
+		return s.Cause
+	}
+	return nil
+}
