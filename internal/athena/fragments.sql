@@ -15,6 +15,40 @@ outcome_rows AS (
 )
 {{- end}}
 
+{{- /* From outcome_rows, with the outcomes that the first release got wrong put right.
+It follows Evidence.Reassess in internal/task. */ -}}
+
+{{define "true_outcomes" -}}
+cancel_events AS (
+  SELECT id AS cancelled_id, type AS cancel_type, clock AS cancel_clock, "at" AS cancel_at
+  FROM events
+  WHERE {{template "days" .}} AND type IN ('cancel-requested', 'cancel-withdrawn') AND v <= {{.Format}}
+),
+-- Rows with no cancel_sent are from the first release. Each is judged by its task's last cancel.
+evidence AS (
+  SELECT *, row_number() OVER (PARTITION BY event_id ORDER BY cancel_at DESC) AS recency,
+    cancel_sent IS NULL AND cancel_attempts > 0 AS doubtful,
+    coalesce(date_diff('millisecond', from_iso8601_timestamp(created_at), from_iso8601_timestamp(cancel_at)), limit_ms) AS cancel_ms,
+    IF(cancel_type IS NULL, 'ttl', coalesce(cancel_clock, '')) AS blamed
+  FROM outcome_rows LEFT JOIN cancel_events ON cancelled_id = id AND cancel_sent IS NULL AND cancel_at <= closed_at
+),
+verdicts AS (
+  SELECT *, CASE
+      WHEN doubtful AND outcome IN ('expired', 'canceled') AND cancel_type = 'cancel-withdrawn' AND refusals = 0 THEN 'finished'
+      WHEN doubtful AND outcome = 'finished' AND state = 'failed' AND cancel_type IS DISTINCT FROM 'cancel-withdrawn'
+        AND refusals < 3 AND (cancel_attempts = 1 OR refusals > 0) AND alive_ms >= cancel_ms THEN IF(blamed = '', 'canceled', 'expired')
+    END AS corrected
+  FROM evidence
+  WHERE recency = 1
+),
+true_outcomes AS (
+  SELECT agent, policy, state, adopted, duration_ms, alive_ms, limit_ms, coalesce(corrected, outcome) AS outcome,
+    CASE WHEN corrected IS NULL THEN clock WHEN corrected = 'finished' THEN '' ELSE blamed END AS clock,
+    late AND corrected IS NULL AS late
+  FROM verdicts
+)
+{{- end}}
+
 {{define "event_rows" -}}
 event_rows AS (
   SELECT * FROM (

@@ -1,8 +1,10 @@
 package census
 
 import (
+	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,6 +45,41 @@ func TestRepeatsAndOrderChangeNothing(t *testing.T) {
 	}
 	if often.Files = once.Files; !reflect.DeepEqual(once, often) {
 		t.Error("the counts differ")
+	}
+}
+
+func TestTasksThatFailUnderACancelAreExpired(t *testing.T) {
+	logs := func(firstRelease bool) rehearsal.Memory {
+		stage, files := new(rehearsal.Stage), rehearsal.Memory{}
+		for i := range 302 {
+			s := rehearsal.Script{
+				Agent: "a", PolicyName: "p", Policy: rehearsal.Cancelling(policy.TTL, 4*time.Second), Lag: 20 * time.Millisecond,
+				Stays: rehearsal.Works(time.Second), Cancelled: api.StateFailed, FirstRelease: firstRelease,
+			}
+			if i < 86 {
+				s.Stays = rehearsal.Works(time.Minute)
+			} else if i < 100 {
+				s.End = api.StateFailed
+			}
+			stage.Play(s)
+		}
+		if err := stage.Write(t.Context(), files, 50); err != nil {
+			t.Fatal(err)
+		}
+		return files
+	}
+	withoutEvents := logs(true)
+	maps.DeleteFunc(withoutEvents, func(key string, _ []byte) bool { return strings.HasPrefix(key, logbook.Events) })
+
+	for name, files := range map[string]rehearsal.Memory{"today's rows": logs(false), "the first release's": logs(true), "its outcomes alone": withoutEvents} {
+		census, err := Read(t.Context(), files, logscan.Window{}, func(int, int) {})
+		if err != nil {
+			t.Fatal(err)
+		}
+		g := census.Groups[0]
+		if c := g.Revisions[0].Clock(policy.TTL); g.Outcomes != (Outcomes{Completed: 202, Failed: 14, Expired: 86}) || c.Expired != 86 || c.Limit != 4000 || len(g.Late) != 0 {
+			t.Errorf("%s: got %+v, with %d late and the clock %+v", name, g.Outcomes, len(g.Late), c)
+		}
 	}
 }
 

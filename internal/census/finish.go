@@ -11,6 +11,9 @@ import (
 
 // finish works out what needed every row, given the time of the last.
 func (f *fold) finish(horizon int64) *Census {
+	for _, d := range f.doubts.settle() {
+		f.countOutcome(&d.row, d.revision, d.closed)
+	}
 	for key, t := range f.trails {
 		f.countTrail(key, &t, horizon)
 	}
@@ -24,7 +27,7 @@ func (f *fold) finish(horizon int64) *Census {
 		c.WouldCancel++
 		c.Spared += f.trails[s.task].count(completed)
 	}
-	f.trails, f.counted = nil, nil // The curves need the room.
+	f.trails, f.counted, f.doubts = nil, nil, doubts{} // The curves need the room.
 
 	t := &Census{Minutes: f.minutes, Renewals: map[Renewal]int{}}
 	for cause, count := range f.renewals {

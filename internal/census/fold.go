@@ -22,6 +22,7 @@ type fold struct {
 	counted map[uint64]struct{}
 	trails  map[uint64]trail
 	steps   map[step]*Revision
+	doubts  doubts
 
 	groups    map[[2]string]*Group
 	numbers   map[[3]string]int32
@@ -132,8 +133,15 @@ func (f *fold) Outcome(row *logbook.Outcome, times logscan.Times) {
 	t.marks |= when(row.State == api.StateCompleted, completed) | when(row.CancelAttempts > 0, asked) |
 		when(row.Refusals > 0, asked|refused) | when(row.InputWaitMs+row.AuthWaitMs > 0, waited)
 	f.trails[key] = t
+	if doubtful(row) {
+		f.doubts.hold(doubt{task: key, revision: r, created: times.Created, closed: times.At, row: *row})
+	} else {
+		f.countOutcome(row, r, times.At)
+	}
+}
 
-	minute := times.At / time.Minute.Milliseconds()
+func (f *fold) countOutcome(row *logbook.Outcome, r *Revision, closed int64) {
+	minute := closed / time.Minute.Milliseconds()
 	if f.minutes[minute] == nil {
 		f.minutes[minute] = new(Outcomes)
 	}
@@ -206,8 +214,10 @@ func (f *fold) Event(row *logbook.Event, times logscan.Times) {
 			t.changed, t.stay = times.At, stay
 		}
 		t.marks |= when(stay.waits(), waited)
-	case api.EventCancelRequested:
-		t.marks |= asked
+	case api.EventCancelRequested, api.EventCancelWithdrawn:
+		withdrawn := row.Type == api.EventCancelWithdrawn
+		t.marks |= when(!withdrawn, asked)
+		f.doubts.cancels = append(f.doubts.cancels, cancelEvent{task: key, at: times.At, clock: c, withdrawn: withdrawn})
 	case api.EventCancelRefused:
 		t.marks |= asked | refused
 	case api.EventWouldCancel, api.EventEscalated:

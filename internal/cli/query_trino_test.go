@@ -130,6 +130,14 @@ func everything() *rehearsal.Stage {
 			Stays: []rehearsal.Stay{{State: api.StateAuthRequired, For: dice.Around(10*time.Hour, 1)}, {State: api.StateInputRequired, For: dice.Around(time.Hour, 1)}},
 		})
 	}
+	for i := range 200 {
+		clock := []policy.Clock{policy.TTL, policy.Idle}[i%2]
+		stage.Play(rehearsal.Script{
+			Agent: "python", PolicyName: string(clock), Policy: rehearsal.Cancelling(clock, time.Minute), After: dice.Within(rehearsal.Fortnight),
+			Stays: rehearsal.Works(dice.Around(40*time.Second, 1)), Lag: dice.Around(time.Second, 1), Refuses: i%7 == 0,
+			End: []api.State{api.StateCompleted, api.StateFailed}[i%5/4], Cancelled: api.StateFailed, FirstRelease: i%3 != 0,
+		})
+	}
 	stage.Play(rehearsal.Script{
 		Agent: "story", PolicyName: "short", Policy: rehearsal.Cancelling(policy.TTL, 5*time.Minute), ContextID: awkwardContext,
 		Stays: rehearsal.Works(time.Hour), Renewal: "<b>Ünïcode</b>, 'quoted'",

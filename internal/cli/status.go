@@ -125,11 +125,15 @@ func canceling(t api.Task, now time.Time) string {
 func ending(t api.Task, now time.Time) string {
 	closed, _ := latest(t, api.EventClosed)
 	when := ago(t.ClosedAt, now)
+	failed := ""
+	if t.State == api.StateFailed {
+		failed = " The agent marked it failed under that cancel."
+	}
 	switch t.Outcome {
 	case api.OutcomeExpired:
-		return fmt.Sprintf("Cancelled %s by the %s clock of policy %s: it %s.", when, t.Clock, t.Policy, t.Reason)
+		return fmt.Sprintf("Cancelled %s by the %s clock of policy %s: it %s.%s", when, t.Clock, t.Policy, t.Reason, failed)
 	case api.OutcomeCanceled:
-		return fmt.Sprintf("Cancelled %s on request%s.", when, cause(closed))
+		return fmt.Sprintf("Cancelled %s on request%s.%s", when, cause(closed), failed)
 	case api.OutcomeReleased:
 		return fmt.Sprintf("Released %s%s. useby no longer watches it, and it may still be running.", when, cause(closed))
 	case api.OutcomeFinished:

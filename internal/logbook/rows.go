@@ -54,6 +54,7 @@ type Outcome struct {
 	Labels         string       `json:"labels" doc:"The registration's labels, as JSON."`
 	AliveMs        *int64       `json:"alive_ms" doc:"From creation to the last look that saw it running; null without one."`
 	QuietMs        *int64       `json:"quiet_ms" doc:"How long it had shown no progress at that look."`
+	CancelSent     *bool        `json:"cancel_sent" doc:"A CancelTask may have reached the agent; null in rows from the first release."`
 }
 
 // Event is a row of the events log.
@@ -105,6 +106,7 @@ func outcomeRow(r *task.Record, closed api.Event) Outcome {
 		Labels:         object(r.Labels),
 		AliveMs:        when(r.End.Alive != 0, max(r.End.Alive.Sub(r.CreatedAt), 0)),
 		QuietMs:        when(r.End.Alive != 0, r.End.Quiet),
+		CancelSent:     sent(r),
 	}
 }
 
@@ -129,6 +131,13 @@ func eventRow(r *task.Record, e api.Event) Event {
 		row.Limits, row.OwnTTL = object(limits), r.Asked.TTL != 0 || r.Asked.UsefulBy != 0
 	}
 	return row
+}
+
+func sent(r *task.Record) *bool {
+	if r.Counts.CancelAttempts == 0 {
+		return new(false)
+	}
+	return r.End.Sent
 }
 
 // when keeps "does not apply" apart from zero, which an average would count.

@@ -48,6 +48,11 @@ func (l *layout) read(line []byte) (ok bool) {
 	l.unescaped = l.unescaped[:0]
 	for i := range l.columns {
 		c := &l.columns[i]
+		if i > 0 && rest == "}\n" {
+			// An earlier release wrote the row, before the last columns were added.
+			c.field.SetZero()
+			continue
+		}
 		if rest, ok = strings.CutPrefix(rest, c.lead); !ok {
 			return false
 		}

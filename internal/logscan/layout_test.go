@@ -31,6 +31,10 @@ func TestTheLayoutReadsWhatTheRecorderWrites(t *testing.T) {
 			t.Errorf("got %+v, want %+v", outcome, want)
 		}
 	}
+	outcome.CancelSent = new(true)
+	if older := bytes.Replace(encoded(t, fullOutcome), []byte(`,"cancel_sent":null`), nil, 1); !outcomes.read(older) || !reflect.DeepEqual(outcome, fullOutcome) {
+		t.Errorf("a row without its last column was read as %+v", outcome)
+	}
 	event, want := logbook.Event{}, logbook.Event{Type: "registered", StayedMs: new(int64(7)), Limits: `{"ttl":5000}`}
 	if !layoutOf(&event).read(encoded(t, want)) || !reflect.DeepEqual(event, want) {
 		t.Errorf("got %+v, want %+v", event, want)

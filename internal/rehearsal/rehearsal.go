@@ -53,6 +53,8 @@ type Script struct {
 	// Cancelled is the state that a cancel leaves the task in; canceled by default.
 	Cancelled api.State
 	Adopted   bool
+	// FirstRelease logs the outcome as that release did: a task that failed was finished.
+	FirstRelease bool
 	// Renewal is the reason for which a caller renews the task at once, for a minute.
 	Renewal string
 	// Release is the age at which a caller releases the task, if one does.
@@ -88,8 +90,18 @@ func (s *Stage) Play(script Script) {
 
 	logged := s.log(r, 0)
 	for end := task.At(Start.Add(cmp.Or(s.Until, Forever))); r.Open() && r.Due.Add(task.SpanOf(script.Lag)) < end; {
-		script.sweep(r)
+		if script.sweep(r); script.FirstRelease && !r.Open() {
+			asFirstRelease(r)
+		}
 		logged = s.log(r, logged)
+	}
+}
+
+func asFirstRelease(r *task.Record) {
+	if r.End.Sent = nil; r.State() == api.StateFailed && r.End.Outcome != api.OutcomeFinished {
+		closed := &r.Events[len(r.Events)-1]
+		closed.Clock, closed.Reason = "", ""
+		r.End.Outcome, r.End.Late, r.End.Limit = api.OutcomeFinished, r.UsefulBy != 0, max(r.UsefulBy.Sub(r.CreatedAt), 0)
 	}
 }
 

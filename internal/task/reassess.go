@@ -42,6 +42,16 @@ func (e Evidence) Reassess() api.Outcome {
 	return api.OutcomeExpired
 }
 
+// Blame returns the clock of an outcome that Reassess corrected, given the clock that
+// was recorded, and whether the limit that was recorded still applies.
+func (e Evidence) Blame(recorded policy.Clock) (clock policy.Clock, keepsLimit bool) {
+	if e.Cancel.Type == api.EventCancelRequested {
+		clock = e.Cancel.Clock
+	}
+	// With no clock to blame, the limit that is recorded is the ttl's.
+	return clock, cmp.Or(clock, policy.TTL) == cmp.Or(recorded, policy.TTL)
+}
+
 // reassess fills in what a record lacks if the first release was the last to write it.
 func (r *Record) reassess() {
 	switch c := &r.Cancel; {
@@ -60,24 +70,23 @@ func (r *Record) reassess() {
 }
 
 func (r *Record) reassessEnd() {
-	cancel, closed := r.lastCancelEvent(), &r.Events[len(r.Events)-1]
-	outcome := Evidence{
+	e := Evidence{
 		Outcome: r.End.Outcome, State: r.Seen.State, Attempts: r.Counts.CancelAttempts, Refusals: r.Counts.Refusals,
-		Alive: r.End.Alive, Cancel: cancel,
-	}.Reassess()
+		Alive: r.End.Alive, Cancel: r.lastCancelEvent(),
+	}
+	outcome := e.Reassess()
 	r.End.Sent = new(outcome == api.OutcomeExpired || outcome == api.OutcomeCanceled || r.Counts.Refusals > 0)
 	if outcome == r.End.Outcome {
 		return
 	}
-	if outcome == api.OutcomeFinished {
-		cancel = Event{}
+	closed := &r.Events[len(r.Events)-1]
+	clock, keepsLimit := e.Blame(closed.Clock)
+	if closed.Clock, closed.Caller, closed.Reason = clock, "", ""; outcome != api.OutcomeFinished {
+		closed.Caller, closed.Reason = e.Cancel.Caller, e.Cancel.Reason
 	}
-	if cmp.Or(closed.Clock, policy.TTL) != cmp.Or(cancel.Clock, policy.TTL) {
-		// The limit that was kept is another clock's.
+	if r.End.Outcome, r.End.Late = outcome, false; !keepsLimit {
 		r.End.Limit = 0
 	}
-	closed.Clock, closed.Caller, closed.Reason = cancel.Clock, cancel.Caller, cancel.Reason
-	r.End.Outcome, r.End.Late = outcome, false
 }
 
 func (r *Record) lastCancelEvent() Event {

@@ -13,7 +13,7 @@ type EventType string
 const (
 	// EventRegistered starts a task's record.
 	EventRegistered EventType = "registered"
-	// EventStateChanged means that a look saw a new state, or a new question.
+	// EventStateChanged means that a look saw a new state, or a new question or an answer.
 	EventStateChanged EventType = "state-changed"
 	// EventRenewed means that a caller or a clock granted more time.
 	EventRenewed EventType = "renewed"

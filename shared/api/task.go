@@ -58,9 +58,10 @@ type Outcome string
 const (
 	// OutcomeFinished means that the task ended without useby's cancel.
 	OutcomeFinished Outcome = "finished"
-	// OutcomeExpired means that a clock ran out and the agent cancelled the task.
+	// OutcomeExpired means that a clock ran out and useby's cancel ended the task,
+	// whose state is then canceled or failed.
 	OutcomeExpired Outcome = "expired"
-	// OutcomeCanceled means that a caller asked and the agent cancelled the task.
+	// OutcomeCanceled means that a caller asked and useby's cancel ended the task.
 	OutcomeCanceled Outcome = "canceled"
 	// OutcomeReleased means that a caller told useby to stop tracking the task.
 	OutcomeReleased Outcome = "released"

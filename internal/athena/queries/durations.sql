@@ -1,5 +1,6 @@
 -- The Kaplan-Meier estimate of the share of tasks still running, at each whole percent that it falls.
 WITH {{template "outcome_rows" .}},
+{{template "true_outcomes" .}},
 {{template "event_rows" .}},
 {{template "horizon" .}},
 {{template "open_tasks" .}},
@@ -9,7 +10,7 @@ readings AS (
       ELSE coalesce(alive_ms, IF(state = 'unknown', 0, duration_ms)) END AS ms,
     outcome = 'finished' AND state = 'completed' AS ended,
     outcome = 'expired' AND clock = 'ttl' AS cut
-  FROM outcome_rows
+  FROM true_outcomes
   WHERE NOT coalesce(adopted, false)
   UNION ALL
   SELECT agent, policy, 'ttl', greatest(date_diff('millisecond', created, log_end), 0), false, false

@@ -1,8 +1,9 @@
 -- The share of closed tasks that each clock cancelled, by agent and policy.
 WITH {{template "outcome_rows" .}},
+{{template "true_outcomes" .}},
 counts AS (
   SELECT agent, policy, IF(outcome = 'expired', clock) AS clock, count(*) AS tasks
-  FROM outcome_rows
+  FROM true_outcomes
   GROUP BY 1, 2, 3
 ),
 shares AS (

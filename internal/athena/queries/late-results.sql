@@ -1,8 +1,9 @@
 -- Tasks that finished after their use-by time, and by how much.
 WITH {{template "outcome_rows" .}},
+{{template "true_outcomes" .}},
 overruns AS (
   SELECT agent, policy, IF(late, greatest(duration_ms - coalesce(limit_ms, duration_ms), 0)) AS ms
-  FROM outcome_rows
+  FROM true_outcomes
 ),
 ranked AS (
   SELECT *, row_number() OVER (PARTITION BY agent, policy ORDER BY ms NULLS LAST) AS place,
