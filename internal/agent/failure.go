@@ -49,7 +49,7 @@ func (f *failure) fault() *task.Fault {
 	if f == nil {
 		return nil
 	}
-	return &task.Fault{Kind: f.kind, Text: f.text, NotBefore: notBefore(f.retryAfter), InDoubt: f.inDoubt}
+	return &task.Fault{Kind: f.kind, Text: f.text, Fix: f.fix, NotBefore: notBefore(f.retryAfter), InDoubt: f.inDoubt}
 }
 
 // unsendable is a call that useby itself declines to make.

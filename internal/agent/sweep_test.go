@@ -236,6 +236,14 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 			t.Errorf("got %+v, want %s and not %s", page, running.id, done.id)
 		}
 	},
+	"a message starts a task without waiting for it": func(t *testing.T, a realAgent) {
+		p := newPool(t, config.Agent{URL: a.url}, Options{})
+		ref, fault := p.StartTask(t.Context(), "a", "comply", nil)
+		wantKind(t, fault, "")
+		if sight, fault := open(t, p).GetTask(t.Context(), ref); fault != nil || sight.State.Terminal() || sight.ContextID != ref.ContextID {
+			t.Errorf("task %+v is %+v (%v)", ref, sight, fault)
+		}
+	},
 	"a check finds it in order": func(t *testing.T, a realAgent) {
 		want := Report{
 			Agent: "a", Card: a.url + cardPaths[0], Endpoint: a.url + "/a2a", Binding: a.binding, Version: a.version,

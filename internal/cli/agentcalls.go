@@ -22,16 +22,23 @@ func (a *agentCalls) flags(cmd *cobra.Command) {
 
 // pool returns the way to the agents, which the caller must close.
 func (a agentCalls) pool(ctx context.Context, cfg *config.Config) (*agent.Pool, error) {
-	var opts agent.Options
-	if a.secretsManager {
-		cloud, err := awsconfig.LoadDefaultConfig(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("reading the AWS configuration: %w", err)
-		}
-		if cloud.Region == "" {
-			return nil, errors.New("which region holds the secrets? Set AWS_REGION to the stack's")
-		}
-		opts.Secrets = secretsmanager.New(cloud)
+	opts, err := a.options(ctx)
+	if err != nil {
+		return nil, err
 	}
 	return agent.New(cfg.Agents, opts), nil
+}
+
+func (a agentCalls) options(ctx context.Context) (opts agent.Options, err error) {
+	if !a.secretsManager {
+		return opts, nil
+	}
+	cloud, err := awsconfig.LoadDefaultConfig(ctx)
+	if err != nil {
+		return opts, fmt.Errorf("reading the AWS configuration: %w", err)
+	}
+	if cloud.Region == "" {
+		return opts, errors.New("which region holds the secrets? Set AWS_REGION to the stack's")
+	}
+	return agent.Options{Secrets: secretsmanager.New(cloud)}, nil
 }

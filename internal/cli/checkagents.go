@@ -13,14 +13,14 @@ import (
 	"github.com/useby/useby/internal/text"
 )
 
-// probedView is what check --agents prints as JSON.
-type probedView struct {
+// checkedView is what check --agents prints as JSON.
+type checkedView struct {
 	configView
-	Probes []probeView `json:"probes"`
+	Probes []agentCheck `json:"probes"`
 }
 
-// probeView is how an agent measures up to its configuration.
-type probeView struct {
+// agentCheck is how an agent measures up to its configuration.
+type agentCheck struct {
 	agent.Report
 	// Problems takes the place of the report's own, and is empty if all is well.
 	Problems []agent.Problem `json:"problems"`
@@ -33,13 +33,13 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 	}
 	defer pool.Close()
 
-	view := probedView{configView: viewOf(cfg), Probes: make([]probeView, len(cfg.Agents))}
+	view := checkedView{configView: viewOf(cfg), Probes: make([]agentCheck, len(cfg.Agents))}
 	c.err.status(c.err.paint(dim, "Trying "+text.Count(len(cfg.Agents), "agent")+"…"))
-	var probing sync.WaitGroup
+	var checking sync.WaitGroup
 	for i, a := range view.Agents {
-		probing.Go(func() { view.Probes[i] = probeViewOf(cfg.Agents[a.Name], pool.Check(ctx, a.Name)) })
+		checking.Go(func() { view.Probes[i] = agentCheckOf(cfg.Agents[a.Name], pool.Check(ctx, a.Name)) })
 	}
-	probing.Wait()
+	checking.Wait()
 	c.err.status("")
 	if err := ctx.Err(); err != nil {
 		return err
@@ -57,17 +57,18 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 	}
 	c.out.configuration(view.configView)
 	for _, p := range view.Probes {
-		c.out.probe(cfg.Agents[p.Agent], p)
+		c.out.checked(cfg.Agents[p.Agent], p)
 		c.out.gap()
 	}
 	if err == nil {
 		c.out.say(green, "The file is valid, and %s passed the check.", text.Count(len(view.Probes), "agent"))
+		c.out.say(dim, "To see whether an agent shows its tasks and honours a cancel, run useby probe.")
 	}
 	return err
 }
 
-func probeViewOf(settings config.Agent, report agent.Report) probeView {
-	view := probeView{Report: report, Problems: []agent.Problem{}}
+func agentCheckOf(settings config.Agent, report agent.Report) agentCheck {
+	view := agentCheck{Report: report, Problems: []agent.Problem{}}
 	view.Problem, view.ListProblem = nil, nil
 	if report.Problem != nil {
 		view.Problems = append(view.Problems, *report.Problem)
@@ -84,19 +85,35 @@ func probeViewOf(settings config.Agent, report agent.Report) probeView {
 	return view
 }
 
-func (s *screen) probe(settings config.Agent, p probeView) {
-	verdict := cell{green, "passed"}
-	if len(p.Problems) > 0 {
-		verdict = cell{red, "failed"}
-	}
-	s.write(s.paint(bold, "Agent "+p.Agent) + " " + s.paint(verdict.style, verdict.text) + "\n")
+// facts is a table of named findings about one agent.
+type facts [][]cell
 
-	var rows [][]cell
-	row := func(name string, style style, words string) {
-		if words != "" {
-			rows = append(rows, []cell{{dim, name}, {style, words}})
-		}
+// add leaves out a finding with nothing to say.
+func (f *facts) add(name string, style style, words string) {
+	if words != "" {
+		*f = append(*f, []cell{{dim, name}, {style, words}})
 	}
+}
+
+func (f *facts) addProblems(problems []agent.Problem) {
+	for _, problem := range problems {
+		f.add("problem", red, problem.Text)
+		f.add("fix", yellow, problem.Fix)
+	}
+}
+
+func (s *screen) agentVerdict(name string, passed bool) {
+	verdict := cell{red, "failed"}
+	if passed {
+		verdict = cell{green, "passed"}
+	}
+	s.write(s.paint(bold, "Agent "+name) + " " + s.paint(verdict.style, verdict.text) + "\n")
+}
+
+func (s *screen) checked(settings config.Agent, p agentCheck) {
+	s.agentVerdict(p.Agent, len(p.Problems) == 0)
+	var rows facts
+	row := rows.add
 	if settings.Endpoint != nil {
 		row("card", plain, `not read, since "endpoint" is set`)
 	}
@@ -114,10 +131,7 @@ func (s *screen) probe(settings config.Agent, p probeView) {
 	for _, workaround := range p.Workarounds {
 		row("workaround", yellow, workaround)
 	}
-	for _, problem := range p.Problems {
-		row("problem", red, problem.Text)
-		row("fix", yellow, problem.Fix)
-	}
+	rows.addProblems(p.Problems)
 	s.table(2, rows)
 }
 

@@ -54,7 +54,7 @@ func TestCheckAgentsGivesTheFixForEachFailure(t *testing.T) {
 	} {
 		source := fmt.Sprintf("agents: {bad: {url: %q, %s}, good: {url: %q}}", startAgent(t, c.options).URL, c.keys, startAgent(t, sampleagent.Options{}).URL)
 		check(t, source, "--agents").want(exitFailed, "Agent bad failed", c.fix, "Agent good passed", "1 of 2 agents failed")
-		probes := decode[probedView](check(t, source, "--agents", "--json").want(exitFailed)).Probes
+		probes := decode[checkedView](check(t, source, "--agents", "--json").want(exitFailed)).Probes
 		if len(probes[0].Problems) != 1 || len(probes[1].Problems) != 0 || probes[1].Credential != agent.Yes {
 			t.Errorf("with %s: %+v", c.keys, probes)
 		}

@@ -62,7 +62,7 @@ func rootCommand(c *console) *cobra.Command {
 		demoCommand(), initCommand(c), serveCommand(), checkCommand(c), smokeCommand(c), replayCommand(c),
 		registerCommand(c), listCommand(c), showCommand(c),
 		renewCommand(c), cancelCommand(c), releaseCommand(c), reapplyCommand(c),
-		agentsCommand(c), policiesCommand(c), cardCommand(c), pauseCommand(c), resumeCommand(c), adoptCommand(c),
+		agentsCommand(c), policiesCommand(c), cardCommand(c), pauseCommand(c), resumeCommand(c), adoptCommand(c), probeCommand(c),
 		reportCommand(c), adviseCommand(c), queryCommand(c),
 	)
 	return root

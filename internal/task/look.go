@@ -58,6 +58,8 @@ type Fault struct {
 	// Text says what happened in useby's own words. It is stored and shown, so it
 	// holds no credential and nothing that the agent wrote.
 	Text string
+	// Fix says what an operator can do about it, if that is known.
+	Fix string
 	// NotBefore is the earliest time worth calling again, if that is known.
 	NotBefore Time
 	// InDoubt says that the agent may have done as it was asked all the same, as when

@@ -13,7 +13,7 @@ import (
 // Proto is the Format of gRPC. It walks the wire format, since decoding would fail
 // on one bad string and can take fifty times a message's size.
 type Proto struct {
-	// Schema describes the reply: either version's Task or ListTasksResponse.
+	// Schema describes the reply: either version's Task, SendMessageResponse or ListTasksResponse.
 	Schema protoreflect.MessageDescriptor
 }
 
@@ -23,12 +23,21 @@ const (
 	taskHistory, taskMetadata                      = 5, 6
 	statusState, statusMessage, statusTimestamp    = 1, 2, 3
 	stampSeconds, stampNanos                       = 1, 2
+	sentTask                                       = 1
 	pageTasks, pageNext                            = 1, 2
 )
 
 // Task implements Format.
-func (p Proto) Task(body []byte) (Task, bool) {
-	t := protoTask(body, p.Schema)
+func (p Proto) Task(body []byte) (t Task, ok bool) {
+	if p.Schema.Name() != "SendMessageResponse" {
+		t = protoTask(body, p.Schema)
+	} else {
+		walk(body, func(f field) {
+			if f.number == sentTask {
+				t = protoTask(f.bytes, child(p.Schema, sentTask))
+			}
+		})
+	}
 	return t, t.readable()
 }
 

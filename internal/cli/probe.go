@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/figure"
+	"github.com/useby/useby/internal/ledger"
+	"github.com/useby/useby/internal/probe"
+	"github.com/useby/useby/internal/suggest"
+	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/shared/policy"
+)
+
+const longestWatch = policy.Duration(time.Hour)
+
+// prober holds the flags of useby probe.
+type prober struct {
+	*console
+	calls                       agentCalls
+	path, message, senderSecret string
+	watch                       policy.Duration
+	headers                     map[string]string
+	asJSON                      bool
+}
+
+func probeCommand(c *console) *cobra.Command {
+	p := &prober{console: c}
+	cmd := &cobra.Command{
+		Use:     "probe AGENT --message TEXT",
+		GroupID: groupAgents,
+		Short:   "Try an agent with one real task, and say which clocks suit it",
+		Long: "Start one real task, watch it briefly and cancel it. Say whether useby can see the\ntask, what shows its progress, and what a cancel does. It calls the agent from this\n" +
+			"machine, and needs no running useby. Pick a message that is harmless, and that keeps\nthe agent busy for longer than the watch.",
+		Example: `  useby probe quotes --message "Price 40 pallets to each of 20 cities"
+  useby probe helpdesk --message "Summarise last week" --sender-secret portal-token`,
+		Args: atMost(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return p.run(cmd.Context(), args) },
+	}
+	cmd.Flags().StringVar(&p.path, "config", "useby.yaml", "the `FILE` that names the agent")
+	textFlag(cmd, &p.message, "message", "TEXT", "the message that starts the task (required)", cobra.NoFileCompletions)
+	durationFlag(cmd, &p.watch, "watch", "how long to watch the task before cancelling it (default: 5s)")
+	textFlag(cmd, &p.senderSecret, "sender-secret", "NAME", "start the task with the token or key in this secret, as a sender would", cobra.NoFileCompletions)
+	pairsFlag(cmd, &p.headers, "header", "one of the agent's taskHeaders; repeat for more")
+	cmd.Flags().BoolVar(&p.asJSON, "json", false, "print JSON")
+	p.calls.flags(cmd)
+	return cmd
+}
+
+func (p *prober) run(ctx context.Context, args []string) error {
+	opts, err := p.options(ctx, args)
+	if err != nil {
+		return err
+	}
+	result, err := probe.Run(ctx, opts)
+	p.err.status("")
+	if n := len(result.Problems); err == nil && n > 0 {
+		err = fmt.Errorf("the probe found %s", text.Count(n, "problem"))
+	}
+	if p.asJSON {
+		return errors.Join(p.out.json(result), err)
+	}
+	p.out.probed(result, err == nil)
+	return err
+}
+
+func (p *prober) options(ctx context.Context, args []string) (opts probe.Options, err error) {
+	switch {
+	case len(args) == 0:
+		return opts, usageErrorf("name the agent to probe")
+	case strings.TrimSpace(p.message) == "":
+		return opts, usageErrorf("--message is required; give one that keeps the agent busy for a while")
+	case p.watch > longestWatch:
+		return opts, usageErrorf("--watch is %s; the most is %s", p.watch, longestWatch)
+	}
+	cfg, err := config.Load(p.path)
+	if err != nil {
+		return opts, err
+	}
+	settings, known := cfg.Agents[args[0]]
+	if !known {
+		return opts, usageErrorf("unknown agent %.100q; %s", args[0], suggest.Hint(args[0], slices.Sorted(maps.Keys(cfg.Agents))))
+	}
+	for name := range p.headers {
+		if !slices.Contains(settings.TaskHeaders, http.CanonicalHeaderKey(name)) {
+			return opts, usageErrorf("%.100q is not among the taskHeaders of agent %q; %s", name, settings.Name, suggest.Hint(name, settings.TaskHeaders))
+		}
+	}
+	calls, err := p.calls.options(ctx)
+	return probe.Options{
+		Agent: settings, Calls: calls, Message: p.message, Headers: p.headers, SenderSecret: p.senderSecret,
+		Watch: cmp.Or(time.Duration(p.watch), probe.DefaultWatch), Clock: ledger.SystemClock{},
+		Doing: func(stage string) { p.err.status(p.err.paint(dim, stage+"…")) },
+	}, err
+}
+
+func (s *screen) probed(r probe.Result, passed bool) {
+	s.agentVerdict(r.Agent, passed)
+	var rows facts
+	rows.add("task", plain, r.TaskID)
+	if r.TaskID != "" {
+		rows.add("visible", plain, visibleWords(r))
+	}
+	if r.Visible == agent.Yes {
+		states := make([]string, len(r.States))
+		for i, state := range r.States {
+			states[i] = string(state)
+		}
+		rows.add("states", plain, strings.Join(states, ", then "))
+		rows.add("progress", plain, cmp.Or(strings.Join(r.Progress, ", "), "none seen"))
+		rows.add("noise", plain, cmp.Or(strings.Join(r.Noise, ", "), "none"))
+	}
+	rows.add("cancel", plain, cancelWords(r.Cancel))
+	rows.addProblems(r.Problems)
+	for _, note := range r.Notes {
+		rows.add("note", plain, note)
+	}
+	s.table(2, rows)
+
+	if len(r.Clocks) == 0 {
+		return
+	}
+	clocks := [][]cell{heading("CLOCK", "SUITS", "WHY")}
+	for _, c := range r.Clocks {
+		style := map[agent.Finding]style{agent.Yes: green, agent.No: red}[c.Suits]
+		clocks = append(clocks, []cell{{plain, string(c.Clock)}, {style, string(c.Suits)}, {plain, c.Why}})
+	}
+	s.gap()
+	s.table(2, clocks)
+}
+
+func visibleWords(r probe.Result) string {
+	switch {
+	case r.Visible != agent.Yes:
+		return string(r.Visible)
+	case r.AsSender:
+		return "yes, though another credential started it"
+	}
+	return "yes"
+}
+
+func cancelWords(c *probe.Cancel) string {
+	switch {
+	case c == nil:
+		return ""
+	case c.Works():
+		return fmt.Sprintf("works: the task was %s within %s", c.State, figure.Duration(max(*c.EndedMs, 1)))
+	}
+	return fmt.Sprintf("%s: the task was last seen %s", c.Effect, c.State)
+}
