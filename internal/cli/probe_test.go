@@ -17,16 +17,16 @@ func probeWith(t *testing.T, agent string, args ...string) result {
 	if err := os.WriteFile(path, fmt.Appendf(nil, "agents: {desk: {%s}}", agent), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return execute(t, nil, append([]string{"probe", "--config", path, "--watch", "1s"}, args...)...)
+	return execute(t, nil, append([]string{"probe", "--config", path}, args...)...)
 }
 
 func TestProbeStartsWatchesAndCancelsARealTask(t *testing.T) {
 	t.Setenv("USEBY_SECRET_DESK_TOKEN", "hunter2")
 	a := startAgent(t, sampleagent.Options{Binding: config.REST, Credential: deskToken, Tenant: "acme"})
 	settings := fmt.Sprintf("url: %q, %s", a.URL, deskAuth)
-	probeWith(t, settings, "desk", "--message", "work").want(0,
+	probeWith(t, settings, "desk", "--message", "work", "--watch", "1s").want(0,
 		"Agent desk passed", "works: the task was canceled within", "none seen", "--sender-secret", "so this clock would cancel live work")
-	got := decode[probe.Result](probeWith(t, settings, "desk", "--message", "work", "--sender-secret", "desk-token", "--json").want(0))
+	got := decode[probe.Result](probeWith(t, settings, "desk", "--message", "work", "--sender-secret", "desk-token", "--watch", "1s", "--json").want(0))
 	if !got.AsSender || got.Visible != "yes" || got.Cancel.Effect != probe.Canceled || len(got.Clocks) != 6 {
 		t.Errorf("got %+v", got)
 	}

@@ -37,7 +37,7 @@ func (w *world) planCalls(t *agentTask, born time.Duration) {
 
 	at := born + w.hop()
 	if w.chance(.15) {
-		adoption := api.Registration{Agent: t.Agent, TaskID: t.Name, Policy: w.anyPolicy(), Adopt: true}
+		adoption := api.Registration{Agent: t.Agent, TaskID: reg.TaskID, Tenant: reg.Tenant, Policy: w.anyPolicy(), Adopt: true}
 		w.ask(at, t, oracle.Request{Verb: oracle.Register, Registration: adoption})
 		at += w.between(0, time.Minute)
 	}
@@ -58,6 +58,7 @@ func (w *world) planCalls(t *agentTask, born time.Duration) {
 			w.remove(t)
 		}
 	})
+	w.after(at+w.between(0, time.Minute), func() { w.mayUpgrade(t) })
 }
 
 // mayMeddle is called when a cancel is about to begin, has just begun or has just
@@ -137,7 +138,7 @@ func serve(ctx context.Context, c *control.Control, t *agentTask, q oracle.Reque
 	if t.token != "" {
 		return api.Task{}, c.Push(ctx, t.id, t.token)
 	}
-	return api.Task{}, c.Relay(ctx, t.id, t.Name)
+	return api.Task{}, c.Relay(ctx, t.id, t.registration.TaskID)
 }
 
 // answer gives a caller its reply, and reports whether that was a clear one.
@@ -147,6 +148,9 @@ func (j *job) answer(t *agentTask, view api.Task, err error) bool {
 		j.say(j.who, "answers the %s of %s: %v", q.Verb, t.Name, err)
 		if shown, _ := t.Shown(); is[*task.Conflict](err) && q.Verb == oracle.Renew && shown.Phase == api.PhaseCanceling {
 			j.reach("a renewal loses to a cancel")
+		}
+		if shown, _ := t.Shown(); is[*task.Conflict](err) && q.Verb == oracle.Reapply && shown.Phase == api.PhaseCanceling {
+			j.reach("a reapply loses to a cancel")
 		}
 		if is[*task.Invalid](err) && q.Registration.Agent != t.Agent && q.Verb == oracle.Register {
 			j.reach("an unknown agent is refused")
@@ -159,7 +163,12 @@ func (j *job) answer(t *agentTask, view api.Task, err error) bool {
 	switch q.Verb {
 	case oracle.Pause:
 		j.oracle.PauseAcknowledged(q)
-	case oracle.Resume, oracle.Nudge:
+	case oracle.Resume:
+	case oracle.Nudge:
+		// A push is acknowledged even if it could not be stored.
+		if t.token == "" {
+			j.oracle.Heard(q)
+		}
 	default:
 		j.oracle.Acknowledged(q, view)
 	}

@@ -22,6 +22,7 @@ const (
 	landsLate      fault = "the write reports failure and lands later"
 	staleIndex     fault = "the index is stale"
 	itemPurged     fault = "an open task's item is deleted"
+	upgraded       fault = "an earlier release made the last look"
 	messageLost    fault = "the message is lost"
 	messageLate    fault = "the message is late"
 	messageDoubled fault = "the message is doubled"
@@ -34,22 +35,26 @@ const (
 
 // The faults of agents.
 const (
-	agentSlow      fault = "the agent is slow"
-	agentHangs     fault = "the agent hangs"
-	agentDown      fault = "the agent cannot be reached"
-	agentErrs      fault = "the agent answers with an error"
-	agentDenies    fault = "the agent rejects the credential"
-	agentBusy      fault = "the agent asks for a rest"
-	breakerOpen    fault = "the agent is put off"
-	agentRemoved   fault = "the agent has left the configuration"
-	otherReplica   fault = "another replica answers"
-	agentForgets   fault = "the agent forgets the task"
-	agentRefuses   fault = "the agent refuses the cancel"
-	agentIgnores   fault = "the agent accepts the cancel and carries on"
-	agentDawdles   fault = "the agent cancels much later"
-	agentReplyLost fault = "the agent acts and its reply is lost"
-	agentFloods    fault = "the agent floods useby with events"
-	wrongTimestamp fault = "the agent's timestamp is wrong"
+	agentSlow       fault = "the agent is slow"
+	agentHangs      fault = "the agent hangs"
+	agentDown       fault = "the agent cannot be reached"
+	agentErrs       fault = "the agent answers with an error"
+	agentDenies     fault = "the agent rejects the credential"
+	agentBusy       fault = "the agent asks for a rest"
+	breakerOpen     fault = "the agent is put off"
+	agentRemoved    fault = "the agent has left the configuration"
+	otherReplica    fault = "another replica answers"
+	agentForgets    fault = "the agent forgets the task"
+	agentRefuses    fault = "the agent refuses the cancel"
+	agentIgnores    fault = "the agent accepts the cancel and carries on"
+	agentDawdles    fault = "the agent cancels much later"
+	agentKills      fault = "the agent fails the task under the cancel"
+	agentKillsLater fault = "the agent fails the task a moment after the cancel"
+	agentAsks       fault = "the agent answers the cancel with a question"
+	cardDown        fault = "the agent's card cannot be read"
+	agentReplyLost  fault = "the agent acts and its reply is lost"
+	agentFloods     fault = "the agent floods useby with events"
+	wrongTimestamp  fault = "the agent's timestamp is wrong"
 )
 
 // likelihood is the most that a fault's chance can be, each time that it could strike.
@@ -61,7 +66,7 @@ type likelihood struct {
 var (
 	ownFaults = []likelihood{
 		{crash, .02}, {freeze, .02}, {stall, .9}, {shortOfTime, .1}, {slowRequest, .1}, {slowReply, .15}, {throttled, .15},
-		{replyLost, .15}, {falseConflict, .1}, {landsLate, .1}, {staleIndex, .7}, {itemPurged, .1},
+		{replyLost, .15}, {falseConflict, .1}, {landsLate, .1}, {staleIndex, .7}, {itemPurged, .1}, {upgraded, .6},
 		{messageLost, .4}, {messageLate, .4}, {messageDoubled, .8}, {tickLost, .4}, {tickDoubled, .7},
 		{batchLost, .5}, {batchLate, .5}, {batchDoubled, .6},
 	}
@@ -69,6 +74,7 @@ var (
 		{agentSlow, .8}, {agentHangs, .3}, {agentDown, .4}, {agentErrs, .2}, {agentDenies, .3}, {agentBusy, .1},
 		{breakerOpen, .2}, {agentRemoved, .1}, {otherReplica, .4}, {agentForgets, .04}, {agentRefuses, 1.3},
 		{agentIgnores, .8}, {agentDawdles, .7}, {agentReplyLost, .3}, {agentFloods, .3}, {wrongTimestamp, 1},
+		{agentKills, .8}, {agentKillsLater, .6}, {agentAsks, 1.3}, {cardDown, 1},
 	}
 )
 

@@ -82,7 +82,12 @@ type line struct {
 
 func (l *line) Timeout() time.Duration { return l.plan.timeout }
 
-func (l *line) Tenant() (string, bool) { return "", true }
+func (l *line) Tenant() (string, bool) {
+	if !l.cards[l.agent.name] {
+		return "", false
+	}
+	return l.agent.tenant, true
+}
 
 func (l *line) PushURL(id string) string {
 	if !l.agent.pushes {
@@ -121,7 +126,9 @@ func (l *line) CancelTask(ctx context.Context, ref sweep.Ref, _ sweep.Why) (task
 		l.say(l.who, "sends CancelTask for %s", t.Name)
 		l.oracle.CancelSent(l.visit)
 	}
-	return l.describe(ctx, "CancelTask", t, func() *task.Fault { return l.takeCancel(t) })
+	sight, failed := l.describe(ctx, "CancelTask", t, func() *task.Fault { return l.takeCancel(t, l.visit) })
+	l.visit.CancelAnswered(failed == nil || failed.InDoubt || failed.Kind != task.FaultUnreachable && failed.Kind != task.FaultDenied)
+	return sight, failed
 }
 
 func (l *line) SetPush(ctx context.Context, ref sweep.Ref, _, _, token string) *task.Fault {
@@ -190,7 +197,7 @@ func (l *line) exchange(ctx context.Context, method string, t *agentTask, act fu
 		l.sleep(l.leg())
 	}
 	if l.resume(ctx) != nil {
-		failed = failure(task.FaultUnreachable)
+		failed = inDoubt(task.FaultUnreachable)
 	} else if failed == nil && time.Now().After(deadline) {
 		failed = failure(task.FaultHung)
 	}
@@ -209,8 +216,9 @@ func (l *line) leg() time.Duration {
 
 // turnAway returns the fault of a request that does not get to the agent itself.
 func (l *line) turnAway() *task.Fault {
+	l.cards[l.agent.name] = l.cards[l.agent.name] || !l.roll(l.agent.faults, cardDown, l.who)
 	switch faults := l.agent.faults; {
-	case l.roll(faults, agentDown, l.who):
+	case !l.cards[l.agent.name], l.roll(faults, agentDown, l.who):
 		return failure(task.FaultUnreachable)
 	case l.roll(faults, agentBusy, l.who):
 		return l.comeBackLater(task.FaultUnreachable)
@@ -234,7 +242,7 @@ func (l *line) serve(t *agentTask, act func() *task.Fault) *task.Fault {
 	}
 	failed := act()
 	if l.roll(faults, agentReplyLost, l.who) {
-		return failure(pick(l.dice, task.FaultHung, task.FaultUnreachable))
+		return inDoubt(pick(l.dice, task.FaultHung, task.FaultUnreachable))
 	}
 	return failed
 }

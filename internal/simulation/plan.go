@@ -82,6 +82,9 @@ func (w *world) populate() {
 
 func (w *world) newAgent(name string, faults odds) *agent {
 	a := &agent{name: name, faults: faults, pushes: w.chance(.3)}
+	if w.plan.crowd == 0 {
+		a.stamps, a.ignored, a.tenant = w.chance(.15), w.chance(.3), pick(w.dice, "", "", "", "acme")
+	}
 	w.agents[name] = a
 	w.config.Agents[name] = config.Agent{Name: name, URL: "https://" + name + ".example", Policy: "quote", Push: a.pushes}
 	return a

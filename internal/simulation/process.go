@@ -31,12 +31,14 @@ type process struct {
 	control *control.Control
 	sweeper *sweep.Sweeper
 	gates   map[string]*gate
+	// cards says which agents' cards it has read.
+	cards map[string]bool
 	// successor is the process that was started when this one crashed.
 	successor *process
 }
 
 func (w *world) newProcess(name string) *process {
-	p := &process{world: w, name: name, ahead: w.between(0, w.plan.skew) - w.plan.skew/2, gates: map[string]*gate{}}
+	p := &process{world: w, name: name, ahead: w.between(0, w.plan.skew) - w.plan.skew/2, gates: map[string]*gate{}, cards: map[string]bool{}}
 	if p.ahead != 0 {
 		w.reach("a clock is skewed")
 	}

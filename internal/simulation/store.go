@@ -56,7 +56,9 @@ func (j *job) save(ctx context.Context, r *task.Record, save func(context.Contex
 		return nil
 	})
 	if err == nil {
-		r.Stored(sent.Version)
+		if r.Stored(sent.Version); visit != nil {
+			j.oracle.WriteAcknowledged(visit)
+		}
 	} else if errors.Is(err, store.ErrConflict) && visit != nil && !visit.Committed {
 		// The look is thrown away, and the sweeper's next write may follow no look at all.
 		delete(j.visits, r.ID)
@@ -110,6 +112,18 @@ func (w *world) cleanUp(t *agentTask, closed *task.Record) {
 			w.remove(t)
 		}
 	})
+}
+
+// mayUpgrade leaves a record with no digests, as the first release's last look would have.
+func (w *world) mayUpgrade(t *agentTask) {
+	r, err := w.table.Get(context.Background(), t.id)
+	if err != nil || r.Seen.Digests == nil || r.Cancel.Lease != 0 || !w.strikes(upgraded, "table") {
+		return
+	}
+	r.Seen.Digests, r.Seen.Churn = nil, task.Churn{}
+	if w.table.Save(context.Background(), r) == nil {
+		t.Upgraded()
+	}
 }
 
 func (w *world) remove(t *agentTask) {

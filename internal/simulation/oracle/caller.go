@@ -54,6 +54,8 @@ func (o *Oracle) CallerWrote(q *Request, view api.Task) {
 		w.terms = o.promised(q)
 	case Reapply:
 		w.terms.Policy = o.Policies[q.Registration.Policy]
+	case Nudge:
+		o.Heard(q)
 	case Cancel:
 		w.cancelAsked = true
 	case Release:
@@ -88,11 +90,21 @@ func (o *Oracle) Acknowledged(q *Request, view api.Task) {
 			o.Broken(EventsLogged, "a caller was shown a %s event of %s that is not stored", e.Type, q.Task.Name)
 		}
 	}
+	if w.acknowledged.IsZero() {
+		w.acknowledged = time.Now()
+	}
 	switch until := q.Sent.Add(q.For); {
 	case q.Verb == Renew && until.After(w.renewedUntil):
 		w.renewedUntil = until
 	case q.Verb == Release:
 		w.released = true
+	}
+}
+
+// Heard says that an event was stored or acknowledged, and so is a sign of life.
+func (*Oracle) Heard(q *Request) {
+	if q.Sent.After(q.Task.heard) {
+		q.Task.heard = q.Sent
 	}
 }
 

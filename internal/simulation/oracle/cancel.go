@@ -20,19 +20,83 @@ type Visit struct {
 	// replied is when the latest call ended, and reading what it showed, if anything.
 	replied time.Time
 	reading *Reading
-	// attempt is the cancel that this visit has committed and not yet sent.
+	// attempt is the cancel that this visit has committed.
 	attempt *attempt
 }
 
 type attempt struct {
 	watch    *watch
 	number   int
-	terms    terms
 	byCaller bool
+	// known is what the sweeper must have taken into account by the time it sends.
+	known knowledge
+	// sawRunning says that the look it was committed on showed the task running, and
+	// sentRunning that the last look before its CancelTask did.
+	sawRunning, sentRunning bool
+	// underWay says that its cancel has been neither withdrawn nor given up.
+	underWay bool
+	// told says that the sweeper heard of its commit, and settled that it then saved the result.
+	told, settled bool
+	sent, arrived bool
 }
 
-// Replied says that a call to the agent ended, with a reading or else with nil.
-func (v *Visit) Replied(r *Reading) { v.replied, v.reading = time.Now(), r }
+// mayHaveArrived reports whether useby has to allow that the agent got the CancelTask.
+func (a *attempt) mayHaveArrived() bool { return a.arrived || !a.settled }
+
+// knowledge is what stood in the way of a clock's cancel at some moment.
+type knowledge struct {
+	heard time.Time
+	pause pause
+	// twin is the task's other record, if that was open.
+	twin *watch
+}
+
+func (o *Oracle) knowledge(t *Task, since time.Time) knowledge {
+	k := knowledge{heard: t.heard, pause: o.pauses[t.Agent]}
+	if t.twin != nil && t.twin.watch != nil && !t.twin.watch.acknowledged.IsZero() && t.twin.watch.acknowledged.Before(since) {
+		k.twin = t.twin.watch
+	}
+	return k
+}
+
+// obstacle returns what still stands of it, if anything.
+func (o *Oracle) obstacle(t *Task, k knowledge) string {
+	switch {
+	case k.pause.acknowledged && k.pause.resumes == o.pauses[t.Agent].resumes:
+		return "after its agent's pause was acknowledged"
+	case k.twin != nil && k.twin.open():
+		return "though it has another open record"
+	}
+	return ""
+}
+
+// Replied says that a call to the agent ended, with a reading or else with nil. A reread
+// before any commit is no look: it is not saved, and justifies nothing.
+func (v *Visit) Replied(r *Reading) {
+	if v.replied.IsZero() || v.Committed {
+		v.replied, v.reading = time.Now(), r
+	}
+}
+
+// WriteAcknowledged says that the sweeper heard that a write succeeded. If that was a
+// slow commit, the sweeper must now take a fresh look at everything.
+func (o *Oracle) WriteAcknowledged(v *Visit) {
+	if a := v.attempt; a != nil && !a.told {
+		if a.told = true; time.Since(v.replied) > freshFor {
+			a.known = o.knowledge(v.Task, time.Now())
+		}
+	}
+}
+
+// CancelAnswered says whether the agent got the CancelTask, or may have for all useby knows.
+func (v *Visit) CancelAnswered(arrived bool) {
+	if v.attempt != nil {
+		v.attempt.arrived = arrived
+	}
+}
+
+// Killed says that the visit's CancelTask has ended the task.
+func (v *Visit) Killed() { v.Task.killer = v.attempt }
 
 // SweeperWrote says that a sweeper's write was stored, whatever the sweeper will hear.
 // v is the visit as it stood when the write was sent. It reports whether the write
@@ -47,10 +111,15 @@ func (o *Oracle) SweeperWrote(v *Visit, view api.Task) (committed bool) {
 		w.saw(v.reading)
 	}
 	if committed = view.CancelAttempts > w.view.CancelAttempts; committed {
-		o.judgeCommit(w, v)
 		v.Committed = true
-		v.attempt = &attempt{watch: w, number: view.CancelAttempts, terms: w.terms, byCaller: w.cancelAsked}
-		w.byCaller, w.byClock = w.byCaller || w.cancelAsked, w.byClock || !w.cancelAsked
+		v.attempt = &attempt{
+			watch: w, number: view.CancelAttempts, byCaller: w.cancelAsked, known: o.knowledge(w.task, v.replied),
+			sawRunning: v.reading != nil, underWay: true,
+		}
+		w.attempts = append(w.attempts, v.attempt)
+		o.judgeCommit(w, v)
+	} else if v.attempt != nil && v.attempt.told {
+		v.attempt.settled = true
 	}
 	o.stored(w, view)
 	return committed
@@ -59,18 +128,18 @@ func (o *Oracle) SweeperWrote(v *Visit, view api.Task) (committed bool) {
 func (w *watch) saw(r *Reading) {
 	history := w.task.history
 	for i := r.index; i >= 0; i-- {
-		if history[i].seen {
+		if history[i].seen[w.task.mark] {
 			if history[i].Face != history[r.index].Face {
 				w.changed = r.at
 			}
 			break
 		}
 	}
-	history[r.index].seen = true
+	history[r.index].seen[w.task.mark] = true
 }
 
 func (o *Oracle) judgeCommit(w *watch, v *Visit) {
-	name := w.task.Name
+	name, obstacle := w.task.Name, o.obstacle(w.task, v.attempt.known)
 	switch {
 	case w.released:
 		o.Broken(CallersWin, "a cancel of %s began after its release was acknowledged", name)
@@ -80,12 +149,12 @@ func (o *Oracle) judgeCommit(w *watch, v *Visit) {
 	case w.cancelAsked:
 	case time.Until(w.renewedUntil) > o.Skew:
 		o.Broken(CallersWin, "a cancel of %s began %s before its acknowledged renewal ends", name, time.Until(w.renewedUntil))
-	case o.pauses[w.task.Agent].acknowledged:
-		o.Broken(NeverEarly, "a cancel of %s began after its agent's pause was acknowledged", name)
+	case obstacle != "":
+		o.Broken(NeverEarly, "a cancel of %s began %s", name, obstacle)
 	case w.terms.Durable || w.terms.Shadow:
 		o.Broken(NeverEarly, "a cancel of %s began under a durable or shadow policy", name)
 	default:
-		if why := o.whyNotYet(w, w.terms, v.reading); why != "" {
+		if why := o.whyNotYet(v.attempt, v.reading); why != "" {
 			o.Broken(NeverEarly, "a cancel of %s began before its deadline: %s", name, why)
 		}
 	}
@@ -94,11 +163,12 @@ func (o *Oracle) judgeCommit(w *watch, v *Visit) {
 // CancelSent says that a sweeper is sending CancelTask.
 func (o *Oracle) CancelSent(v *Visit) {
 	a, name := v.attempt, v.Task.Name
-	if v.attempt = nil; a == nil {
+	if a == nil || a.sent {
 		o.Broken(CallersWin, "CancelTask was sent for %s with no attempt committed, so no caller could have stopped it", name)
 		return
 	}
-	reading := v.reading
+	reading, obstacle := v.reading, o.obstacle(v.Task, a.known)
+	a.sent, a.sentRunning = true, reading != nil
 	if time.Since(v.replied) > freshFor {
 		reading = nil
 	}
@@ -110,15 +180,20 @@ func (o *Oracle) CancelSent(v *Visit) {
 		o.Broken(CallersWin, "CancelTask was sent for %s %s before its acknowledged renewal ends", name, time.Until(w.renewedUntil))
 	case w.view.Phase == api.PhaseWatching && !w.removed:
 		o.Broken(CallersWin, "CancelTask was sent for %s after its cancel was withdrawn, when it could be renewed again", name)
+	case w.terms.Durable || w.terms.Shadow:
+		o.Broken(CallersWin, "CancelTask was sent for %s after it was moved to a durable or shadow policy", name)
+	case obstacle != "" && !w.cancelAsked:
+		o.Broken(CallersWin, "CancelTask was sent for %s after a slow commit, %s", name, obstacle)
 	default:
-		if why := o.whyNotYet(w, a.terms, reading); why != "" {
+		if why := o.whyNotYet(a, reading); why != "" {
 			o.Broken(NeverEarly, "CancelTask was sent for %s with no cause: %s", name, why)
 		}
 	}
 }
 
 // whyNotYet returns why no clock may cancel the task now, or nothing if one may.
-func (o *Oracle) whyNotYet(w *watch, t terms, reading *Reading) string {
+func (o *Oracle) whyNotYet(a *attempt, reading *Reading) string {
+	w, t := a.watch, a.watch.terms
 	var reasons []string
 	for _, name := range policy.Clocks() {
 		rule, runs := t.rule(name)
@@ -131,7 +206,7 @@ func (o *Oracle) whyNotYet(w *watch, t terms, reading *Reading) string {
 				reasons = append(reasons, fmt.Sprintf("%s has no fresh look", name))
 				continue
 			}
-			if shows, runs = w.task.clock(name, reading, o.Timeout+o.Skew); !runs {
+			if shows, runs = w.task.clock(name, reading, a.known.heard, o.Timeout+o.Skew); !runs {
 				continue
 			}
 		}
@@ -172,7 +247,7 @@ func (o *Oracle) whyLadderIsNotClimbed(w *watch, name policy.Clock, rule policy.
 // caller has interfered with.
 func (o *Oracle) Overdue(t *Task) (late time.Duration, applies bool) {
 	w := t.watch
-	if w == nil || w.removed || w.meddled || o.pauses[t.Agent].ever || w.terms.Durable || w.terms.Shadow {
+	if w == nil || w.removed || w.meddled || t.twin != nil || o.pauses[t.Agent].ever || w.terms.Durable || w.terms.Shadow {
 		return 0, false
 	}
 	rule, runs := w.terms.rule(policy.TTL)

@@ -22,6 +22,7 @@ const (
 	EventsLogged
 	AgentsApart
 	SecretsKept
+	PeopleTold
 )
 
 // Violation is a guarantee that was broken, and how.

@@ -30,9 +30,13 @@ type watch struct {
 	warned map[policy.Clock]time.Time
 	// changed is when useby last learned something new about the task.
 	changed time.Time
-	// byClock and byCaller say what attempts to cancel have been committed.
-	byClock, byCaller bool
-	removed           bool
+	// acknowledged is when a caller was first told that the record exists.
+	acknowledged time.Time
+	// attempts holds each attempt to cancel that has been committed.
+	attempts  []*attempt
+	refusals  map[policy.Clock]int
+	noiseTold int
+	removed   bool
 }
 
 // terms is what a task's sender was promised.
@@ -74,7 +78,7 @@ func (o *Oracle) begin(q *Request, view api.Task) *watch {
 	}
 	w := &watch{
 		task: t, nonce: nonceOf(view.History[0].ID), changed: q.Sent,
-		events: map[string]api.Event{}, warned: map[policy.Clock]time.Time{},
+		events: map[string]api.Event{}, warned: map[policy.Clock]time.Time{}, refusals: map[policy.Clock]int{},
 	}
 	t.watch, o.byNonce[w.nonce], o.watches = w, w, append(o.watches, w)
 	return w
@@ -84,13 +88,22 @@ func (o *Oracle) begin(q *Request, view api.Task) *watch {
 func (o *Oracle) stored(w *watch, view api.Task) {
 	before := w.view
 	w.view = view
+	var news []api.Event
 	for _, e := range view.History {
-		if earlier, known := w.events[e.ID]; known && earlier != e {
+		if earlier, known := w.events[e.ID]; !known {
+			news = append(news, e)
+		} else if earlier != e {
 			o.Broken(EventsLogged, "%s has two events with one id: %s and %s", w.task.Name, earlier.Type, e.Type)
 		}
 		w.events[e.ID] = e
-		if _, again := w.warned[e.Clock]; e.Type == api.EventEscalated && !again {
+		if _, again := w.warned[e.Clock]; e.Type == api.EventEscalated && !again && !aboutNoise(e) {
 			w.warned[e.Clock] = e.At
+		}
+	}
+	o.judgeNews(w, news)
+	if view.Phase == api.PhaseWatching {
+		for _, a := range w.attempts {
+			a.underWay = false
 		}
 	}
 	switch {
@@ -105,41 +118,6 @@ func (o *Oracle) stored(w *watch, view api.Task) {
 			o.Broken(OneOutcome, "a caller's cancel of %s was dropped after %d calls", w.task.Name, w.task.Cancels)
 		}
 	}
-}
-
-const (
-	refusalsToGiveUp = 3
-	denialsToBeLost  = 3
-)
-
-// disprove returns what is untrue about the outcome that a record has just been given.
-func (o *Oracle) disprove(w *watch) string {
-	face, _ := w.task.Face()
-	canceled := face.State == api.StateCanceled
-	switch outcome := w.view.Outcome; {
-	case outcome == api.OutcomeFinished && (w.task.Running() || w.view.State != face.State),
-		(outcome == api.OutcomeExpired || outcome == api.OutcomeCanceled) && !canceled:
-		return "it is " + string(face.State)
-	case outcome == api.OutcomeFinished && canceled && (w.byClock || w.byCaller):
-		return "useby cancelled it"
-	case outcome == api.OutcomeExpired && !w.byClock:
-		return "no clock began a cancel"
-	case outcome == api.OutcomeCanceled && !w.byCaller:
-		return "no caller's cancel was attempted"
-	case outcome == api.OutcomeReleased && !w.releaseAsked:
-		return "nobody released it"
-	case outcome == api.OutcomeLost && w.task.Denials < denialsToBeLost:
-		return "its agent denied it only " + strconv.Itoa(w.task.Denials) + " times"
-	case outcome == api.OutcomeAbandoned && time.Since(w.changed)+o.Skew < time.Duration(w.terms.GiveUpAfter):
-		return "it changed " + time.Since(w.changed).String() + " ago"
-	case outcome == api.OutcomeAbandoned && time.Until(w.renewedUntil) > o.Skew:
-		return "its renewal has not ended"
-	case outcome == api.OutcomeAbandoned && w.task.Healthy && !w.byClock:
-		if _, owed := o.Overdue(w.task); owed {
-			return "its ttl was never enforced"
-		}
-	}
-	return ""
 }
 
 // Removed says that the task's item was deleted from the store.
