@@ -56,6 +56,17 @@ func (a Advice) Has(kind Kind) bool {
 	return false
 }
 
+// Suggestion returns the limit to put in the policy, or zero if there is none. A
+// policy cannot change a limit that registrations set.
+func (a Advice) Suggestion() int64 {
+	if a.SuggestedMs == nil || a.Has(Needless) || a.sendersSet() {
+		return 0
+	}
+	return *a.SuggestedMs
+}
+
+func (a Advice) sendersSet() bool { return a.Present != nil && a.Present.Own }
+
 // Cost is what a limit did under one revision of its policy.
 type Cost struct {
 	Revision string `json:"revision"`

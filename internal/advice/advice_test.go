@@ -246,11 +246,24 @@ func TestARegistrationsOwnLimitComesFromItsUse(t *testing.T) {
 		w := newWorld(t).play(200, policy.New(nil), func(i int, s *script) {
 			s.TTL, s.Stays = 101*time.Second+time.Duration(i)*step, rehearsal.Works(time.Duration(i%100/99*1000+60)*time.Second)
 		})
-		w.advise(policy.TTL).says("comes from each result's use", "99% completed in time")
+		r := w.advise(policy.TTL).says("comes from each result's use", "99% completed in time", "The tasks' own limit")
+		if r.SuggestedMs == nil || r.Figures().Suggested != "up to senders" {
+			r.failf("an estimate that is not on show")
+		}
 		if yaml := advice.YAML(w.read(logscan.Window{}), 0.95); yaml != "" {
 			t.Errorf("with limits %s apart, got %s", step, yaml)
 		}
 	}
+}
+
+func TestASendersLimitIsNotTakenForThePolicys(t *testing.T) {
+	own := func(limit time.Duration) func(int, *script) { return func(_ int, s *script) { s.TTL = limit } }
+	w := newWorld(t).play(200, ttl(time.Hour), own(2*time.Hour)).play(200, ttl(4*time.Hour), own(3*time.Hour))
+	if r := w.advise(policy.TTL); r.Change != nil {
+		r.failf("no verdict on a change that touched no task")
+	}
+	newWorld(t).play(500, ttl(time.Minute), nil).play(500, ttl(time.Hour), own(10*time.Minute)).
+		advise(policy.TTL).says("change from 1m to the tasks' own limit of 10m")
 }
 
 func TestVerdictsOnAChange(t *testing.T) {

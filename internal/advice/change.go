@@ -29,7 +29,7 @@ func (q question) change() *Change {
 		return nil
 	}
 	c := &Change{Before: costOf(q.group.Revisions[1], q.clock), After: costOf(q.group.Revisions[0], q.clock)}
-	if c.Before.Cancelled+c.After.Cancelled == 0 && (c.Before.LimitMs == c.After.LimitMs || c.After.Varies) {
+	if c.Before.Cancelled+c.After.Cancelled == 0 && (c.Before.LimitMs == c.After.LimitMs || c.After.Own) {
 		return nil
 	}
 	// The slow tasks are the last to settle, so at first any limit seems to work. A

@@ -23,15 +23,22 @@ func (a Advice) Figures() Figures {
 	case p == nil:
 	case p.Varies || p.LimitMs == 0:
 		f.Present = "varies"
+	case p.Own && p.Shadow:
+		f.Present = figure.Limit(p.LimitMs) + " (own, shadow)"
+	case p.Own:
+		f.Present = figure.Limit(p.LimitMs) + " (own)"
 	case p.Shadow:
 		f.Present = figure.Limit(p.LimitMs) + " (shadow)"
 	default:
 		f.Present = figure.Limit(p.LimitMs)
 	}
-	if a.Has(Needless) {
+	switch {
+	case a.Suggestion() > 0:
+		f.Suggested = figure.Limit(a.Suggestion())
+	case a.Has(Needless):
 		f.Suggested = "not needed"
-	} else if a.SuggestedMs != nil {
-		f.Suggested = figure.Limit(*a.SuggestedMs)
+	case a.sendersSet():
+		f.Suggested = "up to senders"
 	}
 	return f
 }

@@ -140,8 +140,8 @@ func (q question) cost(a Advice) *Finding {
 		return nil
 	}
 	limit := "The present limit"
-	if c.Varies {
-		limit = "The tasks' own limits"
+	if c.Own {
+		limit = "The " + ownLimit(*a.Present)
 	} else if c.Limit > 0 {
 		limit += " of " + figure.Limit(c.Limit)
 	}
@@ -156,6 +156,14 @@ func (q question) cost(a Advice) *Finding {
 		words += ", and escalated " + figure.Count(c.Escalated, "task")
 	}
 	return finding(Costs, "%s.", words)
+}
+
+// ownLimit names a limit that registrations set.
+func ownLimit(c Cost) string {
+	if c.Varies || c.LimitMs == 0 {
+		return "tasks' own limits"
+	}
+	return "tasks' own limit of " + figure.Limit(c.LimitMs)
 }
 
 func (q question) portion(c Cost) string {
@@ -205,8 +213,8 @@ func (q question) changed(c *Change) *Finding {
 	}
 	terms := func(c Cost) string {
 		words := "no limit"
-		if c.Varies {
-			words = "tasks' own limits"
+		if c.Own {
+			words = "the " + ownLimit(c)
 		} else if c.LimitMs > 0 {
 			words = figure.Limit(c.LimitMs)
 		}

@@ -65,12 +65,7 @@ func (e edit) with(a Advice) edit {
 	if a.Present != nil && !a.Present.Own {
 		e.was = max(e.was, a.Present.LimitMs)
 	}
-	switch {
-	case a.SuggestedMs == nil, a.Has(Needless), a.Present != nil && a.Present.Own:
-		e.doubted = true
-	default:
-		e.limit = max(e.limit, *a.SuggestedMs)
-	}
+	e.limit, e.doubted = max(e.limit, a.Suggestion()), e.doubted || a.Suggestion() == 0
 	return e
 }
 

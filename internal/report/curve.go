@@ -38,12 +38,9 @@ func chartCurve(curve survival.Curve, a advice.Advice, keep float64) *curveChart
 		return nil
 	}
 	c := &curveChart{frame: frame{Width: 460, Height: 200, Left: 42, Right: 444, Top: 26, Bottom: 178}}
-	var limit, suggested int64
+	limit, suggested := int64(0), a.Suggestion()
 	if a.Present != nil {
 		limit = a.Present.LimitMs
-	}
-	if a.SuggestedMs != nil && !a.Has(advice.Needless) {
-		suggested = *a.SuggestedMs
 	}
 	c.scale(curve, limit, suggested)
 	for _, share := range []float64{0, 0.5, 1} {

@@ -57,8 +57,8 @@ func overTarget(a advice.Advice) string {
 	if a.Has(advice.KillsProgress) {
 		end = ", including work that was still making progress."
 	}
-	if a.SuggestedMs != nil && !p.Varies && *a.SuggestedMs > p.LimitMs {
-		end += " The data suggests " + figure.Limit(*a.SuggestedMs) + "."
+	if a.Suggestion() > p.LimitMs {
+		end += " The data suggests " + figure.Limit(a.Suggestion()) + "."
 	}
 	return fmt.Sprintf("The %s clock %s %s of %s (%s)%s", a.Clock, verb, figure.Number(p.Cancelled), figure.Number(p.Settled), figure.Ratio(p.Cancelled, p.Settled), end)
 }

@@ -24,6 +24,16 @@ var stages = map[string]func() *rehearsal.Stage{
 		})
 		return stage
 	},
+	"own": func() *rehearsal.Stage {
+		stage, dice := new(rehearsal.Stage), rehearsal.NewDice(1)
+		for i := range 1000 {
+			stage.Play(rehearsal.Script{
+				Agent: "quotes", PolicyName: "trial", Policy: rehearsal.InShadow(policy.New(nil)), After: time.Duration(i) * time.Second,
+				TTL: 90 * time.Second, Stays: rehearsal.Works(dice.Around(time.Minute, 1)),
+			})
+		}
+		return stage
+	},
 	"five": func() *rehearsal.Stage { return rehearsal.Fleet(5, 6000) },
 	"many": func() *rehearsal.Stage {
 		stage := rehearsal.Fleet(30, 3000)
@@ -59,6 +69,7 @@ func TestPages(t *testing.T) {
 	for name, phrases := range map[string][]string{
 		"none": {"No tasks to report on"},
 		"one":  {"&lt;script&gt;", "cannot tell from 1 task", "limit 1m30s"},
+		"own":  {"The ttl clock would have cancelled", "limit 1m30s (own, shadow)"},
 		"five": {"(18.6%). The data suggests 2h30m.", "limit 1h (shadow)", "not worth having"},
 		"many": {"&lt;i&gt;", "&lt;b&gt;.jsonl.gz", `unbroken\u202e`, "more, under", "suggested "},
 	} {
@@ -80,6 +91,18 @@ func TestPages(t *testing.T) {
 		}
 		if closed != r.Total.Closed() {
 			t.Errorf("%s: the periods hold %d of %d closed tasks", name, closed, r.Total.Closed())
+		}
+	}
+}
+
+func TestNoLimitIsSuggestedForATTLThatSendersSet(t *testing.T) {
+	r, page := reportOn(t, "own")
+	if a := r.Groups[0].Advice[0]; a.SuggestedMs == nil || !a.Present.Own || a.Present.Varies {
+		t.Fatalf("want an estimate, and one limit that every sender set; got %+v and %+v", a, a.Present)
+	}
+	for _, suggestion := range []string{"The data suggests", `class="suggested"`, "Suggested limits"} {
+		if bytes.Contains(page, []byte(suggestion)) {
+			t.Errorf("the page holds %q", suggestion)
 		}
 	}
 }
