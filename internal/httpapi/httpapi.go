@@ -118,7 +118,7 @@ func (c *call) problem(err error) *api.Problem {
 		c.log.ErrorContext(c.ctx, "request failed", "route", c.Pattern, "error", err)
 	}
 	return Problem(http.StatusServiceUnavailable, "", fmt.Sprintf(
-		"the store failed, so the request may or may not have taken effect; it is safe to send again: %v", err))
+		"the store failed, so the request may or may not have taken effect; it is safe to send again (a registration, with once): %v", err))
 }
 
 func write[T any](w http.ResponseWriter, contentType string, status int, body T, indent bool) {

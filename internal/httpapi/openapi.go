@@ -64,7 +64,7 @@ func (r route) operation(schemas huma.Registry) *huma.Operation {
 	op := &huma.Operation{
 		Method: r.method, Path: r.path, OperationID: r.name, Summary: r.summary,
 		Responses: map[string]*huma.Response{
-			"default": {Description: "Bad input (400, 413, 415 or 422), which stores nothing; a caller who is unknown or not allowed (401, 403); or a failure (503), which is safe to retry.", Content: problem},
+			"default": {Description: "Bad input (400, 413, 415 or 422), which stores nothing; a caller who is unknown or not allowed (401, 403); or a failure (503), which is safe to retry (a registration, with once).", Content: problem},
 		},
 	}
 	if !r.public {

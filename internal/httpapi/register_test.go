@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -166,4 +167,35 @@ func TestARegistrationMadeOnce(t *testing.T) {
 	s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "u", "adopt": true}`, 201)
 	taken := s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "u", "once": true, "ttl": "1h"}`, 201)
 	equal(t, "an adopted task takes its sender's deadline", taken.UsefulBy, first.UsefulBy)
+}
+
+// Clients work out the conflict for themselves, so their rule must stay the server's.
+func TestAClientCanTellTheConflictThatOnceSpares(t *testing.T) {
+	s := newServer(t)
+	stored := s.register(`"policy": "fresh", "usefulBy": "2030-01-02T12:10:00.0004Z"`, 201)
+	s.task("POST /v1/tasks/"+stored.ID+"/reapply", `{"policy": "default"}`, 200)
+	s.task("POST /v1/tasks/"+stored.ID+"/reapply", `{"policy": "durable"}`, 200)
+	for fields, field := range map[string]string{
+		`"policy": "fresh"`:                           "",
+		`"policy": "durable"`:                         "",
+		`"policy": "default"`:                         "policy",
+		`"usefulBy": "2030-01-02T12:10:00.0004Z"`:     "",
+		`"usefulBy": "2030-01-02T13:10:00.001+01:00"`: "",
+		`"usefulBy": "2030-01-02T12:10:00Z"`:          "usefulBy",
+		`"ttl": "10m1ms"`:                             "",
+		`"ttl": "10m"`:                                "ttl",
+	} {
+		var asked api.Registration
+		if err := json.Unmarshal([]byte(registration(fields)), &asked); err != nil {
+			t.Fatal(err)
+		}
+		switch conflict := asked.Conflict(s.register(fields+`, "once": true`, 200)); {
+		case (conflict == nil) != (field == ""):
+			t.Errorf("%s: got the conflict %v, want one in %q", fields, conflict, field)
+		case conflict == nil:
+			s.register(fields, 200)
+		default:
+			s.refuses("POST /v1/tasks", registration(fields), conflict.Status, conflict.Field, conflict.Detail)
+		}
+	}
 }

@@ -63,7 +63,7 @@ func routes() []route {
 	return []route{
 		handled(route{
 			method: post, path: "/v1/tasks", name: "registerTask", statuses: []int{created, ok, conflict},
-			summary: "Register a task. A repeat gets 200 and changes nothing.",
+			summary: "Register a task. A repeat gets 200 and changes nothing, except that without once it watches a released, lost or abandoned task again.",
 		}, register),
 		handled(route{
 			method: post, path: "/v1/tasks/batch", name: "registerTasks", statuses: []int{ok},

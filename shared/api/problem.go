@@ -16,7 +16,7 @@ var (
 	// ErrConflict is a request that the task, as it stands, does not allow.
 	ErrConflict = errors.New("the task does not allow that")
 	// ErrUnavailable is a request that got no answer, or met a failure in useby. It
-	// may have taken effect, and is safe to send again.
+	// may have taken effect, and is safe to send again: a registration with Once set.
 	ErrUnavailable = errors.New("useby is unavailable")
 )
 

@@ -31,24 +31,22 @@ type call struct {
 	method, path string
 	query        url.Values
 	body         any
+	// repeatBody, if set, replaces body once an attempt may have taken effect.
+	repeatBody any
 	// public says that the route needs no credential.
 	public bool
 
 	// status is that of the last reply, and attempts how many it took.
 	status, attempts int
+	// repeated says that an attempt before the last may have taken effect.
+	repeated bool
 }
 
 // send makes a call, with retries, and decodes its reply.
 func send[Reply any](ctx context.Context, c *Client, call *call) (reply Reply, err error) {
-	var body []byte
-	if call.body != nil {
-		if body, err = json.Marshal(call.body); err != nil {
-			return reply, err
-		}
-	}
 	for backoff := firstBackoff; ; backoff *= 2 {
 		call.attempts++
-		answer, err := c.attempt(ctx, call, body)
+		answer, err := c.attempt(ctx, call)
 		if err == nil {
 			if err := json.Unmarshal(answer, &reply); err != nil {
 				return reply, fmt.Errorf("the reply from %s is not useby's; check the address (%w)", c.base, err)
@@ -62,6 +60,7 @@ func send[Reply any](ctx context.Context, c *Client, call *call) (reply Reply, e
 		if call.attempts == mostAttempts || failure.retryAfter > longestWait {
 			return reply, failure.error
 		}
+		call.repeated = call.repeated || !failure.turnedAway
 		select {
 		case <-time.After(max(failure.retryAfter, backoff/2+rand.N(backoff/2))):
 		case <-ctx.Done():
@@ -70,7 +69,22 @@ func send[Reply any](ctx context.Context, c *Client, call *call) (reply Reply, e
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, call *call, body []byte) ([]byte, error) {
+// encode returns the body of the next attempt, or nil if it has none.
+func (call *call) encode() ([]byte, error) {
+	switch {
+	case call.repeated && call.repeatBody != nil:
+		return json.Marshal(call.repeatBody)
+	case call.body != nil:
+		return json.Marshal(call.body)
+	}
+	return nil, nil
+}
+
+func (c *Client) attempt(ctx context.Context, call *call) ([]byte, error) {
+	body, err := call.encode()
+	if err != nil {
+		return nil, err
+	}
 	request, err := http.NewRequestWithContext(ctx, call.method, c.base+call.path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
@@ -103,7 +117,10 @@ func (c *Client) attempt(ctx context.Context, call *call, body []byte) ([]byte, 
 	case http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway,
 		http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		return nil, passing{c.problem(call.status, answer), time.Duration(seconds) * time.Second}
+		return nil, passing{
+			error: c.problem(call.status, answer), retryAfter: time.Duration(seconds) * time.Second,
+			turnedAway: call.status == http.StatusTooManyRequests,
+		}
 	}
 	return nil, c.problem(call.status, answer)
 }

@@ -34,8 +34,9 @@ type Options struct {
 
 // Client calls one useby. It is safe for concurrent use.
 //
-// A call that fails in passing is tried up to four times, which every route makes
-// harmless. When useby or a gateway answers with an error, that is an *api.Problem.
+// A call that fails in passing is tried up to four times; [Client.Register] says what
+// keeps that harmless for a registration. When useby or a gateway answers with an
+// error, that is an *api.Problem.
 // Use [errors.Is] with api.ErrNotFound and its fellows to tell failures apart.
 type Client struct {
 	base   string

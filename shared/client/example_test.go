@@ -21,7 +21,7 @@ func Example() {
 
 	useby, err := client.New(ctx, usebyURL, client.Options{})
 	check(err)
-	task, _, err := useby.Register(ctx, api.Registration{Agent: "quotes", TaskID: "7f3c", Policy: "fresh"})
+	task, _, err := useby.Register(ctx, api.Registration{Agent: "quotes", TaskID: "7f3c", Policy: "fresh", Once: true})
 	check(err)
 	_, err = useby.Renew(ctx, task.ID, api.Renewal{For: policy.Duration(time.Hour), Reason: "the customer is still here"})
 	if errors.Is(err, api.ErrConflict) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -18,6 +19,8 @@ import (
 type passing struct {
 	error
 	retryAfter time.Duration
+	// turnedAway says that the request certainly took no effect.
+	turnedAway bool
 }
 
 func (p passing) Unwrap() error { return p.error }
@@ -46,7 +49,8 @@ func (c *Client) unanswered(ctx context.Context, cause error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](cause); untrusted {
 		return err
 	}
-	return passing{error: silence{err}}
+	failed, ok := errors.AsType[*net.OpError](cause)
+	return passing{error: silence{err}, turnedAway: ok && failed.Op == "dial"}
 }
 
 // problem reads an error reply: useby's own, or that of whatever stands before it.

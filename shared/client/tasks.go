@@ -8,54 +8,12 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/useby/useby/shared/api"
 )
 
 // pageSize is the most that the API gives at once.
 const pageSize = "1000"
-
-// Register asks useby to watch a task. created is false if it already was, perhaps
-// through an attempt of this same call whose reply was lost.
-func (c *Client) Register(ctx context.Context, registration api.Registration) (task api.Task, created bool, err error) {
-	if err := checkText(registration); err != nil {
-		return api.Task{}, false, err
-	}
-	call := &call{method: http.MethodPost, path: "/v1/tasks", body: registration}
-	task, err = c.sendForTask(ctx, call)
-	return task, err == nil && call.status == http.StatusCreated, err
-}
-
-// RegisterBatch sends up to [api.MaxBatch] registrations, and returns the result of
-// each, in order. Each has a Task or an Error.
-func (c *Client) RegisterBatch(ctx context.Context, registrations []api.Registration) ([]api.BatchResult, error) {
-	for _, registration := range registrations {
-		if err := checkText(registration); err != nil {
-			return nil, err
-		}
-	}
-	reply, err := send[api.BatchResults](ctx, c, &call{method: http.MethodPost, path: "/v1/tasks/batch", body: api.Batch{Tasks: registrations}})
-	if err == nil && len(reply.Results) != len(registrations) {
-		return nil, fmt.Errorf("%s answered %d registrations with %d results", c.base, len(registrations), len(reply.Results))
-	}
-	return reply.Results, err
-}
-
-// checkText refuses bytes that encoding/json would swap for others, and so register another id.
-func checkText(r api.Registration) error {
-	texts := append([]string{r.TaskID, r.ContextID, r.Tenant}, r.ReferenceTaskIDs...)
-	for _, pairs := range []map[string]string{r.Labels, r.Headers} {
-		for name, value := range pairs {
-			texts = append(texts, name, value)
-		}
-	}
-	if !utf8.ValidString(strings.Join(texts, " ")) {
-		return fmt.Errorf("%w: an id, label or header of task %.100q is not UTF-8", api.ErrInvalid, r.TaskID)
-	}
-	return nil
-}
 
 // Task returns the task with useby's id.
 func (c *Client) Task(ctx context.Context, id string) (api.Task, error) {

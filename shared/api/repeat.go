@@ -1,0 +1,49 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/useby/useby/shared/policy"
+)
+
+// Dropped reports whether useby stopped watching a task that may still be running.
+// Registering such a task without Once starts a new record.
+func (o Outcome) Dropped() bool {
+	return o == OutcomeReleased || o == OutcomeLost || o == OutcomeAbandoned
+}
+
+// Conflict returns the 409 that Once spared r, or nil if there was none. t is the task
+// that r was answered with, which may have another policy or deadline than r asks for.
+func (r Registration) Conflict(t Task) *Problem {
+	conflict := func(field, has string) *Problem {
+		return &Problem{Title: http.StatusText(http.StatusConflict), Status: http.StatusConflict, Field: field, Detail: fmt.Sprintf(
+			"the task is already registered with %s; renew or reapply it, or release it and register again", has)}
+	}
+	has := "no ttl"
+	if !t.UsefulBy.IsZero() {
+		has = fmt.Sprintf("a ttl of %s (useful by %s)", policy.Duration(t.UsefulBy.Sub(t.CreatedAt)), t.UsefulBy.Format(time.RFC3339))
+	}
+	// useby keeps times to the millisecond.
+	differs := func(usefulBy time.Time) bool { return usefulBy.Sub(t.UsefulBy).Abs() >= time.Millisecond }
+	switch {
+	case r.Adopt, t.Adopted, t.Outcome.Dropped():
+	case r.Policy != "" && r.Policy != t.Policy && !t.firstReappliedFrom(r.Policy):
+		return conflict("policy", fmt.Sprintf("policy %q", t.Policy))
+	case r.TTL != 0 && differs(t.CreatedAt.Add(time.Duration(r.TTL))):
+		return conflict("ttl", has)
+	case !r.UsefulBy.IsZero() && differs(r.UsefulBy):
+		return conflict("usefulBy", has)
+	}
+	return nil
+}
+
+// firstReappliedFrom reports whether t had this policy before any reapply. Only the
+// event's reason says so; without it, Conflict errs towards reporting one.
+func (t Task) firstReappliedFrom(name string) bool {
+	i := slices.IndexFunc(t.History, func(e Event) bool { return e.Type == EventReapplied })
+	return i >= 0 && strings.HasPrefix(t.History[i].Reason, "from "+name+"@")
+}
