@@ -176,7 +176,7 @@ func (a *adoption) register(ctx context.Context, view *adoptionView, tasks []age
 	for i, t := range tasks {
 		entries[i].registration = adopt.Registration(view.Agent, t)
 	}
-	results, err := a.registerEntries(ctx, entries)
+	results, err := a.registerEntries(ctx, entries, true)
 	for i, result := range results {
 		switch {
 		case result.Error != nil:

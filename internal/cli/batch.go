@@ -30,7 +30,8 @@ type entry struct {
 }
 
 // registerFile reads the whole file first, so that one it cannot read registers nothing.
-func (r *remote) registerFile(ctx context.Context, path string) error {
+// once sends every line with Once, so that running the file again undoes no release.
+func (r *remote) registerFile(ctx context.Context, path string, once bool) error {
 	in := r.in
 	if path == "-" {
 		path = "standard input"
@@ -47,31 +48,59 @@ func (r *remote) registerFile(ctx context.Context, path string) error {
 		return err
 	}
 
-	results, err := r.registerEntries(ctx, entries)
-	counts := map[int]int{}
-	for i, result := range results {
-		counts[result.Status]++
-		if result.Error != nil {
-			r.err.say(red, "%s:%d: %v", path, entries[i].line, result.Error)
-		}
+	results, err := r.registerEntries(ctx, entries, once)
+	counts := map[lineResult]int{}
+	for i := range results {
+		counts[r.explain(fmt.Sprintf("%s:%d", path, entries[i].line), entries[i].registration, results[i])]++
 	}
 	if err != nil {
 		err = fmt.Errorf("stopped at line %d; it is safe to run this again: %w", entries[len(results)].line, err)
-	} else if failed := len(results) - counts[http.StatusCreated] - counts[http.StatusOK]; failed > 0 {
-		err = fmt.Errorf("%d of %s failed; it is safe to run this again", failed, text.Count(len(entries), "task"))
+	} else if n := counts[lineFailed]; n > 0 {
+		err = fmt.Errorf("%d of %s failed; it is safe to run this again", n, text.Count(len(entries), "task"))
 	}
 	if r.asJSON {
 		return errors.Join(r.out.json(api.BatchResults{Results: results}), err)
 	}
-	r.out.say(bold, "Registered %s.", text.Count(counts[http.StatusCreated], "task"))
-	if n := counts[http.StatusOK]; n > 0 {
+	r.out.say(bold, "Registered %s.", text.Count(counts[lineRegistered], "task"))
+	if n := counts[lineKnown]; n > 0 {
 		r.out.say(plain, "%s had been registered already.", text.Count(n, "task"))
+	}
+	if n := counts[lineDropped]; n > 0 {
+		r.out.say(yellow, "Left alone %s that useby no longer watches. To watch one again, register it without --file.", text.Count(n, "task"))
 	}
 	return err
 }
 
+// lineResult is what became of a line.
+type lineResult int
+
+const (
+	lineRegistered lineResult = iota
+	lineKnown
+	lineDropped
+	lineFailed
+)
+
+// explain tells the user of a line whose task is not watched as the line asks.
+func (r *remote) explain(place string, asked api.Registration, result api.BatchResult) lineResult {
+	switch t := result.Task; {
+	case t == nil:
+		r.err.say(red, "%s: %v", place, result.Error)
+		return lineFailed
+	case result.Status == http.StatusCreated:
+		return lineRegistered
+	case t.Outcome.Dropped():
+		r.err.say(yellow, "%s: left alone: it was %s %s, and is not watched", place, t.Outcome, ago(t.ClosedAt, r.now()))
+		return lineDropped
+	}
+	if conflict := asked.Conflict(*result.Task); conflict != nil && asked.Once {
+		r.err.say(yellow, "%s: left alone: %v", place, conflict)
+	}
+	return lineKnown
+}
+
 // registerEntries returns a result for each entry, up to a batch that fails as a whole.
-func (r *remote) registerEntries(ctx context.Context, entries []entry) ([]api.BatchResult, error) {
+func (r *remote) registerEntries(ctx context.Context, entries []entry, once bool) ([]api.BatchResult, error) {
 	defer r.err.status("")
 	results := []api.BatchResult{}
 	for len(results) < len(entries) {
@@ -82,15 +111,31 @@ func (r *remote) registerEntries(ctx context.Context, entries []entry) ([]api.Ba
 			if size += e.size; len(batch) == api.MaxBatch || size > batchBytes && len(batch) > 0 {
 				break
 			}
+			e.registration.Once = e.registration.Once || once
 			batch = append(batch, e.registration)
 		}
 		answered, err := r.api.RegisterBatch(ctx, batch)
 		if err != nil {
 			return results, err
 		}
-		results = append(results, answered...)
+		for _, result := range answered {
+			if once {
+				result = withConflict(entries[len(results)].registration, result)
+			}
+			results = append(results, result)
+		}
 	}
 	return results, nil
+}
+
+// withConflict gives a line the 409 that it would have got, had Once not been added to it.
+func withConflict(asked api.Registration, result api.BatchResult) api.BatchResult {
+	if !asked.Once && result.Status == http.StatusOK && result.Task != nil {
+		if conflict := asked.Conflict(*result.Task); conflict != nil {
+			return api.BatchResult{Status: conflict.Status, Error: conflict}
+		}
+	}
+	return result
 }
 
 func readEntries(name string, in io.Reader) (entries []entry, err error) {

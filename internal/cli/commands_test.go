@@ -167,6 +167,43 @@ func TestRegisteringAFile(t *testing.T) {
 	}
 }
 
+func TestRunningAFileAgain(t *testing.T) {
+	w := newWorld(t, "4h")
+	register := func(lines string, flags ...string) result {
+		return w.runAt(piping(strings.NewReader(lines)), append([]string{"register", "--file", "-"}, flags...)...)
+	}
+	const lines = `{"agent": "quotes", "taskId": "released", "ttl": "1h"}
+{"agent": "quotes", "taskId": "reapplied", "policy": "orders"}
+{"agent": "quotes", "taskId": "same", "ttl": "1h"}
+`
+	first := decode[api.BatchResults](register(lines, "--json").want(0)).Results
+	released := first[0].Task.ID
+	w.run("release", released).want(0)
+	w.run("reapply", first[1].Task.ID, "--to", "durable").want(0)
+
+	register(lines).want(0, "standard input:1: left alone: it was released", "Registered 0 tasks.",
+		"2 tasks had been registered already.", "Left alone 1 task that")
+	edited := strings.ReplaceAll(lines, "1h", "2h")
+	got := decode[api.BatchResults](register(edited, "--json").want(exitFailed,
+		"standard input:1: left alone", "standard input:3: the task is already registered with a ttl of 1h", "1 of 3 tasks failed")).Results
+	if got[0].Status != http.StatusOK || got[0].Task.Outcome != api.OutcomeReleased || got[2].Status != http.StatusConflict || got[2].Error.Field != "ttl" {
+		t.Errorf("got %+v", got)
+	}
+	// A line that says once has asked for no conflict.
+	register(`{"agent": "quotes", "taskId": "same", "ttl": "2h", "once": true}`).want(0, "standard input:1: left alone: the task is already registered with")
+	one := []string{"register", "--once", "--agent", "quotes", "--task-id"}
+	w.run(append(one, "released")...).want(0, "Left alone", "no longer watches it")
+	w.run(append(one, "same", "--ttl", "2h")...).want(exitFailed, "already registered with")
+	if isOpen(w.task(released)) {
+		t.Fatal("a repeat undid the release")
+	}
+
+	register(lines, "--once=false").want(0, "Registered 1 task.")
+	if !isOpen(w.task(released)) {
+		t.Error("the released task is not watched again")
+	}
+}
+
 func TestOthersTextCannotCommandTheTerminal(t *testing.T) {
 	w := newWorld(t, "4h")
 	const hostile = "x\x1b[2J\r\n\u009b\u202e\U000e0001y"

@@ -14,12 +14,15 @@ func registerCommand(c *console) *cobra.Command {
 	var (
 		reg  api.Registration
 		file string
+		once bool
 	)
 	cmd := &cobra.Command{
 		Use:     "register --agent AGENT --task-id ID",
 		GroupID: groupTasks,
 		Short:   "Start watching a task",
-		Long:    "Start watching a task that an agent already has. Repeating it changes nothing.",
+		Long: "Start watching a task that an agent already has. Repeating it changes nothing while\n" +
+			"the task is watched. A task that was released, lost or abandoned is watched again,\n" +
+			"unless --once is set, as it is by default with --file.",
 		Example: `  useby register --agent quotes --task-id 7f3c --ttl 90s --label customer=acme
   useby register --file tasks.jsonl`,
 		Args: atMost(0),
@@ -38,23 +41,34 @@ func registerCommand(c *console) *cobra.Command {
 	pairsFlag(cmd, &reg.Headers, "header", "one of the agent's taskHeaders; repeat for more")
 	textFlag(cmd, &file, "file", "FILE", "register every task in a JSON Lines file, or - for standard input",
 		cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
+	cmd.Flags().BoolVar(&once, "once", false, "leave alone a task that was released, lost or abandoned (default: true with --file)")
 
 	return r.bind(cmd, func(ctx context.Context, _ []string) error {
 		switch {
 		case file != "" && !reflect.ValueOf(reg).IsZero():
 			return usageErrorf("with --file, each line says everything about its task; leave out the other flags")
 		case file != "":
-			return r.registerFile(ctx, file)
+			return r.registerFile(ctx, file, once || !cmd.Flags().Changed("once"))
 		case reg.Agent == "" || reg.TaskID == "":
 			return usageErrorf("name the task with --agent and --task-id")
 		}
-		task, created, err := r.api.Register(ctx, reg)
-		if err != nil {
-			return err
-		}
-		if !created {
-			return r.announce(ctx, "Already registered as", task)
-		}
-		return r.announce(ctx, "Registered", task)
+		reg.Once = once
+		return r.registerOne(ctx, reg)
 	})
+}
+
+func (r *remote) registerOne(ctx context.Context, reg api.Registration) error {
+	task, created, err := r.api.Register(ctx, reg)
+	switch {
+	case err != nil:
+		return err
+	case created:
+		return r.announce(ctx, "Registered", task)
+	case task.Outcome.Dropped():
+		return r.announce(ctx, "Left alone", task)
+	}
+	if conflict := reg.Conflict(task); conflict != nil && reg.Once {
+		return conflict
+	}
+	return r.announce(ctx, "Already registered as", task)
 }
