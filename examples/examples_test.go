@@ -4,6 +4,8 @@ package examples_test
 import (
 	"bufio"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"iter"
 	"net/http"
@@ -23,6 +25,7 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/local"
+	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/deadline"
 )
@@ -61,7 +64,7 @@ func try(t *testing.T, sender, webhook []string) {
 	hookURL, heard := listen(ctx, t, webhook)
 	agent := startAgent(t)
 	useby := startUseby(t, agent.URL, hookURL)
-	api, err := client.New(ctx, useby.URL, client.Options{Token: token})
+	caller, err := client.New(ctx, useby.URL, client.Options{Token: token})
 	check(t, err)
 
 	send := func(address, name, seconds, text string) string {
@@ -86,11 +89,15 @@ func try(t *testing.T, sender, webhook []string) {
 	close(agent.obeys)
 	id := strings.Fields(out)[1]
 	says(heard(), "closed "+id+" expired")
-	task, err := api.Task(ctx, id)
+	task, err := caller.Task(ctx, id)
 	check(t, err)
 	if stamp, _ := agent.stamps.Load(task.TaskID); task.UsefulBy.IsZero() || !task.UsefulBy.Equal(stamp.(time.Time)) || task.ContextID == "" {
 		t.Errorf("the agent was told %v, and useby has %+v", stamp, task)
 	}
+
+	repeater := httptest.NewServer(repeatAfterARelease(t, caller))
+	defer repeater.Close()
+	says(send(repeater.URL, "quotes", "0.2", "slow"), "not watched: released")
 
 	says(send(useby.URL, "qoutes", "600", "quick"), "not registered", "did you mean", "ended as TASK_STATE_COMPLETED")
 	down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
@@ -98,6 +105,23 @@ func try(t *testing.T, sender, webhook []string) {
 	says(send(down.URL, "quotes", "600", "quick"), "not registered", "ended as TASK_STATE_COMPLETED")
 
 	refusesForgeries(ctx, t, hookURL)
+}
+
+// repeatAfterARelease registers a task, releases it, and answers as useby does when the
+// same registration comes again.
+func repeatAfterARelease(t *testing.T, useby *client.Client) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var registration api.Registration
+		unread := json.NewDecoder(r.Body).Decode(&registration)
+		lasting := registration
+		lasting.UsefulBy = time.Now().Add(time.Hour)
+		task, _, unregistered := useby.Register(r.Context(), lasting)
+		_, unreleased := useby.Release(r.Context(), task.ID, api.Why{})
+		task, _, unrepeated := useby.Register(r.Context(), registration)
+		if err := errors.Join(unread, unregistered, unreleased, unrepeated, json.NewEncoder(w).Encode(task)); err != nil {
+			t.Error(err)
+		}
+	}
 }
 
 func refusesForgeries(ctx context.Context, t *testing.T, url string) {

@@ -37,7 +37,10 @@ def register(registration):
     token = os.environ.get("USEBY_TOKEN")
     try:
         task = post(os.environ["USEBY_API"].rstrip("/") + "/v1/tasks", registration, {"Authorization": f"Bearer {token}"} if token else {})
-        print("registered", task["id"])
+        if task["phase"] == "closed":
+            print("not watched:", task["outcome"])
+        else:
+            print("registered", task["id"])
     except urllib.error.HTTPError as refusal:
         print("not registered:", refusal.read().decode().strip())
     except OSError as error:
@@ -77,7 +80,8 @@ def main(agent, endpoint, seconds, text):
     if task is None:
         print("answered without a task")
         return
-    register({"agent": agent, "taskId": task["id"], "contextId": task.get("contextId", ""), "usefulBy": useful_by})
+    # With once, sending this again cannot undo a release.
+    register({"agent": agent, "taskId": task["id"], "contextId": task.get("contextId", ""), "usefulBy": useful_by, "once": True})
 
     # useby stops the work. What to do without its result is the sender's business.
     task = wait(endpoint, task, until)

@@ -20,6 +20,7 @@ interface Registration {
   taskId: string;
   contextId: string;
   usefulBy: string;
+  once: boolean;
 }
 
 /** Reports a failure and goes on, since the agent already has the task. */
@@ -33,7 +34,8 @@ async function register(api: string, registration: Registration): Promise<void> 
       signal: AbortSignal.timeout(5000),
     });
     if (!reply.ok) throw new Error(await reply.text());
-    console.log('registered', ((await reply.json()) as { id: string }).id);
+    const task = (await reply.json()) as { id: string; phase: string; outcome?: string };
+    console.log(task.phase === 'closed' ? `not watched: ${task.outcome}` : `registered ${task.id}`);
   } catch (error) {
     console.log('not registered:', String(error).trim());
   }
@@ -82,7 +84,8 @@ const reply = await client.sendMessage(
 if ('messageId' in reply) {
   console.log('answered without a task');
 } else {
-  await register(api, { agent, taskId: reply.id, contextId: reply.contextId, usefulBy });
+  // With once, sending this again cannot undo a release.
+  await register(api, { agent, taskId: reply.id, contextId: reply.contextId, usefulBy, once: true });
   // useby stops the work. What to do without its result is the sender's business.
   const status = (await wait(client, reply, timer))?.status;
   console.log(status ? `ended as ${taskStateToJSON(status.state)}` : 'out of time: falling back');

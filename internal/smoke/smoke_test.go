@@ -32,6 +32,7 @@ type deployment struct {
 
 	dir    string
 	record *task.Record
+	asked  api.Registration
 }
 
 func (d *deployment) Health(context.Context) error { return d.down }
@@ -48,6 +49,7 @@ func (d *deployment) Policies(context.Context) (all []api.NamedPolicy, _ error) 
 }
 
 func (d *deployment) Register(_ context.Context, reg api.Registration) (_ api.Task, _ bool, err error) {
+	d.asked = reg
 	p := d.policies[reg.Policy]
 	if d.redeployed != nil {
 		p = *d.redeployed
@@ -147,6 +149,14 @@ func TestAnInterruptedTestReleasesItsTask(t *testing.T) {
 			t.Errorf("the report is %+v, and the task %+v", report, d.record.View())
 		}
 	})
+}
+
+func TestAnAttemptThatLandsLateCannotUndoTheRelease(t *testing.T) {
+	d := sound(t)
+	d.lookAfter = 0
+	if d.test(t.Context()); !d.asked.Once {
+		t.Errorf("registered %+v", d.asked)
+	}
 }
 
 func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {

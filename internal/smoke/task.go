@@ -48,6 +48,8 @@ func (r *run) register(ctx context.Context) Check {
 	r.task, _, err = r.API.Register(ctx, api.Registration{
 		// Agents that keep ids in a UUID column fail on anything else.
 		Agent: r.agent.Name, TaskID: uuid.NewString(), Policy: p.Name, Labels: map[string]string{task.SmokeLabel: task.SmokeValue},
+		// An attempt that timed out may land after the release.
+		Once: true,
 	})
 	if err != nil {
 		return failed(Registration, err.Error(), fixForCall(err))
