@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -47,6 +48,7 @@ func TestWithEveryMessageAndRecordDoubled(t *testing.T) {
 func TestTheAWSPath(t *testing.T) {
 	onAWS(t, rig.Faults{},
 		scenario{"an undecodable record blocks no others, and is kept", undecodableRecord},
+		scenario{"the scheduled sweep finishes a pause that stopped halfway", partialPause},
 		scenario{"an open task that DynamoDB deletes is purged", func(s *scene) {
 			w := s.watch(script{}, registration{})
 			s.check(s.aws().Expire(s.Context(), w.first.ID))
@@ -60,6 +62,37 @@ func TestTheAWSPath(t *testing.T) {
 			equal(s, "messages, for its first look and its next", s.aws().Messages(w.first.ID), 2)
 		}},
 	)
+}
+
+// partialPause leaves the items of a pause of the first release whose later writes failed.
+func partialPause(s *scene) {
+	const name = "paused-partly"
+	table := dynamodb.NewFromConfig(s.aws().AWS())
+	key := func(id string) map[string]types.AttributeValue {
+		return map[string]types.AttributeValue{deployment.AttrID: &types.AttributeValueMemberS{Value: id}}
+	}
+	turn, first := key("pause-turn-"+name), key("pause-0-"+name)
+	turn["turn"], first["turn"] = &types.AttributeValueMemberN{Value: "1"}, &types.AttributeValueMemberN{Value: "1"}
+	first["paused"] = &types.AttributeValueMemberBOOL{Value: true}
+	first["pause"] = &types.AttributeValueMemberS{Value: `{"paused":true,"reason":"a typo","at":1767225600000}`}
+	for _, item := range []map[string]types.AttributeValue{turn, first} {
+		must(table.PutItem(s.Context(), &dynamodb.PutItemInput{TableName: &s.aws().Table, Item: item})).in(s)
+	}
+
+	s.await("the agent to be paused", func() bool {
+		return slices.ContainsFunc(must(s.api().Agents(s.Context())).in(s), func(a api.Agent) bool {
+			return a.Name == name && a.Paused && a.Reason == "a typo"
+		})
+	})
+	var tasks []*watched
+	for range 4 {
+		tasks = append(tasks, s.watch(script{}, registration{Agent: name, TTL: ttl(time.Second)}))
+	}
+	for _, w := range tasks {
+		w.event(api.EventCancelHeld)
+		must(s.api().Release(s.Context(), w.first.ID, api.Why{})).in(s)
+		w.neverCancelled()
+	}
 }
 
 func undecodableRecord(s *scene) {

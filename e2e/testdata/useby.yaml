@@ -7,6 +7,7 @@ agents:
   unheard: *agent
   paused: *agent
   paused-between: *agent
+  paused-partly: *agent
   helpdesk: {<<: *agent, policy: support}
   renders: {<<: *agent, policy: durable}
 

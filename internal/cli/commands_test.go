@@ -66,6 +66,34 @@ func TestResumeAsks(t *testing.T) {
 	}
 }
 
+func TestAPartialChangeIsShown(t *testing.T) {
+	w := newWorld(t, "4m")
+	w.run("pause", "quotes").want(0)
+	_, id := w.start("quotes", "--created-at", minutesAgo(5))
+	w.await(id, isHeld)
+	for change, words := range map[api.PauseChange]string{api.PartialPause: "partly paused", api.PartialResume: "partly resumed"} {
+		w.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+			switch r.URL.Path {
+			case "/v1/agents":
+				fmt.Fprintf(rw, `{"agents": [{"name": "quotes", "partial": %q}]}`, change)
+			case "/v1/agents/quotes/pause":
+				rw.Header().Set("Retry-After", "3600")
+				rw.WriteHeader(http.StatusServiceUnavailable)
+			default:
+				return false
+			}
+			return true
+		})
+		warning := fmt.Sprintf("The %s of quotes is partial", change)
+		w.run("agents").want(0, words, warning)
+		w.run("agents", "--json").want(0, fmt.Sprintf(`"partial": %q`, change))
+		w.run("show", id).want(0, warning)
+		w.run("pause", "quotes").want(exitFailed, warning)
+		w.run("resume", "quotes").want(exitFailed, words, "lets 1 cancel through")
+	}
+	w.run("resume", "quotes", "--yes").want(0, "Resumed quotes.")
+}
+
 func TestOneTask(t *testing.T) {
 	w := newWorld(t, "4h")
 	task, id := w.start("helpdesk", "--useful-by", "2100-01-01 09:00:00+01:00", "--label", "a=b=c", "--label", "d=1,2",

@@ -52,7 +52,7 @@ func resumeCommand(c *console) *cobra.Command {
 			return err
 		}
 		return r.switchEach(ctx, agents, func(a api.Agent) (api.Agent, string, error) {
-			if !a.Paused {
+			if enforcing(a) {
 				// Its cancels were not counted, so a pause made since must stand.
 				return a, "%s is not paused.", nil
 			}
@@ -61,6 +61,9 @@ func resumeCommand(c *console) *cobra.Command {
 		})
 	})
 }
+
+// enforcing reports whether no pause holds back any of an agent's cancels, or is about to.
+func enforcing(a api.Agent) bool { return !a.Paused && a.Partial == "" }
 
 // bindAgents has cmd run on the agents that its arguments or --all name.
 func (r *remote) bindAgents(cmd *cobra.Command, run func(context.Context, []api.Agent) error) *cobra.Command {
@@ -104,6 +107,11 @@ func (r *remote) switchEach(ctx context.Context, agents []api.Agent, flip func(a
 	}
 	var err error
 	if failed := len(agents) - len(done.Agents); failed > 0 {
+		// If this fails too, the error still says where to look.
+		now, _ := r.api.Agents(ctx)
+		for _, a := range now {
+			r.err.warnIfPartial(a)
+		}
 		err = errors.Join(fmt.Errorf("%d of %s failed; useby agents shows which are paused", failed, text.Count(len(agents), "agent")), ctx.Err())
 	}
 	if r.asJSON {
@@ -115,7 +123,7 @@ func (r *remote) switchEach(ctx context.Context, agents []api.Agent, flip func(a
 // confirmResume returns nil if resuming cancels nothing, or if the user accepts that it does.
 func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool) error {
 	var held []api.Task
-	paused := slices.DeleteFunc(slices.Clone(agents), func(a api.Agent) bool { return !a.Paused })
+	paused := slices.DeleteFunc(slices.Clone(agents), enforcing)
 	for _, a := range paused {
 		r.err.say(dim, "%s was %s.", a.Name, pausedWords(a, r.now()))
 		tasks, err := r.collect(ctx, api.Filter{Agent: a.Name}, 0, func(t api.Task) bool { return cancelDue(t, r.now()) })

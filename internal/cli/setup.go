@@ -25,17 +25,36 @@ func agentsCommand(c *console) *cobra.Command {
 			status := cell{green, "enforcing"}
 			if a.Paused {
 				status = cell{yellow, pausedWords(a, r.now())}
+			} else if a.Partial != "" {
+				status = cell{red, pausedWords(a, r.now())}
 			}
 			rows = append(rows, []cell{{plain, a.Name}, {plain, a.URL}, {plain, a.Policy}, status})
 		}
 		r.out.table(0, rows)
+		for _, a := range agents {
+			r.out.warnIfPartial(a)
+		}
 		r.out.adoptions(agents, r.now())
 		return nil
 	})
 }
 
 func pausedWords(a api.Agent, now time.Time) string {
-	return "paused " + ago(a.Since, now) + cause(api.Event{Caller: a.Caller, Reason: a.Reason})
+	words := "paused "
+	switch a.Partial {
+	case api.PartialPause:
+		words = "partly paused "
+	case api.PartialResume:
+		words = "partly resumed "
+	}
+	return words + ago(a.Since, now) + cause(api.Event{Caller: a.Caller, Reason: a.Reason})
+}
+
+func (s *screen) warnIfPartial(a api.Agent) {
+	if a.Partial != "" {
+		s.say(red, "The %[1]s of %[2]s is partial: clocks can cancel some of its tasks and not others. "+
+			"useby tries each minute to finish it; useby %[1]s %[2]s tries now.", a.Partial, a.Name)
+	}
 }
 
 func policiesCommand(c *console) *cobra.Command {

@@ -88,7 +88,12 @@ func (r *remote) paused(ctx context.Context, t api.Task) bool {
 		r.err.say(yellow, "Could not tell whether %s is paused: %v", t.Agent, err)
 		return t.Held
 	}
-	return slices.ContainsFunc(agents, func(a api.Agent) bool { return a.Name == t.Agent && a.Paused })
+	i := slices.IndexFunc(agents, func(a api.Agent) bool { return a.Name == t.Agent })
+	if i < 0 {
+		return false
+	}
+	r.err.warnIfPartial(agents[i])
+	return agents[i].Paused
 }
 
 // drift points out a task that holds an older policy than the one in force.

@@ -106,8 +106,17 @@ func (c *Control) SetPaused(ctx context.Context, name string, paused bool, reaso
 }
 
 func agentView(agent config.Agent, pause store.Pause) api.Agent {
-	return api.Agent{
+	view := api.Agent{
 		Name: agent.Name, URL: agent.URL, Policy: agent.Policy,
-		Paused: pause.Paused, Reason: pause.Reason, Caller: pause.Caller, Since: pause.At.Std(),
+		Reason: pause.Reason, Caller: pause.Caller, Since: pause.At.Std(),
 	}
+	switch {
+	case !pause.Partial:
+		view.Paused = pause.Paused
+	case pause.Paused:
+		view.Partial = api.PartialPause
+	default:
+		view.Partial = api.PartialResume
+	}
+	return view
 }

@@ -43,11 +43,15 @@ type Store interface {
 	Scan(ctx context.Context, after string, limit int) (Page, error)
 
 	// SetPause records a pause or a resume. Once a pause has returned, no
-	// SaveUnlessPaused for that agent succeeds.
+	// SaveUnlessPaused for that agent succeeds. After an error the change may be Partial.
 	SetPause(ctx context.Context, agent string, p Pause) error
 
 	// Pause returns the agent's latest pause or resume, or zero if it had neither.
 	Pause(ctx context.Context, agent string) (Pause, error)
+
+	// FinishPause makes a Partial pause or resume hold for all of the agent's tasks, and
+	// reports whether there was one. It never undoes a later change.
+	FinishPause(ctx context.Context, agent string) (finished bool, err error)
 
 	// Note returns the latest JSON saved under a name, or version zero if there is
 	// none. ReadNote is the way to use it.
@@ -73,4 +77,6 @@ type Pause struct {
 	Caller string    `json:"caller,omitempty"`
 	Reason string    `json:"reason,omitempty"`
 	At     task.Time `json:"at"`
+	// Partial says that the change does not yet hold for all of the agent's tasks.
+	Partial bool `json:"-"`
 }

@@ -8,16 +8,28 @@ import (
 
 // Agent is a configured agent.
 type Agent struct {
-	Name   string    `json:"name" doc:"Its name in the configuration."`
-	URL    string    `json:"url" doc:"Its url in the configuration."`
-	Policy string    `json:"policy" doc:"The policy of a registration that names none."`
-	Paused bool      `json:"paused" doc:"No clock may cancel this agent's tasks."`
-	Reason string    `json:"reason,omitempty" doc:"Why it was last paused or resumed."`
-	Caller string    `json:"caller,omitempty" doc:"Who last paused or resumed it."`
-	Since  time.Time `json:"since,omitzero" doc:"When it was last paused or resumed."`
+	Name    string      `json:"name" doc:"Its name in the configuration."`
+	URL     string      `json:"url" doc:"Its url in the configuration."`
+	Policy  string      `json:"policy" doc:"The policy of a registration that names none."`
+	Paused  bool        `json:"paused" doc:"No clock may cancel this agent's tasks."`
+	Partial PauseChange `json:"partial,omitempty" enum:"pause,resume" doc:"Set while a pause or resume holds for only some of its tasks. Clocks can cancel the others, so paused is false. useby finishes the change by itself."`
+	Reason  string      `json:"reason,omitempty" doc:"Why it was last paused or resumed."`
+	Caller  string      `json:"caller,omitempty" doc:"Who last paused or resumed it."`
+	Since   time.Time   `json:"since,omitzero" doc:"When it was last paused or resumed."`
 	// Adoption is nil unless the agent's tasks are adopted and a pass has ended.
 	Adoption *Adoption `json:"adoption,omitempty" doc:"The latest pass over its tasks."`
 }
+
+// PauseChange is a pause or a resume.
+type PauseChange string
+
+// The changes that can be partial.
+const (
+	// PartialPause is a pause that does not yet hold back every cancel.
+	PartialPause PauseChange = "pause"
+	// PartialResume is a resume that does not yet let every cancel through.
+	PartialResume PauseChange = "resume"
+)
 
 // Adoption is the result of one pass over an agent's open tasks.
 type Adoption struct {

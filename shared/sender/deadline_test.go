@@ -55,6 +55,7 @@ func TestWhichDeadlineATaskGets(t *testing.T) {
 		"an agent is not told of a rehearsal":   {agent: "plain", policy: "rehearses", ttl: minute, held: minute},
 		"nor of a limit that begins a ladder":   {agent: "plain", policy: "warns", held: fresh},
 		"nor of one that a pause holds back":    {agent: "quotes", prepare: pause, held: fresh},
+		"even if the pause is partial":          {agent: "quotes", prepare: func(w *world) { w.partlyPaused = true }, held: fresh},
 		"a slow clock takes nothing off a ttl":  {agent: "plain", ttl: minute, prepare: slowClock, told: 4 * minute, held: 4 * minute},
 		"nor off the policy's":                  {agent: "quotes", prepare: slowClock, told: 3*minute + fresh, held: 3*minute + fresh},
 		"policy unknown: the sender's is told":  {agent: "plain", ttl: 9 * minute, prepare: hidePolicies, reports: []string{"could not read the policy"}},

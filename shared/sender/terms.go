@@ -107,7 +107,7 @@ func (i *Interceptor) fetchTerms(ctx context.Context) (terms, error) {
 	t.ttl = time.Duration(rule.Limit)
 	// An agent whose own policy is durable takes no other kind.
 	t.durable = p.Durable || byName[agent.Policy].Durable
-	t.lenient = agent.Paused || p.Shadow || len(rule.Then) > 0 && rule.Then[0].Action != policy.Cancel
+	t.lenient = agent.Paused || agent.Partial != "" || p.Shadow || len(rule.Then) > 0 && rule.Then[0].Action != policy.Cancel
 	return t, nil
 }
 

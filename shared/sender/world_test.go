@@ -51,6 +51,8 @@ type world struct {
 	began time.Time
 	// ahead is how far useby's clock is ahead of the sender's.
 	ahead time.Duration
+	// partlyPaused has useby say so of the agent quotes, which its store never would.
+	partlyPaused bool
 
 	mu sync.Mutex
 	// failing and hanging are parts of the paths that useby does not serve.
@@ -106,6 +108,8 @@ func (w *world) gateway(next http.Handler) http.Handler {
 		switch {
 		case fails:
 			reply.WriteHeader(http.StatusBadGateway)
+		case w.partlyPaused && r.URL.Path == "/v1/agents":
+			_, _ = io.WriteString(reply, `{"agents": [{"name": "quotes", "policy": "fresh", "partial": "pause"}]}`)
 		case hangs:
 			<-r.Context().Done()
 		default:

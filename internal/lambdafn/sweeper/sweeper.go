@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -38,6 +39,7 @@ type Handler = func(context.Context, Event) (Reply, error)
 type sweeper struct {
 	core    *sweep.Sweeper
 	adopter *adopt.Adopter
+	agents  []string
 	// reserve is the longest that sweeping one task can take, for any agent.
 	reserve time.Duration
 	log     *slog.Logger
@@ -45,7 +47,9 @@ type sweeper struct {
 
 // New returns the handler that sweeps the configured agents' tasks, and adopts new ones.
 func New(core *sweep.Sweeper, adopter *adopt.Adopter, cfg *config.Config, log *slog.Logger) Handler {
-	return (&sweeper{core: core, adopter: adopter, reserve: sweep.Budget(cfg.LongestTimeout()), log: log}).handle
+	return (&sweeper{
+		core: core, adopter: adopter, agents: slices.Collect(maps.Keys(cfg.Agents)), reserve: sweep.Budget(cfg.LongestTimeout()), log: log,
+	}).handle
 }
 
 func (s *sweeper) handle(ctx context.Context, event Event) (Reply, error) {
@@ -67,13 +71,14 @@ func (s *sweeper) handle(ctx context.Context, event Event) (Reply, error) {
 func (s *sweeper) tick(ctx context.Context) (sweep.Summary, error) {
 	adopted := make(chan error, 1)
 	go func() { adopted <- s.adopter.Run(ctx, s.reserve) }()
+	pausesErr := s.core.FinishPauses(ctx, s.agents)
 	summary, err := s.core.Tick(ctx, s.reserve)
 	level := slog.LevelInfo
 	if summary.Unfinished {
 		level = slog.LevelWarn
 	}
 	s.log.Log(ctx, level, "scheduled sweep", "summary", summary)
-	return summary, errors.Join(err, <-adopted)
+	return summary, errors.Join(pausesErr, err, <-adopted)
 }
 
 // ringAll takes a batch's messages all at once, since each may wait for its due

@@ -85,6 +85,16 @@ type fixture struct {
 	store.Store
 	handler Handler
 	logged  bytes.Buffer
+	// finish, if set, stands in for the store's FinishPause.
+	finish func(ctx context.Context, agent string) error
+}
+
+func (f *fixture) FinishPause(ctx context.Context, agent string) (bool, error) {
+	if f.finish == nil {
+		return f.Store.FinishPause(ctx, agent)
+	}
+	err := f.finish(ctx, agent)
+	return err == nil, err
 }
 
 func (f *fixture) Get(ctx context.Context, id string) (*task.Record, error) {
@@ -216,6 +226,27 @@ func TestATickWithAFailureIsAnError(t *testing.T) {
 		f.expired(t, "quotes", "good")
 		if _, err := f.invoke(t, schedule); !strings.Contains(fmt.Sprint(err), "the store is down") || f.phases(t) != "map[closed:1 watching:1]" {
 			t.Errorf("got error %v and %s", err, f.phases(t))
+		}
+	})
+}
+
+func TestATickFinishesPausesFirstAndOutlastsOneThatHangs(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.expired(t, "quick", "held")
+		f.expired(t, "slow", "cancelled")
+		f.finish = func(ctx context.Context, agent string) error {
+			if agent == "slow" {
+				<-ctx.Done()
+				return ctx.Err()
+			}
+			<-time.After(3 * time.Second)
+			return f.SetPause(ctx, agent, store.Pause{Paused: true})
+		}
+		if _, err := f.invoke(t, schedule); !errors.Is(err, context.DeadlineExceeded) || f.phases(t) != "map[closed:1 watching:1]" {
+			t.Errorf("got error %v and %s", err, f.phases(t))
+		}
+		if logged := f.logged.String(); strings.Count(logged, "finished a partial pause") != 1 {
+			t.Errorf("the log says:\n%s", logged)
 		}
 	})
 }

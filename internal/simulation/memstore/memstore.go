@@ -184,6 +184,9 @@ func (s *Store) Pause(_ context.Context, agent string) (store.Pause, error) {
 	return s.pauses[agent], nil
 }
 
+// FinishPause implements store.Store. A pause is one write here, so none is partial.
+func (*Store) FinishPause(context.Context, string) (bool, error) { return false, nil }
+
 // Note implements store.Store.
 func (s *Store) Note(_ context.Context, name string) ([]byte, int64, error) {
 	s.mu.Lock()

@@ -28,6 +28,9 @@ func (s *Store) Pause(_ context.Context, agent string) (p store.Pause, err error
 	return p, err
 }
 
+// FinishPause implements store.Store. A pause is one write here, so none is partial.
+func (*Store) FinishPause(context.Context, string) (bool, error) { return false, nil }
+
 func readPause(tx *bbolt.Tx, agent string) (p store.Pause, err error) {
 	if data := tx.Bucket(pausesBucket).Get([]byte(agent)); data != nil {
 		if err := json.Unmarshal(data, &p); err != nil {

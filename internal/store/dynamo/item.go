@@ -94,6 +94,11 @@ func (it item) number(name string) int64 {
 	return 0
 }
 
+func (it item) flag(name string) bool {
+	b, ok := it[name].(*types.AttributeValueMemberBOOL)
+	return ok && b.Value
+}
+
 func key(id string) item { return item{deployment.AttrID: text(id)} }
 
 func text(s string) types.AttributeValue { return &types.AttributeValueMemberS{Value: s} }

@@ -41,6 +41,9 @@ func pauseRemembered(t *testing.T, s Subject) {
 		{Paused: true, At: start + 1},
 	} {
 		must(t, s.Store.SetPause(t.Context(), "quotes", p))
+		if finished, err := s.Store.FinishPause(t.Context(), "quotes"); finished || err != nil {
+			t.Fatalf("FinishPause of a whole change = %t, %v", finished, err)
+		}
 		wantPause("quotes", p)
 		wantPause("quotes-1", store.Pause{})
 	}
