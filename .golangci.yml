@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [analytics, guards]
+  build-tags: [analytics, frameworks, guards]
 
 linters:
   default: standard

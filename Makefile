@@ -10,7 +10,7 @@ CDK := node_modules/.bin/cdk --no-notices --context "config=$(CONFIG)" --context
 export CDK_DISABLE_CLI_TELEMETRY := true
 export CDK_DISABLE_VERSION_CHECK := true
 
-.PHONY: help demo tools test test-analytics test-guards lint compat synth deploy local-aws sam-invoke sam-api bench release
+.PHONY: help demo tools test test-analytics test-frameworks test-guards lint compat synth deploy local-aws sam-invoke sam-api bench release
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -33,6 +33,10 @@ test-analytics: ## Run the saved queries on Trino, and the report's page in Chro
 	@scripts/install $(RIG) trino chromium
 	go test -count=1 -p 1 -timeout 20m -tags analytics -run '^TestAnalytics' ./internal/cli ./internal/report
 
+test-frameworks: ## Run useby against agents on Mastra, Google's ADK, Strands and fasta2a
+	@scripts/install go js-frameworks fasta2a
+	go test -count=1 -tags frameworks ./internal/compat
+
 test-guards: ## Remove each safeguard in turn, and see the simulation catch it
 	@scripts/install go
 	go test -count=1 -timeout 20m -tags guards -run '^TestGuards' ./internal/simulation
@@ -44,7 +48,7 @@ compat: ## Refuse a change that would break users of the Go packages or the API
 lint: ## Check the code and the tests
 	@scripts/install linter
 	.tools/bin/golangci-lint run ./...
-	go vet -tags analytics,guards ./...
+	go vet -tags analytics,frameworks,guards ./...
 	cd bench/temporal && ../../.tools/bin/golangci-lint run ./... && go vet ./...
 
 # Synthesis needs no credentials, so the CDK command must not go looking for them.
