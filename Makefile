@@ -19,8 +19,8 @@ demo: ## Watch useby enforce deadlines on a sample agent; needs only Go
 	@scripts/install go
 	@go run ./cmd/useby demo
 
-tools: ## Install the emulators, the linter and the CDK command
-	@scripts/install $(RIG) js-agent examples cfn-lint cdk linter
+tools: ## Install the emulators, the linters and the CDK command
+	@scripts/install $(RIG) js-agent examples cfn-lint cdk linter biome ruff
 
 # Go's test cache cannot see the functions and the stack that the rig builds, hence -count.
 # The scenarios run alone, as the emulators need the cores to keep up with them.
@@ -46,10 +46,12 @@ compat: ## Refuse a change that would break users of the Go packages or the API
 	scripts/compat
 
 lint: ## Check the code and the tests
-	@scripts/install linter
+	@scripts/install linter biome ruff
 	.tools/bin/golangci-lint run ./...
 	go vet -tags analytics,frameworks,guards ./...
 	cd bench/temporal && ../../.tools/bin/golangci-lint run ./... && go vet ./...
+	scripts/biome/node_modules/.bin/biome lint --error-on-warnings
+	.tools/ruff/bin/ruff check --no-cache
 
 # Synthesis needs no credentials, so the CDK command must not go looking for them.
 synth: export AWS_EC2_METADATA_DISABLED := true
