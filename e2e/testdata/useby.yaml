@@ -8,6 +8,7 @@ agents:
   paused: *agent
   paused-between: *agent
   paused-partly: *agent
+  stamps: {<<: *agent, ignoreChanges: [timestamp]}
   helpdesk: {<<: *agent, policy: support}
   renders: {<<: *agent, policy: durable}
 

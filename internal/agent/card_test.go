@@ -48,7 +48,7 @@ func TestTheCardChoosesThePathAndNeverTheOrigin(t *testing.T) {
 			arn + "?qualifier=DEFAULT", card10("JSONRPC 1.0 http://0.0.0.0:9000/"), "POST agent" + arn + "?qualifier=DEFAULT", "1.0",
 		},
 		"an escaped path and queries": {
-			"?code=1", card10("HTTP+JSON 1.0 http://agent" + arn + "?code=2&v=3"), "GET agent" + arn + "/tasks/t1?code=1&v=3&historyLength=1", "1.0",
+			"?code=1", card10("HTTP+JSON 1.0 http://agent" + arn + "?code=2&v=3"), "GET agent" + arn + "/tasks/t1?code=1&v=3&historyLength=0", "1.0",
 		},
 		"the card's own address as the url": {"/desk" + cardPath, card10("JSONRPC 1.0 http://localhost/"), "POST agent/desk", "1.0"},
 		"0.3 with security": {
@@ -58,7 +58,7 @@ func TestTheCardChoosesThePathAndNeverTheOrigin(t *testing.T) {
 		"0.3 that calls itself 1.0": {"", `{"protocolVersion":"1.0","url":"http://agent/rpc"}`, "POST agent/rpc", "0.3"},
 		"0.3 that prefers gRPC elsewhere": {
 			"", `{"url":"agent:50051","preferredTransport":"GRPC","additionalInterfaces":[{"url":"http://agent/rest","transport":"HTTP+JSON"}]}`,
-			"GET agent/rest/v1/tasks/t1?historyLength=1", "0.3",
+			"GET agent/rest/v1/tasks/t1?historyLength=0", "0.3",
 		},
 		"both versions":             {"", card10("JSONRPC 0.3 /old", "JSONRPC 1.0 /new", "HTTP+JSON 1.0 /rest"), "POST agent/new", "1.0"},
 		"one at the right address":  {"", card10("JSONRPC 1.0 http://localhost:1/far", "JSONRPC 0.3 http://agent/near"), "POST agent/near", "0.3"},

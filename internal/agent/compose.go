@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -142,9 +141,15 @@ func (r *route) addContextID(req *request, id string) {
 		addQuery(req.url, "contextId="+url.QueryEscape(id))
 	case config.JSONRPC:
 		quoted, _ := json.Marshal(id)
-		const start = `"params":{`
-		req.body = bytes.Replace(req.body, []byte(start), fmt.Appendf(nil, `%s"contextId":%s,`, start, quoted), 1)
+		req.addMember("params", `"contextId":`+string(quoted))
 	}
+}
+
+// addMember puts a member at the start of the first JSON object with a name, which
+// must have others.
+func (req *request) addMember(object, member string) {
+	start := `"` + object + `":{`
+	req.body = bytes.Replace(req.body, []byte(start), []byte(start+member+","), 1)
 }
 
 // idsInPaths reports whether the agent has to pick a task's id out of a path.

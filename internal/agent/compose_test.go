@@ -25,7 +25,7 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 		"a second root": {"//other", "%2F%2Fother"},
 	}, func(t *testing.T, n *network, c escape) {
 		id := quote(c.text)
-		n.serve("agent", says(200, `{"id":`+id+`,"status":{"state":"working"}}`))
+		n.serve("agent", says(200, `{"id":`+id+`,"status":{"state":"working"},"history":[{"messageId":"m1"}]}`))
 		settings := at(config.REST, config.Version10)
 		settings.Endpoint.URL = "http://agent/a%2Fb/?key=k%20"
 		line, ref := n.line(settings), sweep.Ref{TaskID: c.text}
@@ -35,7 +35,7 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 		wantKind(t, fault, "")
 		wantKind(t, line.SetPush(t.Context(), ref, "useby", "http://useby/push", "token"), "")
 		path := "agent/a%2Fb/tasks/" + c.want
-		push := n.expect("GET "+path+"?key=k%20&historyLength=1", "POST "+path+":cancel?key=k%20", "POST "+path+"/pushNotificationConfigs?key=k%20")[2]
+		push := n.expect("GET "+path+"?key=k%20&historyLength=0", "POST "+path+":cancel?key=k%20", "POST "+path+"/pushNotificationConfigs?key=k%20")[2]
 		if !strings.Contains(push.body, `"taskId":`+id) {
 			t.Errorf("the push configuration is %s", push.body)
 		}
@@ -44,7 +44,7 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 		if strings.HasPrefix(c.text, "../") {
 			n.expect()
 		} else {
-			n.expect("GET agent/a%2Fb/" + c.want + "/tasks/t1?key=k%20&historyLength=1")
+			n.expect("GET agent/a%2Fb/" + c.want + "/tasks/t1?key=k%20&historyLength=0")
 		}
 	})
 }

@@ -32,6 +32,8 @@ type failure struct {
 	throttled bool
 	// inDoubt says that the agent may have carried out the call all the same.
 	inDoubt bool
+	// wantsHistory says that a look succeeded, but must be made again to see the history.
+	wantsHistory bool
 	// moved says that the agent may no longer be what its card described.
 	moved bool
 }

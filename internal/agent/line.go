@@ -40,8 +40,8 @@ type call struct {
 	optional bool
 	// simpler is the workaround to try if the agent calls the request invalid.
 	simpler workarounds
-	// restBody is the body over REST in A2A 1.0, where the SDK leaves it out.
-	restBody []byte
+	// amend, if set, adds to the request what the SDK leaves out.
+	amend func(r *route, req *request)
 	// read takes in a successful reply.
 	read func(format reply.Format, body []byte) *failure
 }
@@ -76,11 +76,29 @@ func (l *Line) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fa
 }
 
 func (l *Line) getTask(ctx context.Context, ref sweep.Ref) (task.Sight, *failure) {
-	return l.describe(ctx, call{ref: ref, kind: look, word: func(ctx context.Context, client a2aclient.Transport, with params) error {
-		// At some agents the newest message is the only sign of an answer, or of work.
-		_, err := client.GetTask(ctx, nil, &a2a.GetTaskRequest{ID: with.id, Tenant: with.tenant, HistoryLength: new(1)})
-		return err
-	}})
+	var (
+		sight  task.Sight
+		length int
+	)
+	_, failed := l.do(ctx, call{
+		ref: ref, kind: look,
+		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+			if with.using.has(newestMessage) {
+				length = 1
+			}
+			_, err := client.GetTask(ctx, nil, &a2a.GetTaskRequest{ID: with.id, Tenant: with.tenant, HistoryLength: &length})
+			return err
+		},
+		read: func(format reply.Format, body []byte) (failed *failure) {
+			sight, failed = l.readTask(ref, format, body)
+			// At some agents the newest message is the only sign of an answer, or of work.
+			if failed == nil && length == 0 && sight.Digests[task.PartHistory] == "" && !sight.State.Terminal() && !l.agent.IgnoreChanges.Has(task.PartHistory) {
+				return &failure{wantsHistory: true}
+			}
+			return failed
+		},
+	})
+	return sight, failed
 }
 
 // CancelTask implements sweep.Line.
@@ -91,30 +109,38 @@ func (l *Line) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (ta
 		fields["clock"] = string(why.Clock)
 	}
 	metadata := map[string]any{deadline.URI: fields}
-	body, _ := json.Marshal(map[string]any{"metadata": metadata}) // It holds only text.
-	sight, failed := l.describe(ctx, call{ref: ref, kind: change, restBody: body, word: func(ctx context.Context, client a2aclient.Transport, with params) error {
-		_, err := client.CancelTask(ctx, nil, &a2a.CancelTaskRequest{ID: with.id, Tenant: with.tenant, Metadata: metadata})
-		return err
-	}})
+	var sight task.Sight
+	_, failed := l.do(ctx, call{
+		ref: ref, kind: change,
+		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+			_, err := client.CancelTask(ctx, nil, &a2a.CancelTaskRequest{ID: with.id, Tenant: with.tenant, Metadata: metadata})
+			return err
+		},
+		amend: func(r *route, req *request) {
+			if r.binding == config.REST && r.version == config.Version10 {
+				req.body, _ = json.Marshal(map[string]any{"metadata": metadata}) // It holds only text.
+				req.header.Set("Content-Type", "application/json")
+			}
+		},
+		read: func(format reply.Format, body []byte) (failed *failure) {
+			sight, failed = l.readTask(ref, format, body)
+			return failed
+		},
+	})
 	return sight, failed.fault()
 }
 
-// describe makes a call whose reply is the task.
-func (l *Line) describe(ctx context.Context, c call) (task.Sight, *failure) {
-	var sight task.Sight
-	c.read = func(format reply.Format, body []byte) *failure {
-		got, ok := format.Task(body)
-		switch {
-		case !ok:
-			return unreadable("holds no task in a state that useby knows")
-		case got.ID != c.ref.TaskID:
-			return unreadable("is about another task")
-		}
-		sight, l.seen = got.Without(l.agent.IgnoreChanges), got.ID
-		return nil
+// readTask reads a reply that should be the task.
+func (l *Line) readTask(ref sweep.Ref, format reply.Format, body []byte) (task.Sight, *failure) {
+	got, ok := format.Task(body)
+	switch {
+	case !ok:
+		return task.Sight{}, unreadable("holds no task in a state that useby knows")
+	case got.ID != ref.TaskID:
+		return task.Sight{}, unreadable("is about another task")
 	}
-	_, failed := l.do(ctx, c)
-	return sight, failed
+	l.seen = got.ID
+	return got.Without(l.agent.IgnoreChanges), nil
 }
 
 // do makes a call within the agent's timeout, and learns from how it went. It
@@ -167,9 +193,8 @@ func (l *Line) try(ctx context.Context, c call, using workarounds) *failure {
 	if using.has(withContextID) && c.ref.ContextID != "" {
 		r.addContextID(req, c.ref.ContextID)
 	}
-	if c.restBody != nil && r.binding == config.REST && r.version == config.Version10 {
-		req.body = c.restBody
-		req.header.Set("Content-Type", "application/json")
+	if c.amend != nil {
+		c.amend(r, req)
 	}
 	for name, value := range c.ref.Headers {
 		// The configuration may have changed since the task was registered.

@@ -186,7 +186,7 @@ func at(binding config.Binding, version string) config.Agent {
 var (
 	t1      = sweep.Ref{TaskID: "t1"}
 	expired = sweep.Why{Clock: policy.TTL, Reason: "outlived its ttl of 90s"}
-	working = rpc(`{"id":"t1","status":{"state":"TASK_STATE_WORKING"}}`)
+	working = rpc(`{"id":"t1","status":{"state":"TASK_STATE_WORKING"},"history":[{"messageId":"m1"}]}`)
 )
 
 func rpc(result string) string { return `{"jsonrpc":"2.0","id":"1","result":` + result + `}` }

@@ -7,6 +7,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 
 	"github.com/useby/useby/internal/agent/reply"
+	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/sweep"
 	"github.com/useby/useby/internal/task"
 )
@@ -28,6 +29,12 @@ func (p *Pool) StartTask(ctx context.Context, agent, text string, headers map[st
 				Tenant: with.tenant, Message: message, Config: &a2a.SendMessageConfig{ReturnImmediately: true},
 			})
 			return err
+		},
+		amend: func(r *route, req *request) {
+			if r.binding == config.JSONRPC && r.version == config.Version03 {
+				// fasta2a requires the list, which the SDK leaves out when it is empty.
+				req.addMember("configuration", `"acceptedOutputModes":[]`)
+			}
 		},
 		read: func(format reply.Format, body []byte) *failure {
 			got, ok := format.Task(body)

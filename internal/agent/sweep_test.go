@@ -160,7 +160,7 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		if _, fault := line.CancelTask(t.Context(), ref, expired); fault != nil {
 			wantKind(t, fault, task.FaultAnswered)
 		}
-		if after, _ := line.GetTask(t.Context(), ref); first.State != api.StateCanceled || after != first {
+		if after, _ := line.GetTask(t.Context(), ref); first.State != api.StateCanceled || after.State != first.State || after.Stamp != first.Stamp {
 			t.Errorf("the cancel showed %+v, and the look after it %+v", first, after)
 		}
 	},

@@ -20,11 +20,15 @@ const (
 	withContextID
 	unfilteredList
 	tokenOnlyPush
+	// newestMessage asks for a history of one message. Most agents need that, but
+	// fasta2a cuts its stored history to the length asked for. It takes zero to mean
+	// all of it, so useby asks for zero until an agent takes it at its word.
+	newestMessage
 )
 
 func (w workarounds) has(one workarounds) bool { return w&one != 0 }
 
-// explain says what each of the workarounds does on a route.
+// explain says what each of the workarounds does on a route, bar the one that is usual.
 func (w workarounds) explain(r *route) (texts []string) {
 	for i, text := range []string{
 		"the endpoint rejects A2A " + r.version + ", so useby speaks " + r.speaking(otherVersion).version,
@@ -71,6 +75,7 @@ func (l *Line) tryWorkarounds(ctx context.Context, c call) *failure {
 			l.route.learned.Store(uint32(using))
 		}
 		l.using = using
+	case first.wantsHistory:
 	case !failed.inDoubt && failed.kind != task.FaultHung && failed.retryAfter.IsZero():
 		return first
 	}
@@ -86,6 +91,8 @@ func (l *Line) alternative(c call, failed *failure, using workarounds) workaroun
 	invalid := failed.answer == reply.InvalidParams || failed.answer == reply.InvalidRequest ||
 		failed.answer == "" && (failed.status == http.StatusBadRequest || failed.status == http.StatusUnprocessableEntity)
 	switch {
+	case failed.wantsHistory:
+		return newestMessage
 	case failed.answer == reply.ExtensionSupportRequired:
 		if slices.Equal(l.extensions(using), l.extensions(using|requiredExtensions)) {
 			return 0

@@ -191,3 +191,39 @@ func TestAURLThatIsTheCardsOwnAddress(t *testing.T) {
 		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent" + c.card}, Options{}), "t1"), "")
 	})
 }
+
+func TestALookAsksForHistoryOnlyWhereItMust(t *testing.T) {
+	type row struct {
+		// honours says that the agent sends no history when it is asked for none.
+		honours bool
+		ignored string
+		lengths string
+	}
+	each(t, map[string]row{
+		"an agent that honours zero":   {true, "", "011"},
+		"one that sends it all":        {false, "", "00"},
+		"one whose history is ignored": {true, "history", "00"},
+	}, func(t *testing.T, n *network, c row) {
+		lengths := ""
+		n.serve("agent", func(w http.ResponseWriter, r *http.Request) {
+			length := r.URL.Query().Get("historyLength")
+			if lengths += length; c.honours && length == "0" {
+				says(200, `{"id":"t1","status":{"state":"working"}}`)(w, r)
+			} else {
+				says(200, working)(w, r)
+			}
+		})
+		settings := at(config.REST, config.Version10)
+		settings.IgnoreChanges = task.PartsNamed(c.ignored)
+		p := n.pool(settings, Options{})
+		for range 2 {
+			sight, fault := open(t, p).GetTask(t.Context(), t1)
+			if wantKind(t, fault, ""); (sight.Digests[task.PartHistory] == "") != (c.ignored != "") {
+				t.Errorf("the look saw %q", sight.Digests)
+			}
+		}
+		if lengths != c.lengths {
+			t.Errorf("the looks asked for %s, want %s", lengths, c.lengths)
+		}
+	})
+}

@@ -15,6 +15,7 @@ func TestGoogleADK(t *testing.T) {
 	// ADK reports an unknown task as an InternalError, so check and the lost task both
 	// depend on useby reading the error's message.
 	adk.runCommon(t)
+	adk.run(t, "a probe says what a cancel does", probes("refused"))
 	adk.run(t, "check passes",
 		passesCheck(checked{Version: "0.3", Binding: "jsonrpc", Credential: "yes", Streaming: "yes", Push: "no", ListTasks: "no"}))
 	withSecret("wrong").run(t, "a wrong token fails the check, but not as a credential", func(s *scene) {

@@ -60,6 +60,20 @@ func (f framework) runCommon(t *testing.T) {
 	})
 }
 
+// probes is the scene of useby probe, whose task waits for a model that says nothing.
+func probes(effect string) func(*scene) {
+	return func(s *scene) {
+		got, passed := command[struct {
+			Visible string
+			Noise   []string
+			Cancel  struct{ Effect string }
+		}](s, "probe", "writer", "--message", newModel(s.T).prompt, "--watch", "2s")
+		if got.Visible != "yes" || len(got.Noise) != 0 || got.Cancel.Effect != effect || passed != (effect == "canceled") {
+			s.Errorf("the probe found %+v (passed: %t), want the effect %s", got, passed, effect)
+		}
+	}
+}
+
 // wantProgress has the model write, and checks whether that restarts the idle clock.
 func (s *scene) wantProgress(j job, want bool) {
 	s.Helper()

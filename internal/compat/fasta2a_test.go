@@ -24,6 +24,7 @@ func TestFastA2A(t *testing.T) {
 	inline := fasta2a("inline")
 
 	inline.runCommon(t)
+	inline.with("timeout: 3s").run(t, "a probe says what a cancel does", probes("hung"))
 	inline.run(t, "check passes",
 		passesCheck(checked{Version: "0.3", Binding: "jsonrpc", Credential: "yes", Streaming: "no", Push: "no", ListTasks: "no"}))
 	inline.with("timeout: 3s").run(t, "a cancel hangs behind the running job", func(s *scene) {

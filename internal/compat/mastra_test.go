@@ -20,6 +20,7 @@ func TestMastra(t *testing.T) {
 	expired := ending{outcome: api.OutcomeExpired, state: api.StateCanceled, clock: policy.TTL, cancels: 1}
 
 	mastra.runCommon(t)
+	mastra.run(t, "a probe says what a cancel does", probes("canceled"))
 	mastra.run(t, "check passes with cardUrl", inOrder)
 	at("url: "+card).run(t, "check passes with the card's address as url", inOrder)
 	at(`url: "$ORIGIN"`).run(t, "check fails with the origin alone", func(s *scene) {

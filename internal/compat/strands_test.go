@@ -9,6 +9,7 @@ func TestStrands(t *testing.T) {
 	strands := framework{shared(t, "strands"), `url: "$ORIGIN"`, "/"}
 
 	strands.runCommon(t)
+	strands.run(t, "a probe says what a cancel does", probes("refused"))
 	strands.run(t, "check passes",
 		passesCheck(checked{Version: "0.3", Binding: "jsonrpc", Credential: "yes", Streaming: "yes", Push: "no", ListTasks: "no"}))
 	strands.run(t, "a cancel throws and the model works on",

@@ -27,6 +27,8 @@ const (
 	StillRunning
 	// FinishFirst completes the task just as the cancel arrives.
 	FinishFirst
+	// Fail ends the task as failed.
+	Fail
 )
 
 // ErrorText is the agent's own wording of a refusal, an outage or a wrong credential.

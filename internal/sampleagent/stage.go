@@ -27,7 +27,11 @@ func (s stage) GetTask(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task,
 	if err := s.admit(ctx, t, req.Tenant); err != nil {
 		return nil, err
 	}
-	return s.RequestHandler.GetTask(ctx, req)
+	found, err := s.RequestHandler.GetTask(ctx, req)
+	if err == nil && t != nil && t.stampsReads {
+		found.Status.Timestamp = new(time.Now())
+	}
+	return found, err
 }
 
 func (s stage) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a.Task, error) {
@@ -45,6 +49,8 @@ func (s stage) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a
 		case FinishFirst:
 			// This fails only if the task has ended already.
 			_ = t.Set(ctx, api.StateCompleted, "done just in time")
+		case Fail:
+			_ = t.Set(ctx, api.StateFailed, ErrorText)
 		}
 	}
 	return s.RequestHandler.CancelTask(ctx, req)

@@ -26,6 +26,8 @@ type Script struct {
 	// Session, if set, hides the task from a call that lacks this header, as a
 	// platform that keeps each session on a machine of its own would.
 	Session Credential
+	// StampsReads gives the status the time of each GetTask.
+	StampsReads bool
 }
 
 // Task is the handle on one of the agent's tasks. Nothing happens to the task but
@@ -33,8 +35,9 @@ type Script struct {
 type Task struct {
 	ID, ContextID string
 
-	agent   *Agent
-	session Credential
+	agent       *Agent
+	session     Credential
+	stampsReads bool
 
 	mu       sync.Mutex
 	onCancel Behaviour
@@ -65,7 +68,7 @@ func (a *Agent) NewTask(ctx context.Context, script Script) (*Task, error) {
 		return nil, fmt.Errorf("sample agent: %w", err)
 	}
 	t := a.newTask(result.TaskInfo(), script.OnCancel)
-	t.session = script.Session
+	t.session, t.stampsReads = script.Session, script.StampsReads
 	if err := t.Set(ctx, cmp.Or(script.State, api.StateWorking), ""); err != nil {
 		return nil, err
 	}
@@ -101,6 +104,15 @@ func (t *Task) Chunk(ctx context.Context, text string) error {
 		event := a2a.NewArtifactUpdateEvent(t.info(), "result", a2a.NewTextPart(text))
 		event.Append = len(before.Artifacts) > 0
 		return event
+	})
+}
+
+// Answer adds a sender's message to the history, and leaves the status alone.
+func (t *Task) Answer(ctx context.Context, text string) error {
+	return t.publish(ctx, func(before *a2a.Task) a2a.Event {
+		after := *before
+		after.History = append(slices.Clone(before.History), a2a.NewMessageForTask(a2a.MessageRoleUser, t.info(), a2a.NewTextPart(text)))
+		return &after
 	})
 }
 

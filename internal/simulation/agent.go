@@ -183,6 +183,12 @@ func (w *world) takeCancel(t *agentTask, from *oracle.Visit) *task.Fault {
 		}
 	}
 	switch faults := t.agent.faults; {
+	case t.Running() && w.roll(faults, agentAsks, t.Agent):
+		w.after(pick(w.dice, 0, w.delay()), func() {
+			if t.Running() {
+				w.become(t, api.StateInputRequired)
+			}
+		})
 	case !t.Running(), w.roll(faults, agentRefuses, t.Agent):
 		return failure(task.FaultAnswered)
 	case w.roll(faults, agentKills, t.Agent):
@@ -190,8 +196,6 @@ func (w *world) takeCancel(t *agentTask, from *oracle.Visit) *task.Fault {
 	case w.roll(faults, agentKillsLater, t.Agent):
 		w.after(w.between(0, time.Second), end(api.StateFailed))
 		return failure(task.FaultAnswered)
-	case w.roll(faults, agentAsks, t.Agent):
-		w.become(t, api.StateInputRequired)
 	case w.roll(faults, agentIgnores, t.Agent):
 	case w.roll(faults, agentDawdles, t.Agent):
 		w.after(w.delay(), end(api.StateCanceled))

@@ -74,7 +74,7 @@ var (
 		{agentSlow, .8}, {agentHangs, .3}, {agentDown, .4}, {agentErrs, .2}, {agentDenies, .3}, {agentBusy, .1},
 		{breakerOpen, .2}, {agentRemoved, .1}, {otherReplica, .4}, {agentForgets, .04}, {agentRefuses, 1.3},
 		{agentIgnores, .8}, {agentDawdles, .7}, {agentReplyLost, .3}, {agentFloods, .3}, {wrongTimestamp, 1},
-		{agentKills, .8}, {agentKillsLater, .6}, {agentAsks, 1.3}, {cardDown, 1},
+		{agentKills, .8}, {agentKillsLater, .6}, {agentAsks, .2}, {cardDown, 1},
 	}
 )
 

@@ -16,7 +16,7 @@ import (
 // edit replaces some text in a file under internal/.
 type edit struct{ file, old, new string }
 
-var unleasedSend = edit{"sweep/step.go", "send && r.Leased(s.ledger.Now().Add(task.SpanOf(line.Timeout())))", "send"}
+var unleasedSend = edit{"sweep/cancel.go", "send && r.Leased(s.ledger.Now().Add(task.SpanOf(line.Timeout())))", "send"}
 
 // guards holds each safeguard, how to remove it, and what the simulation must then say.
 var guards = []struct {
@@ -32,11 +32,12 @@ var guards = []struct {
 	},
 	{
 		name: "the look before a cancel",
-		edits: []edit{{"sweep/step.go", "look := s.call(ctx, line.GetTask, loaded)", `
+		edits: []edit{{"sweep/step.go", "look := s.look(ctx, line, loaded)", `
 			look := task.Look{Began: s.ledger.Now(), At: s.ledger.Now()}
-			look.State, look.Status, look.Artifacts = loaded.Seen.State, loaded.Seen.Status, loaded.Seen.Artifacts
-			if !loaded.Urgent() || look.State == "" {
-				look = s.call(ctx, line.GetTask, loaded)
+			if loaded.Urgent() && loaded.Seen.Digests != nil {
+				look.State, look.Digests = loaded.Seen.State, *loaded.Seen.Digests
+			} else {
+				look = s.look(ctx, line, loaded)
 			}`}},
 		caught: "guarantee 1: a cancel .* began without a look",
 	},
@@ -44,7 +45,7 @@ var guards = []struct {
 		name: "the lease",
 		edits: []edit{
 			{"task/cancel.go", "now.Add(lease)", "now"},
-			{"sweep/step.go", "latest.Cancel.Lease != r.Cancel.Lease", "latest == nil"},
+			{"sweep/cancel.go", "latest.Cancel.Lease != committed.Cancel.Lease", "latest.Cancel.Last == nil"},
 			unleasedSend,
 		},
 		caught: "guarantee 2: CancelTask was sent .* before its acknowledged renewal ends",
@@ -56,12 +57,12 @@ var guards = []struct {
 	},
 	{
 		name:   "the pause check",
-		edits:  []edit{{"sweep/step.go", "Store.SaveUnlessPaused(ctx, r)", "Store.Save(ctx, r)"}},
+		edits:  []edit{{"sweep/cancel.go", "Store.SaveUnlessPaused(ctx, r)", "Store.Save(ctx, r)"}},
 		caught: "guarantee 1: .* after its agent's pause was acknowledged",
 	},
 	{
 		name:   "the second look after a slow commit",
-		edits:  []edit{{"sweep/step.go", "send = r.StillWarranted(attempt.Look)", "send = true"}},
+		edits:  []edit{{"sweep/cancel.go", "latest.StillWarranted(*look)", "true"}},
 		caught: "guarantee 1: CancelTask was sent .* with no cause",
 	},
 	{
@@ -71,8 +72,118 @@ var guards = []struct {
 	},
 	{
 		name:   "a new wait for a new question",
-		edits:  []edit{{"task/observe.go", "look.State != before.State || newQuestion", "look.State != before.State || newQuestion && false"}},
+		edits:  []edit{{"task/observe.go", "if changed != 0 {", "if changed != 0 && !waiting(look.State) {"}},
+		caught: "guarantee 1: .* before its deadline: input-required shows",
+	},
+	{
+		name:   "a new wait for a silent answer",
+		edits:  []edit{{"task/observe.go", "if changed != 0 {", "if changed != 0 && (!waiting(look.State) || changed&statusParts != 0) {"}},
+		caught: "guarantee 1: .* before its deadline: input-required shows",
+	},
+	{
+		name:   "progress in the history",
+		edits:  []edit{{"task/part.go", "if d[p] != other[p] {", "if d[p] != other[p] && p != PartHistory {"}},
+		caught: "guarantee 1: .* before its deadline: .*idle shows",
+	},
+	{
+		name:   "progress in an event",
+		edits:  []edit{{"task/observe.go", "max(r.Seen.Changed, r.Heard)", "r.Seen.Changed"}},
+		caught: "guarantee 1: .* before its deadline: .*idle shows",
+	},
+	{
+		name:   "the allowance for events that are not written",
+		edits:  []edit{{"task/nudge.go", "now <= r.Heard", "now <= r.Heard.Add(ahead)"}, {"task/nudge.go", "now.Add(ahead)", "now"}},
+		caught: "guarantee 1: .* before its deadline: .*idle shows",
+	},
+	{
+		name:   "a fresh start after an upgrade",
+		edits:  []edit{{"task/observe.go", "r.Seen.Changed = now\n\t\tlook.forgiven", "look.forgiven"}},
 		caught: "guarantee 1: .* before its deadline",
+	},
+	{
+		name:   "the counting of noise as progress",
+		edits:  []edit{{"task/observe.go", "if changed != 0 {", "if changed != 0 && !r.Seen.Churn.Noise {"}},
+		caught: "guarantee 1: .* before its deadline: input-required shows 0s",
+	},
+	{
+		name:   "the check for a twin",
+		edits:  []edit{{"sweep/step.go", "err != nil || !r.YieldsTo(twin)", "twin == nil || true"}},
+		caught: "guarantee 1: .* though it has another open record",
+	},
+	{
+		name:   "the wait for the agent's tenant",
+		edits:  []edit{{"sweep/step.go", `return "", !known, nil`, `return "", !known && false, nil`}},
+		caught: "guarantee 1: .* though it has another open record",
+	},
+	{
+		name:   "the refusal of a late change of policy",
+		edits:  []edit{{"task/cancel.go", `!r.Leased(now) || r.Cancel.Last.Clock == ""`, "true"}},
+		caught: "guarantee 2: CancelTask was sent .* after it was moved",
+	},
+	{
+		name:   "the pause check after a slow commit",
+		edits:  []edit{{"sweep/cancel.go", "err != nil || paused", "err != nil || paused && false"}},
+		caught: "guarantee 2: .* after a slow commit, after its agent's pause",
+	},
+	{
+		name:   "the check for a twin after a slow commit",
+		edits:  []edit{{"sweep/cancel.go", "latest.Cancel.Requested == nil", "false"}},
+		caught: "guarantee 2: .* after a slow commit, though it has another",
+	},
+	{
+		name:   "the use of the latest record after a slow commit",
+		edits:  []edit{{"sweep/cancel.go", "latest.StillWarranted(*look)", "committed.StillWarranted(*look)"}},
+		caught: "guarantee 1: CancelTask was sent .* with no cause: .*idle shows",
+	},
+	{
+		name:   "the blame for a failure under a cancel",
+		edits:  []edit{{"task/sent.go", "state == api.StateFailed && s.Running", "false"}},
+		caught: "guarantee 3: .* useby's cancel left it failed",
+	},
+	{
+		name:   "the limit on that blame",
+		edits:  []edit{{"task/sent.go", "state == api.StateFailed && s.Running", "state == api.StateFailed"}},
+		caught: "guarantee 3: .* it did not fail under a cancel",
+	},
+	{
+		name:   "the note of whether a cancel was sent",
+		edits:  []edit{{"task/attempt.go", "fault.reached() || fault.mayHaveWorked()", "true"}},
+		caught: "guarantee 3: .* no such cancel was sent",
+	},
+	{
+		name:   "the allowance for a sweeper that never reported",
+		edits:  []edit{{"task/sweep.go", "r.noteSent(true)", ""}},
+		caught: "guarantee 3: .* useby's cancel left it",
+	},
+	{
+		name:   "the escalation of noise",
+		edits:  []edit{{"task/observe.go", "r.escalateNoise(look)", ""}},
+		caught: "guarantee 7: .* nobody was told",
+	},
+	{
+		name:   "the limit of one such escalation",
+		edits:  []edit{{"task/noise.go", "churn.Told = true", ""}},
+		caught: "guarantee 7: .* for noise again",
+	},
+	{
+		name:   "the rereads that tell noise from life",
+		edits:  []edit{{"sweep/noise.go", "n < rereads", "n < 0"}},
+		caught: "guarantee 7: .* every change in it is real",
+	},
+	{
+		name:   "the look before a refusal is escalated",
+		edits:  []edit{{"task/attempt.go", "r.Cancel.Refusal = answer", "r.Cancel.Refusal = answer; r.stillRunning(now)"}},
+		caught: "guarantee 7: .* escalated before another look",
+	},
+	{
+		name:   "the count of refusals across questions",
+		edits:  []edit{{"task/attempt.go", "max(clock.Refusals+1, inARow)", "inARow"}},
+		caught: `guarantee 7: .* to cancel after \d+ refusals`,
+	},
+	{
+		name:   "the clock that then stays stopped",
+		edits:  []edit{{"task/terms.go", "false, c.Refusals > 0", "false, false"}},
+		caught: `guarantee 7: .* to cancel after \d+ refusals`,
 	},
 	{
 		name:   "the shadow check",

@@ -83,7 +83,11 @@ func (w *world) populate() {
 func (w *world) newAgent(name string, faults odds) *agent {
 	a := &agent{name: name, faults: faults, pushes: w.chance(.3)}
 	if w.plan.crowd == 0 {
-		a.stamps, a.ignored, a.tenant = w.chance(.15), w.chance(.3), pick(w.dice, "", "", "", "acme")
+		a.stamps, a.ignored, a.tenant = w.chance(.2), w.chance(.3), pick(w.dice, "", "", "", "acme")
+		if faults != nil && w.chance(.1) {
+			// Such an agent does it every time, or the run of refusals would soon end.
+			faults[agentAsks] = 1
+		}
 	}
 	w.agents[name] = a
 	w.config.Agents[name] = config.Agent{Name: name, URL: "https://" + name + ".example", Policy: "quote", Push: a.pushes}
@@ -101,6 +105,7 @@ var policies = map[string]policy.Policy{
 		policy.Submitted: rule(40, cancel), policy.InputRequired: rule(40, cancel), policy.AuthRequired: rule(40, escalate(15), cancel),
 	}),
 	"research": timed(clocks{policy.Idle: rule(45, cancel), policy.Working: rule(60, renew(30), cancel)}),
+	"streams":  timed(clocks{policy.Idle: rule(16, cancel)}),
 	"mixed":    timed(clocks{policy.TTL: rule(100, cancel), policy.InputRequired: rule(30, cancel), policy.Idle: rule(40, escalate(0))}),
 	"shadow": with(timed(clocks{policy.TTL: rule(30, cancel), policy.InputRequired: rule(60, cancel)}),
 		func(p *policy.Policy) { p.Shadow = true }),
@@ -108,7 +113,7 @@ var policies = map[string]policy.Policy{
 }
 
 func (w *world) anyPolicy() string {
-	return pick(w.dice, "quote", "quote", "quote", "warned", "long", "support", "support", "support", "research", "research", "mixed", "shadow", "durable")
+	return pick(w.dice, "quote", "quote", "quote", "warned", "long", "support", "support", "support", "research", "research", "streams", "mixed", "shadow", "durable")
 }
 
 type clocks = map[policy.Clock]policy.Rule

@@ -83,7 +83,7 @@ func (j *job) landed(r *task.Record, visit *oracle.Visit) {
 	case visit == nil:
 		j.oracle.SweeperWrote(&oracle.Visit{Task: t.Task}, view)
 	case j.oracle.SweeperWrote(visit, view):
-		j.mayStall()
+		j.mayStall(t)
 		j.mayMeddle(t)
 	case before.Phase == api.PhaseCanceling && view.Phase == api.PhaseWatching:
 		j.mayMeddle(t)
@@ -93,13 +93,18 @@ func (j *job) landed(r *task.Record, visit *oracle.Visit) {
 	}
 }
 
-// mayStall freezes a sweeper that has just committed, and sends rivals after its task.
-func (j *job) mayStall() {
+// mayStall freezes a sweeper that has just committed, and sends rivals after its
+// task, and callers who would save it.
+func (j *job) mayStall(t *agentTask) {
 	if j.strikes(stall, j.who) {
 		length := j.between(0, sweep.Budget(j.plan.timeout))
 		j.frozenUntil = time.Now().Add(length)
 		for range 2 {
 			j.after(j.between(0, length), j.tick)
+		}
+		if j.chance(j.plan.meddling) {
+			j.ask(j.between(0, length/2), t, pick(j.dice,
+				oracle.Request{Verb: oracle.Nudge}, oracle.Request{Verb: oracle.Reapply, Registration: api.Registration{Policy: "durable"}}))
 		}
 	}
 }

@@ -60,7 +60,12 @@ func jsonTask(v loose.Value) Task {
 		case "status":
 			t.readJSONStatus(member, &sums)
 		case "history":
-			sums[task.PartHistory] = member.Sum()
+			// Only the newest counts, as agents differ in how much more they send.
+			newest := member
+			for message := range member.Items() {
+				newest = message
+			}
+			sums[task.PartHistory] = newest.Sum()
 		case "metadata":
 			sums[task.PartMetadata] = member.Sum()
 		case "artifacts":

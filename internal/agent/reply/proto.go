@@ -67,7 +67,7 @@ func protoTask(data []byte, schema protoreflect.MessageDescriptor) Task {
 		case taskStatus:
 			t.readProtoStatus(f.bytes, child(schema, taskStatus), &sums)
 		case taskHistory:
-			sums[task.PartHistory] = sums[task.PartHistory].Then(f.sum(schema))
+			sums[task.PartHistory] = f.sum(schema)
 		case taskMetadata:
 			sums[task.PartMetadata] = f.sum(schema)
 		case taskArtifacts:

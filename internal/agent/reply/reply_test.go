@@ -152,6 +152,9 @@ func TestEveryChangeShowsInItsPart(t *testing.T) {
 			t.Errorf("%s%s changed %q, want %q", c.status, c.members, got, c.want)
 		}
 	}
+	if all, one := read(``, `,"history":[{"messageId":"1"},{"messageId":"2"}]`), read(``, `,"history":[{"messageId":"2"}]`); all != one {
+		t.Errorf("the length of the history turned %q into %q", one, all)
+	}
 	if a, b := read(``, `,"a":1,"b":2,"c":null,"d":[]`), read(``, `,"b":2,"a":1`); a != b {
 		t.Errorf("the spelling of unknown fields turned %q into %q", a, b)
 	}
