@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"slices"
 	"testing"
 	"time"
 )
@@ -32,8 +33,24 @@ func atRate(perSecond, seconds int) func(*testing.B, subject, registrar) float64
 		register.all(b, jobs, steady(perSecond, firstLook))
 		late := awaitCancels(b, jobs)
 		late.show(b)
+		showWindow(b, jobs)
 		return late.percentile(99)
 	}
+}
+
+// showWindow reports the time from each task's last look to its cancel, as the agent saw
+// them. An answer that arrives in that time is lost.
+func showWindow(b *testing.B, jobs []*job) {
+	var windows delays
+	for _, j := range jobs {
+		cancel := j.Cancels()[0]
+		if looks := slices.DeleteFunc(j.Looks(), cancel.Before); len(looks) > 0 {
+			windows = append(windows, cancel.Sub(looks[len(looks)-1]))
+		}
+	}
+	slices.Sort(windows)
+	show(b, windows.percentile(50), "window-p50-ms")
+	show(b, windows.percentile(99), "window-p99-ms")
 }
 
 // withOneDeadline measures tasks that are all stored before any is due.

@@ -13,7 +13,7 @@ import (
 var ErrBadToken = errors.New("the push does not carry this task's token")
 
 // Relay takes a caller's word that a stream event came for the task with this A2A
-// id, and brings the next look forward.
+// id. That is a sign of life, and brings the next look forward.
 func (c *Control) Relay(ctx context.Context, id, taskID string) error {
 	return c.nudge(ctx, id, func(r *task.Record) error {
 		if r.TaskID != taskID {

@@ -105,7 +105,7 @@ func routes() []route {
 		}),
 		handled(route{
 			method: post, path: "/v1/tasks/{id}/events", name: "relayEvent", statuses: []int{accepted, notFound},
-			summary: "Relay an A2A stream event, 1.0 or 0.3, as it was received. It brings the next look forward.",
+			summary: "Relay an A2A stream event, 1.0 or 0.3, as it was received. It restarts the idle clock, and brings the next look forward.",
 		}, relay),
 		handled(route{
 			method: post, path: PushPath + "{id}", name: "push", public: true, statuses: []int{accepted, http.StatusUnauthorized},

@@ -45,6 +45,7 @@ func (r *run) advise() {
 func (r *run) suits(clock policy.Clock) (agent.Finding, string) {
 	saw := func(state api.State) bool { return slices.Contains(r.result.States, state) }
 	stayedSubmitted := slices.Equal(slices.DeleteFunc(slices.Clone(r.result.States), api.State.Terminal), []api.State{api.StateSubmitted})
+	atWork := clock == policy.Working || clock == policy.Idle
 	switch {
 	case clock == policy.TTL:
 		return agent.Yes, "it needs nothing from the agent"
@@ -52,20 +53,17 @@ func (r *run) suits(clock policy.Clock) (agent.Finding, string) {
 		return agent.No, "the task stayed submitted; if the agent works in that state, this clock would cancel live work"
 	case clock == policy.Submitted:
 		return agent.Yes, "the task did not stay submitted"
-	case clock == policy.Working || clock == policy.Idle:
-		if stayedSubmitted {
-			return agent.No, "the task stayed submitted, and this clock runs only in working"
-		} else if !saw(api.StateWorking) {
-			return agent.Unknown, "the task was not seen working"
-		} else if clock == policy.Working {
-			return agent.Yes, "the task was seen working"
-		}
-	}
-	if r.seen.noise&^r.Agent.IgnoreChanges != 0 {
+	case atWork && stayedSubmitted:
+		return agent.No, "the task stayed submitted, and this clock runs only in working"
+	case atWork && !saw(api.StateWorking):
+		return agent.Unknown, "the task was not seen working"
+	case clock == policy.Working:
+		return agent.Yes, "the task was seen working"
+	case r.seen.noise&^r.Agent.IgnoreChanges != 0:
 		return agent.No, "noise would restart it for ever, until ignoreChanges is set"
-	} else if clock == policy.Idle {
+	case clock == policy.Idle:
 		return r.suitsIdle()
-	} else if !saw(api.State(clock)) {
+	case !saw(api.State(clock)):
 		return agent.Unknown, "the task did not wait in this state"
 	}
 	return agent.Yes, "the task waited in this state"

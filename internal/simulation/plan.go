@@ -85,8 +85,8 @@ func (w *world) newAgent(name string, faults odds) *agent {
 	if w.plan.crowd == 0 {
 		a.stamps, a.ignored, a.tenant = w.chance(.2), w.chance(.3), pick(w.dice, "", "", "", "acme")
 		if faults != nil && w.chance(.1) {
-			// Such an agent does it every time, or the run of refusals would soon end.
-			faults[agentAsks] = 1
+			// Such an agent does it every time, and its other faults would end the run of refusals.
+			a.faults = odds{agentAsks: 1}
 		}
 	}
 	w.agents[name] = a

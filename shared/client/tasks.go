@@ -94,7 +94,7 @@ func (c *Client) Release(ctx context.Context, id string, why api.Why) (api.Task,
 }
 
 // Relay passes on an A2A stream event of a task, as JSON in the form of A2A 1.0 or 0.3.
-// useby reads only the task's id from it, and brings its next look forward.
+// useby reads only the task's id from it, restarts the idle clock and brings its next look forward.
 func (c *Client) Relay(ctx context.Context, id string, event json.RawMessage) error {
 	id, err := segment(id)
 	if err == nil {

@@ -22,8 +22,8 @@ const (
 	mostTasks = 4096
 )
 
-// relay tells useby that tasks have changed. It may drop anything, since all that is
-// lost is an earlier look: useby always looks before it cancels.
+// relay tells useby that tasks have changed. It may drop an event rather than hold up
+// the caller: useby always looks before it cancels, and a later event restarts the idle clock.
 type relay struct {
 	useby      *client.Client
 	options    Options

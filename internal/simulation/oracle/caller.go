@@ -49,6 +49,10 @@ func (o *Oracle) CallerWrote(q *Request, view api.Task) {
 	} else if q.Verb != Nudge {
 		w.meddled = true
 	}
+	if q.Verb == Register || q.Verb == Reapply || q.Verb == Cancel {
+		// Each of these may start the count again.
+		clear(w.refusals)
+	}
 	switch q.Verb {
 	case Register:
 		w.terms = o.promised(q)

@@ -25,7 +25,7 @@ func (o *Oracle) judgeNews(w *watch, news []api.Event) {
 			}
 		case e.Type == api.EventCancelRefused:
 			// A clock that a real question revives may try once more.
-			if refusedNow, w.refusals[e.Clock] = true, w.refusals[e.Clock]+1; w.refusals[e.Clock] > refusalsToGiveUp+1 && !w.meddled {
+			if refusedNow, w.refusals[e.Clock] = true, w.refusals[e.Clock]+1; w.refusals[e.Clock] > refusalsToGiveUp+1 && e.Clock != "" {
 				o.Broken(PeopleTold, "the %s clock asked %s to cancel after %d refusals", e.Clock, name, w.refusals[e.Clock]-1)
 			}
 		case e.Type == api.EventEscalated && refusedNow:
