@@ -20,6 +20,8 @@ type Visit struct {
 	// replied is when the latest call ended, and reading what it showed, if anything.
 	replied time.Time
 	reading *Reading
+	// sentOn is the last reading before its CancelTask, which is saved with the result.
+	sentOn *Reading
 	// attempt is the cancel that this visit has committed.
 	attempt *attempt
 }
@@ -107,8 +109,10 @@ func (o *Oracle) SweeperWrote(v *Visit, view api.Task) (committed bool) {
 		o.Broken(OneOutcome, "a sweeper made a record of %s that nobody registered", v.Task.Name)
 		return false
 	}
-	if v.reading != nil {
-		w.saw(v.reading)
+	for _, reading := range []*Reading{v.sentOn, v.reading} {
+		if reading != nil {
+			w.saw(reading)
+		}
 	}
 	if committed = view.CancelAttempts > w.view.CancelAttempts; committed {
 		v.Committed = true
@@ -168,7 +172,7 @@ func (o *Oracle) CancelSent(v *Visit) {
 		return
 	}
 	reading, obstacle := v.reading, o.obstacle(v.Task, a.known)
-	a.sent, a.sentRunning = true, reading != nil
+	a.sent, a.sentRunning, v.sentOn = true, reading != nil, reading
 	if time.Since(v.replied) > freshFor {
 		reading = nil
 	}
