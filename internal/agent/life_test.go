@@ -140,6 +140,7 @@ func TestLiveWorkIsNotCancelled(t *testing.T) {
 		every  time.Duration
 	}{
 		"artifacts grow under a question": {policy.InputRequired, asking + `,"artifacts":[{"parts":[{"text":"%d"}]}]`, time.Minute},
+		"an artifact is replaced":         {policy.Idle, atWork + `,"artifacts":[{"parts":[{"text":"%06d"}]}]`, 3 * time.Second},
 		"only the history changes":        {policy.Idle, atWork + `,"history":[{"messageId":"%d"}]`, 50 * time.Minute},
 		"only the metadata changes":       {policy.Idle, inState("working") + `,"metadata":{"percent":%d}`, 50 * time.Minute},
 		"only a later version's field":    {policy.InputRequired, asking + `,"generation":%d`, 50 * time.Minute},
@@ -191,6 +192,26 @@ func TestNoiseIsEscalatedAndThenIgnored(t *testing.T) {
 				t.Errorf("want one escalation after an hour; got %+v", got.History)
 			}
 			noisy().start(t, c.clock, part).wantExpiry(time.Hour)
+		})
+	}
+}
+
+func TestASignedURLIsNoise(t *testing.T) {
+	for name, signature := range map[string]func(age time.Duration, reads int) string{
+		"with the time in whole seconds": func(age time.Duration, _ int) string { return fmt.Sprintf("%06d", age/time.Second) },
+		"of a length that varies": func(_ time.Duration, reads int) string {
+			return fmt.Sprintf("%04d", reads) + strings.Repeat("%2B", reads%2)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := new(scripted)
+			s.get = func(age time.Duration) string {
+				return atWork + `,"artifacts":[{"parts":[{"url":"https://files.example.com/a?` + signature(age, s.reads) + `"}]}]`
+			}
+			w := s.start(t, policy.Idle)
+			if w.untilAge(62 * time.Minute); w.Counts.Escalations != 1 || !w.Open() {
+				t.Errorf("want one escalation after an hour; got %+v", w.View().History)
+			}
 		})
 	}
 }

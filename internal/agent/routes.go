@@ -102,7 +102,8 @@ func (r *routes) run(ctx context.Context, s *search) {
 	if failed == nil {
 		found.learned = new(atomic.Uint32)
 		if old := r.current; old != nil && old.url.String() == found.url.String() && old.binding == found.binding && old.version == found.version {
-			found.learned = old.learned
+			// The card's own version gets another try, as one old replica may have rejected it.
+			found.learned.Store(old.learned.Load() &^ uint32(otherVersion))
 		}
 		r.current = found
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -59,6 +60,9 @@ func (r *route) speaking(w workarounds) *route {
 // tryWorkarounds makes a call, and rewords it for each rejection that has a known
 // alternative. The route remembers what worked, for later calls to start from.
 func (l *Line) tryWorkarounds(ctx context.Context, c call) *failure {
+	if c.ref.Tenant != "" && l.route.version == config.Version10 {
+		l.using &^= otherVersion
+	}
 	using := l.using
 	first := l.try(ctx, c, using)
 	failed := first
@@ -69,13 +73,16 @@ func (l *Line) tryWorkarounds(ctx context.Context, c call) *failure {
 	}
 	switch {
 	case using == l.using:
-	case failed == nil || failed.answer == reply.TaskNotFound || failed.answer == reply.TaskNotCancelable:
-		// Over REST, 1.0 takes 0.3's "/v1" for a tenant, which has no such task.
-		if failed == nil || l.route.binding != config.REST || !(using ^ l.using).has(otherVersion) {
-			l.route.learned.Store(uint32(using))
-		}
+	case failed == nil || failed.answer == reply.TaskNotCancelable:
+		l.using = using
+		l.route.learned.Store(uint32(using))
+	case failed.answer == reply.TaskNotFound:
+		// The call was understood, but perhaps by the wrong server, so no other line follows it.
 		l.using = using
 	case first.wantsHistory:
+		if failed.kind == task.FaultAnswered {
+			failed.text += " when asked for the newest message; if that is no sign of life, set ignoreChanges: [history]"
+		}
 	case !failed.inDoubt && failed.kind != task.FaultHung && failed.retryAfter.IsZero():
 		return first
 	}
@@ -105,6 +112,9 @@ func (l *Line) alternative(c call, failed *failure, using workarounds) workaroun
 	case r.pinned || c.optional || l.seen != "":
 		// A missing method says nothing of the version if another call has worked, or
 		// if the agent need not have it.
+		return 0
+	case r.speaking(using).version == config.Version10 && cmp.Or(c.ref.Tenant, r.tenant) != "":
+		// A2A 0.3 has no tenants, so the call could reach another tenant's task.
 		return 0
 	case failed.answer == reply.MethodNotFound, failed.answer == reply.VersionNotSupported,
 		r.binding == config.REST && failed.answer == "" && failed.status == http.StatusNotFound:

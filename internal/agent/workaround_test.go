@@ -99,13 +99,12 @@ func TestARejectedCallGetsItsAlternative(t *testing.T) {
 		calls := func() int {
 			return len(slices.DeleteFunc(n.take(), func(h heard) bool { return h.uri == cardPaths[0] }))
 		}
-		// What worked is remembered, even when the card is read again.
 		for _, want := range []int{2, 1, 1} {
 			wantKind(t, c.call(t, p), "")
 			if got := calls(); got != want {
 				t.Fatalf("the call took %d requests, want %d", got, want)
 			}
-			elapse(time.Hour)
+			elapse(time.Minute)
 		}
 		got := n.pool(settings, Options{}).Check(t.Context(), "a")
 		if got.Problem != nil || got.ListProblem != nil || len(got.Workarounds) != 1 || !strings.Contains(got.Workarounds[0], c.says) {
@@ -139,12 +138,53 @@ func TestTheOtherVersion(t *testing.T) {
 			t.Errorf("the agent got %v", got)
 		}
 	})
-	simulate(t, func(t *testing.T, n *network) {
+}
+
+// An agent that speaks both versions rejects one call, as an old replica would during a deploy.
+func TestOneRejectionDoesNotChangeTheVersionForGood(t *testing.T) {
+	type row struct {
+		ref sweep.Ref
+		// versions is that of each call that three looks make. The card is due again before the last.
+		versions string
+	}
+	each(t, map[string]row{
+		"a task that 0.3 can see": {t1, "[1.0 0.3 0.3 1.0]"},
+		"one that it cannot":      {sweep.Ref{TaskID: "t2"}, "[1.0 0.3 1.0 1.0]"},
+		"one that has a tenant":   {sweep.Ref{TaskID: "t1", Tenant: "acme"}, "[1.0 1.0 1.0]"},
+	}, func(t *testing.T, n *network, c row) {
+		var versions []string
+		n.serve("agent", picky(cardOf("JSONRPC", "1.0"), func(r *http.Request, body string) bool {
+			if !strings.Contains(body, "another") {
+				versions = append(versions, r.Header.Get(versionHeader))
+			}
+			return len(versions) == 1
+		}, says(200, rpcError(-32601))))
 		p := n.pool(config.Agent{URL: "http://agent"}, Options{})
-		// An agent that is upgraded gets its card's version back.
-		for _, rejected := range versions {
-			n.serve("agent", picky(cardOf("JSONRPC", "1.0"), func(r *http.Request, _ string) bool { return r.Header.Get(versionHeader) == rejected }, says(200, rpcError(-32601))))
-			wantKind(t, lookAt(t, p, "t1"), "")
+		for n := range 3 {
+			if n == 2 {
+				elapse(routeLife)
+				_ = lookAt(t, p, "another")
+				elapse(time.Second)
+			}
+			_, _ = open(t, p).GetTask(t.Context(), c.ref)
+		}
+		if got := fmt.Sprint(versions); got != c.versions {
+			t.Errorf("the calls were in %s, want %s", got, c.versions)
+		}
+	})
+}
+
+func TestAnAgentThatRejectsALookAtItsHistoryIsToldTheWayOut(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		n.serve("agent", func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Query().Get("historyLength") != "0" {
+				w.WriteHeader(http.StatusBadRequest)
+			}
+			_, _ = io.WriteString(w, `{"id":"t1","status":{"state":"working"}}`)
+		})
+		fault := lookAt(t, n.pool(at(config.REST, config.Version10), Options{}), "t1")
+		if wantKind(t, fault, task.FaultAnswered); !strings.Contains(fault.Text, "ignoreChanges: [history]") {
+			t.Errorf("the fault says %q", fault.Text)
 		}
 	})
 }

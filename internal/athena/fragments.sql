@@ -34,7 +34,8 @@ evidence AS (
 ),
 verdicts AS (
   SELECT *, CASE
-      WHEN doubtful AND outcome IN ('expired', 'canceled') AND cancel_type = 'cancel-withdrawn' AND refusals = 0 THEN 'finished'
+      WHEN doubtful AND outcome IN ('expired', 'canceled') AND cancel_type = 'cancel-withdrawn'
+        AND (refusals = 0 OR alive_ms >= cancel_ms + 600000) THEN 'finished'
       WHEN doubtful AND outcome = 'finished' AND state = 'failed' AND cancel_type IS DISTINCT FROM 'cancel-withdrawn'
         AND refusals < 3 AND (cancel_attempts = 1 OR refusals > 0) AND alive_ms >= cancel_ms THEN IF(blamed = '', 'canceled', 'expired')
     END AS corrected

@@ -33,7 +33,7 @@ type cancelEvent struct {
 }
 
 func doubtful(row *logbook.Outcome) bool {
-	return row.CancelSent == nil && row.CancelAttempts > 0 && (row.State == api.StateFailed || row.State == api.StateCanceled && row.Refusals == 0)
+	return row.CancelSent == nil && row.CancelAttempts > 0 && (row.State == api.StateFailed || row.State == api.StateCanceled)
 }
 
 // hold copies the row, since the scan reuses its memory.

@@ -69,7 +69,7 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 
 func agentCheckOf(settings config.Agent, report agent.Report) agentCheck {
 	view := agentCheck{Report: report, Problems: []agent.Problem{}}
-	view.Problem, view.ListProblem = nil, nil
+	view.Problem = nil
 	if report.Problem != nil {
 		view.Problems = append(view.Problems, *report.Problem)
 	}
@@ -80,7 +80,7 @@ func agentCheckOf(settings config.Agent, report agent.Report) agentCheck {
 		})
 	}
 	if obstacle := adopt.Obstacle(settings, report); obstacle != nil && settings.AdoptEvery != 0 {
-		view.Problems = append(view.Problems, *obstacle)
+		view.Problems, view.ListProblem = append(view.Problems, *obstacle), nil
 	}
 	return view
 }
@@ -130,6 +130,9 @@ func (s *screen) checked(settings config.Agent, p agentCheck) {
 	row("extensions", plain, strings.Join(p.Extensions, ", "))
 	for _, workaround := range p.Workarounds {
 		row("workaround", yellow, workaround)
+	}
+	if p.ListProblem != nil {
+		row("ListTasks", plain, p.ListProblem.Text+"; only adoption needs it")
 	}
 	rows.addProblems(p.Problems)
 	s.table(2, rows)

@@ -81,3 +81,15 @@ func TestCheckAgentsWithSecretsManager(t *testing.T) {
 	t.Setenv("AWS_REGION", "eu-west-2")
 	check(t, source, "--agents", "--secrets-manager").want(0, "bearer, accepted")
 }
+
+func TestCheckAgentsSaysWhyAListFailed(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/v1/tasks" {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		_, _ = io.WriteString(w, `{"error":{"code":-32001}}`)
+	}))
+	defer server.Close()
+	check(t, fmt.Sprintf(`agents: {old: {url: %q, endpoint: {binding: rest, version: "0.3"}}}`, server.URL), "--agents").want(0, "probably has no ListTasks")
+}

@@ -41,6 +41,8 @@ func TestWhatHappensNext(t *testing.T) {
 		{task: api.Task{Phase: api.PhaseCanceling, Refusals: 2}, status: "canceling, 2 refusals", verdict: "refused 2 times"},
 		{task: api.Task{Phase: api.PhaseClosed, Outcome: api.OutcomeFinished, State: api.StateFailed, Late: true, ClosedAt: noon.Add(time.Minute)},
 			status: "finished just now (late)", verdict: "Seen failed just now. useby did not cancel it. It finished after"},
+		{task: api.Task{Phase: api.PhaseClosed, Outcome: api.OutcomeExpired, State: api.StateFailed, Clock: policy.TTL, ClosedAt: noon.Add(-time.Hour)},
+			status: "expired 1h ago (ttl)", verdict: "The agent marked it failed under that cancel."},
 		{task: api.Task{Phase: api.PhaseClosed, Outcome: api.OutcomeLost, Reason: "no such task", ClosedAt: noon.Add(-time.Hour)},
 			status: "lost 1h ago", verdict: "as lost: no such task. It may still be running."},
 	} {

@@ -61,10 +61,13 @@ func momentOf(e api.Event, t api.Task) moment {
 	switch e.Type {
 	case api.EventStateChanged:
 		m.what.text = string(e.State)
-		if e.PreviousState == e.State {
-			m.detail = "a new question, " + text.Span(time.Duration(e.StayedMs)*time.Millisecond) + " after the last"
-		} else if e.StayedMs > 0 {
-			m.detail = fmt.Sprintf("after %s %s", text.Span(time.Duration(e.StayedMs)*time.Millisecond), e.PreviousState)
+		switch stayed := text.Span(time.Duration(e.StayedMs) * time.Millisecond); {
+		case e.Reason != "":
+			m.detail = fmt.Sprintf("after %s %s", stayed, e.Reason)
+		case e.PreviousState == e.State:
+			m.detail = "a new question, " + stayed + " after the last"
+		case e.StayedMs > 0:
+			m.detail = fmt.Sprintf("after %s %s", stayed, e.PreviousState)
 		}
 	case api.EventRenewed, api.EventReapplied:
 		m.what.style = green

@@ -30,8 +30,8 @@ func (r *run) advise() {
 	}
 	if hidden := seen.progress &^ seen.noise & ignored; hidden != 0 {
 		r.note("ignoreChanges hides changes that look like progress (%s), so a clock could cancel live work. Keep them there only if they are no sign of life.", hidden)
-	} else if seen.progress.Has(task.PartTimestamp) && seen.last.Stamp%task.Time(task.Second) == 0 && seen.longestSilence < 3*time.Second/2 {
-		r.note("The timestamp moved on every second. If it is only the time of the read, and no heartbeat, add timestamp to ignoreChanges.")
+	} else if steady := seen.progress &^ seen.noise &^ (1 << task.PartArtifacts); steady != 0 && seen.longestSilence < 3*time.Second/2 {
+		r.note("The task changed about every second (%s). If that is only the time of the read in whole seconds, and no sign of life, add it to ignoreChanges.", steady)
 	}
 	if c := r.result.Cancel; c != nil && !c.Works() {
 		r.note("No cancel was seen to work, so these clocks may only be able to escalate.")

@@ -56,6 +56,10 @@ func (r *run) cancel(ctx context.Context) {
 	r.Doing("Cancelling it")
 	sent := r.Clock.Now()
 	sight, fault := r.line.CancelTask(context.WithoutCancel(ctx), r.ref, why)
+	// The sweeper too tries again when an agent is busy.
+	for fault != nil && effectOf("", fault) == Undelivered && fault.Kind != task.FaultDenied && r.pause(ctx, sent.Add(endWithin)) {
+		sight, fault = r.line.CancelTask(ctx, r.ref, why)
+	}
 	replied := r.Clock.Now()
 	c := &Cancel{State: r.seen.last.State, ReplyMs: replied.Sub(sent).Milliseconds()}
 	if fault == nil {

@@ -170,8 +170,23 @@ func TestWhatAProbeFinds(t *testing.T) {
 			agent: &fake{running: reports}, ignored: "metadata", note: "could cancel live work",
 			want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working -idle",
 		},
-		"a hidden task":        {agent: &fake{hides: "useby"}, want: "visible no, progress [], noise []", fix: "the sender's identity", note: "cancelled with the credential that started it"},
-		"a cancel that fails":  {agent: &fake{onCancel: ends("failed", 0)}, want: fmt.Sprintf(silent, "failed"), note: "marks a cancelled task failed"},
+		"a hidden task":       {agent: &fake{hides: "useby"}, want: "visible no, progress [], noise []", fix: "the sender's identity", note: "cancelled with the credential that started it"},
+		"a cancel that fails": {agent: &fake{onCancel: ends("failed", 0)}, want: fmt.Sprintf(silent, "failed"), note: "marks a cancelled task failed"},
+		"a busy agent": {
+			agent: &fake{onCancel: func(f *fake) string {
+				if f.cancels < 3 {
+					return "-32054"
+				}
+				return ends("canceled", 0)(f)
+			}},
+			want: fmt.Sprintf(silent, "canceled"),
+		},
+		"a URL that is signed each second": {
+			agent: &fake{running: func(f *fake) string {
+				return fmt.Sprintf(`"status":{"state":"working"},"artifacts":["%03d"]`, f.age/time.Second)
+			}},
+			want: "visible yes, progress [], noise [artifacts], canceled +ttl +submitted +working -input-required -auth-required -idle", fix: "[artifacts]",
+		},
 		"a slow cancel":        {agent: &fake{onCancel: ends("canceled", 5*time.Second)}, want: fmt.Sprintf(silent, "canceled"), note: "escalate such a cancel"},
 		"a refused cancel":     {agent: &fake{onCancel: func(*fake) string { return "-32002" }}, want: fmt.Sprintf(silent, "refused"), fix: "stop the work", note: "may still be running"},
 		"an ignored cancel":    {agent: &fake{onCancel: func(*fake) string { return "" }}, want: fmt.Sprintf(silent, "ignored"), fix: "stop the work"},

@@ -20,7 +20,9 @@ type watched struct {
 	// first and changed are the times of the first look and of the latest progress.
 	first, changed, at time.Time
 	longestSilence     time.Duration
-	looks, notFound    int
+	// largest is the most that the artifacts have measured.
+	largest         int
+	looks, notFound int
 }
 
 // watch looks at the task until the time is up or the task has ended.
@@ -55,12 +57,16 @@ func (r *run) takeIn(ctx context.Context, sight task.Sight) {
 	}
 	seen.at, seen.longestSilence = now, max(seen.longestSilence, now.Sub(seen.changed))
 	changed := sight.Digests.Diff(seen.last.Digests)
+	suspects := changed &^ seen.noise
+	if sight.ArtifactBytes > seen.largest {
+		seen.largest, suspects = sight.ArtifactBytes, suspects&^(1<<task.PartArtifacts)
+	}
 	if sight.State != seen.last.State {
 		r.result.States, seen.last, seen.changed = append(r.result.States, sight.State), sight, now
 		return
 	}
 	seen.last = sight
-	noise, err := sweep.FindNoise(ctx, r.Clock, r.line, r.ref, sight, changed)
+	noise, err := sweep.FindNoise(ctx, r.Clock, r.line, r.ref, sight, suspects)
 	if err != nil {
 		return
 	}

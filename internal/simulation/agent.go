@@ -112,6 +112,7 @@ func (w *world) live(t *agentTask, changes int) {
 // move makes one change to a task: progress, a question, an answer or an end.
 func (w *world) move(t *agentTask) {
 	face, _ := t.Face()
+	t.Moves++
 	switch {
 	case !t.Running():
 	case w.chance(.1):
@@ -154,7 +155,7 @@ func (w *world) show(t *agentTask, face oracle.Face) {
 // sight describes a task as the agent adapter would.
 func (w *world) sight(t *agentTask) task.Sight {
 	face, since := t.Face()
-	sight := task.Sight{State: face.State, Digests: task.Digests{task.PartHistory: strconv.Itoa(face.History), task.PartArtifacts: strconv.Itoa(face.Artifacts)}}
+	sight := task.Sight{State: face.State, ArtifactBytes: face.Artifacts, Digests: task.Digests{task.PartHistory: strconv.Itoa(face.History), task.PartArtifacts: strconv.Itoa(face.Artifacts)}}
 	if face.Status != 0 {
 		sight.Digests[task.PartTimestamp], sight.Stamp = strconv.Itoa(face.Status), task.At(since)
 		if w.roll(t.agent.faults, wrongTimestamp, t.Agent) {

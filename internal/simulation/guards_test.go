@@ -97,7 +97,7 @@ var guards = []struct {
 	},
 	{
 		name:   "a fresh start after an upgrade",
-		edits:  []edit{{"task/observe.go", "r.Seen.Changed = now\n\t\tlook.forgiven", "look.forgiven"}},
+		edits:  []edit{{"task/observe.go", "r.Seen.Changed = now\n\t\tif c :=", "if c :="}},
 		caught: "guarantee 1: .* before its deadline",
 	},
 	{
@@ -167,7 +167,7 @@ var guards = []struct {
 	},
 	{
 		name:   "the rereads that tell noise from life",
-		edits:  []edit{{"sweep/noise.go", "n < rereads", "n < 0"}},
+		edits:  []edit{{"sweep/noise.go", "n < how.times", "n < 0"}},
 		caught: "guarantee 7: .* every change in it is real",
 	},
 	{

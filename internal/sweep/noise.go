@@ -8,13 +8,21 @@ import (
 	"github.com/useby/useby/internal/task"
 )
 
-const (
-	// rereads is how many reads in a row a part must change at to be noise. A heartbeat
-	// can fall between two reads, but not between each of several.
-	rereads = 3
-	// rereadGap lets a coarse clock at the agent move on between two reads.
-	rereadGap = 20 * time.Millisecond
+// rereading is a way to read a task again. A part is noise only if it changes at every
+// read: a heartbeat can fall between two reads, but not between each of several.
+type rereading struct {
+	times int
+	gap   time.Duration
+}
+
+var (
+	// quickly leaves just time for a coarse clock at the agent to move on.
+	quickly = rereading{3, 20 * time.Millisecond}
+	// eachSecond is for artifacts, since a signed URL holds the time in whole seconds.
+	eachSecond = rereading{2, time.Second}
 )
+
+const artifacts task.Parts = 1 << task.PartArtifacts
 
 // reread finds out whether the changes that a look shows are noise, where that matters.
 func (s *Sweeper) reread(ctx context.Context, line Line, r *task.Record, look task.Look) task.Reread {
@@ -22,7 +30,7 @@ func (s *Sweeper) reread(ctx context.Context, line Line, r *task.Record, look ta
 	if suspects == 0 {
 		return task.NotReread
 	}
-	ctx, stop := context.WithTimeout(ctx, min(until.Sub(s.ledger.Now()), task.SpanOf(line.Timeout())).Std())
+	ctx, stop := context.WithTimeout(ctx, min(until.Sub(s.ledger.Now()), task.SpanOf(line.Timeout()+eachSecond.gap*time.Duration(eachSecond.times))).Std())
 	defer stop()
 	switch noise, err := FindNoise(ctx, s.ledger.Clock, line, refOf(r), look.Sight, suspects); {
 	case err != nil:
@@ -36,15 +44,29 @@ func (s *Sweeper) reread(ctx context.Context, line Line, r *task.Record, look ta
 // FindNoise reads a task several times in quick succession, and returns those of the
 // suspects that changed at every read. last is the read just before.
 func FindNoise(ctx context.Context, clock ledger.Clock, line Line, ref Ref, last task.Sight, suspects task.Parts) (task.Parts, error) {
-	for n := 0; n < rereads && suspects != 0; n++ {
-		if err := clock.SleepUntil(ctx, clock.Now().Add(rereadGap)); err != nil {
-			return 0, err
+	changing := func(how rereading, parts task.Parts) (task.Parts, error) {
+		growing := true
+		for n := 0; n < how.times && parts != 0; n++ {
+			if err := clock.SleepUntil(ctx, clock.Now().Add(how.gap)); err != nil {
+				return 0, err
+			}
+			sight, fault := line.GetTask(ctx, ref)
+			if fault != nil {
+				return 0, fault
+			}
+			parts, growing = parts&sight.Digests.Diff(last.Digests), growing && sight.ArtifactBytes > last.ArtifactBytes
+			last = sight
 		}
-		sight, fault := line.GetTask(ctx, ref)
-		if fault != nil {
-			return 0, fault
+		if growing {
+			// A model can stream faster than useby reads.
+			parts &^= artifacts
 		}
-		suspects, last = suspects&sight.NoiseSince(last), sight
+		return parts, nil
 	}
-	return suspects, nil
+	noise, err := changing(quickly, suspects)
+	if err != nil {
+		return 0, err
+	}
+	signed, err := changing(eachSecond, suspects&^noise&artifacts)
+	return noise | signed, err
 }

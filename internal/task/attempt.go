@@ -102,7 +102,7 @@ func (r *Record) refused(now Time, fault *Fault) {
 	inARow, clock := r.Cancel.Refusals, r.Terms.clock(cause.Clock)
 	if clock != nil {
 		clock.Refusals = max(clock.Refusals+1, inARow)
-		inARow = clock.Refusals
+		inARow, clock.AskedAt = clock.Refusals, now
 	}
 	last := inARow >= mostRefusals && (cause.Clock == "" || r.Cancel.Requested == nil)
 	if last {
@@ -118,7 +118,7 @@ func (r *Record) refused(now Time, fault *Fault) {
 	if clock != nil {
 		clock.Stopped = true
 	}
-	r.stopCanceling(&Sent{Cause: r.Cancel.Sent.Cause, Pending: r.Cancel.Sent.Pending})
+	r.stopCanceling(r.Cancel.Sent)
 }
 
 // stillRunning takes in what a look at a running task says about earlier cancels.
@@ -126,6 +126,9 @@ func (r *Record) stillRunning(now Time) {
 	if r.Cancel.Refusal != "" {
 		r.escalate(now, r.Cancel.Last.Clock, "the agent refused to cancel the task: "+r.Cancel.Refusal)
 		r.Cancel.Refusal = ""
+	}
+	if r.lastAttemptLingers() {
+		r.Cancel.Sent = r.Cancel.Sent.survived()
 	}
 	if at := r.Cancel.Sent.lapses(); at != 0 && now >= at {
 		r.Cancel.Sent = &Sent{}

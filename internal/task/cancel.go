@@ -85,6 +85,9 @@ func (r *Record) weighCancel(look Look, wanted *Clock, facts Facts) Verdict {
 			r.Cancel.Began = now
 			r.emit(Event{Type: api.EventCancelRequested, At: now, Clock: cause.Clock, Reason: cause.Reason})
 		}
+		if wanted.Refusals > 0 {
+			wanted.AskedAt = now
+		}
 		r.attempt(now, cause, max(r.deadlineBefore(wanted, look), r.RegisteredAt), facts.Lease)
 		return CancelForClock
 	default:

@@ -35,7 +35,7 @@ func TestEverySignOfLifeCounts(t *testing.T) {
 	}
 	tell(t, append(stories, story{
 		name: "work under a waiting status is one stay, however many looks see it", policy: "poll: 1m, clocks: {auth-required: 10m}",
-		script: script{0: {becomes(api.StateAuthRequired)}}.every(30*second, hour, chunk),
+		script: script{0: {becomes(api.StateAuthRequired)}}.every(150*second, hour, chunk),
 		steps:  expires("auth-required"), cancels: []window{{70 * minute, 71 * minute}}, check: stays(2),
 	}))
 }
@@ -146,9 +146,9 @@ func TestTheFirstLookAfterAnUpgrade(t *testing.T) {
 			steps:  expires("input-required"), cancels: []window{{2 * hour, 2*hour + 3*second}}, check: stays(1),
 		},
 		{
-			name: "keeps a grant", policy: "poll: 1m, clocks: {idle: {limit: 1m, then: [escalate: 1h, cancel]}}",
+			name: "gives the warning again, with its whole grant", policy: "poll: 1m, clocks: {idle: {limit: 1m, then: [escalate: 1h, cancel]}}",
 			script: script{30 * minute: {asReleased}},
-			steps:  append([]string{"escalated idle"}, expires("idle")...), cancels: []window{{91 * minute, 93 * minute}},
+			steps:  append([]string{"escalated idle", "escalated idle"}, expires("idle")...), cancels: []window{{91 * minute, 93 * minute}},
 		},
 		{
 			name: "revives no clock that had stopped", policy: "clocks: {idle: 1m}",

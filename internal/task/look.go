@@ -7,7 +7,7 @@ type Sight struct {
 	// State is one of the A2A states, never unknown.
 	State   api.State
 	Digests Digests
-	// ArtifactBytes is the size of the artifacts. It is not stored.
+	// ArtifactBytes is the size of the artifacts.
 	ArtifactBytes int
 	// Stamp is the status's timestamp, if it has one with a zone.
 	Stamp Time
@@ -21,6 +21,9 @@ func (s Sight) Without(parts Parts) Sight {
 		if parts.Has(p) {
 			s.Digests[p] = ""
 		}
+	}
+	if parts.Has(PartArtifacts) {
+		s.ArtifactBytes = 0
 	}
 	if parts.Has(PartTimestamp) {
 		s.Stamp = 0

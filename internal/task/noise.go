@@ -34,16 +34,6 @@ const (
 	RereadNoise
 )
 
-// NoiseSince returns the parts that changed between two reads in quick succession.
-// Artifacts that grew are left out, since a model can stream faster than useby reads.
-func (s Sight) NoiseSince(before Sight) Parts {
-	parts := s.Digests.Diff(before.Digests)
-	if s.ArtifactBytes > before.ArtifactBytes {
-		parts &^= 1 << PartArtifacts
-	}
-	return parts
-}
-
 // Suspects returns the changes in a look that are worth rereading the task for, if
 // any, and the time by which that must be over so that it delays no deadline.
 func (r *Record) Suspects(look Look) (parts Parts, until Time) {
@@ -57,7 +47,7 @@ func (r *Record) Suspects(look Look) (parts Parts, until Time) {
 		}
 	}
 	churn := r.Seen.churn(look)
-	if until <= look.At || !r.Seen.newQuestion(churn) && look.At < r.noiseDeadline(churn) {
+	if until <= look.At || r.Seen.grew(look) || !r.Seen.newStay(churn) && look.At < r.noiseDeadline(churn) {
 		return 0, 0
 	}
 	return churn.Parts, until
@@ -69,7 +59,7 @@ func (s Seen) churn(look Look) Churn {
 	switch {
 	case changed == 0:
 		return Churn{}
-	case look.Reread == RereadReal:
+	case look.Reread == RereadReal || s.grew(look):
 		return Churn{Parts: changed, Since: max(look.At, s.At)}
 	case c.Parts == 0 || c.Parts&^changed != 0:
 		// A part that has stopped changing was not noise.
@@ -78,6 +68,9 @@ func (s Seen) churn(look Look) Churn {
 	c.Parts, c.Noise = changed, look.Reread == RereadNoise || c.Noise && c.Parts == changed
 	return c
 }
+
+// grew reports whether the artifacts are larger than ever, which noise soon stops being.
+func (s Seen) grew(look Look) bool { return look.ArtifactBytes > s.ArtifactBytes }
 
 // noiseDeadline returns when a clock would run out if the churn were no progress.
 func (r *Record) noiseDeadline(churn Churn) Time {

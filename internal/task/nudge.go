@@ -24,7 +24,7 @@ func (r *Record) Nudge(now Time) bool {
 		return false
 	}
 	r.Heard = max(r.Heard, now.Add(ahead))
-	r.Terms.restart(policy.Idle)
+	r.Terms.restart(policy.Idle, now)
 	return true
 }
 
@@ -32,7 +32,7 @@ func (r *Record) Nudge(now Time) bool {
 func (r *Record) bringForward(now Time) bool {
 	at := max(now, r.Nudged.Add(nudgeGap))
 	switch {
-	case r.Cancel.Lease != 0, r.Cancel.Refusal != "":
+	case r.Cancel.Lease != 0, r.Cancel.Refusal != "", r.lastAttemptLingers():
 		// The agent gets its moment to act on the cancel.
 		return false
 	case r.Due > now && r.Due <= at:

@@ -24,6 +24,10 @@ type Seen struct {
 	// Changed is the latest look that showed progress.
 	Changed Time  `json:"chg,omitzero"`
 	Churn   Churn `json:"churn,omitzero"`
+	// ArtifactBytes is the largest that the artifacts have been.
+	ArtifactBytes int `json:"size,omitempty"`
+	// Answered says that the task has moved on under the waiting status that it still has.
+	Answered bool `json:"answered,omitempty"`
 }
 
 // Spent holds the time charged to each state, up to the latest look.
@@ -72,15 +76,21 @@ func (r *Record) observe(look Look) Look {
 	// Another process's clock may run behind the one that timed the last look.
 	now := max(look.At, r.Seen.At)
 	before, digests := r.Seen, look.Digests
-	r.Seen = Seen{State: look.State, Digests: &digests, At: now, Gap: before.Gap, Since: before.Since, Changed: before.Changed}
+	r.Seen = Seen{
+		State: look.State, Digests: &digests, At: now, Gap: before.Gap, Since: before.Since, Changed: before.Changed,
+		ArtifactBytes: max(before.ArtifactBytes, look.ArtifactBytes), Answered: before.Answered,
+	}
 	switch {
 	case look.State != before.State:
-		r.progress(now)
-		r.beginStay(before, now)
+		r.progress(before.At, now)
+		r.beginStay(before, now, false)
 	case before.Digests == nil:
 		// The first release's digests left parts out, so an answer may have come unseen.
-		// Time starts again, but a ladder keeps its place and a stopped clock stays so.
+		// A clock that has stopped stays so, as that release would not have cancelled.
 		r.Seen.Changed = now
+		if c := r.Terms.clock(progressClock(look.State)); c != nil && !c.Stopped {
+			r.Terms.restart(c.Name, before.At)
+		}
 		look.forgiven = r.Spent.charge(before, now, true)
 	default:
 		r.Seen.Churn = before.churn(look)
@@ -90,12 +100,12 @@ func (r *Record) observe(look Look) Look {
 		mayHaveLeft := changed&statusParts != 0 || changed != 0 && digests[PartTimestamp] == ""
 		look.forgiven = r.Spent.charge(before, now, mayHaveLeft)
 		if changed != 0 {
-			r.progress(now)
+			r.progress(before.At, now)
 		} else if look.State == api.StateWorking {
 			r.Spent.MaxIdle = max(r.Spent.MaxIdle, now.Sub(r.lastActive()))
 		}
-		if before.newQuestion(r.Seen.Churn) {
-			r.beginStay(before, now)
+		if before.newStay(r.Seen.Churn) {
+			r.beginStay(before, now, changed&statusParts == 0)
 		}
 		r.escalateNoise(look)
 	}
@@ -103,27 +113,31 @@ func (r *Record) observe(look Look) Look {
 	return look
 }
 
-// progress restarts every clock that times a lack of it.
-func (r *Record) progress(now Time) {
+// progress restarts every clock that times a lack of it, for a change between two looks.
+func (r *Record) progress(after, now Time) {
 	r.Seen.Changed = now
-	r.Terms.restart(policy.Idle)
-	r.Terms.restart(policy.InputRequired)
-	r.Terms.restart(policy.AuthRequired)
+	r.Terms.restart(policy.Idle, after)
+	r.Terms.restart(policy.InputRequired, after)
+	r.Terms.restart(policy.AuthRequired, after)
 }
 
 // lastActive returns the time of the last progress, or of the last event if that is later.
 func (r *Record) lastActive() Time { return max(r.Seen.Changed, r.Heard) }
 
-// newQuestion reports whether a change within one state begins a new stay. An agent
-// that works on under a waiting status changes the same parts at every look, and to
-// log each as an answered wait would make the advised limits too short.
-func (s Seen) newQuestion(next Churn) bool {
-	return waiting(s.State) && !next.Noise && (next.Parts&statusParts != 0 || next.Parts&^s.Churn.Parts != 0)
+// newStay reports whether a change within one state ends a wait: by a new question, or
+// by an answer that left the status alone. An agent may then work on under that status,
+// and to log each later change as an answered wait would make the advised limits too short.
+func (s Seen) newStay(next Churn) bool {
+	return waiting(s.State) && !next.Noise && (next.Parts&statusParts != 0 || next.Parts != 0 && !s.Answered)
 }
 
-func (r *Record) beginStay(before Seen, now Time) {
-	r.Seen.Since = now
-	r.emit(before.ending(Event{Type: api.EventStateChanged, At: now}, now))
+func (r *Record) beginStay(before Seen, now Time, answered bool) {
+	r.Seen.Since, r.Seen.Answered = now, answered
+	e := Event{Type: api.EventStateChanged, At: now}
+	if answered {
+		e.Reason = "the task moved on, though its status did not change"
+	}
+	r.emit(before.ending(e, now))
 }
 
 // ending marks e as the event that ends this stay, if there was one.

@@ -27,7 +27,7 @@ type Evidence struct {
 // is that of e.Cancel. The saved queries hold the same rule in SQL.
 func (e Evidence) Reassess() api.Outcome {
 	cancelled := e.Outcome == api.OutcomeExpired || e.Outcome == api.OutcomeCanceled
-	if cancelled && e.Cancel.Type == api.EventCancelWithdrawn && e.Refusals == 0 {
+	if cancelled && e.Cancel.Type == api.EventCancelWithdrawn && (e.Refusals == 0 || e.Alive >= e.Cancel.At.Add(honourWithin)) {
 		return api.OutcomeFinished
 	}
 	underWay := e.Cancel.Type == api.EventCancelRequested && e.Refusals < mostRefusals

@@ -46,6 +46,8 @@ func (r *Record) gap(now Time) Span {
 	gap := min(r.routineGap(now), r.missingGap())
 	if r.Trouble.Since != 0 {
 		gap = min(gap, r.backoff(now, r.Trouble.Since.Add(-5*Second), longestGap))
+	} else if r.lastAttemptLingers() {
+		gap = min(gap, shortestRetry)
 	}
 	if _, at := r.nextStep(); at <= now {
 		longest := longestRetry
@@ -125,6 +127,10 @@ func (r *Record) nextCheckpoint(now Time) Time {
 	times := []Time{max(r.silentAt(), r.RenewedUntil), r.Nudged, r.noiseDeadline(r.Seen.Churn), r.Cancel.Sent.lapses()}
 	if r.Trouble.Missing != 0 {
 		times = append(times, r.lostAt())
+	}
+	if c := r.Terms.clock(progressClock(r.Seen.State)); c != nil && c.Refusals > 0 {
+		// Whatever changes after this look is not the cancel's doing.
+		times = append(times, c.AskedAt.Add(echoWithin))
 	}
 	for i := range r.Terms.Clocks {
 		// A renew step asks about progress within its grant. Without a look just

@@ -11,7 +11,7 @@ type Sent struct {
 	// Cause is that of the latest CancelTask that may have reached the agent; nil if none has.
 	Cause *Cause `json:"cause,omitempty"`
 	// Running says that a look saw the task running just before a CancelTask of the
-	// cancel that is under way.
+	// cancel that is under way, or that was given up since the last look.
 	Running bool `json:"running,omitempty"`
 	// Pending says that the agent did not turn every request down, so it may yet act.
 	Pending bool `json:"pending,omitempty"`
@@ -25,6 +25,15 @@ func (r *Record) noteSent(pending bool) {
 	was := r.Cancel.Sent
 	r.Cancel.Sent = &Sent{Cause: r.Cancel.Last, Running: was.Running || r.Trouble.Since == 0, Pending: was.Pending || pending}
 }
+
+// lastAttemptLingers reports whether useby has given up a cancel, and has yet to see
+// the task outlive the last attempt.
+func (r *Record) lastAttemptLingers() bool {
+	return r.Cancel.Began == 0 && r.Cancel.Sent != nil && r.Cancel.Sent.Running
+}
+
+// survived returns what still counts once a failure would be the task's own.
+func (s *Sent) survived() *Sent { return &Sent{Cause: s.Cause, Pending: s.Pending} }
 
 // withdrawn returns what still counts once a cancel has lost its cause.
 func (s *Sent) withdrawn(now Time) *Sent {

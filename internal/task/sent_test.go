@@ -59,8 +59,13 @@ func TestWhoEndedTheTask(t *testing.T) {
 			script: script{0: {does(dies)}, minute: {cancel}}, steps: []string{"cancel-requested", "canceled"},
 		},
 		{
-			name: "one that fails after the last refusal is finished", policy: ttl,
-			script: script{0: {refuses}, hour: {dies}}, steps: append(refusedThrice("ttl"), "finished"), check: sent(true),
+			name: "so is one that fails a moment after the last attempt", policy: ttl,
+			script: script{0: {onCancel(func(w *world) *task.Fault { w.down = len(w.cancels) == 3; return nil })}, minute + 7*second: {dies, usebyUp}},
+			steps:  append(refusedThrice("ttl"), "expired ttl"),
+		},
+		{
+			name: "one that outlives the last attempt and then fails is finished", policy: ttl,
+			script: script{0: {refuses}, minute + 9*second: {dies}}, steps: append(refusedThrice("ttl"), "finished"), check: sent(true),
 		},
 		{
 			name: "one that was not seen running before the cancel may have failed by itself", policy: ttl,
@@ -120,7 +125,7 @@ func TestRefusalsInARow(t *testing.T) {
 		"each cancel draws a new question":      {"clocks: {input-required: 1h}", script{0: {asks, does(asks)}}, 3},
 		"and the limit is shorter than a retry": {"clocks: {input-required: 1s}", script{0: {asks, does(asks)}}, 3},
 		"each cancel looks like progress":       {"clocks: {idle: 1m}", script{0: {does(changes("history"))}}, 3},
-		"questions come long after":             {"clocks: {input-required: 1m}", script{0: {asks, onCancel(ignore)}}.every(hour, 9*hour, asks), 4},
+		"questions come slowly":                 {"poll: 10s, clocks: {input-required: 1m}", script{0: {asks, onCancel(ignore)}, 100 * second: {asks}, 200 * second: {asks}}, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, parsePolicy(t, c.policy), api.Registration{}, "n")
@@ -128,6 +133,13 @@ func TestRefusalsInARow(t *testing.T) {
 			gaveUp(c.cancels)(t, w)
 		})
 	}
+}
+
+func TestEachRealStallOfAnAgentThatAlwaysRefusesIsEscalated(t *testing.T) {
+	w := newWorld(t, parsePolicy(t, "clocks: {idle: 30m}"), api.Registration{}, "n")
+	w.play(script{0: {onCancel(ignore)}}.every(32*minute, 32*minute, chunk).every(3*hour, 6*hour, chunk), 9*hour)
+	equal(t, "escalations", w.r.Counts.Escalations, 4)
+	equal(t, "cancels", len(w.cancels), 12)
 }
 
 func TestTheFirstReleasesOutcomesAreReadByTodaysRules(t *testing.T) {
@@ -157,6 +169,10 @@ func TestTheFirstReleasesOutcomesAreReadByTodaysRules(t *testing.T) {
 		"cancelled by its sender after a withdrawal": {
 			"poll: 1m, clocks: {idle: 5m}",
 			script{0: {unreachable}, 6 * minute: {asks}, 30 * minute: {senderCancels}, hour: {closedAs(api.OutcomeExpired, policy.Idle)}}, api.OutcomeFinished, "",
+		},
+		"cancelled long after a refusal and a withdrawal": {
+			"poll: 1m, clocks: {idle: 5m}",
+			script{0: {does(asks)}, 30 * minute: {senderCancels}, hour: {closedAs(api.OutcomeExpired, policy.Idle)}}, api.OutcomeFinished, "",
 		},
 		"still open, with a withdrawn attempt": {
 			"poll: 1m, clocks: {idle: 5m}", script{0: {unreachable}, 6 * minute: {asks}, 30 * minute: {asReleased, senderCancels}}, api.OutcomeFinished, "",

@@ -31,12 +31,18 @@ type Clock struct {
 	Rung    int  `json:"rung,omitempty"`
 	Until   Span `json:"until,omitzero"`
 	Stopped bool `json:"stopped,omitempty"`
-	// Refusals counts the agent's refusals of this clock's cancels, across restarts.
-	Refusals int `json:"refusals,omitempty"`
-	// Final says that the clock restarted after a refusal. Some agents answer each
-	// cancel with a new question, so once it stops, nothing restarts it.
+	// Refusals counts the agent's refusals in a row of this clock's cancels. While
+	// there are any, AskedAt is when the latest attempt began or was refused.
+	Refusals int  `json:"refusals,omitempty"`
+	AskedAt  Time `json:"asked,omitzero"`
+	// Final says that the clock restarted just after a refusal. Once it stops, only
+	// progress that no cancel can have drawn restarts it.
 	Final bool `json:"final,omitempty"`
 }
+
+// echoWithin is how long after a refused cancel a change may be only the agent's
+// response to it. Some agents answer each cancel with a new question.
+const echoWithin = Minute
 
 // Step is one rung of a ladder, stored as "cancel" or "escalate:60000".
 type Step struct {
@@ -114,9 +120,17 @@ func (t *Terms) clock(name policy.Clock) *Clock {
 	return nil
 }
 
-// restart puts a clock that has gone back to zero on its first step again.
-func (t *Terms) restart(name policy.Clock) {
-	if c := t.clock(name); c != nil && (!c.Stopped || !c.Final) {
+// restart puts a clock that has gone back to zero on its first step again, for a
+// change that came after the given time.
+func (t *Terms) restart(name policy.Clock, after Time) {
+	c := t.clock(name)
+	if c == nil {
+		return
+	}
+	if after >= c.AskedAt.Add(echoWithin) {
+		c.Refusals, c.AskedAt, c.Final = 0, 0, false
+	}
+	if !c.Stopped || !c.Final {
 		c.Rung, c.Until, c.Stopped, c.Final = 0, 0, false, c.Refusals > 0
 	}
 }

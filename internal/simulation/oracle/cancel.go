@@ -37,6 +37,8 @@ type attempt struct {
 	sawRunning, sentRunning bool
 	// underWay says that its cancel has been neither withdrawn nor given up.
 	underWay bool
+	// outlived says that it was withdrawn, or that a look saw the task running after it was given up.
+	outlived bool
 	// told says that the sweeper heard of its commit, and settled that it then saved the result.
 	told, settled bool
 	sent, arrived bool
@@ -114,6 +116,9 @@ func (o *Oracle) SweeperWrote(v *Visit, view api.Task) (committed bool) {
 			w.saw(reading)
 		}
 	}
+	if v.reading != nil && w.view.Phase == api.PhaseWatching && view.Phase != api.PhaseClosed {
+		w.outlive()
+	}
 	if committed = view.CancelAttempts > w.view.CancelAttempts; committed {
 		v.Committed = true
 		v.attempt = &attempt{
@@ -127,6 +132,12 @@ func (o *Oracle) SweeperWrote(v *Visit, view api.Task) (committed bool) {
 	}
 	o.stored(w, view)
 	return committed
+}
+
+func (w *watch) outlive() {
+	for _, a := range w.attempts {
+		a.outlived = true
+	}
 }
 
 func (w *watch) saw(r *Reading) {

@@ -54,7 +54,7 @@ func (w *watch) disproveBlame(state api.State) string {
 		return "it is " + string(state)
 	case !slices.ContainsFunc(w.attempts, func(a *attempt) bool { return a.byCaller == byCaller && a.mayHaveArrived() }):
 		return "no such cancel was sent"
-	case state == api.StateFailed && !slices.ContainsFunc(w.attempts, func(a *attempt) bool { return a.sawRunning && a.underWay && a.mayHaveArrived() }):
+	case state == api.StateFailed && !slices.ContainsFunc(w.attempts, func(a *attempt) bool { return a.sawRunning && !a.outlived && a.mayHaveArrived() }):
 		return "it did not fail under a cancel"
 	}
 	return ""

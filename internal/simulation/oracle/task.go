@@ -33,6 +33,8 @@ type Life struct {
 	// Denials counts the times that the agent said it has no such task, and Cancels
 	// the CancelTask calls that reached it.
 	Denials, Cancels int
+	// Moves counts the changes that were the task's own doing.
+	Moves int
 
 	history []moment
 	// killer is the attempt whose CancelTask ended the task, if one did.

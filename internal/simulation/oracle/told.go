@@ -12,6 +12,12 @@ func aboutNoise(e api.Event) bool {
 	return e.Type == api.EventEscalated && strings.Contains(e.Reason, "ignoreChanges")
 }
 
+// activity changes whenever a task shows life that no cancel drew from it.
+type activity struct {
+	moves int
+	heard time.Time
+}
+
 // judgeNews judges the events that one write added.
 func (o *Oracle) judgeNews(w *watch, news []api.Event) {
 	name, refusedNow := w.task.Name, false
@@ -23,8 +29,14 @@ func (o *Oracle) judgeNews(w *watch, news []api.Event) {
 			} else if w.noiseTold > len(w.task.history)+w.task.upgrades {
 				o.Broken(PeopleTold, "%s was escalated for noise again, with no real change between", name)
 			}
+		case e.Type == api.EventCancelWithdrawn:
+			w.outlive()
 		case e.Type == api.EventCancelRefused:
-			// A clock that a real question revives may try once more.
+			if now := (activity{w.task.Moves, w.task.heard}); now != w.atRefusal {
+				w.atRefusal = now
+				clear(w.refusals)
+			}
+			// A clock that a late question revives may try once more.
 			if refusedNow, w.refusals[e.Clock] = true, w.refusals[e.Clock]+1; w.refusals[e.Clock] > refusalsToGiveUp+1 && e.Clock != "" {
 				o.Broken(PeopleTold, "the %s clock asked %s to cancel after %d refusals", e.Clock, name, w.refusals[e.Clock]-1)
 			}

@@ -35,6 +35,7 @@ type watch struct {
 	// attempts holds each attempt to cancel that has been committed.
 	attempts  []*attempt
 	refusals  map[policy.Clock]int
+	atRefusal activity
 	noiseTold int
 	removed   bool
 }
