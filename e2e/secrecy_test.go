@@ -39,7 +39,7 @@ func (g guests) nothingLeaks(s *scene) {
 	unpushed.finishes()
 	s.holdsNone(w, private...)
 
-	w.set(api.StateFailed, question)
+	w.set(api.StateCompleted, question)
 	t, _ := w.closes(api.OutcomeFinished)
 	s.await("every event", func() bool {
 		return !slices.ContainsFunc(t.History, func(e api.Event) bool {
