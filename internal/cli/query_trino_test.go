@@ -241,7 +241,7 @@ func (w *warehouse) checkCurves() {
 				}
 				if a.Clock == policy.InputRequired || a.Clock == policy.AuthRequired {
 					answers[fmt.Sprint(a.Agent, " ", a.Policy, " ", a.Clock, " ", a.Samples, " ", a.Censored)] += " " + quantile
-				} else if got := fallsTo(steps, a, 1-keep); a.Clock == policy.TTL && !a.Has(advice.TooFew) && got != quantile {
+				} else if got := fallsTo(steps, a, 1-keep); a.Clock == policy.TTL && !a.Has(advice.TooFew) && !slices.Contains(got, quantile) {
 					w.t.Errorf("durations %q: %s keeps %g at %q, and the report says %q", w.window, a.Agent, keep, got, quantile)
 				}
 			}
@@ -254,12 +254,15 @@ func (w *warehouse) checkCurves() {
 	w.agree("answer-times", w.query("answer-times"), 8, want)
 }
 
-// fallsTo returns the time of a group's first step at or below a share.
-func fallsTo(steps [][]string, a advice.Advice, share float64) string {
+// fallsTo returns the time of a group's first step at or below a share. The query rounds
+// to three places, so where it prints the share itself, the next step may be the one.
+func fallsTo(steps [][]string, a advice.Advice, share float64) (times []string) {
 	for _, step := range steps {
 		if running, _ := strconv.ParseFloat(step[5], 64); step[0] == a.Agent && step[1] == a.Policy && running <= share+1e-9 {
-			return step[2]
+			if times = append(times, step[2]); running < share-1e-9 {
+				return times
+			}
 		}
 	}
-	return ""
+	return append(times, "")
 }
