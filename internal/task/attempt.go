@@ -127,9 +127,7 @@ func (r *Record) stillRunning(now Time) {
 		r.escalate(now, r.Cancel.Last.Clock, "the agent refused to cancel the task: "+r.Cancel.Refusal)
 		r.Cancel.Refusal = ""
 	}
-	if r.lastAttemptLingers() {
-		r.Cancel.Sent = r.Cancel.Sent.survived()
-	}
+	r.outliveLastAttempt()
 	if at := r.Cancel.Sent.lapses(); at != 0 && now >= at {
 		r.Cancel.Sent = &Sent{}
 	}

@@ -29,17 +29,18 @@ func (r *Record) zero(name policy.Clock) (at Time, running bool) {
 	return 0, false
 }
 
-// progressClock returns the clock that progress restarts in a state, if there is one.
-func progressClock(state api.State) policy.Clock {
-	switch state {
+// progressClock returns the clock that progress restarts in the task's present state,
+// or nil if it has none.
+func (r *Record) progressClock() *Clock {
+	switch r.Seen.State {
 	case api.StateWorking:
-		return policy.Idle
+		return r.Terms.clock(policy.Idle)
 	case api.StateInputRequired:
-		return policy.InputRequired
+		return r.Terms.clock(policy.InputRequired)
 	case api.StateAuthRequired:
-		return policy.AuthRequired
+		return r.Terms.clock(policy.AuthRequired)
 	}
-	return ""
+	return nil
 }
 
 // deadline returns when a clock takes its next step if nothing changes.

@@ -56,9 +56,7 @@ func (r *Record) RequestCancel(q Request) error {
 	if r.Cancel.Requested != nil {
 		return nil
 	}
-	if r.lastAttemptLingers() {
-		r.Cancel.Sent = r.Cancel.Sent.survived()
-	}
+	r.outliveLastAttempt()
 	r.Cancel.Requested = &Cause{Caller: q.Caller, Reason: q.Reason}
 	r.Cancel.Began, r.Cancel.Refusals, r.Cancel.Held = q.At, 0, false
 	r.emit(q.event(api.EventCancelRequested))

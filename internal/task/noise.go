@@ -42,7 +42,7 @@ func (r *Record) Suspects(look Look) (parts Parts, until Time) {
 	}
 	until = never
 	for i := range r.Terms.Clocks {
-		if c := &r.Terms.Clocks[i]; c.Name != progressClock(look.State) {
+		if c := &r.Terms.Clocks[i]; c != r.progressClock() {
 			until = min(until, r.deadline(c))
 		}
 	}
@@ -78,7 +78,7 @@ func (r *Record) noiseDeadline(churn Churn) Time {
 		return never
 	}
 	since, limit := churn.Since, r.Terms.GiveUpAfter
-	if c := r.Terms.clock(progressClock(r.Seen.State)); c != nil {
+	if c := r.progressClock(); c != nil {
 		limit = c.Limit
 	}
 	if r.Seen.State == api.StateWorking {
@@ -95,7 +95,7 @@ func (r *Record) escalateNoise(look Look) {
 	churn.Told = true
 	var clock policy.Clock
 	effect := "useby cannot tell whether it is alive"
-	if c := r.Terms.clock(progressClock(r.Seen.State)); c != nil {
+	if c := r.progressClock(); c != nil {
 		clock, effect = c.Name, fmt.Sprintf("its %s clock cannot run out", c.Name)
 	}
 	r.escalate(look.At, clock, fmt.Sprintf(

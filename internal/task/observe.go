@@ -88,7 +88,7 @@ func (r *Record) observe(look Look) Look {
 		// The first release's digests left parts out, so an answer may have come unseen.
 		// A clock that has stopped stays so, as that release would not have cancelled.
 		r.Seen.Changed = now
-		if c := r.Terms.clock(progressClock(look.State)); c != nil && !c.Stopped {
+		if c := r.progressClock(); c != nil && !c.Stopped {
 			r.Terms.restart(c.Name, before.At)
 		}
 		look.forgiven = r.Spent.charge(before, now, true)

@@ -63,10 +63,7 @@ func (r *Record) checkDeadline(reg api.Registration) error {
 
 // Reusable reports whether registering the task again starts a new record: useby
 // stopped watching it, and it may still be running.
-func (r *Record) Reusable() bool {
-	o := r.End.Outcome
-	return o == api.OutcomeReleased || o == api.OutcomeLost || o == api.OutcomeAbandoned
-}
+func (r *Record) Reusable() bool { return r.End.Outcome.Dropped() }
 
 // Succeed makes r the next record of a task whose old one is Reusable.
 func (r *Record) Succeed(old *Record) {

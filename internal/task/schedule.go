@@ -128,7 +128,7 @@ func (r *Record) nextCheckpoint(now Time) Time {
 	if r.Trouble.Missing != 0 {
 		times = append(times, r.lostAt())
 	}
-	if c := r.Terms.clock(progressClock(r.Seen.State)); c != nil && c.Refusals > 0 {
+	if c := r.progressClock(); c != nil && c.Refusals > 0 {
 		// Whatever changes after this look is not the cancel's doing.
 		times = append(times, c.AskedAt.Add(echoWithin))
 	}

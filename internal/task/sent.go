@@ -32,8 +32,13 @@ func (r *Record) lastAttemptLingers() bool {
 	return r.Cancel.Began == 0 && r.Cancel.Sent != nil && r.Cancel.Sent.Running
 }
 
-// survived returns what still counts once a failure would be the task's own.
-func (s *Sent) survived() *Sent { return &Sent{Cause: s.Cause, Pending: s.Pending} }
+// outliveLastAttempt makes any later failure the task's own, and not the doing of a
+// cancel that was given up.
+func (r *Record) outliveLastAttempt() {
+	if r.lastAttemptLingers() {
+		r.Cancel.Sent = &Sent{Cause: r.Cancel.Sent.Cause, Pending: r.Cancel.Sent.Pending}
+	}
+}
 
 // withdrawn returns what still counts once a cancel has lost its cause.
 func (s *Sent) withdrawn(now Time) *Sent {
