@@ -23,7 +23,7 @@ linters:
     depguard:
       rules:
         rules-are-pure:
-          files: ["**/internal/task/*.go", "!$test"]
+          files: ["**/internal/core/task/*.go", "!$test"]
           deny:
             - {pkg: context, desc: the rules do no I/O}
             - {pkg: os, desc: the rules do no I/O}
@@ -35,7 +35,7 @@ linters:
             - {pkg: github.com/useby/useby/internal, desc: users import shared}
         core-knows-no-sdk:
           files:
-            - "**/internal/{task,ledger,sweep,control,httpapi,config}/*.go"
+            - "**/internal/{core/task,core/ledger,core/sweep,core/control,httpapi,config}/*.go"
             - "!$test"
           deny:
             - {pkg: github.com/aws, desc: only adapters import the AWS SDK}

@@ -31,15 +31,15 @@ test: ## Run every test, the AWS path included
 
 test-analytics: ## Run the saved queries on Trino, and the report's page in Chromium
 	@scripts/install $(RIG) trino chromium
-	go test -count=1 -p 1 -timeout 20m -tags analytics -run '^TestAnalytics' ./internal/cli ./internal/report
+	go test -count=1 -p 1 -timeout 20m -tags analytics -run '^TestAnalytics' ./internal/cli ./internal/analytics/report
 
 test-frameworks: ## Run useby against agents on Mastra, Google's ADK, Strands and fasta2a
 	@scripts/install go js-frameworks fasta2a
-	go test -count=1 -tags frameworks ./internal/compat
+	go test -count=1 -tags frameworks ./internal/testkit/compat
 
 test-guards: ## Remove each safeguard in turn, and see the simulation catch it
 	@scripts/install go
-	go test -count=1 -timeout 20m -tags guards -run '^TestGuards' ./internal/simulation
+	go test -count=1 -timeout 20m -tags guards -run '^TestGuards' ./internal/testkit/simulation
 
 compat: ## Refuse a change that would break users of the Go packages or the API
 	@scripts/install apidiff oasdiff
@@ -66,7 +66,7 @@ deploy: ## Deploy to your AWS account, from CONFIG=FILE, as STACK=NAME
 # make passes SIGTERM on only to its own child, so that must be the program itself.
 local-aws: ## Run the AWS path on this machine, from CONFIG=FILE
 	@scripts/install $(RIG)
-	@go build -o bin/local-aws ./internal/rig/cmd/local-aws
+	@go build -o bin/local-aws ./internal/testkit/rig/cmd/local-aws
 	@exec bin/local-aws -config "$(CONFIG)"
 
 sam-invoke: ## Run EVENT=events/NAME.json through SAM, on the synthesised template

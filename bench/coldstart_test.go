@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
 

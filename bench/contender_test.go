@@ -16,11 +16,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/local"
-	"github.com/useby/useby/internal/sweep"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
 

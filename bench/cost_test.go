@@ -7,10 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/logbook"
-	"github.com/useby/useby/internal/rig"
-	"github.com/useby/useby/internal/rig/lambda"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/rig/lambda"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

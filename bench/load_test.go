@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/sampleagent"
+	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/shared/api"
 )
 

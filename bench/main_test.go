@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/testkit/testbed"
 )
 
 // scratch holds the programs that are built once for every benchmark, and their logs.

@@ -22,9 +22,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/store/bolt"
-	"github.com/useby/useby/internal/task"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -18,9 +18,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/useby/useby/internal/logscan"
-	"github.com/useby/useby/internal/rehearsal"
-	"github.com/useby/useby/internal/report"
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/testkit/rehearsal"
 )
 
 var reportLogs = flag.String("report-logs", "", "a `folder` that keeps BenchmarkReport's logs between runs")

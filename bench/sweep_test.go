@@ -11,10 +11,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
-	"github.com/useby/useby/internal/control"
-	"github.com/useby/useby/internal/ledger"
-	"github.com/useby/useby/internal/store/dynamo"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/aws/dynamo"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
 

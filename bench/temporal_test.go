@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/useby/useby/internal/rig/child"
-	"github.com/useby/useby/internal/rig/tools"
+	"github.com/useby/useby/internal/testkit/child"
+	"github.com/useby/useby/internal/testkit/tools"
 )
 
 // Temporal's development server is at its fastest with its database in memory, and so

@@ -9,10 +9,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/rig"
-	"github.com/useby/useby/internal/sampleagent"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

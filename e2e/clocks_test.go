@@ -4,12 +4,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/sampleagent"
+	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
 
-// The arithmetic of every clock is in internal/task's tables. These show that each
+// The arithmetic of every clock is in internal/core/task's tables. These show that each
 // rule holds with a real agent, store and timer.
 func TestClocks(t *testing.T) {
 	onBoth(t,

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/logbook"
-	"github.com/useby/useby/internal/rig"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/policy"

@@ -14,10 +14,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/useby/useby/internal/aws/deployment/outputs"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/deployment/outputs"
-	"github.com/useby/useby/internal/notify"
-	"github.com/useby/useby/internal/rig/moto"
+	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/testkit/rig/moto"
 	"github.com/useby/useby/shared/api"
 )
 

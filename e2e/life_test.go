@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/sampleagent"
+	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/sampleagent"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/testkit/testbed"
 )
 
 //go:embed testdata/useby.yaml

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/useby/useby/internal/logbook"
-	"github.com/useby/useby/internal/replay"
-	"github.com/useby/useby/internal/rig"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/cli/replay"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/logbook"
-	"github.com/useby/useby/internal/sampleagent"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/policy"

@@ -14,10 +14,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/useby/useby/internal/logbook"
-	"github.com/useby/useby/internal/sampleagent"
-	"github.com/useby/useby/internal/store/dynamo/packed"
-	"github.com/useby/useby/internal/testbed"
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/aws/dynamo/packed"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/rig"
-	"github.com/useby/useby/internal/smoke"
+	"github.com/useby/useby/internal/cli/smoke"
+	"github.com/useby/useby/internal/testkit/rig"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -19,15 +19,15 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/aws/dynamo"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/notify"
-	"github.com/useby/useby/internal/rig"
-	"github.com/useby/useby/internal/rig/awscall"
-	"github.com/useby/useby/internal/rig/lambda"
-	"github.com/useby/useby/internal/rig/sam"
-	"github.com/useby/useby/internal/sampleagent"
-	"github.com/useby/useby/internal/store/dynamo"
+	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/rig/awscall"
+	"github.com/useby/useby/internal/testkit/rig/lambda"
+	"github.com/useby/useby/internal/testkit/rig/sam"
 )
 
 // stack is the synthesised stack's resources, with a sample agent and a webhook.

@@ -15,13 +15,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/aws/lambdafn"
+	"github.com/useby/useby/internal/aws/lambdafn/notifier"
+	"github.com/useby/useby/internal/aws/queues"
+	"github.com/useby/useby/internal/aws/secretsmanager"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/lambdafn"
-	"github.com/useby/useby/internal/lambdafn/notifier"
-	"github.com/useby/useby/internal/notify"
-	"github.com/useby/useby/internal/notify/queues"
-	"github.com/useby/useby/internal/secret/secretsmanager"
+	"github.com/useby/useby/internal/core/notify"
 )
 
 func main() { lambdafn.Start(build) }

@@ -7,11 +7,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/lambdafn"
-	"github.com/useby/useby/internal/lambdafn/recorder"
-	"github.com/useby/useby/internal/ledger"
-	"github.com/useby/useby/internal/logbook/s3bucket"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/aws/lambdafn"
+	"github.com/useby/useby/internal/aws/lambdafn/recorder"
+	"github.com/useby/useby/internal/aws/s3bucket"
+	"github.com/useby/useby/internal/core/ledger"
 )
 
 func main() { lambdafn.Start(build) }

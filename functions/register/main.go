@@ -6,11 +6,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/useby/useby/internal/control"
+	"github.com/useby/useby/internal/aws/lambdafn"
+	"github.com/useby/useby/internal/aws/lambdafn/register"
+	"github.com/useby/useby/internal/aws/lambdafn/wiring"
+	"github.com/useby/useby/internal/core/control"
 	"github.com/useby/useby/internal/httpapi"
-	"github.com/useby/useby/internal/lambdafn"
-	"github.com/useby/useby/internal/lambdafn/register"
-	"github.com/useby/useby/internal/lambdafn/wiring"
 )
 
 func main() { lambdafn.Start(build) }

@@ -8,14 +8,14 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/useby/useby/internal/adopt"
-	"github.com/useby/useby/internal/agent"
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/lambdafn"
-	"github.com/useby/useby/internal/lambdafn/sweeper"
-	"github.com/useby/useby/internal/lambdafn/wiring"
-	"github.com/useby/useby/internal/secret/secretsmanager"
-	"github.com/useby/useby/internal/sweep"
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/aws/lambdafn"
+	"github.com/useby/useby/internal/aws/lambdafn/sweeper"
+	"github.com/useby/useby/internal/aws/lambdafn/wiring"
+	"github.com/useby/useby/internal/aws/secretsmanager"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/sweep"
 )
 
 func main() { lambdafn.Start(build) }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/athena"
+	"github.com/useby/useby/internal/aws/athena"
 )
 
 func TestTheTablesProjectTheLogsPartitions(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/rig/tools"
+	"github.com/useby/useby/internal/testkit/tools"
 )
 
 func TestTheAWSSolutionsRulesHold(t *testing.T) {

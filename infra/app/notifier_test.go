@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/notify/queues"
+	"github.com/useby/useby/internal/aws/queues"
 )
 
 // The ids of the full stack's destinations. A new one would drop its pending deliveries.

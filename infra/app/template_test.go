@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/rig/pattern"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/testkit/rig/pattern"
 )
 
 // A new logical id would replace the resource, and with it the data or the API's URL.

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/athena"
+	"github.com/useby/useby/internal/aws/athena"
 )
 
 const (

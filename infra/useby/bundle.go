@@ -9,7 +9,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/deployment"
+	"github.com/useby/useby/internal/aws/deployment"
 )
 
 // workFolder returns a folder to bundle in, and what to call once the functions are added.

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/deployment"
+	"github.com/useby/useby/internal/aws/deployment"
 )
 
 // dashboardWidth is the width of CloudWatch's grid, which holds three graphs.

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/deployment"
+	"github.com/useby/useby/internal/aws/deployment"
 )
 
 // The functions' names, which are their folders under functions/.

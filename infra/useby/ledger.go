@@ -1,6 +1,6 @@
 package useby
 
-import "github.com/useby/useby/internal/deployment"
+import "github.com/useby/useby/internal/aws/deployment"
 
 // ledgerEnvironment is the environment of a function that changes tasks.
 func (u *Useby) ledgerEnvironment() map[string]*string {

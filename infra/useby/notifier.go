@@ -11,8 +11,8 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/notify"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/notify"
 )
 
 const (

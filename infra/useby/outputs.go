@@ -3,7 +3,7 @@ package useby
 import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 
-	"github.com/useby/useby/internal/deployment/outputs"
+	"github.com/useby/useby/internal/aws/deployment/outputs"
 )
 
 // AddOutputs gives the stack the outputs that the useby command looks for, such as

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/deployment"
-	"github.com/useby/useby/internal/rig/template"
-	"github.com/useby/useby/internal/rig/tools"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/testkit/rig/template"
+	"github.com/useby/useby/internal/testkit/tools"
 )
 
 const module = "github.com/useby/useby"

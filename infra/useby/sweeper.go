@@ -9,9 +9,9 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/deployment"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/httpapi"
-	"github.com/useby/useby/internal/sweep"
 )
 
 // sweepWindow is how long an invocation goes on taking up tasks. It ends before

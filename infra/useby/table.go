@@ -5,7 +5,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsdynamodb"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/deployment"
+	"github.com/useby/useby/internal/aws/deployment"
 )
 
 // addTable adds the table. It outlives the stack, and so has no fixed name that

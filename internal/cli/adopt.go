@@ -12,11 +12,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/adopt"
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/suggest"
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize/text"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -13,12 +13,12 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/useby/useby/internal/adopt"
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local"
-	"github.com/useby/useby/internal/sampleagent"
-	"github.com/useby/useby/internal/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

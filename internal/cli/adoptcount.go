@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/useby/useby/internal/adopt"
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/text"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/advice"
-	"github.com/useby/useby/internal/census"
-	"github.com/useby/useby/internal/figure"
-	"github.com/useby/useby/internal/logscan"
+	"github.com/useby/useby/internal/analytics/advice"
+	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/humanize/figure"
 )
 
 // adviceView is what advise prints as JSON.

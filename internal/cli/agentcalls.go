@@ -8,9 +8,9 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/aws/secretsmanager"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/secret/secretsmanager"
 )
 
 // agentCalls is what the commands that call agents from this machine have in common.

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/useby/useby/internal/strictjson"
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/input/strictjson"
 	"github.com/useby/useby/shared/api"
 )
 

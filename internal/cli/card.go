@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/control"
-	"github.com/useby/useby/internal/suggest"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/humanize/suggest"
 	"github.com/useby/useby/shared/deadline"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/text"
 	"github.com/useby/useby/shared/api"
 )
 

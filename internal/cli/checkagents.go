@@ -7,10 +7,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/useby/useby/internal/adopt"
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/humanize/text"
 )
 
 // checkedView is what check --agents prints as JSON.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/sampleagent"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/text"
 )
 
 // console is where a command meets its user.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/census"
-	"github.com/useby/useby/internal/demo"
-	"github.com/useby/useby/internal/logscan"
-	summary "github.com/useby/useby/internal/report"
+	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/analytics/logscan"
+	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/cli/demo"
 )
 
 func demoCommand() *cobra.Command {

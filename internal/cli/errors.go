@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/suggest"
+	"github.com/useby/useby/internal/humanize/suggest"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/useby/useby/internal/suggest"
-	"github.com/useby/useby/internal/timestamp"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/input/timestamp"
 	"github.com/useby/useby/shared/policy"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/suggest"
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize/text"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -13,13 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/agent"
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/cli/probe"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/figure"
-	"github.com/useby/useby/internal/ledger"
-	"github.com/useby/useby/internal/probe"
-	"github.com/useby/useby/internal/suggest"
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize/text"
 	"github.com/useby/useby/shared/policy"
 )
 

@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/cli/probe"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/probe"
-	"github.com/useby/useby/internal/sampleagent"
 )
 
 func probeWith(t *testing.T, agent string, args ...string) result {

@@ -11,10 +11,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/athena"
-	"github.com/useby/useby/internal/athena/workgroup"
-	"github.com/useby/useby/internal/figure"
-	"github.com/useby/useby/internal/suggest"
+	"github.com/useby/useby/internal/aws/athena"
+	"github.com/useby/useby/internal/aws/athena/workgroup"
+	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/humanize/suggest"
 )
 
 // enquiry is one use of the query command.

@@ -17,10 +17,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/useby/useby/internal/athena/standin"
-	"github.com/useby/useby/internal/logbook/s3bucket"
-	"github.com/useby/useby/internal/rehearsal"
-	"github.com/useby/useby/internal/rig/moto"
+	"github.com/useby/useby/internal/aws/s3bucket"
+	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/testkit/rig/moto"
+	"github.com/useby/useby/internal/testkit/standin"
 )
 
 // pretendAWS sends all of the test's AWS calls to a handler on loopback.

@@ -14,12 +14,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/advice"
-	"github.com/useby/useby/internal/athena"
-	"github.com/useby/useby/internal/athena/standin"
-	"github.com/useby/useby/internal/rehearsal"
-	summary "github.com/useby/useby/internal/report"
-	"github.com/useby/useby/internal/rig/trino"
+	"github.com/useby/useby/internal/analytics/advice"
+	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/aws/athena"
+	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/testkit/standin"
+	"github.com/useby/useby/internal/testkit/trino"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

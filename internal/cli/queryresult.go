@@ -5,9 +5,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/useby/useby/internal/athena/workgroup"
-	"github.com/useby/useby/internal/figure"
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/aws/athena/workgroup"
+	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/humanize/text"
 )
 
 // resultView is what query prints as JSON. Columns gives the order of each row's keys.

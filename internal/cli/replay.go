@@ -12,17 +12,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/aws/deployment/outputs"
+	"github.com/useby/useby/internal/aws/queues"
+	"github.com/useby/useby/internal/aws/s3bucket"
+	"github.com/useby/useby/internal/cli/replay"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/deployment/outputs"
-	"github.com/useby/useby/internal/figure"
-	"github.com/useby/useby/internal/logbook/folder"
-	"github.com/useby/useby/internal/logbook/s3bucket"
-	"github.com/useby/useby/internal/notify"
-	"github.com/useby/useby/internal/notify/outbox"
-	"github.com/useby/useby/internal/notify/queues"
-	"github.com/useby/useby/internal/replay"
-	"github.com/useby/useby/internal/task"
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/outbox"
 )
 
 // replaying is one use of the replay command.

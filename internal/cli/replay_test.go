@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/logbook"
-	"github.com/useby/useby/internal/logbook/folder"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/local/folder"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/census"
-	"github.com/useby/useby/internal/figure"
-	summary "github.com/useby/useby/internal/report"
+	"github.com/useby/useby/internal/analytics/census"
+	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/humanize/figure"
 )
 
 func reportCommand(c *console) *cobra.Command {

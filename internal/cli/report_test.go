@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/rehearsal"
-	summary "github.com/useby/useby/internal/report"
+	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/testkit/rehearsal"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -14,10 +14,10 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/census"
-	"github.com/useby/useby/internal/figure"
-	"github.com/useby/useby/internal/logscan"
-	"github.com/useby/useby/internal/timestamp"
+	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/input/timestamp"
 	"github.com/useby/useby/shared/policy"
 )
 

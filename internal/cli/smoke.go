@@ -14,9 +14,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/deployment/outputs"
-	"github.com/useby/useby/internal/logscan"
-	"github.com/useby/useby/internal/smoke"
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/aws/deployment/outputs"
+	"github.com/useby/useby/internal/cli/smoke"
 	"github.com/useby/useby/shared/policy"
 )
 

@@ -5,7 +5,7 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/useby/useby/internal/smoke"
+	"github.com/useby/useby/internal/cli/smoke"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/text"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

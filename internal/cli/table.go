@@ -5,7 +5,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/text"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/useby/useby/internal/text"
+	"github.com/useby/useby/internal/humanize/text"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/local"
-	"github.com/useby/useby/internal/sampleagent"
 	"github.com/useby/useby/shared/api"
 )
 

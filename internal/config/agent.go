@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/policy"
 )
 

@@ -4,7 +4,7 @@ package config
 import (
 	"time"
 
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/useby/useby/internal/suggest"
+	"github.com/useby/useby/internal/humanize/suggest"
 	"github.com/useby/useby/shared/policy"
 )
 

@@ -15,7 +15,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )

@@ -3,7 +3,7 @@ package config
 import (
 	"regexp"
 
-	"github.com/useby/useby/internal/secret"
+	"github.com/useby/useby/internal/core/secret"
 )
 
 const exampleSecret = "helpdesk-token"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/useby/useby/internal/suggest"
+	"github.com/useby/useby/internal/humanize/suggest"
 	"github.com/useby/useby/shared/policy"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/useby/useby/internal/strictjson"
+	"github.com/useby/useby/internal/input/strictjson"
 )
 
 const maxBody = 1 << 20

@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/useby/useby/internal/agent/inbound"
-	"github.com/useby/useby/internal/control"
+	"github.com/useby/useby/internal/a2a/inbound"
+	"github.com/useby/useby/internal/core/control"
 )
 
 // PushPath is where agents push, with a task's id after it. The route exists only

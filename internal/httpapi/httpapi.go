@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/useby/useby/internal/control"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 )
 

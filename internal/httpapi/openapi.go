@@ -10,7 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/useby/useby/internal/strictjson"
+	"github.com/useby/useby/internal/input/strictjson"
 	"github.com/useby/useby/shared/api"
 )
 

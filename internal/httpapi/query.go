@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/useby/useby/internal/strictjson"
-	"github.com/useby/useby/internal/suggest"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/input/strictjson"
 )
 
 // decodeQuery fills a struct from a query. It refuses what it does not know,

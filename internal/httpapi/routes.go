@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"reflect"
 
-	"github.com/useby/useby/internal/control"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 )
 

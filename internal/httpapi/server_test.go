@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/control"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/httpapi"
-	"github.com/useby/useby/internal/ledger"
-	"github.com/useby/useby/internal/store/bolt"
+	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/useby/useby/internal/core/secret"
 	"github.com/useby/useby/internal/httpapi"
-	"github.com/useby/useby/internal/secret"
 )
 
 // localCaller is who a request comes from when there are no tokens to tell by.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/secret"
+	"github.com/useby/useby/internal/core/secret"
 )
 
 func TestOnlyTokensOpenTheAPIBeyondLoopback(t *testing.T) {

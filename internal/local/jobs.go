@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/useby/useby/internal/adopt"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/sweep"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/sweep"
 )
 
 const (

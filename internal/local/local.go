@@ -15,16 +15,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/useby/useby/internal/agent"
-	"github.com/useby/useby/internal/alarm/timers"
+	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/control"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/secret"
+	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/httpapi"
-	"github.com/useby/useby/internal/ledger"
-	"github.com/useby/useby/internal/metrics/prometheus"
-	"github.com/useby/useby/internal/secret"
-	"github.com/useby/useby/internal/store/bolt"
-	"github.com/useby/useby/internal/sweep"
+	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/internal/local/prometheus"
+	"github.com/useby/useby/internal/local/timers"
 )
 
 // storeFile is the store's name in the data folder.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"net/http"
 
-	"github.com/useby/useby/internal/store/bolt"
+	"github.com/useby/useby/internal/local/bolt"
 )
 
 const metricsPath = "/metrics"

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/store/storetest"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/storetest"
 )
 
 func TestMetricsCountWhatHappensAndNeedAToken(t *testing.T) {

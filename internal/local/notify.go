@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/notify"
-	"github.com/useby/useby/internal/notify/outbox"
-	"github.com/useby/useby/internal/secret"
-	"github.com/useby/useby/internal/store/bolt"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/core/secret"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/internal/local/outbox"
 	"github.com/useby/useby/shared/api"
 )
 

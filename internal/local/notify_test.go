@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/store/storetest"
+	"github.com/useby/useby/internal/testkit/storetest"
 )
 
 // lines is a log that can be waited on.

@@ -3,11 +3,11 @@ package local
 import (
 	"context"
 
-	"github.com/useby/useby/internal/logbook"
-	"github.com/useby/useby/internal/logbook/folder"
-	"github.com/useby/useby/internal/metrics"
-	"github.com/useby/useby/internal/store/bolt"
-	"github.com/useby/useby/internal/task"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/metrics"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/internal/local/folder"
 )
 
 // recorder stands in for the recorder function and its bucket.

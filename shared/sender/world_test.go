@@ -19,10 +19,10 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/control"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/httpapi"
-	"github.com/useby/useby/internal/ledger"
-	"github.com/useby/useby/internal/store/bolt"
+	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/deadline"

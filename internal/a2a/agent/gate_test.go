@@ -1,0 +1,212 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
+)
+
+func limited(maxConcurrent int) config.Agent {
+	settings := at(config.JSONRPC, config.Version10)
+	settings.MaxConcurrent = maxConcurrent
+	return settings
+}
+
+func TestUrgentCallersGoFirstAndOthersInTurn(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		p := n.pool(limited(1), Options{})
+		first := open(t, p)
+		var order []string
+		var callers sync.WaitGroup
+		for _, name := range []string{"routine 1", "urgent 1", "routine 2", "urgent 2"} {
+			callers.Go(func() {
+				line, _ := p.Open(t.Context(), "a", name[0] == 'u')
+				order = append(order, name)
+				line.Close()
+			})
+			synctest.Wait()
+		}
+		first.Close()
+		first.Close()
+		callers.Wait()
+		if want := []string{"urgent 1", "urgent 2", "routine 1", "routine 2"}; !slices.Equal(order, want) {
+			t.Errorf("the order was %v", order)
+		}
+
+		// Neither closing twice nor giving up has changed the room.
+		held := open(t, p)
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		if _, err := p.Open(ctx, "a", true); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatalf("a second line: %v", err)
+		}
+		held.Close()
+		open(t, p)
+	})
+}
+
+func TestConnectionsAreReused(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		n.serve("agent", func(w http.ResponseWriter, r *http.Request) {
+			<-time.After(time.Millisecond)
+			says(200, working)(w, r)
+		})
+		p := n.pool(limited(30), Options{})
+		for range 5 {
+			crowd(t, p, "")
+			elapse(time.Second)
+		}
+		if n.dials != 30 {
+			t.Errorf("%d connections for 30 callers", n.dials)
+		}
+	})
+}
+
+func TestRetryAfterPutsOffTheWholeAgent(t *testing.T) {
+	type wait struct {
+		header string
+		want   time.Duration
+	}
+	each(t, map[string]wait{
+		"seconds":    {"7", 7 * time.Second},
+		"a fraction": {"1.5", 1500 * time.Millisecond},
+		"a date":     {"Sat, 01 Jan 2000 00:01:00 GMT", time.Minute},
+		"for ever":   {"99999999999999999999999", longestRetryAfter},
+		"a far date": {"Fri, 31 Dec 9999 00:00:00 GMT", longestRetryAfter},
+	}, func(t *testing.T, n *network, c wait) {
+		n.serve("agent", says(429, "", "Retry-After", c.header))
+		p, until := n.pool(limited(2), Options{}), task.At(time.Now().Add(c.want))
+		line := open(t, p)
+		_, fault := line.GetTask(t.Context(), t1)
+		wantKind(t, fault, task.FaultUnreachable)
+		if fault.NotBefore != until {
+			t.Errorf("NotBefore is %s, want %s", fault.NotBefore, until)
+		}
+
+		n.serve("agent", says(200, working))
+		_, fault = line.CancelTask(t.Context(), t1, expired)
+		for _, fault := range []*task.Fault{fault, lookAt(t, p, "t2")} {
+			wantKind(t, fault, task.FaultPutOff)
+			if late := fault.NotBefore.Sub(until).Std(); late < 0 || late > c.want/10 {
+				t.Errorf("put off until %s after the wait", late)
+			}
+		}
+		n.expect("POST agent/a2a")
+		elapse(c.want)
+		wantKind(t, lookAt(t, p, "t1"), "")
+	})
+}
+
+func TestWhatDoesNotTripTheBreaker(t *testing.T) {
+	type trouble struct {
+		handler http.HandlerFunc
+		cancel  bool
+		tasks   int
+		want    task.FaultKind
+	}
+	each(t, map[string]trouble{
+		"hung cancels":              {hangs, true, 10, task.FaultHung},
+		"one task's hung looks":     {hangs, false, 1, task.FaultHung},
+		"a plain 503":               {says(503, ""), false, 10, task.FaultUnreachable},
+		"a senseless Retry-After":   {says(503, "", "Retry-After", "NaN"), false, 10, task.FaultUnreachable},
+		"a Retry-After in the past": {says(503, "", "Retry-After", "-5"), false, 10, task.FaultUnreachable},
+		"errors":                    {says(500, ""), false, 10, task.FaultAnswered},
+	}, func(t *testing.T, n *network, c trouble) {
+		n.serve("agent", c.handler)
+		p := n.pool(limited(1), Options{})
+		for i := range 10 {
+			line := open(t, p)
+			call := line.GetTask
+			if c.cancel {
+				call = func(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+					return line.CancelTask(ctx, ref, expired)
+				}
+			}
+			_, fault := call(t.Context(), sweep.Ref{TaskID: fmt.Sprint(i % c.tasks)})
+			wantKind(t, fault, c.want)
+			line.Close()
+		}
+	})
+}
+
+func TestAHangingAgentTurnsAwayThoseWhoWait(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		n.serve("agent", hangs)
+		p, began := n.pool(limited(4), Options{}), time.Now()
+		faults := make([]*task.Fault, 1000)
+		var callers sync.WaitGroup
+		for i := range faults {
+			callers.Go(func() { faults[i] = lookAt(t, p, fmt.Sprint(i)) })
+		}
+		elapse(timeout)
+		// Two more may get in before the third timeout is known.
+		callers.Wait()
+		if calls, took := len(n.take()), time.Since(began); calls > 6 || took > 2*timeout {
+			t.Errorf("%d calls in %s", calls, took)
+		}
+		returns := map[task.Time]bool{}
+		for _, fault := range faults {
+			if fault.Kind == task.FaultPutOff {
+				returns[fault.NotBefore] = true
+			}
+		}
+		if len(returns) < 100 {
+			t.Errorf("those put off come back at only %d different times", len(returns))
+		}
+	})
+}
+
+func TestTheBreakerProbesBacksOffAndRecovers(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		p := n.pool(limited(4), Options{})
+		for range strikesToTrip {
+			wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
+		}
+		for _, rest := range []time.Duration{1, 2, 4, 8, 16, 20, 20} {
+			rest *= time.Second
+			fault := lookAt(t, p, "t1")
+			wantKind(t, fault, task.FaultPutOff)
+			wait := time.Until(fault.NotBefore.Std())
+			if wait < rest || wait > rest*3/2 {
+				t.Fatalf("put off for %s during a rest of %s", wait, rest)
+			}
+			elapse(wait)
+
+			// A probe that makes no call leaves the chance to another.
+			open(t, p).Close()
+			probe := open(t, p)
+			wantKind(t, lookAt(t, p, "t2"), task.FaultPutOff)
+			_, fault = probe.GetTask(t.Context(), t1)
+			wantKind(t, fault, task.FaultUnreachable)
+			probe.Close()
+		}
+
+		n.serve("agent", says(200, working))
+		elapse(longestRest)
+		wantKind(t, lookAt(t, p, "t1"), "")
+		crowd(t, p, "")
+	})
+}
+
+func TestOnlyFailuresInARowCount(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		p := n.pool(limited(1), Options{})
+		for range 5 {
+			n.serve("agent", nil)
+			wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
+			wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
+			n.serve("agent", says(200, rpcError(-32001)))
+			wantKind(t, lookAt(t, p, "t1"), task.FaultNotFound)
+		}
+	})
+}

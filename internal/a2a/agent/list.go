@@ -1,0 +1,140 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2aclient"
+
+	"github.com/useby/useby/internal/a2a/reply"
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+)
+
+// ErrNoListTasks means that the agent, or the protocol that it speaks, has no ListTasks.
+var ErrNoListTasks = errors.New("the agent has no ListTasks")
+
+// Throttled is the fault of a call that the agent's rate limit turned away.
+type Throttled struct{ *task.Fault }
+
+func (t Throttled) Unwrap() error { return t.Fault }
+
+func (f *failure) err() error {
+	if f.throttled {
+		return Throttled{f.fault()}
+	}
+	return f.fault()
+}
+
+// pageSize is the most that A2A allows.
+const pageSize = 100
+
+// Page is some of an agent's tasks. It may be empty even if more follow.
+type Page struct {
+	Tasks []Listed
+	// Unreadable counts the entries that had no id or no known state.
+	Unreadable int
+	// Next is the token of the next page, or empty after the last.
+	Next string
+}
+
+// Listed is a task that an agent listed.
+type Listed struct {
+	TaskID string
+	// Tenant is the one that the list was asked for: the configured one, or else the card's.
+	Tenant string
+	// Sight's digests cannot be compared with a look's, since a list leaves parts out.
+	task.Sight
+}
+
+// ListTasks returns a page of the agent's tasks in one state, or in any if state is
+// empty. It waits its turn behind urgent callers. An error is ErrNoListTasks, a
+// *task.Fault, which may be Throttled, or the context's.
+func (p *Pool) ListTasks(ctx context.Context, agent string, state api.State, pageToken string) (Page, error) {
+	line, err := p.open(ctx, agent, false)
+	if err != nil {
+		return Page{}, err
+	}
+	defer line.Close()
+	page, r, failed := line.list(ctx, state, pageToken)
+	switch {
+	case failed == nil:
+		return page, nil
+	case ctx.Err() != nil:
+		return Page{}, ctx.Err()
+	case r.lacks(failed):
+		return Page{}, ErrNoListTasks
+	}
+	return Page{}, failed.err()
+}
+
+// FindTask describes one task as a list would, for an agent that has none. An error
+// is a *task.Fault, which may be Throttled, or the context's.
+func (p *Pool) FindTask(ctx context.Context, agent, taskID string) (Listed, error) {
+	line, err := p.open(ctx, agent, false)
+	if err != nil {
+		return Listed{}, err
+	}
+	defer line.Close()
+	sight, failed := line.getTask(ctx, sweep.Ref{TaskID: taskID})
+	if err := ctx.Err(); err != nil {
+		return Listed{}, err
+	} else if failed != nil {
+		return Listed{}, failed.err()
+	}
+	return Listed{TaskID: taskID, Tenant: line.agent.routes.known().tenant, Sight: sight}, nil
+}
+
+func (l *Line) list(ctx context.Context, state api.State, pageToken string) (Page, *route, *failure) {
+	var (
+		filter  a2a.TaskState
+		simpler workarounds
+	)
+	if state != "" {
+		simpler = unfilteredList
+		filter = a2a.TaskState("TASK_STATE_" + strings.ToUpper(strings.ReplaceAll(string(state), "-", "_")))
+	}
+	var got reply.Page
+	r, failed := l.do(ctx, call{
+		kind: listing, optional: true, simpler: simpler,
+		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+			request := &a2a.ListTasksRequest{Tenant: with.tenant, PageSize: pageSize, PageToken: pageToken, HistoryLength: new(0)}
+			if !with.using.has(unfilteredList) {
+				request.Status = filter
+			}
+			_, err := client.ListTasks(ctx, nil, request)
+			return err
+		},
+		read: func(format reply.Format, body []byte) *failure {
+			var ok bool
+			if got, ok = format.Page(body); !ok {
+				return unreadable("is not a list of tasks")
+			}
+			if got.Next != "" && got.Next == pageToken {
+				return unreadable("gives the same page for the next, so its list would never end")
+			}
+			return nil
+		},
+	})
+	if failed != nil {
+		if failed.status == http.StatusInternalServerError && r != nil && r.version == config.Version03 {
+			failed.text += ", and since it speaks A2A 0.3 it probably has no ListTasks"
+			failed.fix = "give the tasks' ids to useby adopt with --ids, or have senders register them"
+		}
+		return Page{}, r, failed
+	}
+
+	page := Page{Unreadable: got.Unreadable, Next: got.Next}
+	for _, t := range got.Tasks {
+		// Not every agent applies the filter.
+		if state == "" || t.State == state {
+			page.Tasks = append(page.Tasks, Listed{TaskID: t.ID, Tenant: r.tenant, Sight: t.Without(l.agent.IgnoreChanges)})
+		}
+	}
+	return page, r, nil
+}

@@ -1,0 +1,118 @@
+package sampleagent
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2aclient"
+
+	"github.com/useby/useby/shared/api"
+)
+
+// The tests of internal/a2a/agent drive most of this package, on every binding.
+
+func start(t testing.TB) (*Agent, *a2aclient.Client) {
+	t.Helper()
+	a, err := Start(Options{})
+	check(t, err)
+	t.Cleanup(a.Close)
+	client, err := a2aclient.NewFromEndpoints(t.Context(), []*a2a.AgentInterface{a2a.NewAgentInterface(a.Endpoint.URL, a2a.TransportProtocolJSONRPC)})
+	check(t, err)
+	return a, client
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestATaskGoesFromAnyOpenStateToAnyState(t *testing.T) {
+	a, client := start(t)
+	for from := range states {
+		for to, wire := range states {
+			task, err := a.NewTask(t.Context(), Script{State: from})
+			check(t, err)
+			if err := task.Set(t.Context(), to, "why"); (err != nil) != from.Terminal() {
+				t.Fatalf("from %s to %s: %v", from, to, err)
+			} else if err != nil {
+				continue
+			}
+			got, err := client.GetTask(t.Context(), &a2a.GetTaskRequest{ID: a2a.TaskID(task.ID)})
+			check(t, err)
+			if got.Status.State != wire || got.Status.Message == nil || task.State() != to || len(task.Looks()) != 1 {
+				t.Errorf("from %s to %s: got %+v", from, to, got.Status)
+			}
+		}
+	}
+}
+
+func TestAMessageOverTheNetworkStartsATaskThatCanBeCancelled(t *testing.T) {
+	_, client := start(t)
+	result, err := client.SendMessage(t.Context(), &a2a.SendMessageRequest{
+		Message: a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("hello")),
+		Config:  &a2a.SendMessageConfig{ReturnImmediately: true},
+	})
+	check(t, err)
+	got, err := client.CancelTask(t.Context(), &a2a.CancelTaskRequest{ID: result.TaskInfo().TaskID})
+	check(t, err)
+	if got.Status.State != a2a.TaskStateCanceled {
+		t.Errorf("got %+v", got.Status)
+	}
+}
+
+// Tests that look for ErrorText where it must not be rely on this.
+func TestARefusalHoldsErrorText(t *testing.T) {
+	a, client := start(t)
+	task, err := a.NewTask(t.Context(), Script{OnCancel: Refuse})
+	check(t, err)
+	_, err = client.CancelTask(t.Context(), &a2a.CancelTaskRequest{ID: a2a.TaskID(task.ID)})
+	if !errors.Is(err, a2a.ErrTaskNotCancelable) || !strings.Contains(err.Error(), ErrorText) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestHangAll(t *testing.T) {
+	a, client := start(t)
+	task, err := a.NewTask(t.Context(), Script{})
+	check(t, err)
+	a.HangAll(true)
+	hurried, stop := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer stop()
+	if _, err := client.GetTask(hurried, &a2a.GetTaskRequest{ID: a2a.TaskID(task.ID)}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v", err)
+	}
+	a.HangAll(false)
+	_, err = client.CancelTask(t.Context(), &a2a.CancelTaskRequest{ID: a2a.TaskID(task.ID)})
+	if err != nil || task.State() != api.StateCanceled {
+		t.Errorf("got %v, and the task is %s", err, task.State())
+	}
+}
+
+func TestOpenTasksHoldNoGoroutines(t *testing.T) {
+	a, _ := start(t)
+	const tasks = 500
+	before := runtime.NumGoroutine()
+	for range tasks {
+		_, err := a.NewTask(t.Context(), Script{})
+		check(t, err)
+	}
+	if grown := runtime.NumGoroutine() - before; grown > tasks/2 {
+		t.Errorf("%d tasks hold %d goroutines", tasks, grown)
+	}
+}
+
+func BenchmarkNewTask(b *testing.B) {
+	a, _ := start(b)
+	b.ReportAllocs()
+	for b.Loop() {
+		_, err := a.NewTask(b.Context(), Script{})
+		check(b, err)
+	}
+}

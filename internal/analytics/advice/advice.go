@@ -1,0 +1,223 @@
+// Package advice says what each clock's limit should be, and how sure that is.
+package advice
+
+import (
+	"math"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/analytics/survival"
+	"github.com/useby/useby/shared/policy"
+)
+
+const (
+	// fewest is the least number of tasks from which anything is estimated.
+	fewest = 20
+	// headroom allows for tomorrow's tasks being slower than those measured.
+	headroom = 1.25
+	// brief is the longest that a task can take and still end "in seconds".
+	brief = 30_000
+)
+
+// Advice is about one clock, for one agent's tasks under one policy. Times are in
+// milliseconds, and nil where the data cannot tell.
+type Advice struct {
+	Agent  string       `json:"agent"`
+	Policy string       `json:"policy"`
+	Clock  policy.Clock `json:"clock"`
+	// Samples counts tasks, or stays for a clock that times those. Censored counts
+	// the samples that were not seen to their natural end.
+	Samples  int `json:"samples"`
+	Censored int `json:"censored"`
+	// QuantileMs is the least limit that lets the share asked for through, and LowMs
+	// and HighMs are its 95% interval.
+	QuantileMs  *int64 `json:"quantileMs"`
+	LowMs       *int64 `json:"lowMs"`
+	HighMs      *int64 `json:"highMs"`
+	SuggestedMs *int64 `json:"suggestedMs"`
+	// Present is nil if the policy does not run the clock.
+	Present *Cost `json:"present"`
+	// Change is nil unless the policy's latest change bears on the clock.
+	Change   *Change   `json:"change,omitempty"`
+	Findings []Finding `json:"findings"`
+	// Note holds the text of every finding.
+	Note string `json:"note"`
+}
+
+// Has reports whether any finding is of a kind.
+func (a Advice) Has(kind Kind) bool {
+	for _, f := range a.Findings {
+		if f.Kind == kind {
+			return true
+		}
+	}
+	return false
+}
+
+// Suggestion returns the limit to put in the policy, or zero if there is none. A
+// policy cannot change a limit that registrations set.
+func (a Advice) Suggestion() int64 {
+	if a.SuggestedMs == nil || a.Has(Needless) || a.sendersSet() {
+		return 0
+	}
+	return *a.SuggestedMs
+}
+
+func (a Advice) sendersSet() bool { return a.Present != nil && a.Present.Own }
+
+// Cost is what a limit did under one revision of its policy.
+type Cost struct {
+	Revision string `json:"revision"`
+	// LimitMs is zero if the revision had none, and the median if it Varies by task.
+	LimitMs int64 `json:"limitMs"`
+	Varies  bool  `json:"varies"`
+	// Own says that the limit is the registrations', and not the policy's.
+	Own    bool `json:"own"`
+	Shadow bool `json:"shadow"`
+	// Cancelled counts those of Settled that it cancelled, or in shadow would have.
+	Cancelled int `json:"cancelled"`
+	Settled   int `json:"settled"`
+}
+
+func costOf(r *census.Revision, name policy.Clock) Cost {
+	c := r.Clock(name)
+	return Cost{Revision: r.Hash, LimitMs: c.Limit, Varies: c.Varies, Own: c.Own, Shadow: r.Shadow, Cancelled: c.Cut(), Settled: c.Settled}
+}
+
+// All advises on every group, for limits that let the share keep through.
+func All(t *census.Census, keep float64) []Advice {
+	all := []Advice{}
+	for _, g := range t.Groups {
+		all = append(all, For(g, keep)...)
+	}
+	return all
+}
+
+// For advises on each clock that a group's policy runs, or that its tasks give cause to.
+func For(g *census.Group, keep float64) (all []Advice) {
+	for _, name := range policy.Clocks() {
+		if q := ask(g, name, keep); q.arises() {
+			all = append(all, q.answer())
+		}
+	}
+	return all
+}
+
+// question asks what one clock's limit should be.
+type question struct {
+	group *census.Group
+	clock policy.Clock
+	curve survival.Curve
+	keep  float64
+	// quantile is empty where the data cannot tell. It takes a pass over the curve.
+	quantile func() survival.Quantile
+}
+
+func ask(g *census.Group, clock policy.Clock, keep float64) question {
+	q := question{group: g, clock: clock, curve: g.Curves[clock], keep: keep}
+	q.quantile = sync.OnceValue(q.findQuantile)
+	return q
+}
+
+func (q question) present() *census.Clock { return q.group.Revisions[0].Clock(q.clock) }
+
+func (q question) arises() bool {
+	for _, r := range q.group.Revisions {
+		if c := r.Clock(q.clock); c.Cut() > 0 || c.Limit > 0 && q.curve.Samples > 0 {
+			return true
+		}
+	}
+	return q.clock == policy.TTL || q.timesWaits() && q.curve.Samples > 0
+}
+
+func (q question) timesWaits() bool {
+	return q.clock == policy.InputRequired || q.clock == policy.AuthRequired
+}
+
+// undercounts reports whether the clock counts only what looks confirm. A shorter
+// limit brings closer looks, under which the same task can read far higher.
+func (q question) undercounts() bool { return q.clock == policy.Idle || q.clock == policy.Working }
+
+// tasks is how many tasks the samples are from, at most. One task's waits are alike,
+// so however many it has, they are not a sample.
+func (q question) tasks() int {
+	if q.timesWaits() {
+		return min(q.curve.Samples, q.group.Waited)
+	}
+	return q.curve.Samples
+}
+
+// enough reports whether the samples can be expected to hold one that is slower
+// than the quantile.
+func (q question) enough() bool {
+	return q.tasks() >= fewest && float64(q.curve.Samples)*(1-q.keep) > 0.999
+}
+
+func (q question) findQuantile() survival.Quantile {
+	if !q.enough() {
+		return survival.Quantile{}
+	}
+	if quantile := q.curve.Quantile(q.keep); quantile.Time != nil {
+		return quantile
+	}
+	return survival.Quantile{}
+}
+
+// estimated returns the limit that the curve alone supports. It starts from the
+// top of the interval, because a limit that is too short costs more than one too long.
+func (q question) estimated() *int64 {
+	high := q.quantile().High
+	if high == nil {
+		return nil
+	}
+	return new(roundUp(float64(*high) * headroom))
+}
+
+// floor returns the shortest limit that an undercounting clock is known to be safe
+// at: the one it has, or else one that whole tasks finish within.
+func (q question) floor() *int64 {
+	whole := ask(q.group, policy.TTL, q.keep).estimated()
+	if limit := q.present().Limit; limit > 0 && (whole == nil || limit < *whole) {
+		return &limit
+	}
+	return whole
+}
+
+func (q question) answer() Advice {
+	quantile := q.quantile()
+	a := Advice{
+		Agent: q.group.Agent, Policy: q.group.Policy, Clock: q.clock, Samples: q.curve.Samples, Censored: q.curve.Censored,
+		QuantileMs: quantile.Time, LowMs: quantile.Low, HighMs: quantile.High, SuggestedMs: q.estimated(), Change: q.change(),
+	}
+	if q.undercounts() && a.SuggestedMs != nil {
+		if floor := q.floor(); floor == nil || *floor > *a.SuggestedMs {
+			a.SuggestedMs = floor
+		}
+	}
+	if c := q.present(); c.Limit > 0 || c.Cut() > 0 {
+		a.Present = new(costOf(q.group.Revisions[0], q.clock))
+	}
+	a.Findings = q.findings(a)
+	var note []string
+	for _, f := range a.Findings {
+		note = append(note, f.Text)
+	}
+	a.Note = strings.Join(note, " ")
+	return a
+}
+
+// roundUp returns a limit that a person would write, at most a sixth above ms.
+func roundUp(ms float64) int64 {
+	const day = 24 * time.Hour
+	grain := time.Second
+	for _, coarser := range []time.Duration{
+		5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour, day,
+	} {
+		if float64(coarser.Milliseconds()) <= ms/6 {
+			grain = coarser
+		}
+	}
+	return max(int64(math.Ceil(ms/float64(grain.Milliseconds()))), 1) * grain.Milliseconds()
+}

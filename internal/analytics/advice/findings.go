@@ -1,0 +1,258 @@
+package advice
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Kind says what a finding is about.
+type Kind string
+
+// The kinds of finding.
+const (
+	Estimate      Kind = "estimate"
+	TooFew        Kind = "too-few"
+	CannotTell    Kind = "cannot-tell"
+	Undercounted  Kind = "undercounted"
+	Costs         Kind = "cost"
+	InTime        Kind = "in-time"
+	KillsProgress Kind = "kills-progress"
+	Needless      Kind = "needless"
+	Changed       Kind = "change"
+	SeveralWaits  Kind = "several-waits"
+	Adopted       Kind = "adopted"
+)
+
+// Finding is one thing that the data shows, in words.
+type Finding struct {
+	Kind Kind   `json:"kind"`
+	Text string `json:"text"`
+}
+
+func finding(kind Kind, format string, args ...any) *Finding {
+	return &Finding{kind, fmt.Sprintf(format, args...)}
+}
+
+func (q question) findings(a Advice) (all []Finding) {
+	for _, f := range []*Finding{
+		q.needless(), q.estimate(a), q.undercounted(a), q.cost(a), q.inTime(), q.killsProgress(),
+		q.changed(a.Change), q.severalWaits(a), q.adopted(),
+	} {
+		if f != nil {
+			all = append(all, *f)
+		}
+	}
+	return all
+}
+
+// unit names what the clock's samples are.
+func (q question) unit() string {
+	if census.TimesStays(q.clock) {
+		return "wait"
+	}
+	return "task"
+}
+
+// within says what it is for samples to get through a limit.
+func (q question) within() string {
+	switch q.clock {
+	case policy.Submitted:
+		return "of waits to start are over within"
+	case policy.Working:
+		return "of tasks complete with work of at most"
+	case policy.InputRequired, policy.AuthRequired:
+		return "of waits are answered within"
+	case policy.Idle:
+		return "of tasks complete with no silence longer than"
+	}
+	return "of tasks complete within"
+}
+
+func (q question) estimate(a Advice) *Finding {
+	switch {
+	case !q.enough():
+		return finding(TooFew, "The data cannot tell from %s: a limit that keeps %s takes about %s.",
+			figure.Count(q.tasks(), q.fewUnit()), figure.Share(q.keep), figure.Number(q.needed()))
+	case a.QuantileMs == nil:
+		return finding(CannotTell, "The data cannot tell: %s %s", q.known(), q.findOut())
+	case a.HighMs != nil:
+		return finding(Estimate, "%s %s %s.", figure.Share(q.keep), q.within(), figure.Duration(*a.QuantileMs))
+	}
+	more := q.findOut()
+	if q.curve.Samples < q.needed() {
+		more = fmt.Sprintf("That takes about %s.", figure.Count(q.needed(), q.unit()))
+	}
+	return finding(CannotTell, "About %s %s %s, but the data cannot tell how much longer it might be, so no limit is suggested. %s",
+		figure.Share(q.keep), q.within(), figure.Duration(*a.QuantileMs), more)
+}
+
+func (q question) fewUnit() string {
+	if q.tasks() < q.curve.Samples {
+		return "task"
+	}
+	return q.unit()
+}
+
+// needed is about how many uncensored samples close the quantile's interval.
+func (q question) needed() int { return max(fewest, int(math.Round(5/(1-q.keep)))) }
+
+// known says how far the curve got.
+func (q question) known() string {
+	if len(q.curve.Steps) == 0 {
+		return fmt.Sprintf("no %s was seen to its natural end.", q.unit())
+	}
+	last := q.curve.Steps[len(q.curve.Steps)-1]
+	return fmt.Sprintf("only %s %s %s, and the rest were cut short or are still open.",
+		figure.Share(math.Floor((1-last.Running)*1000+1e-6)/1000), q.within(), figure.Duration(last.Time))
+}
+
+func (q question) findOut() string {
+	if q.group.Revisions[0].Shadow {
+		return "Leave the policy in shadow until more have ended. If the rest never do, no limit keeps that many: lower --keep."
+	}
+	for _, name := range policy.Clocks() {
+		if q.group.Revisions[0].Clock(name).Expired > 0 {
+			return "To find out, set shadow: true on the policy for a while, so that slow ones are watched to their end."
+		}
+	}
+	return "No clock is cancelling them, so shadow would show no more. Wait for more to end; if the rest never do, lower --keep."
+}
+
+func (q question) undercounted(a Advice) *Finding {
+	estimated := q.estimated()
+	switch {
+	case !q.undercounts() || estimated == nil || a.SuggestedMs != nil && *a.SuggestedMs == *estimated:
+		return nil
+	case a.SuggestedMs == nil:
+		return finding(Undercounted, "Looks miss some of this time, so no limit is suggested. Try one in shadow.")
+	}
+	return finding(Undercounted, "Looks miss some of this time, and a shorter limit brings closer looks that miss less. Try any limit below %s in shadow first.",
+		figure.Limit(*a.SuggestedMs))
+}
+
+func (q question) cost(a Advice) *Finding {
+	c := q.present()
+	if a.Present == nil || c.Settled == 0 {
+		return nil
+	}
+	limit := "The present limit"
+	if c.Own {
+		limit = "The " + ownLimit(*a.Present)
+	} else if c.Limit > 0 {
+		limit += " of " + figure.Limit(c.Limit)
+	}
+	words := fmt.Sprintf("%s cancelled %s", limit, q.portion(*a.Present))
+	if a.Present.Shadow {
+		words = fmt.Sprintf("%s would have cancelled %s", limit, q.portion(*a.Present))
+	}
+	if c.WouldCancel > 0 {
+		words += fmt.Sprintf(", of which %s went on to complete", figure.Number(c.Spared))
+	}
+	if c.Escalated > 0 {
+		words += ", and escalated " + figure.Count(c.Escalated, "task")
+	}
+	return finding(Costs, "%s.", words)
+}
+
+// ownLimit names a limit that registrations set.
+func ownLimit(c Cost) string {
+	if c.Varies || c.LimitMs == 0 {
+		return "tasks' own limits"
+	}
+	return "tasks' own limit of " + figure.Limit(c.LimitMs)
+}
+
+func (q question) portion(c Cost) string {
+	if c.Cancelled == 0 {
+		return "none of " + figure.Count(c.Settled, q.unit())
+	}
+	return fmt.Sprintf("%s of %s (%s)", figure.Number(c.Cancelled), figure.Count(c.Settled, q.unit()), figure.Ratio(c.Cancelled, c.Settled))
+}
+
+func (q question) inTime() *Finding {
+	r, c := q.group.Revisions[0], q.present()
+	switch {
+	case q.clock != policy.TTL || c.Limit == 0 || r.Closed == 0 || q.needless() != nil:
+		return nil
+	case c.Own:
+		return finding(InTime, "Registrations set this limit, so it comes from each result's use and not from the data: %s completed in time.",
+			figure.Ratio(r.InTime, r.Closed))
+	}
+	return finding(InTime, "If results go stale, let their use set the limit: %s completed in time.", figure.Ratio(r.InTime, r.Closed))
+}
+
+func (q question) killsProgress() *Finding {
+	c := q.present()
+	if c.Progressing == 0 || 10*c.Progressing < c.Expired {
+		return nil
+	}
+	return finding(KillsProgress, "This clock is killing work that was still making progress: %s of the %s that it cancelled. Put a step such as renew: %s before cancel, or use an idle clock.",
+		figure.Number(c.Progressing), figure.Number(c.Expired), figure.Limit(roundUp(float64(c.Limit)/2)))
+}
+
+func (q question) needless() *Finding {
+	g := q.group
+	if q.clock != policy.TTL || q.curve.Samples-q.curve.Censored < fewest || g.Waited+g.Asked+g.Outcomes.Unseen > 0 || q.curve.Running(brief) > 0.001 {
+		return nil
+	}
+	for _, r := range g.Revisions {
+		if r.Clock(policy.TTL).Cut() > 0 {
+			return nil
+		}
+	}
+	return finding(Needless, "A ttl is not worth having here: these tasks end in seconds and never wait. A timeout on the call would do.")
+}
+
+func (q question) changed(c *Change) *Finding {
+	if c == nil {
+		return nil
+	}
+	terms := func(c Cost) string {
+		words := "no limit"
+		if c.Own {
+			words = "the " + ownLimit(c)
+		} else if c.LimitMs > 0 {
+			words = figure.Limit(c.LimitMs)
+		}
+		if c.Shadow {
+			words += " in shadow"
+		}
+		return words
+	}
+	change := fmt.Sprintf("the change from %s to %s", terms(c.Before), terms(c.After))
+	if terms(c.Before) == terms(c.After) {
+		change = fmt.Sprintf("the change from revision %s to %s", c.Before.Revision, c.After.Revision)
+	}
+	verdict := fmt.Sprintf("T%s %s", change[1:], c.Verdict)
+	if c.Verdict == TooEarly {
+		verdict = fmt.Sprintf("It is too early to tell whether %s worked", change)
+	}
+	words := fmt.Sprintf("%s: cancels went from %s to %s, against a target of %s", verdict, q.portion(c.Before), q.portion(c.After), figure.Share(1-q.keep))
+	if open := q.present().Pending; c.Verdict == TooEarly && open > 0 {
+		words += fmt.Sprintf(", with %s still open", figure.Number(open))
+	}
+	return finding(Changed, "%s.", words)
+}
+
+func (q question) severalWaits(a Advice) *Finding {
+	if !q.timesWaits() || a.QuantileMs == nil || q.group.Waited == 0 {
+		return nil
+	}
+	each := float64(q.curve.Samples) / float64(q.group.Waited)
+	if each < 1.5 {
+		return nil
+	}
+	return finding(SeveralWaits, "A task that waits does so %.1f times on average, so keeping %s of waits may keep only %s of those tasks.",
+		each, figure.Share(q.keep), figure.Share(math.Round(math.Pow(q.keep, each)*100)/100))
+}
+
+func (q question) adopted() *Finding {
+	if q.group.Adopted == 0 || q.clock != policy.TTL && q.clock != policy.Working {
+		return nil
+	}
+	return finding(Adopted, "The estimate leaves out %s, whose start is unknown.", figure.Count(q.group.Adopted, "adopted task"))
+}

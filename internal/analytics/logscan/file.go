@@ -1,0 +1,145 @@
+package logscan
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/useby/useby/internal/core/logbook"
+)
+
+// held is how much of a file is unpacked at once. It is far longer than any row.
+const held = 1 << 20
+
+// reader reads one file after another, and keeps its buffers between them.
+type reader struct {
+	*scan
+	file   watched
+	packed *bufio.Reader
+	gzip   gzip.Reader
+	text   *bufio.Reader
+
+	outcome logbook.Outcome
+	event   logbook.Event
+	// outcomes and events read into those.
+	outcomes, events *layout
+}
+
+func newReader(s *scan) *reader {
+	r := &reader{scan: s, packed: bufio.NewReaderSize(nil, 32<<10), text: bufio.NewReaderSize(nil, held)}
+	r.outcomes, r.events = layoutOf(&r.outcome), layoutOf(&r.event)
+	return r
+}
+
+// watched tells a failure to fetch a file from a fault in what it holds.
+type watched struct {
+	ctx context.Context
+	io.ReadCloser
+	failed error
+}
+
+func (w *watched) Read(p []byte) (n int, err error) {
+	if err = w.ctx.Err(); err == nil {
+		n, err = w.ReadCloser.Read(p)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.failed = err
+	}
+	return n, err
+}
+
+// damage is a fault in a file's packing.
+type damage struct{ error }
+
+// read takes in a file, and says what it left out. Damage shows only at a file's
+// end, and may have garbled any row, so none is used until that has been reached.
+func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err error) {
+	if reason := misplaced(key); reason != "" {
+		return &Skipped{File: key, Reason: reason}, nil
+	}
+	rows := func() (err error) {
+		skipped, err = r.rows(key)
+		return err
+	}
+	fits := false
+	err = r.unpack(ctx, key, func() error {
+		_, err := r.text.Peek(held)
+		if fits = errors.Is(err, io.EOF); fits {
+			return rows()
+		} else if err == nil {
+			_, err = r.text.WriteTo(io.Discard)
+		}
+		return err
+	})
+	if err == nil && !fits {
+		err = r.unpack(ctx, key, rows)
+	}
+
+	switch d, damaged := errors.AsType[damage](err); {
+	case errors.Is(err, fs.ErrNotExist):
+		return &Skipped{File: key, Reason: "it was listed, but is not there"}, nil
+	case !damaged:
+		return skipped, err
+	case errors.Is(d.error, io.ErrUnexpectedEOF), errors.Is(d.error, io.EOF):
+		return &Skipped{File: key, Reason: "it is truncated"}, nil
+	case errors.Is(d.error, gzip.ErrHeader):
+		return &Skipped{File: key, Reason: "it is not gzip"}, nil
+	default:
+		return &Skipped{File: key, Reason: "it is damaged: " + d.Error()}, nil
+	}
+}
+
+// unpack points r.text at a file for the length of a call.
+func (r *reader) unpack(ctx context.Context, key string, use func() error) error {
+	file, err := r.source.Open(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	r.file = watched{ctx: ctx, ReadCloser: file}
+	r.packed.Reset(&r.file)
+	if err = r.gzip.Reset(r.packed); err == nil {
+		// Hiding WriteTo keeps every read on the one path.
+		r.text.Reset(struct{ io.Reader }{&r.gzip})
+		err = use()
+	}
+	if err != nil && r.file.failed == nil {
+		return damage{err}
+	}
+	return r.file.failed
+}
+
+func (r *reader) rows(key string) (skipped *Skipped, _ error) {
+	take := r.takeEvent
+	if strings.HasPrefix(key, logbook.Outcomes) {
+		take = r.takeOutcome
+	}
+	for {
+		line, err := r.text.ReadSlice('\n')
+		reason := ""
+		for errors.Is(err, bufio.ErrBufferFull) {
+			reason = notARow
+			_, err = r.text.ReadSlice('\n')
+		}
+		if reason == "" && len(bytes.TrimSpace(line)) > 0 {
+			reason = take(line)
+		}
+		if reason != "" {
+			if skipped == nil {
+				skipped = &Skipped{File: key, Reason: reason}
+			}
+			skipped.Rows++
+		}
+		if errors.Is(err, io.EOF) {
+			return skipped, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}

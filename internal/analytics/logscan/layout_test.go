@@ -1,0 +1,63 @@
+package logscan
+
+import (
+	"bytes"
+	"encoding/json"
+	"reflect"
+	"testing"
+
+	"github.com/useby/useby/internal/core/logbook"
+)
+
+func encoded[Row logbook.Outcome | logbook.Event](t testing.TB, row Row) []byte {
+	line, err := json.Marshal(row)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(line, '\n')
+}
+
+var fullOutcome = logbook.Outcome{
+	Subject: logbook.Subject{V: 1, EventID: "n1-4", Agent: "café"}, Reason: `"quoted", twice: ""`, Late: true,
+	DurationMs: 90_000, CancelLagMs: new(int64(0)), LimitMs: new(int64(120)), Labels: `{"a":"b"}`,
+}
+
+// A column that the layout could not read would go unnoticed, but for the time it took.
+func TestTheLayoutReadsWhatTheRecorderWrites(t *testing.T) {
+	var outcome logbook.Outcome
+	outcomes := layoutOf(&outcome)
+	for _, want := range []logbook.Outcome{fullOutcome, {}, fullOutcome} {
+		if !outcomes.read(encoded(t, want)) || !reflect.DeepEqual(outcome, want) {
+			t.Errorf("got %+v, want %+v", outcome, want)
+		}
+	}
+	outcome.CancelSent = new(true)
+	if older := bytes.Replace(encoded(t, fullOutcome), []byte(`,"cancel_sent":null`), nil, 1); !outcomes.read(older) || !reflect.DeepEqual(outcome, fullOutcome) {
+		t.Errorf("a row without its last column was read as %+v", outcome)
+	}
+	event, want := logbook.Event{}, logbook.Event{Type: "registered", StayedMs: new(int64(7)), Limits: `{"ttl":5000}`}
+	if !layoutOf(&event).read(encoded(t, want)) || !reflect.DeepEqual(event, want) {
+		t.Errorf("got %+v, want %+v", event, want)
+	}
+}
+
+func FuzzTheLayoutAgreesWithADecoder(f *testing.F) {
+	line := encoded(f, fullOutcome)
+	f.Add(line)
+	f.Add(line[:len(line)/2])
+	for _, odd := range []string{`\\`, `\\\"`, `\n`, `\u00e9`, "\xff", "\t", `"`, `\`} {
+		f.Add(bytes.Replace(line, []byte("é"), []byte(odd), 1))
+	}
+	for _, odd := range []string{"", "-1", "01", "1.5", "1e3", "null", "99999999999999999999", " 1"} {
+		f.Add(bytes.Replace(line, []byte("90000"), []byte(odd), 1))
+	}
+	f.Fuzz(func(t *testing.T, line []byte) {
+		var got, want logbook.Outcome
+		if !layoutOf(&got).read(line) {
+			return
+		}
+		if err := json.Unmarshal(line, &want); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v: %v", got, want, err)
+		}
+	})
+}

@@ -1,0 +1,190 @@
+package logscan
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/useby/useby/internal/aws/s3bucket"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/testkit/rig/moto"
+)
+
+// ids is a Sink that keeps each row's event_id.
+type ids []string
+
+func (s *ids) Outcome(row *logbook.Outcome, _ Times) { *s = append(*s, strings.Clone(row.EventID)) }
+func (s *ids) Event(row *logbook.Event, _ Times)     { *s = append(*s, strings.Clone(row.EventID)) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, source Source, window Window) (got ids, c Coverage) {
+	t.Helper()
+	told := 0
+	c, err := Scan(t.Context(), source, window, &got, func(done, total int) { told = min(done, total) })
+	must(t, err)
+	if told != c.Files {
+		t.Errorf("progress reached %d of %d files", told, c.Files)
+	}
+	slices.Sort(got)
+	return got, c
+}
+
+func pack(lines ...string) []byte {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = io.WriteString(w, strings.Join(lines, "\n")) // A buffer takes everything.
+	_ = w.Close()
+	return packed.Bytes()
+}
+
+func outcome(id, created, closed string) string {
+	return fmt.Sprintf(`{"v":1,"event_id":%q,"outcome":"finished","created_at":"2026-03-%s:00:00Z","closed_at":"2026-03-%s:00:00Z"}`, id, created, closed)
+}
+
+func row(id string) string { return outcome(id, "02T09", "02T10") }
+
+func TestWhatIsNotARowIsNamedSkippedAndCounted(t *testing.T) {
+	const day = "outcomes/dt=2026-03-02/"
+	long := slices.Repeat([]string{row("long")}, 3*held/len(row("long")))
+	cut := func(file []byte) []byte { return file[:len(file)-5] }
+	garbled := pack(row("garbled"))
+	garbled[len(garbled)-6] ^= 1
+	files := rehearsal.Memory{
+		day + "a.jsonl.gz":                pack(row("a"), "", `{"later":[1],"event_id":"b\u00e9","outcome":"lost","closed_at":"2026-03-02T11:00:00+01:00"}`+"\r", ""),
+		day + "long.jsonl.gz":             pack(long...),
+		day + "cut.jsonl.gz":              cut(pack(row("cut"))),
+		day + "cut-long.jsonl.gz":         cut(pack(long...)),
+		day + "empty.jsonl.gz":            nil,
+		day + "garbled.jsonl.gz":          garbled,
+		day + "plain.jsonl.gz":            []byte(row("plain")),
+		day + "newer.jsonl.gz":            pack(`{"v":2,"event_id":{"changed":true}}`, row("c")),
+		day + "foreign.jsonl.gz":          pack(`{"name":"x"}`, "[1]", "null", row("x")[:40], row("x")+row("y"), strings.Repeat("x", 2*held+5), row("d")),
+		day + "notes.txt":                 nil,
+		"outcomes/a.jsonl.gz":             pack(row("stray")),
+		"events/dt=2026-03-02/a.jsonl.gz": pack(row("in the wrong log")),
+		"unreadable/dt=2026-03-02/0.json": nil,
+		"useby.db":                        nil,
+	}
+	dir := t.TempDir()
+	must(t, files.Save(dir))
+
+	got, coverage := read(t, Folder(dir), Window{})
+	if len(got) != 4+len(long) || !slices.Equal(slices.Compact(got), ids{"a", "bé", "c", "d", "long"}) {
+		t.Errorf("got %d rows: %q", len(got), slices.Compact(got))
+	}
+	want := []Skipped{
+		{"events/dt=2026-03-02/a.jsonl.gz", 1, notARow},
+		{"outcomes/a.jsonl.gz", 0, "it is not in a dt=YYYY-MM-DD folder"},
+		{day + "cut-long.jsonl.gz", 0, "it is truncated"},
+		{day + "cut.jsonl.gz", 0, "it is truncated"},
+		{day + "empty.jsonl.gz", 0, "it is truncated"},
+		{day + "foreign.jsonl.gz", 6, notARow},
+		{day + "garbled.jsonl.gz", 0, "it is damaged: gzip: invalid checksum"},
+		{day + "newer.jsonl.gz", 1, "in format 2, which needs a newer useby"},
+		{day + "notes.txt", 0, "it is not named as a log's files are"},
+		{day + "plain.jsonl.gz", 0, "it is not gzip"},
+		{"unreadable/dt=2026-03-02/0.json", 0, "the recorder could not read this change, so its events are in neither log"},
+	}
+	if !slices.Equal(coverage.Skipped, want) || coverage.Files != len(files)-1 {
+		t.Errorf("of %d files it skipped %+v", coverage.Files, coverage.Skipped)
+	}
+}
+
+func TestAWindowInAFolderAndABucket(t *testing.T) {
+	files := rehearsal.Memory{
+		"outcomes/dt=2026-03-01/a.jsonl.gz": nil,
+		"outcomes/dt=2026-03-02/a.jsonl.gz": pack(outcome("older", "01T23", "02T09"), outcome("first", "02T00", "02T01")),
+		"outcomes/dt=2026-03-03/a.jsonl.gz": pack(outcome("last", "03T09", "03T22"), outcome("older", "01T23", "03T23")),
+		"outcomes/dt=2026-03-04/a.jsonl.gz": pack(outcome("still open", "03T09", "04T00")),
+	}
+	dir := t.TempDir()
+	must(t, files.Save(dir))
+
+	server, err := moto.Start(t.Context())
+	must(t, err)
+	defer server.Close()
+	client := s3.NewFromConfig(server.Config())
+	bucket, err := OpenBucket(client, "s3://logs/copy/")
+	must(t, err)
+	if _, err := Scan(t.Context(), bucket, Window{}, new(ids), nil); !strings.Contains(fmt.Sprint(err), "s3://logs/copy/events/") {
+		t.Errorf("without the bucket: %v", err)
+	}
+	_, err = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("logs")})
+	must(t, err)
+	for key, data := range files {
+		must(t, s3bucket.New(client, "logs").Put(t.Context(), "copy/"+key, data))
+	}
+
+	window := Window{Since: rehearsal.Start, Until: rehearsal.Start.AddDate(0, 0, 2)}
+	for _, source := range []Source{Folder(dir), bucket} {
+		got, c := read(t, source, window)
+		if !slices.Equal(got, ids{"first", "last"}) || c.Files != 2 || len(c.Skipped) > 0 || !c.Horizon.Equal(window.Until.Add(-time.Hour)) {
+			t.Errorf("%T: got %q from %+v", source, got, c)
+		}
+		if got, c := read(t, source, Window{}); len(got) != 5 || len(c.Skipped) != 1 {
+			t.Errorf("%T: with no window, got %q from %+v", source, got, c)
+		}
+	}
+	for _, part := range []string{"s3://logs/outcomes/", "s3://logs/events/dt=2026-03-02"} {
+		if _, err := OpenBucket(nil, part); !strings.Contains(fmt.Sprint(err), "such as s3://logs,") {
+			t.Errorf("OpenBucket(%q) = %v, want it to name the bucket", part, err)
+		}
+	}
+	if _, err := OpenFolder(filepath.Join(dir, "outcomes")); !strings.HasSuffix(fmt.Sprint(err), dir) {
+		t.Errorf("one log in place of the folder: %v", err)
+	}
+	if _, err := OpenFolder(filepath.Join(dir, "outcomes/dt=2026-03-02")); !strings.HasSuffix(fmt.Sprint(err), dir) {
+		t.Errorf("one day in place of the folder: %v", err)
+	}
+}
+
+// dropping is a Source whose connection fails part of the way through each file.
+type dropping struct{ rehearsal.Memory }
+
+func (d dropping) Open(_ context.Context, key string) (io.ReadCloser, error) {
+	return io.NopCloser(io.MultiReader(bytes.NewReader(d.Memory[key][:20]), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
+}
+
+func TestAFailedFetchIsNotADamagedFile(t *testing.T) {
+	files := rehearsal.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(row("a"))}
+	if _, err := Scan(t.Context(), dropping{files}, Window{}, new(ids), nil); !strings.Contains(fmt.Sprint(err), "a.jsonl.gz") {
+		t.Errorf("got %v", err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Scan(ctx, files, Window{}, new(ids), nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzRows(f *testing.F) {
+	f.Add(row("a"))
+	f.Add(`{"v":1,"event_id":"a","type":"closed","at":"2026-03-02T09:00:00.000Z","stayed_ms":5,"reason":"\ud83d\n"}`)
+	f.Fuzz(func(t *testing.T, line string) {
+		if strings.Contains(line, "\n") || strings.TrimSpace(line) == "" {
+			return
+		}
+		got, c := read(t, rehearsal.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(line), "events/dt=2026-03-02/a.jsonl.gz": pack(line)}, Window{})
+		if len(got)+len(c.Skipped) != 2 {
+			t.Errorf("of two rows it took %d and skipped %d", len(got), len(c.Skipped))
+		}
+	})
+}

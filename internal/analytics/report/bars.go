@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/humanize/figure"
+)
+
+// ending is one way for tasks to end, with the class that colours it.
+type ending struct {
+	Class, Label string
+	Count        int
+}
+
+// endings puts expiry first, so that in a stack it has a level base.
+func endings(o census.Outcomes) []ending {
+	return []ending{
+		{"expired", "expired", o.Expired},
+		{"canceled", "cancelled on request", o.Canceled},
+		{"unseen", "released or lost", o.Unseen},
+		{"failed", "failed or ended elsewhere", o.Failed},
+		{"completed", "completed", o.Completed},
+	}
+}
+
+// barChart shows outcomes over time.
+type barChart struct {
+	frame
+	Bars []bar
+	// Each is how long a bar stands for.
+	Each string
+}
+
+type bar struct {
+	Class, Title        string
+	X, Y, Width, Height px
+}
+
+func chartPeriods(periods []Period) *barChart {
+	const mostLabels, fewestSlots = 8, 12
+	if len(periods) == 0 {
+		return nil
+	}
+	length := periods[0].To.Sub(periods[0].From)
+	c := &barChart{frame: frame{Width: 1000, Height: 220, Left: 56, Right: 976, Top: 10, Bottom: 196}, Each: figure.Limit(length.Milliseconds())}
+	tallest := 0
+	for _, p := range periods {
+		tallest = max(tallest, p.Closed())
+	}
+	step := countStep(tallest)
+	top := float64((tallest + step - 1) / step * step)
+	for n := 0; float64(n) <= top; n += step {
+		c.Up = append(c.Up, tick{c.y(float64(n) / top), figure.Number(n)})
+	}
+
+	layout, every := labelling(periods, mostLabels)
+	slots := float64(max(len(periods), fewestSlots))
+	for i, p := range periods {
+		if i%every == 0 {
+			c.Across = append(c.Across, tick{c.x((float64(i) + 0.5) / slots), p.From.Format(layout)})
+		}
+		left, right, below := c.x((float64(i)+0.1)/slots), c.x((float64(i)+0.9)/slots), 0
+		for _, e := range endings(p.Outcomes) {
+			if e.Count == 0 {
+				continue
+			}
+			base, y := c.y(float64(below)/top), c.y(float64(below+e.Count)/top)
+			title := fmt.Sprintf("%s: %s %s", p.From.Format(minuteLayout), figure.Number(e.Count), e.Label)
+			c.Bars, below = append(c.Bars, bar{e.Class, title, left, y, round(float64(right - left)), round(float64(base - y))}), below+e.Count
+		}
+	}
+	return c
+}
+
+// countStep returns a round step that reaches tallest in five or fewer.
+func countStep(tallest int) int {
+	for decade := 1; ; decade *= 10 {
+		for _, step := range []int{decade, 2 * decade, 5 * decade} {
+			if 5*step >= tallest {
+				return step
+			}
+		}
+	}
+}
+
+// labelling returns how to write the periods' starts, and how many lie between labels.
+func labelling(periods []Period, most int) (layout string, every int) {
+	const day = 24 * time.Hour
+	length := periods[0].To.Sub(periods[0].From)
+	every = (len(periods) + most - 1) / most
+	switch span := length * time.Duration(len(periods)); {
+	case span > 365*day:
+		return "2 Jan 2006", every
+	case length >= day:
+		return "2 Jan", every
+	case span > 3*day:
+		perDay := int(day / length)
+		return "2 Jan", (every + perDay - 1) / perDay * perDay
+	case span > day:
+		return "2 Jan 15:04", every
+	}
+	return "15:04", every
+}

@@ -1,0 +1,64 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/useby/useby/internal/analytics/advice"
+	"github.com/useby/useby/internal/humanize/figure"
+)
+
+// Headline is something about a group that deserves a look.
+type Headline struct {
+	Agent, Policy, Text string
+	// Trouble says that it is bad news.
+	Trouble bool
+	// Group is the group's place in the report.
+	Group int
+	// tasks is how many it touches.
+	tasks int
+}
+
+// Headlines returns what deserves a look, starting with the trouble that touches most tasks.
+func (r *Report) Headlines() (all []Headline) {
+	for i, g := range r.Groups {
+		add := func(trouble bool, tasks int, format string, args ...any) {
+			all = append(all, Headline{g.Agent, g.Policy, fmt.Sprintf(format, args...), trouble, i, tasks})
+		}
+		for _, a := range g.Advice {
+			if p := a.Present; p != nil && float64(p.Cancelled) > (1-r.Keep)*float64(p.Settled) {
+				add(true, p.Cancelled, "%s", overTarget(a))
+			}
+			if c := a.Change; c != nil && c.Verdict != advice.TooEarly {
+				add(c.Verdict != advice.Worked, g.Tasks, "The change to %s %s: cancels went from %s to %s.",
+					a.Clock, c.Verdict, figure.Ratio(c.Before.Cancelled, c.Before.Settled), figure.Ratio(c.After.Cancelled, c.After.Settled))
+			}
+			if a.Has(advice.Needless) {
+				add(false, 0, "A ttl is not worth having: tasks end in seconds and never wait.")
+			}
+		}
+		if g.Refused > 0 && 10*g.Refused >= g.Asked {
+			add(true, g.Refused, "The agent refused %s of %s.", figure.Number(g.Refused), figure.Count(g.Asked, "cancel"))
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Headline) int {
+		rank := map[bool]int{false: 1}
+		return cmp.Or(rank[a.Trouble]-rank[b.Trouble], b.tasks-a.tasks)
+	})
+	return all
+}
+
+func overTarget(a advice.Advice) string {
+	p, verb, end := a.Present, "cancelled", "."
+	if p.Shadow {
+		verb = "would have cancelled"
+	}
+	if a.Has(advice.KillsProgress) {
+		end = ", including work that was still making progress."
+	}
+	if a.Suggestion() > p.LimitMs {
+		end += " The data suggests " + figure.Limit(a.Suggestion()) + "."
+	}
+	return fmt.Sprintf("The %s clock %s %s of %s (%s)%s", a.Clock, verb, figure.Number(p.Cancelled), figure.Number(p.Settled), figure.Ratio(p.Cancelled, p.Settled), end)
+}

@@ -1,0 +1,103 @@
+package report
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/useby/useby/internal/analytics/advice"
+	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/humanize/text"
+)
+
+const (
+	minuteLayout = "2 Jan 2006 15:04"
+
+	mostHeadlines = 8
+	mostRenewals  = 15
+)
+
+var (
+	//go:embed page.html
+	markup string
+	//go:embed page.css
+	styles string
+)
+
+// page is a report, with what only the page shows.
+type page struct {
+	*Report
+	Styles   template.CSS
+	Period   string
+	Timeline *barChart
+	Endings  []ending
+	// Top and TopRenewals are cut short by OtherHeadlines and OtherRenewals.
+	Top            []Headline
+	TopRenewals    []Renewal
+	OtherHeadlines int
+	OtherRenewals  int
+	// Askers holds the agents that were asked to cancel, the most unwilling first.
+	Askers []Agent
+	Cards  []card
+	YAML   string
+}
+
+// card shows one clock of one group.
+type card struct {
+	advice.Advice
+	// Group is the group's place in the report, and First marks its first card.
+	Group int
+	First bool
+	Chart *curveChart
+}
+
+// WriteHTML writes the report as one page that needs no other file and no script.
+func (r *Report) WriteHTML(w io.Writer) error {
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"text": text.Safe, "number": figure.Number, "count": figure.Count, "ratio": figure.Ratio, "share": figure.Share,
+		"duration": figure.Duration, "endings": endings,
+		"percent": func(some, of int) float64 { return math.Round(1000*float64(some)/float64(max(of, 1))) / 10 },
+	}).Parse(markup)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, r.page())
+}
+
+func (r *Report) page() page {
+	p := page{Report: r, Styles: template.CSS(styles), Period: r.Period(), Timeline: chartPeriods(r.Periods), Endings: endings(r.Total.Outcomes), YAML: r.yaml}
+	headlines := r.Headlines()
+	p.Top = headlines[:min(len(headlines), mostHeadlines)]
+	p.OtherHeadlines = len(headlines) - len(p.Top)
+	p.TopRenewals = r.Renewals[:min(len(r.Renewals), mostRenewals)]
+	for _, other := range r.Renewals[len(p.TopRenewals):] {
+		p.OtherRenewals += other.Count
+	}
+	p.Askers = slices.DeleteFunc(slices.Clone(r.Agents), func(a Agent) bool { return a.Asked == 0 })
+	slices.SortStableFunc(p.Askers, func(a, b Agent) int { return b.Refused*a.Asked - a.Refused*b.Asked })
+	for i, g := range r.Groups {
+		for j, a := range g.Advice {
+			p.Cards = append(p.Cards, card{a, i, j == 0, chartCurve(g.census.Curves[a.Clock], a, r.Keep)})
+		}
+	}
+	return p
+}
+
+// Period says which tasks the report covers.
+func (r *Report) Period() string {
+	utc := func(t time.Time) string { return t.UTC().Format(minuteLayout) + " UTC" }
+	words := "All tasks"
+	if !r.Since.IsZero() {
+		words = "Tasks created since " + utc(r.Since)
+	}
+	switch {
+	case !r.Until.IsZero():
+		words += ", as they stood at " + utc(r.Until)
+	case !r.Horizon.IsZero():
+		words += ", as they stood at " + utc(r.Horizon)
+	}
+	return words
+}

@@ -1,0 +1,136 @@
+// Package report sums up the logs, as figures and as a page.
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/useby/useby/internal/analytics/advice"
+	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Report is what became of the tasks in a window of the logs.
+type Report struct {
+	logscan.Window
+	logscan.Coverage
+	// Keep is the share of tasks that the advice lets through.
+	Keep  float64 `json:"keep"`
+	Total Counts  `json:"total"`
+	// Agents and Groups start with the one that had the most tasks.
+	Agents   []Agent   `json:"agents"`
+	Groups   []Group   `json:"groups"`
+	Periods  []Period  `json:"periods"`
+	Renewals []Renewal `json:"renewals"`
+
+	yaml string
+}
+
+// Counts sums up some tasks.
+type Counts struct {
+	Tasks int `json:"tasks"`
+	Open  int `json:"open"`
+	census.Outcomes
+	// Asked counts the tasks that useby set out to cancel, and Refused those of them
+	// that the agent refused at least once.
+	Asked   int `json:"asked"`
+	Refused int `json:"refused"`
+	// CancelLag is from a deadline to the first CancelTask, and Late from a use-by
+	// time to the end of a task that finished after it.
+	CancelLag Spread `json:"cancelLag"`
+	Late      Spread `json:"late"`
+}
+
+// Spread sums up some lengths of time.
+type Spread struct {
+	Count    int   `json:"count"`
+	MedianMs int64 `json:"medianMs"`
+	P99Ms    int64 `json:"p99Ms"`
+	WorstMs  int64 `json:"worstMs"`
+}
+
+// Agent is one agent's tasks, under every policy.
+type Agent struct {
+	Agent string `json:"agent"`
+	Counts
+}
+
+// Group is one agent's tasks under one policy.
+type Group struct {
+	Agent  string `json:"agent"`
+	Policy string `json:"policy"`
+	Counts
+	// ExpiredBy and WouldCancel count, by clock, the tasks that it cancelled and those
+	// that shadow spared.
+	ExpiredBy   map[policy.Clock]int `json:"expiredBy"`
+	WouldCancel map[policy.Clock]int `json:"wouldCancel"`
+	Advice      []advice.Advice      `json:"advice"`
+
+	census *census.Group
+}
+
+// Renewal counts the renewals that had one cause.
+type Renewal struct {
+	census.Renewal
+	Count int `json:"count"`
+}
+
+// New reports on a census, with advice for limits that let the share keep through.
+func New(t *census.Census, keep float64) *Report {
+	r := &Report{
+		Window: t.Window, Coverage: t.Coverage, Keep: keep, Total: count(t.Groups...),
+		Agents: []Agent{}, Groups: []Group{}, Periods: periods(t.Minutes), Renewals: []Renewal{}, yaml: advice.YAML(t, keep),
+	}
+	byAgent := map[string][]*census.Group{}
+	for _, g := range t.Groups {
+		byAgent[g.Agent] = append(byAgent[g.Agent], g)
+		r.Groups = append(r.Groups, group(g, keep))
+	}
+	for name, groups := range byAgent {
+		r.Agents = append(r.Agents, Agent{name, count(groups...)})
+	}
+	for cause, n := range t.Renewals {
+		r.Renewals = append(r.Renewals, Renewal{cause, n})
+	}
+	slices.SortStableFunc(r.Groups, func(a, b Group) int { return b.Tasks - a.Tasks })
+	slices.SortFunc(r.Agents, func(a, b Agent) int { return cmp.Or(b.Tasks-a.Tasks, cmp.Compare(a.Agent, b.Agent)) })
+	slices.SortFunc(r.Renewals, func(a, b Renewal) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Clock, b.Clock), cmp.Compare(a.Reason, b.Reason))
+	})
+	return r
+}
+
+func group(g *census.Group, keep float64) Group {
+	view := Group{
+		Agent: g.Agent, Policy: g.Policy, Counts: count(g), Advice: advice.For(g, keep), census: g,
+		ExpiredBy: map[policy.Clock]int{}, WouldCancel: map[policy.Clock]int{},
+	}
+	for _, name := range policy.Clocks() {
+		for _, r := range g.Revisions {
+			if n := r.Clock(name).Expired; n > 0 {
+				view.ExpiredBy[name] += n
+			}
+			if n := r.Clock(name).WouldCancel; n > 0 {
+				view.WouldCancel[name] += n
+			}
+		}
+	}
+	return view
+}
+
+func count(groups ...*census.Group) (c Counts) {
+	var lags, late []int64
+	for _, g := range groups {
+		c.Add(g.Outcomes)
+		c.Open, c.Asked, c.Refused = c.Open+g.Open, c.Asked+g.Asked, c.Refused+g.Refused
+		lags, late = append(lags, g.Lags...), append(late, g.Late...)
+	}
+	c.Tasks, c.CancelLag, c.Late = c.Closed()+c.Open, spread(lags), spread(late)
+	return c
+}
+
+func spread(times []int64) Spread {
+	slices.Sort(times)
+	return Spread{len(times), census.Percentile(times, 50), census.Percentile(times, 99), census.Percentile(times, 100)}
+}

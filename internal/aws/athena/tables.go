@@ -1,0 +1,48 @@
+// Package athena defines the logs as Athena's tables, and the queries that are
+// saved for them. It makes no calls.
+package athena
+
+import (
+	"reflect"
+
+	"github.com/useby/useby/internal/core/logbook"
+)
+
+// Partition is the column that both tables are partitioned by: the row's day in UTC.
+const Partition = "dt"
+
+// Table is one log. Its name is also that of its folder.
+type Table struct {
+	Name    string
+	Columns []Column
+}
+
+// Column is one field of a log's rows.
+type Column struct {
+	Name string
+	// Type is the name that Glue and Hive use.
+	Type string
+	Doc  string
+}
+
+// Tables returns both logs, with the columns that the recorder writes.
+func Tables() []Table {
+	return []Table{
+		{logbook.Outcomes, columns(reflect.TypeFor[logbook.Outcome]())},
+		{logbook.Events, columns(reflect.TypeFor[logbook.Event]())},
+	}
+}
+
+func columns(row reflect.Type) (all []Column) {
+	types := map[reflect.Kind]string{reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "bigint", reflect.Int64: "bigint"}
+	for _, field := range reflect.VisibleFields(row) {
+		if field.Anonymous {
+			continue
+		}
+		if field.Type.Kind() == reflect.Pointer {
+			field.Type = field.Type.Elem()
+		}
+		all = append(all, Column{field.Tag.Get("json"), types[field.Type.Kind()], field.Tag.Get("doc")})
+	}
+	return all
+}

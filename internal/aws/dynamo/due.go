@@ -1,0 +1,91 @@
+package dynamo
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/task"
+)
+
+// shards spreads the index, since DynamoDB cannot split a partition whose sort key
+// only rises. It may only ever grow: no sweep would read a shard that was dropped.
+const shards = 16
+
+// Due implements store.Store. A shard that cannot be read holds up no other: its
+// error comes after their ids.
+func (s *Store) Due(ctx context.Context, until task.Time) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		var (
+			readers [shards]*shardReader
+			first   sync.WaitGroup
+		)
+		for shard := range readers {
+			readers[shard] = s.readShard(int64(shard), until)
+			first.Go(func() { readers[shard].fill(ctx) })
+		}
+		first.Wait()
+
+		for next := earliest(readers[:]); next != nil; next = earliest(readers[:]) {
+			if !yield(item(next.page[0]).id(), nil) {
+				return
+			}
+			next.page = next.page[1:]
+			next.fill(ctx)
+		}
+		for shard, reader := range readers {
+			if reader.err != nil {
+				yield("", fmt.Errorf("reading shard %d of the %s index: %w", shard, deployment.DueIndex, reader.err))
+				return
+			}
+		}
+	}
+}
+
+// shardReader is a place in one shard of the index.
+type shardReader struct {
+	pages *dynamodb.QueryPaginator
+	// page holds what was read and is yet to be yielded.
+	page []map[string]types.AttributeValue
+	err  error
+}
+
+func (s *Store) readShard(shard int64, until task.Time) *shardReader {
+	return &shardReader{pages: dynamodb.NewQueryPaginator(s.client, &dynamodb.QueryInput{
+		TableName:                 s.table,
+		IndexName:                 aws.String(deployment.DueIndex),
+		KeyConditionExpression:    aws.String("#shard = :shard AND #at <= :until"),
+		ExpressionAttributeNames:  map[string]string{"#shard": deployment.AttrShard, "#at": deployment.AttrSweepAt},
+		ExpressionAttributeValues: item{":shard": number(shard), ":until": number(int64(until))},
+		Limit:                     &s.duePage,
+	})}
+}
+
+// fill reads on if the page is used up. It stays empty at the end, or on an error.
+func (r *shardReader) fill(ctx context.Context) {
+	for len(r.page) == 0 && r.err == nil && r.pages.HasMorePages() {
+		var out *dynamodb.QueryOutput
+		if out, r.err = r.pages.NextPage(ctx); r.err == nil {
+			r.page = out.Items
+		}
+	}
+}
+
+func (r *shardReader) sweepAt() int64 { return item(r.page[0]).number(deployment.AttrSweepAt) }
+
+// earliest returns the reader whose next id is due first, or nil if none has one.
+func earliest(readers []*shardReader) *shardReader {
+	var best *shardReader
+	for _, r := range readers {
+		if len(r.page) > 0 && (best == nil || r.sweepAt() < best.sweepAt()) {
+			best = r
+		}
+	}
+	return best
+}

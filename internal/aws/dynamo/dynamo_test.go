@@ -1,0 +1,232 @@
+package dynamo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/storetest"
+)
+
+func TestPromises(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) storetest.Subject {
+		tb := newTable(t)
+		tb.duePage = 15
+		return storetest.Subject{Store: tb.Store, Changes: func() []task.Change { return tb.news(t) }}
+	})
+}
+
+type saveFunc = func(*Store, context.Context, *task.Record) error
+
+func TestALostReplyIsNotAConflict(t *testing.T) {
+	for name, save := range map[string]saveFunc{"Save": (*Store).Save, "SaveUnlessPaused": (*Store).SaveUnlessPaused} {
+		t.Run(name, func(t *testing.T) {
+			tb, calls := newTable(t), 0
+			lossy := tb.through(func(c call) (*http.Response, error) {
+				reply, err := c.pass()
+				if calls++; err == nil && calls%2 == 1 {
+					return nil, errors.Join(syscall.ECONNRESET, reply.Body.Close())
+				}
+				return reply, err
+			})
+			r := storetest.Record(t, "quotes", "one")
+			must(t, save(lossy, t.Context(), r))
+			must(t, save(lossy, t.Context(), r))
+
+			got, err := tb.Get(t.Context(), r.ID)
+			must(t, err)
+			if calls != 4 || got.Version != r.Version {
+				t.Errorf("after %d calls the table has version %d; want 4 calls and version %d", calls, got.Version, r.Version)
+			}
+		})
+	}
+}
+
+func TestARetryDoesNotUndoALaterWrite(t *testing.T) {
+	tb, r := newTable(t), storetest.Record(t, "quotes", "one")
+	var rival *task.Record
+	err := tb.through(func(c call) (*http.Response, error) {
+		reply, err := c.pass()
+		if err != nil || rival != nil {
+			return reply, err
+		}
+		rival, err = tb.Get(t.Context(), r.ID)
+		must(t, err)
+		rival.Release(task.Request{At: r.RegisteredAt})
+		must(t, tb.Save(t.Context(), rival))
+		return nil, errors.Join(syscall.ECONNRESET, reply.Body.Close())
+	}).Save(t.Context(), r)
+
+	got, getErr := tb.Get(t.Context(), r.ID)
+	must(t, getErr)
+	if !errors.Is(err, store.ErrConflict) || got.Open() {
+		t.Errorf("got error %v and phase %s; want a conflict, and the release to stand", err, got.Phase())
+	}
+}
+
+func TestWritesThatAreTurnedAway(t *testing.T) {
+	const cancelled = "TransactionCanceledException"
+	tb := newTable(t)
+	for _, c := range []struct {
+		name      string
+		save      saveFunc
+		exception string
+		reasons   []string
+		want      error
+	}{
+		{"a plain write meets a transaction", (*Store).Save, "TransactionConflictException", nil, nil},
+		{"the pause is held", (*Store).SaveUnlessPaused, cancelled, []string{"TransactionConflict", "None"}, nil},
+		{"the task is held", (*Store).SaveUnlessPaused, cancelled, []string{"None", "TransactionConflict"}, nil},
+		{"throttled", (*Store).SaveUnlessPaused, cancelled, []string{"None", "ThrottlingError"}, nil},
+		{"our own try is running", (*Store).SaveUnlessPaused, "TransactionInProgressException", nil, nil},
+		{"held and paused", (*Store).SaveUnlessPaused, cancelled, []string{conditionFailed, "TransactionConflict"}, store.ErrPaused},
+		{"held and changed", (*Store).SaveUnlessPaused, cancelled, []string{"TransactionConflict", conditionFailed}, store.ErrConflict},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			calls, r := 0, storetest.Record(t, "quotes", c.name)
+			err := c.save(tb.through(func(next call) (*http.Response, error) {
+				if calls++; calls <= 3 {
+					return next.refuse(c.exception, c.reasons...)
+				}
+				return next.pass()
+			}), t.Context(), r)
+			_, getErr := tb.Get(t.Context(), r.ID)
+			if !errors.Is(err, c.want) || (getErr == nil) != (c.want == nil) {
+				t.Errorf("got error %v, and then from Get %v; want %v", err, getErr, c.want)
+			}
+		})
+	}
+}
+
+func TestEndlessContentionIsAnErrorOfItsOwn(t *testing.T) {
+	tb, r := newTable(t), storetest.Record(t, "quotes", "one")
+	synctest.Test(t, func(t *testing.T) {
+		calls := 0
+		err := tb.through(func(c call) (*http.Response, error) {
+			calls++
+			return c.refuse("TransactionCanceledException", "TransactionConflict", "None")
+		}).SaveUnlessPaused(t.Context(), r)
+		if calls != mostTries || !strings.Contains(fmt.Sprint(err), "still contended") || r.Version != 0 {
+			t.Errorf("got error %v after %d calls, and version %d", err, calls, r.Version)
+		}
+	})
+}
+
+func TestReadsAreConsistent(t *testing.T) {
+	calls := 0
+	s := newTable(t).through(func(c call) (*http.Response, error) {
+		if calls++; !strings.Contains(c.body, `"ConsistentRead":true`) {
+			t.Errorf("%s may read an old copy: %s", c.operation, c.body)
+		}
+		return c.pass()
+	})
+	_, getErr := s.Get(t.Context(), "one")
+	_, scanErr := s.Scan(t.Context(), "", 1)
+	_, pauseErr := s.Pause(t.Context(), "quotes")
+	must(t, errors.Join(scanErr, pauseErr))
+	if calls != 3 || !errors.Is(getErr, store.ErrNotFound) {
+		t.Errorf("got %d calls, and from Get %v", calls, getErr)
+	}
+}
+
+func TestUnreadableItems(t *testing.T) {
+	tb, good := newTable(t), storetest.Record(t, "quotes", "good")
+	must(t, tb.Save(t.Context(), good))
+	cases := []struct {
+		name  string
+		spoil func(item)
+		want  string
+	}{
+		{"cut short", func(it item) { it[deployment.AttrRecord] = text(`{"v":1,"task`) }, "damaged"},
+		{"not a string", func(it item) { it[deployment.AttrRecord] = number(7) }, "damaged"},
+		{"newer", func(it item) { it[deployment.AttrRecord] = text(`{"v":2,"task":[]}`) }, task.ErrNewerFormat.Error()},
+		{"no version", func(it item) { delete(it, attrVersion) }, "no version"},
+		{"version as text", func(it item) { it[attrVersion] = text("1") }, "no version"},
+		{"copied", func(it item) { it[deployment.AttrID] = text("elsewhere") }, "holds the record of task"},
+	}
+	for _, c := range cases {
+		it, err := itemOf(storetest.Record(t, "quotes", c.name), 1)
+		must(t, err)
+		c.spoil(it)
+		_, err = tb.client.PutItem(t.Context(), &dynamodb.PutItemInput{TableName: tb.table, Item: it})
+		must(t, err)
+
+		_, err = tb.Get(t.Context(), it.id())
+		if said := fmt.Sprint(err); !strings.Contains(said, c.want) || !strings.Contains(said, it.id()) || errors.Is(err, task.ErrNewerFormat) != (c.name == "newer") {
+			t.Errorf("%s: got error %v, want one with the id and %q", c.name, err, c.want)
+		}
+	}
+	page, err := tb.Scan(t.Context(), "", 100)
+	must(t, err)
+	if len(page.Records) != 1 || page.Records[0].ID != good.ID || len(page.Unreadable) != len(cases) {
+		t.Errorf("the scan has %d records and these errors: %v", len(page.Records), page.Unreadable)
+	}
+}
+
+// fill saves n open tasks, and returns a time by which all are due.
+func fill(t *testing.T, s *Store, n int) (all []*task.Record, until task.Time) {
+	for i := range n {
+		all = append(all, storetest.Record(t, "quotes", fmt.Sprint(i)))
+		must(t, s.Save(t.Context(), all[i]))
+	}
+	return all, all[0].Due
+}
+
+func TestDueReadsNoFurtherThanItIsAsked(t *testing.T) {
+	tb := newTable(t)
+	_, until := fill(t, tb.Store, 40)
+	var queries atomic.Int32
+	s := tb.through(func(c call) (*http.Response, error) {
+		queries.Add(1)
+		return c.pass()
+	})
+	s.duePage = 1
+	for _, err := range s.Due(t.Context(), until) {
+		must(t, err)
+		break
+	}
+	if got := queries.Load(); got != shards {
+		t.Errorf("the first id took %d queries, want one for each of %d shards", got, shards)
+	}
+}
+
+func TestABrokenShardHoldsUpNoOther(t *testing.T) {
+	tb := newTable(t)
+	all, until := fill(t, tb.Store, 20)
+	broken, want := spread(all[0].ID, shards), 0
+	for _, r := range all {
+		if spread(r.ID, shards) != broken {
+			want++
+		}
+	}
+	s := tb.through(func(c call) (*http.Response, error) {
+		if strings.Contains(c.body, fmt.Sprintf(`":shard":{"N":"%d"}`, broken)) {
+			return c.refuse("ProvisionedThroughputExceededException")
+		}
+		return c.pass()
+	})
+	var (
+		got     int
+		failure error
+	)
+	for _, failure = range s.Due(t.Context(), until) {
+		if failure != nil {
+			break
+		}
+		got++
+	}
+	if got != want || !strings.Contains(fmt.Sprint(failure), fmt.Sprintf("shard %d ", broken)) {
+		t.Errorf("got %d ids and then %v; want %d and an error about shard %d", got, failure, want, broken)
+	}
+}

@@ -1,0 +1,112 @@
+package dynamo
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+var registered = time.Date(2026, 3, 2, 9, 0, 0, 250e6, time.UTC)
+
+// usual returns a task as most are registered: with UUIDs, by an assumed role.
+func usual(t *testing.T, policyName string) *task.Record {
+	t.Helper()
+	r, err := task.New(api.Registration{
+		Agent: "quotes", Policy: policyName,
+		TaskID: "0b9f3c1e-6f0a-4f0e-9a57-2f1d6c7b8a90", ContextID: "7d1c2a44-93be-4c55-8f0d-5b6e1a2c3d4f",
+	}, policy.Builtin()[policyName], "arn:aws:sts::123456789012:assumed-role/orchestrator/orchestrator", rand.Text()[:16], registered)
+	must(t, err)
+	return r
+}
+
+func TestAttributes(t *testing.T) {
+	r := usual(t, "fresh")
+	want := func(expires time.Time, names ...string) item {
+		t.Helper()
+		it, err := itemOf(r, 1)
+		must(t, err)
+		if got := slices.Sorted(maps.Keys(it)); !slices.Equal(got, names) {
+			t.Errorf("the item has %v, want %v", got, names)
+		}
+		if got := time.Unix(it.number(deployment.AttrExpires), 0); got.Before(expires) || got.Sub(expires) >= time.Second {
+			t.Errorf("read as seconds, the item expires at %s; want the first second from %s", got, expires)
+		}
+		r.Stored(1)
+		return it
+	}
+	open := r.Due.Std().AddDate(0, 0, 90)
+	want(open, "expires", "id", "news", "record", "shard", "sweepAt", "version")
+	it := want(open, "expires", "id", "record", "shard", "sweepAt", "version")
+	if got := it.number(deployment.AttrSweepAt); got != int64(r.SweepAt()) {
+		t.Errorf("sweepAt is %d, want %d", got, r.SweepAt())
+	}
+	r.Release(task.Request{At: task.At(registered)})
+	want(registered.AddDate(0, 0, 7), "expires", "id", "news", "record", "version")
+}
+
+// size is the most that an item can count for by DynamoDB's rules: each name, each
+// string's bytes, and for a number one byte for every two digits and up to two more.
+func size(it item) int {
+	total := 0
+	for name, value := range it {
+		total += len(name) + len(it.text(name))
+		if b, ok := value.(*types.AttributeValueMemberB); ok {
+			total += len(b.Value)
+		}
+		if n, ok := value.(*types.AttributeValueMemberN); ok {
+			total += (len(strings.Trim(n.Value, "0"))+1)/2 + 2
+		}
+	}
+	return total
+}
+
+// Each kilobyte of an item is a write unit, on every write. Both tasks here expire,
+// which gives them a longer history than most.
+func TestTheSizeOfAUsualItem(t *testing.T) {
+	for name, state := range map[string]api.State{"fresh": api.StateWorking, "default": api.StateInputRequired} {
+		r := usual(t, name)
+		largest := map[api.Phase]int{}
+		save := func() {
+			r.Alarm = r.Due
+			it, err := itemOf(r, 1<<63-1)
+			must(t, err)
+			largest[r.Phase()] = max(largest[r.Phase()], size(it))
+			r.Stored(1)
+		}
+		look := func(state api.State) task.Look {
+			digest := strings.Repeat("d", 8)
+			return task.Look{Began: r.Due, At: r.Due + 40, Sight: task.Sight{State: state, Digests: task.Digests{digest, digest, digest, digest, digest, digest}}}
+		}
+		save()
+		r.Sweep(look(api.StateWorking), task.Facts{})
+		save()
+		last := look(state)
+		for ; r.Sweep(last, task.Facts{Lease: 35 * task.Second}) == task.Wait; last = look(state) {
+			save()
+		}
+		save()
+		reply := task.Look{Began: last.At + 15, At: last.At + 55, Sight: task.Sight{State: api.StateCanceled}}
+		r.Settle(task.Attempt{Before: last, Reply: &reply})
+		save()
+
+		t.Logf("%s: %v", name, largest)
+		if r.End.Outcome != api.OutcomeExpired {
+			t.Fatalf("%s: the outcome is %q, want expired", name, r.End.Outcome)
+		}
+		for phase, bytes := range largest {
+			if bytes > 1024 {
+				t.Errorf("%s, %s: the item takes %d bytes; want at most 1 KB", name, phase, bytes)
+			}
+		}
+	}
+}

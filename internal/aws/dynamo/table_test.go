@@ -1,0 +1,160 @@
+package dynamo
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodbstreams"
+	streamtypes "github.com/aws/aws-sdk-go-v2/service/dynamodbstreams/types"
+
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/aws/dynamo/packed"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/rig/moto"
+)
+
+var cloud aws.Config
+
+func TestMain(m *testing.M) {
+	server, err := moto.Start(context.Background())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer server.Close()
+	cloud = server.Config()
+	m.Run()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// table is a store in a new table, with what it takes to read the table's stream.
+type table struct {
+	*Store
+	streamARN *string
+}
+
+func newTable(t *testing.T) table {
+	t.Helper()
+	s := New(dynamodb.NewFromConfig(cloud), "tasks-"+rand.Text())
+	id, shard, sweepAt := aws.String(deployment.AttrID), aws.String(deployment.AttrShard), aws.String(deployment.AttrSweepAt)
+	out, err := s.client.CreateTable(t.Context(), &dynamodb.CreateTableInput{
+		TableName:   s.table,
+		BillingMode: types.BillingModePayPerRequest,
+		AttributeDefinitions: []types.AttributeDefinition{
+			{AttributeName: id, AttributeType: types.ScalarAttributeTypeS},
+			{AttributeName: shard, AttributeType: types.ScalarAttributeTypeN},
+			{AttributeName: sweepAt, AttributeType: types.ScalarAttributeTypeN},
+		},
+		KeySchema: []types.KeySchemaElement{{AttributeName: id, KeyType: types.KeyTypeHash}},
+		GlobalSecondaryIndexes: []types.GlobalSecondaryIndex{{
+			IndexName:  aws.String(deployment.DueIndex),
+			KeySchema:  []types.KeySchemaElement{{AttributeName: shard, KeyType: types.KeyTypeHash}, {AttributeName: sweepAt, KeyType: types.KeyTypeRange}},
+			Projection: &types.Projection{ProjectionType: types.ProjectionTypeKeysOnly},
+		}},
+		StreamSpecification: &types.StreamSpecification{StreamEnabled: aws.Bool(true), StreamViewType: types.StreamViewTypeNewAndOldImages},
+	})
+	must(t, err)
+	// moto copies every table for each transaction, so old ones would slow later tests.
+	t.Cleanup(func() {
+		_, err := s.client.DeleteTable(context.Background(), &dynamodb.DeleteTableInput{TableName: s.table})
+		must(t, err)
+	})
+	return table{Store: s, streamARN: out.TableDescription.LatestStreamArn}
+}
+
+// news returns the writes on the stream that the stack's filter lets through.
+func (tb table) news(t *testing.T) []task.Change {
+	t.Helper()
+	streams := dynamodbstreams.NewFromConfig(cloud)
+	described, err := streams.DescribeStream(t.Context(), &dynamodbstreams.DescribeStreamInput{StreamArn: tb.streamARN})
+	must(t, err)
+	start, err := streams.GetShardIterator(t.Context(), &dynamodbstreams.GetShardIteratorInput{
+		StreamArn: tb.streamARN, ShardId: described.StreamDescription.Shards[0].ShardId, ShardIteratorType: streamtypes.ShardIteratorTypeTrimHorizon,
+	})
+	must(t, err)
+	out, err := streams.GetRecords(t.Context(), &dynamodbstreams.GetRecordsInput{ShardIterator: start.ShardIterator})
+	must(t, err)
+
+	var changes []task.Change
+	for _, record := range out.Records {
+		if image := record.Dynamodb.NewImage; image[deployment.AttrNews] != nil {
+			var data []byte
+			switch value := image[deployment.AttrRecord].(type) {
+			case *streamtypes.AttributeValueMemberS:
+				data = []byte(value.Value)
+			case *streamtypes.AttributeValueMemberB:
+				data, _ = packed.Unpack(value.Value)
+			}
+			change, err := task.DecodeChange(data)
+			must(t, err)
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// call is one request on its way to DynamoDB.
+type call struct {
+	operation, body string
+	request         *http.Request
+}
+
+// pass lets the call through.
+func (c call) pass() (*http.Response, error) { return http.DefaultTransport.RoundTrip(c.request) }
+
+// refuse answers with one of DynamoDB's errors, and a transaction's reasons if any.
+func (c call) refuse(exception string, reasons ...string) (*http.Response, error) {
+	type reason struct{ Code string }
+	reply := struct {
+		Type                string `json:"__type"`
+		CancellationReasons []reason
+	}{Type: "com.amazonaws.dynamodb.v20120810#" + exception}
+	for _, code := range reasons {
+		reply.CancellationReasons = append(reply.CancellationReasons, reason{code})
+	}
+	body, err := json.Marshal(reply)
+	return &http.Response{StatusCode: http.StatusBadRequest, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(body))}, err
+}
+
+// meddler is an HTTP client that decides what becomes of each call.
+type meddler func(call) (*http.Response, error)
+
+func (m meddler) Do(request *http.Request) (*http.Response, error) {
+	body, err := io.ReadAll(request.Body)
+	if err != nil {
+		return nil, err
+	}
+	request.Body = io.NopCloser(bytes.NewReader(body))
+	_, operation, _ := strings.Cut(request.Header.Get("X-Amz-Target"), ".")
+	return m(call{operation: operation, body: string(body), request: request})
+}
+
+// through returns a store on the same table whose calls go through m. The SDK
+// retries as usual, but without waiting.
+func (tb table) through(m meddler) *Store {
+	return New(dynamodb.NewFromConfig(cloud, func(o *dynamodb.Options) {
+		o.HTTPClient = m
+		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
+			o.Backoff = retry.BackoffDelayerFunc(func(int, error) (time.Duration, error) { return 0, nil })
+		})
+	}), *tb.table)
+}

@@ -1,0 +1,106 @@
+package notifier
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
+	"github.com/useby/useby/internal/aws/queues"
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/rig/moto"
+)
+
+func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
+	ctx := t.Context()
+	server, err := moto.Start(ctx)
+	must(t, err)
+	defer server.Close()
+	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("webhook-id") != "good" {
+			w.Header().Set("Retry-After", "3600")
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer receiver.Close()
+	destinations := notify.Webhooks(&config.Config{Notify: []config.Webhook{{URL: receiver.URL}}})
+	id := destinations[0].ID
+
+	client := sqs.NewFromConfig(server.Config())
+	create := func(name string) *string {
+		// With no timeout of its own, a message is hidden only if the notifier put it off.
+		out, err := client.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name, Attributes: map[string]string{"VisibilityTimeout": "0"}})
+		must(t, err)
+		return out.QueueUrl
+	}
+	const arn = "arn:aws:sqs:" + moto.Region + ":" + moto.Account + ":stack-"
+	queue, q := create("stack-"+id), queues.Queues{Client: client, Failed: *create("failed")}
+	log := slog.New(slog.NewTextHandler(t.Output(), nil))
+	n := &Notifier{Queues: q, Log: log, Sender: notify.NewSender(notify.Options{Destinations: destinations, Now: time.Now, Log: log})}
+	message := func(event string) string {
+		return fmt.Sprintf(`{"detail": {"id": %q, "type": "escalated", "task": {"id": %q}}}`, event, task.ID("a", "", "b"))
+	}
+	waiting := func() (bodies []string) {
+		out, err := client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: queue, MaxNumberOfMessages: 10})
+		must(t, err)
+		for _, m := range out.Messages {
+			bodies = append(bodies, *m.Body)
+		}
+		return bodies
+	}
+	kept := func(want ...string) {
+		t.Helper()
+		all, err := q.List(ctx)
+		must(t, err)
+		var got []string
+		for _, u := range all {
+			got = append(got, u.Notification.ID+"@"+u.Destination+": "+u.Error)
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Fatalf("it keeps %q, want %q", got, want)
+		}
+	}
+
+	_, err = client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: queue, MessageBody: new(message("early"))})
+	must(t, err)
+	received, err := client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{QueueUrl: queue})
+	must(t, err)
+	var batch events.SQSEvent
+	add := func(name, body, destination string, attempt int) {
+		batch.Records = append(batch.Records, events.SQSMessage{
+			MessageId: name, Body: body, ReceiptHandle: *received.Messages[0].ReceiptHandle, EventSource: "aws:sqs", EventSourceARN: arn + destination,
+			Attributes: map[string]string{"ApproximateReceiveCount": strconv.Itoa(attempt)},
+		})
+	}
+	const gone = "webhook-0000000000000000"
+	add("good", message("good"), id, 1)
+	add("early", message("early"), id, 1)
+	add("late", message("late"), id, notify.Attempts)
+	add("orphan", message("orphan"), gone, notify.Attempts)
+	add("junk", "junk", id, 1)
+	event, err := json.Marshal(batch)
+	must(t, err)
+	reply, err := n.Handle(ctx, event)
+	if got := fmt.Sprint(reply.BatchItemFailures, err, waiting()); got != "[{early}] <nil> []" {
+		t.Fatalf("got %s, want only early to stay, and to be hidden", got)
+	}
+
+	junk := "@" + id + ": it is not one of useby's events, which are JSON with an id, a type and a task"
+	orphan := "orphan@" + gone + ": the destination is not in the configuration"
+	kept(junk, "late@"+id+": it answered with status 503", orphan)
+	replayed, err := q.Replay(ctx, func(u notify.Undelivered) bool { return u.Notification.ID != "" })
+	if got := waiting(); replayed != 1 || err != nil || !slices.Equal(got, []string{message("late")}) {
+		t.Fatalf("replayed %d, %v, and the queue holds %q; want only late", replayed, err, got)
+	}
+	kept(junk, orphan)
+}

@@ -1,0 +1,262 @@
+package sweeper
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+const timeout = 10 * time.Second
+
+// agents stands in for a pool, on a clock that a real one could not follow. The
+// agent "full" never has room, and "slow" takes one task at a time and all of its
+// timeout for each call. Any other takes a second, and cancels when asked.
+type agents struct{ slowRoom chan struct{} }
+
+func (a agents) Open(ctx context.Context, name string, _ bool) (sweep.Line, error) {
+	room, takes := make(chan struct{}, 1), time.Second
+	switch name {
+	case "full":
+		room = nil
+	case "slow":
+		room, takes = a.slowRoom, timeout
+	}
+	select {
+	case room <- struct{}{}:
+		return &line{room: room, takes: takes}, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+type line struct {
+	room  chan struct{}
+	takes time.Duration
+}
+
+func (*line) Timeout() time.Duration { return timeout }
+
+func (l *line) GetTask(context.Context, sweep.Ref) (task.Sight, *task.Fault) {
+	<-time.After(l.takes)
+	return task.Sight{State: api.StateWorking}, nil
+}
+
+func (l *line) CancelTask(context.Context, sweep.Ref, sweep.Why) (task.Sight, *task.Fault) {
+	<-time.After(l.takes)
+	return task.Sight{State: api.StateCanceled}, nil
+}
+
+func (*line) Tenant() (string, bool) { return "", true }
+
+func (*line) PushURL(string) string { return "" }
+
+func (*line) SetPush(context.Context, sweep.Ref, string, string, string) *task.Fault { return nil }
+
+func (l *line) Close() {
+	if l.room != nil {
+		<-l.room
+		l.room = nil
+	}
+}
+
+// fixture is a handler on the embedded store. It is also that store, with the task
+// "broken" made unreadable, and an alarm clock that never rings.
+type fixture struct {
+	store.Store
+	handler Handler
+	logged  bytes.Buffer
+	// finish, if set, stands in for the store's FinishPause.
+	finish func(ctx context.Context, agent string) error
+}
+
+func (f *fixture) FinishPause(ctx context.Context, agent string) (bool, error) {
+	if f.finish == nil {
+		return f.Store.FinishPause(ctx, agent)
+	}
+	err := f.finish(ctx, agent)
+	return err == nil, err
+}
+
+func (f *fixture) Get(ctx context.Context, id string) (*task.Record, error) {
+	if id == task.ID("quotes", "", "broken") {
+		return nil, errors.New("the store is down")
+	}
+	return f.Store.Get(ctx, id)
+}
+
+func (*fixture) Set(context.Context, ledger.Alarm) error { return nil }
+
+func run(t *testing.T, test func(*testing.T, *fixture)) {
+	synctest.Test(t, func(t *testing.T) {
+		db, err := bolt.Open(filepath.Join(t.TempDir(), "tasks"))
+		must(t, err)
+		defer func() { must(t, db.Close()) }()
+		f := &fixture{Store: db}
+		log := slog.New(slog.NewTextHandler(&f.logged, nil))
+		core := sweep.New(&ledger.Ledger{Store: f, Alarms: f, Clock: ledger.SystemClock{}, Log: log}, agents{make(chan struct{}, 1)})
+		cfg := &config.Config{Agents: map[string]config.Agent{"quick": {Timeout: time.Second}, "slow": {Timeout: timeout}}}
+		f.handler = New(core, adopt.New(cfg, nil, nil), cfg, log)
+		test(t, f)
+	})
+}
+
+// expired stores a task whose deadline is now, and returns its alarm.
+func (f *fixture) expired(t *testing.T, agent, taskID string) events.SQSMessage {
+	t.Helper()
+	r, err := task.New(api.Registration{Agent: agent, TaskID: taskID}, policy.Builtin()["fresh"], "", "nonce", time.Now().Add(-90*time.Second))
+	must(t, err)
+	must(t, f.Save(t.Context(), r))
+	body, err := json.Marshal(ledger.Alarm{ID: r.ID, Due: r.Due})
+	must(t, err)
+	return message(taskID, string(body))
+}
+
+func message(id, body string) events.SQSMessage {
+	return events.SQSMessage{EventSource: "aws:sqs", MessageId: id, Body: body}
+}
+
+// invoke gives the handler the timeout that the stack does, and fails if it overruns.
+func (f *fixture) invoke(t *testing.T, event Event) (Reply, error) {
+	t.Helper()
+	ctx, stop := context.WithTimeout(t.Context(), sweep.Budget(timeout)+50*time.Second)
+	defer stop()
+	reply, err := f.handler(ctx, event)
+	if ctx.Err() != nil {
+		t.Error("the function timed out")
+	}
+	return reply, err
+}
+
+// phases counts the stored tasks in each phase.
+func (f *fixture) phases(t *testing.T) string {
+	t.Helper()
+	page, err := f.Scan(t.Context(), "", 100)
+	must(t, err)
+	counts := map[api.Phase]int{}
+	for _, r := range page.Records {
+		counts[r.Phase()]++
+	}
+	return fmt.Sprint(counts)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+var schedule = Event{DetailType: "Scheduled Event"}
+
+func TestABatchFailsOnlyWhatIsWorthAnotherTry(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		good := f.expired(t, "quotes", "good")
+		reply, err := f.invoke(t, Event{Records: []events.SQSMessage{
+			f.expired(t, "full", "waiting"),
+			message("not JSON", "private words"), message("no id", `{"due": 1}`), message("no time", `{"id": "a"}`),
+			f.expired(t, "quotes", "broken"),
+			message("unknown", `{"id": "a", "due": 1}`),
+			good, message("doubled", good.Body),
+		}})
+		must(t, err)
+		if got := fmt.Sprint(reply.BatchItemFailures, f.phases(t)); got != "[{waiting} {broken}]map[closed:1 watching:2]" {
+			t.Errorf("got failures and phases %s", got)
+		}
+		if logged := f.logged.String(); strings.Count(logged, "dropped a message") != 3 || !strings.Contains(logged, "the store is down") || strings.Contains(logged, "private") {
+			t.Errorf("the log says:\n%s", logged)
+		}
+	})
+}
+
+func TestABatchIsTakenAllAtOnce(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		var batch Event
+		for i := range 10 {
+			batch.Records = append(batch.Records, f.expired(t, "quotes", fmt.Sprint(i)))
+		}
+		began := time.Now()
+		_, err := f.invoke(t, batch)
+		must(t, err)
+		if took := time.Since(began); took != 2*time.Second || f.phases(t) != "map[closed:10]" {
+			t.Errorf("got %s after %s, want all closed after one look and one cancel", f.phases(t), took)
+		}
+	})
+}
+
+func TestATickLeavesNoCancelHalfDone(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.expired(t, "full", "waiting")
+		for i := range 5 {
+			f.expired(t, "slow", fmt.Sprint(i))
+		}
+		// Each slow task takes 20 s, so three begin in the 49 s that a tick has for that.
+		for _, want := range []string{"map[closed:3 watching:3]", "map[closed:5 watching:1]"} {
+			reply, err := f.invoke(t, schedule)
+			must(t, err)
+			if got := f.phases(t); got != want || !reply.Unfinished {
+				t.Errorf("got %s and %+v, want %s and unfinished", got, reply.Summary, want)
+			}
+		}
+	})
+}
+
+func TestATickWithAFailureIsAnError(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.expired(t, "quotes", "broken")
+		f.expired(t, "quotes", "good")
+		if _, err := f.invoke(t, schedule); !strings.Contains(fmt.Sprint(err), "the store is down") || f.phases(t) != "map[closed:1 watching:1]" {
+			t.Errorf("got error %v and %s", err, f.phases(t))
+		}
+	})
+}
+
+func TestATickFinishesPausesFirstAndOutlastsOneThatHangs(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		f.expired(t, "quick", "held")
+		f.expired(t, "slow", "cancelled")
+		f.finish = func(ctx context.Context, agent string) error {
+			if agent == "slow" {
+				<-ctx.Done()
+				return ctx.Err()
+			}
+			<-time.After(3 * time.Second)
+			return f.SetPause(ctx, agent, store.Pause{Paused: true})
+		}
+		if _, err := f.invoke(t, schedule); !errors.Is(err, context.DeadlineExceeded) || f.phases(t) != "map[closed:1 watching:1]" {
+			t.Errorf("got error %v and %s", err, f.phases(t))
+		}
+		if logged := f.logged.String(); strings.Count(logged, "finished a partial pause") != 1 {
+			t.Errorf("the log says:\n%s", logged)
+		}
+	})
+}
+
+func TestAnUnknownEventIsAnError(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		for _, event := range []Event{{}, {DetailType: "escalated"}, {Records: []events.SQSMessage{{EventSource: "aws:dynamodb"}}}} {
+			if _, err := f.invoke(t, event); !strings.Contains(fmt.Sprint(err), "neither a schedule's") {
+				t.Errorf("%+v: got error %v", event, err)
+			}
+		}
+	})
+}

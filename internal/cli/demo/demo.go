@@ -1,0 +1,151 @@
+// Package demo shows useby at work on a sample agent.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/local"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/client"
+)
+
+const configuration = `agents:
+  quotes: {url: %q, policy: quick}
+policies:
+  quick:
+    poll: 1s
+    clocks: {ttl: 5s}
+`
+
+// part is what one task does in the demo.
+type part struct {
+	name, plan string
+	onCancel   sampleagent.Behaviour
+	// finishOn is the event on which the task completes, if it ever does.
+	finishOn api.EventType
+}
+
+var parts = []part{
+	{name: "prompt", plan: "finishes in time", finishOn: api.EventStateChanged},
+	{name: "stuck", plan: "never finishes"},
+	{name: "stubborn", plan: "refuses to be cancelled, and finishes late", onCancel: sampleagent.Refuse, finishOn: api.EventCancelRefused},
+}
+
+// Run starts useby on the data folder dir, and tells out what happens to three tasks.
+func Run(ctx context.Context, out io.Writer, dir string) (err error) {
+	agent, err := sampleagent.Start(sampleagent.Options{})
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	cfg, err := config.Parse("demo", fmt.Appendf(nil, configuration, agent.URL))
+	if err != nil {
+		return err
+	}
+	server, err := local.Start(ctx, local.Options{Config: cfg, Dir: dir, Listen: "127.0.0.1:0"})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+
+	fmt.Fprintf(out, "useby is at %s, and an A2A agent at %s.\n", server.URL, agent.URL)
+	fmt.Fprintf(out, "The agent gets three tasks, each with a ttl of 5s:\n\n")
+	show := &show{out: out, began: time.Now()}
+	if show.api, err = client.New(ctx, server.URL, client.Options{}); err != nil {
+		return err
+	}
+	for _, p := range parts {
+		if err := show.add(ctx, agent, p); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(out)
+	if err := show.follow(ctx); err != nil {
+		return err
+	}
+	// Closing writes the last rows.
+	if err := server.Close(); err != nil {
+		return err
+	}
+	return show.printOutcomes(dir)
+}
+
+type show struct {
+	out    io.Writer
+	api    *client.Client
+	began  time.Time
+	actors []*actor
+}
+
+type actor struct {
+	part
+	id   string
+	task *sampleagent.Task
+	// told counts the events that have been printed.
+	told int
+}
+
+func (s *show) add(ctx context.Context, agent *sampleagent.Agent, p part) error {
+	started, err := agent.NewTask(ctx, sampleagent.Script{OnCancel: p.onCancel})
+	if err != nil {
+		return err
+	}
+	registered, _, err := s.api.Register(ctx, api.Registration{
+		Agent: "quotes", TaskID: started.ID, ContextID: started.ContextID, Labels: map[string]string{"name": p.name},
+	})
+	s.actors = append(s.actors, &actor{part: p, id: registered.ID, task: started})
+	fmt.Fprintf(s.out, "  %-9s %s\n", p.name, p.plan)
+	return err
+}
+
+// follow prints each event as it happens, until every task is closed.
+func (s *show) follow(ctx context.Context) error {
+	for {
+		open := false
+		for _, a := range s.actors {
+			t, err := s.api.Task(ctx, a.id)
+			if err != nil {
+				return err
+			}
+			open = open || t.Phase != api.PhaseClosed
+			for _, e := range t.History[a.told:] {
+				fmt.Fprintf(s.out, "%5.1fs  %-9s %-17s %s\n", e.At.Sub(s.began).Abs().Seconds(), a.name, e.Type, detail(t, e))
+				if e.Type == a.finishOn && !a.task.State().Terminal() {
+					if err := a.task.Set(ctx, api.StateCompleted, ""); err != nil {
+						return err
+					}
+				}
+			}
+			a.told = len(t.History)
+		}
+		if !open {
+			return nil
+		}
+		if err := (ledger.SystemClock{}).SleepUntil(ctx, time.Now().Add(50*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+}
+
+func detail(t api.Task, e api.Event) string {
+	switch {
+	case e.Type == api.EventRegistered:
+		return "useful by " + t.UsefulBy.Local().Format(time.TimeOnly)
+	case e.Type == api.EventStateChanged:
+		return string(e.State)
+	case e.Type == api.EventEscalated:
+		return "a webhook or an email would now tell someone"
+	case e.Type == api.EventClosed && t.Late:
+		return fmt.Sprintf("%s: the task is %s, but late", t.Outcome, t.State)
+	case e.Type == api.EventClosed:
+		return fmt.Sprintf("%s: the task is %s", t.Outcome, t.State)
+	}
+	return e.Reason
+}

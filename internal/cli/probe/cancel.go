@@ -1,0 +1,138 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+)
+
+const (
+	// endWithin is how long after the cancel's reply the task may take to end. The
+	// sweeper's three attempts take about as long.
+	endWithin = 8 * time.Second
+	// promptly is when the sweeper looks again, and escalates a task that is still running.
+	promptly = 2 * time.Second
+)
+
+// Effect is what a cancel did.
+type Effect string
+
+// The effects of a cancel.
+const (
+	// Canceled and Failed ended the task, in the state of that name.
+	Canceled Effect = "canceled"
+	Failed   Effect = "failed"
+	// Finished means that the task came to an end of its own.
+	Finished Effect = "finished"
+	// The rest left it running: after an error, after a reply that told of success,
+	// after no reply, and without reaching the agent.
+	Refused     Effect = "refused"
+	Ignored     Effect = "ignored"
+	Hung        Effect = "hung"
+	Undelivered Effect = "undelivered"
+)
+
+// Cancel is what came of CancelTask. Its times count from when that was sent.
+type Cancel struct {
+	Effect Effect `json:"effect"`
+	// State is the last that the task was seen in.
+	State   api.State `json:"state"`
+	ReplyMs int64     `json:"replyMs"`
+	// EndedMs is nil if the task did not end.
+	EndedMs *int64 `json:"endedMs,omitempty"`
+}
+
+// Works reports whether the cancel ended the task.
+func (c *Cancel) Works() bool { return c != nil && (c.Effect == Canceled || c.Effect == Failed) }
+
+var why = sweep.Why{Reason: "useby probe is testing what a cancel does"}
+
+func (r *run) cancel(ctx context.Context) {
+	r.Doing("Cancelling it")
+	sent := r.Clock.Now()
+	sight, fault := r.line.CancelTask(context.WithoutCancel(ctx), r.ref, why)
+	// The sweeper too tries again when an agent is busy.
+	for fault != nil && effectOf("", fault) == Undelivered && fault.Kind != task.FaultDenied && r.pause(ctx, sent.Add(endWithin)) {
+		sight, fault = r.line.CancelTask(ctx, r.ref, why)
+	}
+	replied := r.Clock.Now()
+	c := &Cancel{State: r.seen.last.State, ReplyMs: replied.Sub(sent).Milliseconds()}
+	if fault == nil {
+		c.State = sight.State
+	}
+	for more := !c.State.Terminal(); more; more = !c.State.Terminal() && r.pause(ctx, replied.Add(endWithin)) {
+		if sight, fault := r.line.GetTask(ctx, r.ref); fault == nil {
+			c.State = sight.State
+		}
+	}
+	if c.State.Terminal() {
+		c.EndedMs = new(r.Clock.Now().Sub(sent).Milliseconds())
+	}
+	c.Effect, r.result.Cancel = effectOf(c.State, fault), c
+	r.judgeCancel(c, fault, r.Clock.Now().Sub(replied))
+}
+
+func effectOf(state api.State, fault *task.Fault) Effect {
+	switch {
+	case state == api.StateCanceled:
+		return Canceled
+	case state == api.StateFailed:
+		return Failed
+	case state.Terminal():
+		return Finished
+	case fault == nil:
+		return Ignored
+	case fault.Kind == task.FaultHung:
+		return Hung
+	case fault.Kind == task.FaultAnswered || fault.Kind == task.FaultNotFound:
+		return Refused
+	}
+	return Undelivered
+}
+
+// judgeCancel takes the cancel's fault, and how long the task was watched after its reply.
+func (r *run) judgeCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
+	const implement = "have the agent's cancel stop the work and set the state canceled; until it does, end each ladder with escalate"
+	still := fmt.Sprintf("%s later the task was still %s", task.SpanOf(waited.Round(time.Second)), c.State)
+	switch c.Effect {
+	case Refused:
+		r.problem(fmt.Sprintf("the agent refused the cancel (%s), and %s", fault.Text, still), implement)
+	case Ignored:
+		r.problem("the agent accepted the cancel, but "+still, implement)
+	case Hung:
+		r.problem(fmt.Sprintf("the cancel hung (%s), and %s", fault.Text, still), implement)
+	case Undelivered:
+		r.fail("the cancel did not get through, and "+still, fault)
+	case Finished:
+		r.problem(fmt.Sprintf("the task was %s after the cancel, so the cancel did not stop it", c.State),
+			"try a message that takes the agent longer; if that ends the same way, "+implement)
+	case Failed:
+		r.note("The agent marks a cancelled task failed. useby still records it as expired, but the sender sees a failure.")
+	}
+	switch {
+	case !c.Works():
+	case fault != nil && fault.Kind == task.FaultHung:
+		r.problem(fmt.Sprintf("the cancel ended the task, but its reply hung (%s)", fault.Text),
+			"have the agent's cancel return once it has set the state; until it does, each cancel takes the whole timeout")
+	case waited > promptly:
+		r.note("The task ended more than %s after the cancel's reply, so useby will escalate such a cancel as refused.", task.SpanOf(promptly))
+	}
+}
+
+// cleanUp cancels a task that useby could not, with the credential that started it.
+func (r *run) cleanUp(ctx context.Context, sender *agent.Pool) {
+	r.Doing("Cancelling it")
+	if line, err := sender.Open(ctx, r.Agent.Name, true); err == nil {
+		defer line.Close()
+		if sight, fault := line.CancelTask(ctx, r.ref, why); fault == nil && sight.State.Terminal() {
+			r.note("The task was cancelled with the credential that started it.")
+			return
+		}
+	}
+	r.note("The task could not be cancelled, and may still be running.")
+}

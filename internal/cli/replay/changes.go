@@ -1,0 +1,48 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/useby/useby/internal/aws/dynamo/stream"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/humanize/text"
+)
+
+// Changes is the Source of what the recorder set aside beside the logs, such as a
+// newer version's writes after a rollback. Their rows are written from here: a recorder
+// that still could not read one would set it aside again, and call that success.
+type Changes struct {
+	Shelf Shelf
+	Log   logbook.Bucket
+	// Decode reads a file: FromStream on AWS, and task.DecodeChange for useby serve.
+	Decode func([]byte) (task.Change, error)
+}
+
+// Replay implements Source.
+func (c Changes) Replay(ctx context.Context, apply bool, report func(Item)) error {
+	return c.Shelf.replay(ctx, "unreadable", Change, c.open, apply, report)
+}
+
+func (c Changes) open(item *Item, content []byte) (sender, error) {
+	item.To, item.Cause = "log", "the recorder could not read it"
+	change, err := c.Decode(content)
+	if err != nil {
+		return nil, err
+	}
+	if item.About = text.Count(len(change.Events), "event"); len(change.Events) > 0 {
+		item.About, item.At = item.About+" of task "+change.Record.ID, change.Events[0].At
+	}
+	return func(ctx context.Context) error { return logbook.Write(ctx, c.Log, []task.Change{change}) }, nil
+}
+
+// FromStream reads one record of the table's stream.
+func FromStream(record []byte) (task.Change, error) {
+	records, err := stream.Decode(fmt.Appendf(nil, `{"Records": [%s]}`, record))
+	if err != nil || len(records) != 1 {
+		return task.Change{}, errors.New("it is not a record of the table's stream")
+	}
+	return records[0].Change, records[0].Err
+}

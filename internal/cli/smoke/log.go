@@ -1,0 +1,76 @@
+package smoke
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/humanize/text"
+)
+
+// skew is how far ahead of useby's this machine's clock may be.
+const skew = time.Hour
+
+// logWatch reads only the outcome files that are new, however large the log is.
+type logWatch struct {
+	source logscan.Source
+	from   string
+	seen   map[string]bool
+	// err is why the log cannot be watched.
+	err error
+}
+
+func (r *run) watchLog(ctx context.Context) *logWatch {
+	w := &logWatch{from: logbook.Outcomes + "/dt=" + time.Now().Add(-skew).UTC().Format(time.DateOnly), seen: map[string]bool{}}
+	if w.source, w.err = r.Log(ctx); w.err == nil {
+		_, w.err = w.newFiles(ctx)
+	}
+	return w
+}
+
+func (w *logWatch) newFiles(ctx context.Context) (keys []string, _ error) {
+	all, err := w.source.List(ctx, logbook.Outcomes, w.from, logbook.Outcomes+"0") // "0" follows "/".
+	for _, key := range all {
+		if !w.seen[key] && strings.HasSuffix(key, logbook.Suffix) {
+			w.seen[key], keys = true, append(keys, key)
+		}
+	}
+	return keys, err
+}
+
+// find reports whether a file that is new holds the task's outcome.
+func (w *logWatch) find(ctx context.Context, id string) (bool, error) {
+	keys, err := w.newFiles(ctx)
+	for _, key := range keys {
+		file, err := w.source.Open(ctx, key)
+		if err != nil {
+			return false, err
+		}
+		// A file that cannot be read does not hold the row, for any reader.
+		rows, _ := logbook.Rows[logbook.Outcome](file)
+		file.Close()
+		if slices.ContainsFunc(rows, func(row logbook.Outcome) bool { return row.ID == id }) {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+func (r *run) awaitRow(ctx context.Context, w *logWatch) Check {
+	began, found, err := time.Now(), false, w.err
+	if err == nil {
+		found, err = r.await(ctx, "the task's row in the log", func() (bool, error) { return w.find(ctx, r.report.ID) })
+	}
+	switch {
+	case err != nil:
+		return failed(Log, "the log could not be read: "+err.Error(),
+			"give --from the data folder, or s3:// and the stack's LogBucket, where you need s3:ListBucket and s3:GetObject")
+	case !found:
+		return failed(Log, "the task's outcome did not reach the log within "+text.Span(r.Patience),
+			"check that this is that deployment's log; if so, read the recorder's log, check that its stream mapping is enabled, and see useby replay")
+	}
+	return passed(Log, "its outcome reached the log within %s", text.Span(time.Since(began)))
+}

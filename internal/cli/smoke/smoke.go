@@ -1,0 +1,173 @@
+// Package smoke checks a running useby from outside, by following one made-up task
+// from its registration to its row in the log.
+//
+// Two things, each enough alone, keep it from cancelling anybody's task: the task's
+// id is random, and its policy is durable. It has no way to ask for a cancel.
+package smoke
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/shared/api"
+)
+
+// API is the part of the client that the test uses.
+type API interface {
+	Health(context.Context) error
+	Agents(context.Context) ([]api.Agent, error)
+	Policies(context.Context) ([]api.NamedPolicy, error)
+	Register(context.Context, api.Registration) (api.Task, bool, error)
+	Task(ctx context.Context, id string) (api.Task, error)
+	Release(ctx context.Context, id string, why api.Why) (api.Task, error)
+}
+
+// Options says what to check.
+type Options struct {
+	API API
+	// Stranger calls the API with no credential, and returns the reply's status. It is
+	// nil for an API on this machine, which may rightly take such a call.
+	Stranger func(context.Context) (int, error)
+	// Agent is whose name the task is registered under. By default it is the first.
+	Agent string
+	// Log finds the log.
+	Log func(context.Context) (logscan.Source, error)
+	// Patience bounds each wait: for the sweep, and for the log.
+	Patience time.Duration
+	// Waiting is told of each wait as it begins, and Checked of each check as it ends.
+	Waiting func(what string)
+	Checked func(Check)
+}
+
+// Part is what one check is about.
+type Part string
+
+// The parts, in the order that they are checked.
+const (
+	Access       Part = "access"
+	Registration Part = "registration"
+	Sweep        Part = "sweep"
+	Agent        Part = "agent"
+	Release      Part = "release"
+	Log          Part = "log"
+)
+
+var parts = []Part{Access, Registration, Sweep, Agent, Release, Log}
+
+// Result is how a check ended.
+type Result string
+
+// A check is skipped only if one that it rests on has failed.
+const (
+	Passed  Result = "passed"
+	Failed  Result = "failed"
+	Skipped Result = "skipped"
+)
+
+// Check is what was found about one part.
+type Check struct {
+	Part   Part   `json:"part"`
+	Result Result `json:"result"`
+	Detail string `json:"detail"`
+	// Fix says what to do about a failure.
+	Fix string `json:"fix,omitempty"`
+}
+
+func passed(part Part, format string, args ...any) Check {
+	return Check{Part: part, Result: Passed, Detail: fmt.Sprintf(format, args...)}
+}
+
+func failed(part Part, detail, fix string) Check {
+	return Check{Part: part, Result: Failed, Detail: detail, Fix: fix}
+}
+
+// Report is the result of a run.
+type Report struct {
+	Passed bool `json:"passed"`
+	// ID is useby's id for the made-up task, if it was registered.
+	ID     string  `json:"id,omitempty"`
+	Checks []Check `json:"checks"`
+}
+
+// Failures returns the parts that failed.
+func (r Report) Failures() (failures []string) {
+	for _, c := range r.Checks {
+		if c.Result == Failed {
+			failures = append(failures, string(c.Part))
+		}
+	}
+	return failures
+}
+
+type run struct {
+	Options
+	report Report
+
+	agent    api.Agent
+	policies []api.NamedPolicy
+	task     api.Task
+}
+
+// Run checks each part. Though the context ends, it still releases its task.
+func Run(ctx context.Context, options Options) Report {
+	r := &run{Options: options}
+	r.check(ctx)
+	r.skipTo(len(parts))
+	r.report.Passed = r.report.Failures() == nil
+	return r.report
+}
+
+func (r *run) check(ctx context.Context) {
+	// An API that is open to strangers fails this check, and can still take the others.
+	if r.note(r.access(ctx)); r.policies == nil {
+		return
+	}
+	// This comes first, so that finding the log never keeps the task open.
+	log := r.watchLog(ctx)
+	if r.note(r.register(ctx)) {
+		if r.note(r.sweep(ctx)); r.looked() {
+			r.note(r.answer())
+		}
+	}
+	if r.report.ID != "" && r.note(r.release(ctx)) && ctx.Err() == nil {
+		r.note(r.awaitRow(ctx, log))
+	}
+}
+
+// note adds a check to the report, and says whether it passed.
+func (r *run) note(c Check) bool {
+	r.skipTo(slices.Index(parts, c.Part))
+	r.add(c)
+	return c.Result == Passed
+}
+
+func (r *run) skipTo(place int) {
+	for _, part := range parts[len(r.report.Checks):place] {
+		r.add(Check{Part: part, Result: Skipped, Detail: "it rests on a part that failed"})
+	}
+}
+
+func (r *run) add(c Check) {
+	r.report.Checks = append(r.report.Checks, c)
+	r.Checked(c)
+}
+
+// await asks each second until the answer is yes, the question fails or patience ends.
+func (r *run) await(ctx context.Context, what string, done func() (bool, error)) (bool, error) {
+	r.Waiting(what)
+	for limit := time.After(r.Patience); ; {
+		if ok, err := done(); ok || err != nil {
+			return ok, err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-limit:
+			return done()
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+	}
+}

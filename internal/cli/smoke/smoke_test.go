@@ -1,0 +1,172 @@
+package smoke
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// deployment is a useby that can go wrong in ways that a real one is slow to. Its one
+// task follows the real rules.
+type deployment struct {
+	down, denied, unreleased error
+	stranger                 int
+	policies                 map[string]policy.Policy
+	// redeployed, if set, is the policy that a registration gets.
+	redeployed *policy.Policy
+	lookAfter  time.Duration
+	look       task.Look
+	unlogged   bool
+
+	dir    string
+	record *task.Record
+	asked  api.Registration
+}
+
+func (d *deployment) Health(context.Context) error { return d.down }
+
+func (d *deployment) Agents(context.Context) ([]api.Agent, error) {
+	return []api.Agent{{Name: "quotes"}}, d.denied
+}
+
+func (d *deployment) Policies(context.Context) (all []api.NamedPolicy, _ error) {
+	for name, p := range d.policies {
+		all = append(all, api.NamedPolicy{Name: name, Revision: p.Revision(), Policy: p})
+	}
+	return all, nil
+}
+
+func (d *deployment) Register(_ context.Context, reg api.Registration) (_ api.Task, _ bool, err error) {
+	d.asked = reg
+	p := d.policies[reg.Policy]
+	if d.redeployed != nil {
+		p = *d.redeployed
+	}
+	d.record, err = task.New(reg, p, "tester", "nonce", time.Now())
+	return d.record.View(), true, err
+}
+
+func (d *deployment) Task(context.Context, string) (api.Task, error) {
+	if now := task.At(time.Now()); now.Sub(d.record.RegisteredAt) >= task.SpanOf(d.lookAfter) {
+		d.look.Began, d.look.At = now, now
+		d.record.Sweep(d.look, task.Facts{Lease: task.Minute})
+	}
+	return d.record.View(), nil
+}
+
+func (d *deployment) Release(ctx context.Context, _ string, _ api.Why) (api.Task, error) {
+	if err := errors.Join(d.unreleased, ctx.Err()); err != nil {
+		return api.Task{}, err
+	}
+	if d.record.Release(task.Request{At: task.At(time.Now())}); d.unlogged {
+		return d.record.View(), nil
+	}
+	return d.record.View(), logbook.Write(ctx, folder.Bucket(d.dir), []task.Change{{Record: d.record, Events: d.record.View().History}})
+}
+
+func (d *deployment) test(ctx context.Context) Report {
+	return Run(ctx, Options{
+		API: d, Patience: 3 * time.Minute, Waiting: func(string) {}, Checked: func(Check) {},
+		Stranger: func(context.Context) (int, error) { return d.stranger, nil },
+		Log:      func(context.Context) (logscan.Source, error) { return logscan.Folder(d.dir), nil },
+	})
+}
+
+func sound(t *testing.T) *deployment {
+	return &deployment{
+		stranger: http.StatusForbidden, policies: policy.Builtin(), lookAfter: 3 * time.Second, dir: t.TempDir(),
+		look: task.Look{Fault: &task.Fault{Kind: task.FaultNotFound, Text: "the agent answered TaskNotFound"}},
+	}
+}
+
+func TestEachFailureIsNamed(t *testing.T) {
+	durable := func(change func(*policy.Policy)) func(*deployment) {
+		return func(d *deployment) {
+			p := d.policies["durable"]
+			change(&p)
+			d.policies["durable"] = p
+		}
+	}
+	// Each letter of want is a part's result, in order.
+	for _, c := range []struct {
+		name       string
+		spoil      func(*deployment)
+		want, says string
+	}{
+		{"nothing is wrong", func(*deployment) {}, "pppppp", "looked at it within 3s"},
+		{"the API is down", func(d *deployment) { d.down = api.ErrUnavailable }, "fsssss", "ApiUrl"},
+		{"the caller is refused", func(d *deployment) { d.denied = &api.Problem{Status: http.StatusForbidden} }, "fsssss", "execute-api:Invoke"},
+		{"the table fails", func(d *deployment) { d.denied = &api.Problem{Status: http.StatusServiceUnavailable} }, "fsssss", "register function's log"},
+		{"strangers are let in", func(d *deployment) { d.stranger = http.StatusOK }, "fppppp", "anyone may be able to cancel"},
+		{"durable was redefined", durable(func(p *policy.Policy) { p.Durable = false }), "pfssss", "no policy is durable"},
+		{"durable escalates soon", durable(func(p *policy.Policy) { p.Clocks[policy.TTL] = policy.Rule{Limit: policy.Duration(time.Minute)} }), "pfssss", "no policy"},
+		{"durable gives up soon", durable(func(p *policy.Policy) { p.GiveUpAfter = policy.Duration(time.Minute) }), "pfssss", "no policy"},
+		{"a deploy changes the policy", func(d *deployment) { d.redeployed = new(d.policies["fresh"]) }, "pfsspp", "changed during the test"},
+		{"the sweeper is stopped", func(d *deployment) { d.lookAfter = time.Hour }, "ppfspp", "within 3m"},
+		{"only the schedule sweeps", func(d *deployment) { d.lookAfter = time.Minute }, "ppfppp", "queue mappings"},
+		{"the agent is out of reach", func(d *deployment) { d.look.Fault = &task.Fault{Kind: task.FaultUnreachable, Text: "no route"} }, "pppfpp", "quotes: no route"},
+		{"the agent ignores ids", func(d *deployment) { d.look = task.Look{Sight: task.Sight{State: api.StateWorking}} }, "pppfpp", "does not exist"},
+		{"the release fails", func(d *deployment) { d.unreleased = api.ErrUnavailable }, "ppppfs", "run useby release "},
+		{"the recorder is stopped", func(d *deployment) { d.unlogged = true }, "pppppf", "recorder's log"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				d := sound(t)
+				c.spoil(d)
+				report, got := d.test(t.Context()), ""
+				for _, check := range report.Checks {
+					got += string(check.Result[0])
+				}
+				if got != c.want || report.Passed != (got == "pppppp") || !strings.Contains(fmt.Sprint(report), c.says) {
+					t.Errorf("got %s, want %s and %q: %+v", got, c.want, c.says, report)
+				}
+				if r := d.record; r != nil && (r.Open() != (d.unreleased != nil) || r.Counts != task.Counts{}) {
+					t.Errorf("the task was left open, cancelled or escalated: %+v", r.View())
+				}
+			})
+		})
+	}
+}
+
+func TestAnInterruptedTestReleasesItsTask(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := sound(t)
+		ctx, stop := context.WithTimeout(t.Context(), time.Second)
+		defer stop()
+		if report := d.test(ctx); report.Passed || d.record.View().Outcome != api.OutcomeReleased {
+			t.Errorf("the report is %+v, and the task %+v", report, d.record.View())
+		}
+	})
+}
+
+func TestAnAttemptThatLandsLateCannotUndoTheRelease(t *testing.T) {
+	d := sound(t)
+	d.lookAfter = 0
+	if d.test(t.Context()); !d.asked.Once {
+		t.Errorf("registered %+v", d.asked)
+	}
+}
+
+func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {
+	d := sound(t)
+	d.lookAfter, d.unreleased = 0, errors.New("killed")
+	d.test(t.Context())
+	for r := d.record; r.Open(); {
+		// At worst, the agent takes the id for that of a task which never ends.
+		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Sight: task.Sight{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Wait || r.Counts.Escalations > 0 {
+			t.Fatalf("it was cancelled or escalated: %+v", r.View())
+		}
+	}
+}

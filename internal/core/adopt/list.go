@@ -1,0 +1,66 @@
+package adopt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/shared/api"
+)
+
+// mostPages ends a pass over a list that would not end by itself.
+const mostPages = 50_000
+
+// What can keep an agent's tasks from being adopted, each with its remedy.
+var (
+	ErrNoListTasks  = fmt.Errorf("%w; give the tasks' ids to useby adopt with --ids, or have senders register them", agent.ErrNoListTasks)
+	ErrNothingShown = errors.New("the agent shows this credential no tasks at all; if it has some, it shows each only to its sender, and useby needs a credential that can see them")
+	// A sender who names the card's tenant would get a second record for the same
+	// task, and releasing that would not stop the adopted one's clocks.
+	errTenant = errors.New(`the agent's card names a tenant; set the same "tenant" on the agent in useby.yaml`)
+)
+
+// Lister lists an agent's tasks, as an agent.Pool does.
+type Lister interface {
+	ListTasks(ctx context.Context, agent string, state api.State, pageToken string) (agent.Page, error)
+}
+
+// OpenStates returns the states that a pass lists. Listing by state spares it an
+// agent's finished tasks, which may be millions.
+func OpenStates() []api.State {
+	return []api.State{api.StateSubmitted, api.StateWorking, api.StateInputRequired, api.StateAuthRequired}
+}
+
+// Next returns the next page of an agent's open tasks, and moves the pass on. The
+// pass is over when it has no states left, or after an error, which is fit to show.
+func Next(ctx context.Context, lister Lister, settings config.Agent, pass *control.Pass) ([]agent.Listed, error) {
+	if pass.Pages++; pass.Pages > mostPages {
+		return nil, fmt.Errorf("the agent's list did not end within %d pages", mostPages)
+	}
+	page, err := lister.ListTasks(ctx, settings.Name, pass.States[0], pass.Token)
+	if errors.Is(err, agent.ErrNoListTasks) {
+		return nil, ErrNoListTasks
+	} else if err != nil {
+		return nil, fmt.Errorf("ListTasks failed: %w", err)
+	}
+	if len(page.Tasks) > 0 && page.Tasks[0].Tenant != settings.Tenant {
+		return nil, errTenant
+	}
+	pass.Open += len(page.Tasks)
+	pass.Skipped += page.Unreadable
+	if pass.Token = page.Next; page.Next == "" {
+		pass.States = pass.States[1:]
+	}
+
+	if len(pass.States) == 0 && pass.Open == 0 {
+		// Having nothing open is usual. Having nothing at all suggests the wrong credential.
+		all, err := lister.ListTasks(ctx, settings.Name, "", "")
+		if err == nil && len(all.Tasks)+all.Unreadable == 0 && all.Next == "" {
+			return nil, ErrNothingShown
+		}
+	}
+	return page.Tasks, nil
+}

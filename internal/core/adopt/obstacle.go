@@ -1,0 +1,40 @@
+package adopt
+
+import (
+	"fmt"
+
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/config"
+)
+
+// Obstacle returns what a check shows would stop an agent's tasks from being
+// adopted, or nil.
+func Obstacle(settings config.Agent, report agent.Report) *agent.Problem {
+	switch {
+	case report.ListTasks == agent.No:
+		return &agent.Problem{
+			Text: `"adopt" is set, but the agent has no ListTasks`,
+			Fix:  `remove "adopt", and give the tasks' ids to useby adopt with --ids, or have senders register them`,
+		}
+	case report.ListTasks == agent.Yes && report.Tenant != settings.Tenant:
+		return &agent.Problem{
+			Text: `"adopt" is set, but only the agent's card names its tenant`,
+			Fix:  fmt.Sprintf("set tenant: %q on the agent", report.Tenant),
+		}
+	}
+	return report.ListProblem
+}
+
+// CheckAlone refuses an agent whose tasks another name also reaches, as the
+// configuration does for one with "adopt".
+func CheckAlone(agents map[string]config.Agent, name string) error {
+	if other := config.SameTasks(agents, name); other != "" {
+		return SharedTasks(name, other)
+	}
+	return nil
+}
+
+// SharedTasks is the refusal to adopt under one of two names for the same tasks.
+func SharedTasks(name, other string) error {
+	return fmt.Errorf("%q has the same url as %q, whose tasks would be tracked a second time and might be cancelled; keep one agent, and name a policy when registering", name, other)
+}

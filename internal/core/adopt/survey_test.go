@@ -1,0 +1,127 @@
+package adopt_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+)
+
+// restless has one task, which is in whichever state is asked for.
+type restless struct{ adopt.Pool }
+
+func (restless) ListTasks(_ context.Context, _ string, state api.State, _ string) (agent.Page, error) {
+	return agent.Page{Tasks: []agent.Listed{{TaskID: "t", Sight: task.Sight{State: state}}}, Unreadable: 1}, nil
+}
+
+func TestATaskThatMovesDuringAPassIsCountedOnce(t *testing.T) {
+	got, err := adopt.List(t.Context(), restless{}, config.Agent{}, func(int) {})
+	if err != nil || len(got.Open) != 1 || got.Open[0].State != api.StateAuthRequired || got.Unreadable != 4 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestASurveyWaitsOutARateLimit(t *testing.T) {
+	var calls atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		const working = `{"id": "t", "status": {"state": "working"}}`
+		switch {
+		case calls.Add(1)%3 == 1 || r.URL.Path == "/tasks/never":
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		case r.URL.Path == "/tasks":
+			fmt.Fprint(w, `{"tasks": [`+working+`]}`)
+		default:
+			fmt.Fprint(w, working)
+		}
+	}))
+	defer server.Close()
+	cfg, err := config.Parse("useby.yaml", fmt.Appendf(nil, "agents: {a: {url: %q, maxConcurrent: 1, endpoint: {binding: rest}}}", server.URL))
+	if err != nil {
+		t.Fatal(err)
+	}
+	pool := new(hurried)
+	pool.Pool = agent.New(cfg.Agents, agent.Options{Now: pool.now})
+	defer pool.Close()
+
+	if got, err := adopt.List(t.Context(), pool, cfg.Agents["a"], func(int) {}); err != nil || len(got.Open) != 1 {
+		t.Errorf("List = %+v, %v", got, err)
+	}
+	got, err := adopt.LookUp(t.Context(), pool, cfg.Agents["a"], []string{"never", "t"}, func(int) {})
+	if err != nil || len(got.Open) != 1 || len(got.Failed) != 1 || got.Failed[0].TaskID != "never" {
+		t.Errorf("LookUp = %+v, %v", got, err)
+	}
+}
+
+// rationed fails every call for a minute, and never says how long to wait.
+type rationed struct {
+	restless
+	err   error
+	until time.Time
+}
+
+func (r rationed) ListTasks(ctx context.Context, name string, state api.State, token string) (agent.Page, error) {
+	if time.Now().Before(r.until) {
+		return agent.Page{}, r.err
+	}
+	return r.restless.ListTasks(ctx, name, state, token)
+}
+
+func (rationed) WaitOut(context.Context, string) bool { return false }
+
+func TestASurveyBacksOffOnlyFromARateLimit(t *testing.T) {
+	fault := &task.Fault{Kind: task.FaultUnreachable, Text: "not now"}
+	for cause, want := range map[error]int{agent.Throttled{Fault: fault}: 1, fault: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			got, err := adopt.List(t.Context(), rationed{err: cause, until: time.Now().Add(time.Minute)}, config.Agent{}, func(int) {})
+			if len(got.Open) != want || (err == nil) != (want == 1) {
+				t.Errorf("after %#v, List = %+v, %v", cause, got, err)
+			}
+		})
+	}
+}
+
+// hurried is a pool whose clock jumps over every wait.
+type hurried struct {
+	*agent.Pool
+	jumps atomic.Int64
+}
+
+func (h *hurried) now() time.Time { return time.Now().Add(time.Duration(h.jumps.Load()) * time.Minute) }
+
+func (h *hurried) WaitOut(context.Context, string) bool {
+	h.jumps.Add(1)
+	return true
+}
+
+func TestCheckAloneAgreesWithTheConfiguration(t *testing.T) {
+	for other, alone := range map[string]bool{
+		"url: 'https://a'":                                 false,
+		"url: 'https://a/', policy: durable":               false,
+		"url: 'https://a', endpoint: {binding: rest}":      false,
+		"url: 'https://b'":                                 true,
+		"url: 'https://a', tenant: acme":                   true,
+		"url: 'https://a', cardUrl: 'https://a/card'":      true,
+		"url: 'https://a', endpoint: {url: 'https://a/x'}": true,
+	} {
+		const source = "agents: {a: {url: 'https://a'%s}, b: {%s}}"
+		cfg, err := config.Parse("useby.yaml", fmt.Appendf(nil, source, "", other))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, refused := config.Parse("useby.yaml", fmt.Appendf(nil, source, ", adopt: {every: 5m}", other))
+		if err := adopt.CheckAlone(cfg.Agents, "a"); (err == nil) != alone || (refused == nil) != alone {
+			t.Errorf("beside {%s}: CheckAlone says %v, and the configuration %v", other, err, refused)
+		}
+	}
+}

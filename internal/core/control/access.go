@@ -1,0 +1,53 @@
+package control
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/useby/useby/internal/core/task"
+)
+
+// Forbidden is a request about an agent whose callers do not include this one.
+type Forbidden struct{ Text string }
+
+func (e *Forbidden) Error() string { return e.Text }
+
+// For returns a Control that acts for an authenticated caller, within what each
+// agent's callers allow.
+func (c *Control) For(caller string) *Control {
+	return &Control{config: c.config, ledger: c.ledger, caller: caller}
+}
+
+// As returns a Control for a part of useby itself, which events call by this name.
+// No agent's callers limit it.
+func (c *Control) As(name string) *Control {
+	own := c.For(name)
+	own.trusted = true
+	return own
+}
+
+func (c *Control) admitted(agent string) bool {
+	return c.trusted || c.config.Agents[agent].Admits(c.caller)
+}
+
+func (c *Control) checkAdmitted(agent string) error {
+	if !c.admitted(agent) {
+		return &Forbidden{fmt.Sprintf("%s is not among the callers of agent %q; add it to that agent's callers in useby.yaml", c.caller, agent)}
+	}
+	return nil
+}
+
+// sees reports whether a task exists, as far as this caller is concerned.
+func (c *Control) sees(r *task.Record) bool {
+	if _, configured := c.config.Agents[r.Agent]; !configured {
+		// Its callers have gone with it, which must not open its tasks to everyone.
+		return c.trusted || !r.Restricted
+	}
+	return c.admitted(r.Agent)
+}
+
+// agentNames returns the agents that the caller may know of.
+func (c *Control) agentNames() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.config.Agents)), func(name string) bool { return !c.admitted(name) })
+}

@@ -1,0 +1,63 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/task"
+)
+
+// ErrBadToken is a push without its task's token. It does not say whether the task exists.
+var ErrBadToken = errors.New("the push does not carry this task's token")
+
+// Relay takes a caller's word that a stream event came for the task with this A2A
+// id. That is a sign of life, and brings the next look forward.
+func (c *Control) Relay(ctx context.Context, id, taskID string) error {
+	return c.nudge(ctx, id, func(r *task.Record) error {
+		if r.TaskID != taskID {
+			return &task.Invalid{Field: "taskId", Text: fmt.Sprintf("the event is about %.100q, and this is task %.100q", taskID, r.TaskID)}
+		}
+		return nil
+	})
+}
+
+// TakesPushes reports whether any agent is asked for push notifications.
+func (c *Control) TakesPushes() bool { return c.config.Pushes() }
+
+// Push takes an agent's push notification, and brings the next look forward.
+func (c *Control) Push(ctx context.Context, id, token string) error {
+	if token == "" {
+		return ErrBadToken
+	}
+	err := c.As("push").nudge(ctx, id, func(r *task.Record) error {
+		if !r.AcceptsPush(token) {
+			return ErrBadToken
+		}
+		return nil
+	})
+	_, unknown := errors.AsType[*NotFound](err)
+	if unknown || errors.Is(err, ErrBadToken) {
+		return ErrBadToken
+	}
+	// An agent can be set to fail its task when a push fails, which is far worse than
+	// a look that comes at its usual time.
+	if err != nil {
+		c.ledger.Log.ErrorContext(ctx, "a push was dropped", "id", id, "error", err)
+	}
+	return nil
+}
+
+func (c *Control) nudge(ctx context.Context, id string, admit func(*task.Record) error) error {
+	return ledger.Retry(func() error {
+		r, err := c.load(ctx, id)
+		if err != nil {
+			return err
+		}
+		if err := admit(r); err != nil || !r.Nudge(c.ledger.Now()) {
+			return err
+		}
+		return c.ledger.Save(ctx, r)
+	})
+}

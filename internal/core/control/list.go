@@ -1,0 +1,114 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+)
+
+// MaxLimit is the most tasks on a page, and the most that are read to fill one.
+const MaxLimit = 1000
+
+// pageBytes keeps a page within Lambda's 6 MB reply, in which it is quoted once more.
+const pageBytes = 2 << 20
+
+// List returns a page of the tasks that match. Each page does bounded work, so
+// one can be empty and still have a next.
+func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor string) (api.TaskList, error) {
+	list := api.TaskList{Tasks: []api.Task{}}
+	after, err := decodeCursor(cursor)
+	if err != nil {
+		return list, err
+	}
+	// An agent that has left the configuration can still have tasks.
+	if agent, err := c.findAgent(filter.Agent); err == nil {
+		filter.Agent = agent.Name
+	}
+
+	// Agent and task id give the task's key, so it need not wait for the scan to reach it.
+	var direct string
+	if filter.Agent != "" && filter.TaskID != "" {
+		direct = task.ID(filter.Agent, cmp.Or(filter.Tenant, c.config.Agents[filter.Agent].Tenant), filter.TaskID)
+	}
+	if direct != "" && cursor == "" {
+		r, err := c.ledger.Store.Get(ctx, direct)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			return list, err
+		}
+		if r != nil && c.sees(r) && matches(r, filter) {
+			list.Tasks = append(list.Tasks, r.View())
+		}
+		if filter.Tenant != "" {
+			return list, nil
+		}
+	}
+
+	reach := MaxLimit
+	if filter == (api.Filter{}) {
+		reach = limit
+	}
+	page, err := c.ledger.Store.Scan(ctx, after, reach)
+	if err != nil {
+		return list, err
+	}
+	for _, err := range page.Unreadable {
+		c.ledger.Log.ErrorContext(ctx, "a task is left out of a list", "error", err)
+	}
+	size := 0
+	for _, r := range page.Records {
+		if r.ID != direct && c.sees(r) && matches(r, filter) {
+			if len(list.Tasks) == limit || size > pageBytes {
+				list.NextCursor = encodeCursor(after)
+				return list, nil
+			}
+			view := r.View()
+			sent, err := json.Marshal(view)
+			if err != nil {
+				return list, err
+			}
+			list.Tasks, size = append(list.Tasks, view), size+len(sent)
+		}
+		after = r.ID
+	}
+	if page.Next != "" {
+		list.NextCursor = encodeCursor(page.Next)
+	}
+	return list, nil
+}
+
+func matches(r *task.Record, f api.Filter) bool {
+	return allows(f.Agent, r.Agent) && allows(f.TaskID, r.TaskID) && allows(f.Tenant, r.Tenant) &&
+		allows(f.ContextID, r.ContextID) && allows(f.Policy, r.Terms.Name) &&
+		allows(f.Phase, r.Phase()) && allows(f.State, r.State()) && allows(f.Outcome, r.End.Outcome)
+}
+
+func allows[S ~string](wanted, has S) bool { return wanted == "" || wanted == has }
+
+const (
+	cursorMark    = "after:"
+	longestCursor = 512
+)
+
+func encodeCursor(after string) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(cursorMark + after))
+}
+
+func decodeCursor(cursor string) (after string, err error) {
+	if cursor == "" {
+		return "", nil
+	}
+	raw, err := base64.RawURLEncoding.DecodeString(cursor)
+	after, marked := strings.CutPrefix(string(raw), cursorMark)
+	if err != nil || !marked || len(cursor) > longestCursor || !utf8.ValidString(after) {
+		return "", &task.Invalid{Field: "cursor", Text: "is not a nextCursor from an earlier page"}
+	}
+	return after, nil
+}

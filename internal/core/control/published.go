@@ -1,0 +1,46 @@
+package control
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Published returns the policies that are marked publish.
+func (c *Control) Published() api.PublishedPolicyList {
+	list := api.PublishedPolicyList{Policies: []api.PublishedPolicy{}}
+	for _, name := range slices.Sorted(maps.Keys(c.config.Policies)) {
+		if p := c.config.Policies[name]; p.Publish {
+			list.Policies = append(list.Policies, PublicView(name, p))
+		}
+	}
+	return list
+}
+
+// PublicView returns what anyone may know of a policy. It copies field by field, so
+// that a setting added later stays private.
+func PublicView(name string, p policy.Policy) api.PublishedPolicy {
+	view := api.PublishedPolicy{
+		Name: name, Revision: p.Revision(), Clocks: map[policy.Clock]policy.Rule{},
+		Expect: p.Expect, Durable: p.Durable, Shadow: p.Shadow,
+	}
+	if p.Expect != 0 {
+		view.Description = append(view.Description, "A task usually takes "+text.InWords(p.Expect)+".")
+	}
+	for _, clock := range policy.Clocks() {
+		if rule, runs := p.Clocks[clock]; runs {
+			view.Clocks[clock] = rule
+			view.Description = append(view.Description, text.Rule(clock, rule, p.Shadow))
+		}
+	}
+	switch {
+	case p.Durable:
+		view.Description = append(view.Description, "No clock ever cancels a task.")
+	case len(view.Clocks) == 0:
+		view.Description = append(view.Description, "A task has no limit but the one that its sender gives.")
+	}
+	return view
+}

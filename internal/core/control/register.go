@@ -1,0 +1,140 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/textproto"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/shared/api"
+)
+
+// batchWidth is how many of a batch's registrations are written at once.
+const batchWidth = 25
+
+// Registered is the result of one registration.
+type Registered struct {
+	Task api.Task
+	// Created is false for a repeat, which changes nothing.
+	Created bool
+	Err     error
+}
+
+// Register starts watching a task, without calling its agent.
+func (c *Control) Register(ctx context.Context, reg api.Registration) (result Registered) {
+	if err := task.Check(reg); err != nil {
+		return Registered{Err: err}
+	}
+	agent, err := c.findAgent(reg.Agent)
+	if err := cmp.Or(err, c.checkAdmitted(agent.Name)); err != nil {
+		return Registered{Err: err}
+	}
+	// Naming the agent's own tenant must not make a second record for one task.
+	reg.Agent, reg.Tenant = agent.Name, cmp.Or(reg.Tenant, agent.Tenant)
+	if reg.Headers, err = allowedHeaders(agent, reg.Headers); err != nil {
+		return Registered{Err: err}
+	}
+
+	err = ledger.Retry(func() (err error) {
+		result, err = c.register(ctx, agent, reg)
+		return err
+	})
+	result.Err = err
+	return result
+}
+
+func (c *Control) register(ctx context.Context, agent config.Agent, reg api.Registration) (Registered, error) {
+	old, err := c.ledger.Store.Get(ctx, task.ID(reg.Agent, reg.Tenant, reg.TaskID))
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return Registered{}, err
+	}
+	// A repeat is weighed first: it stays good when its deadline has passed or its
+	// policy has gone.
+	switch {
+	case old == nil:
+	case reg.Adopt && old.Remember(c.ledger.Now()):
+		return Registered{Task: old.View()}, c.ledger.Save(ctx, old)
+	case reg.Adopt:
+		return Registered{Task: old.View()}, nil
+	case old.Reusable() && !reg.Once, old.Adopted && old.Open():
+	case old.Adopted, reg.Once:
+		return Registered{Task: old.View()}, nil
+	default:
+		return Registered{Task: old.View()}, old.Repeat(reg)
+	}
+
+	r, err := c.newRecord(agent, reg)
+	switch {
+	case err != nil:
+		return Registered{}, err
+	case old != nil && old.Open():
+		if err := old.TakeOver(r); err != nil {
+			return Registered{}, err
+		}
+		r = old
+	case old != nil:
+		r.Succeed(old)
+	}
+	return Registered{Task: r.View(), Created: true}, c.ledger.Save(ctx, r)
+}
+
+func (c *Control) newRecord(agent config.Agent, reg api.Registration) (*task.Record, error) {
+	reg.Policy = cmp.Or(reg.Policy, agent.Policy)
+	p, err := c.policyFor(agent.Name, reg.Policy)
+	if err != nil {
+		return nil, err
+	}
+	r, err := task.New(reg, p, c.caller, newNonce(), c.ledger.Clock.Now())
+	if err == nil {
+		r.Restricted = len(agent.Callers) > 0
+	}
+	return r, err
+}
+
+// RegisterAll registers several tasks, each of which succeeds or fails alone.
+func (c *Control) RegisterAll(ctx context.Context, regs []api.Registration) []Registered {
+	// Registrations that may be of one task keep their order, so that the first wins.
+	sameTask := map[string][]int{}
+	for i, reg := range regs {
+		sameTask[reg.TaskID] = append(sameTask[reg.TaskID], i)
+	}
+	results := make([]Registered, len(regs))
+	var group errgroup.Group
+	group.SetLimit(batchWidth)
+	for _, indexes := range sameTask {
+		group.Go(func() error {
+			for _, i := range indexes {
+				results[i] = c.Register(ctx, regs[i])
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // Each error is in its result.
+	return results
+}
+
+func allowedHeaders(agent config.Agent, given map[string]string) (map[string]string, error) {
+	allowed := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		canonical := textproto.CanonicalMIMEHeaderKey(name)
+		if !slices.Contains(agent.TaskHeaders, canonical) {
+			return nil, &task.Invalid{Field: "headers", Text: fmt.Sprintf(
+				"%.100q is not among the taskHeaders of agent %q; %s", name, agent.Name, suggest.Hint(name, agent.TaskHeaders))}
+		}
+		if _, repeated := allowed[canonical]; repeated {
+			return nil, &task.Invalid{Field: "headers", Text: fmt.Sprintf("%q is given twice", canonical)}
+		}
+		allowed[canonical] = given[name]
+	}
+	return allowed, nil
+}

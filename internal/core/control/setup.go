@@ -1,0 +1,122 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// findAgent returns the configured agent with this name or url.
+func (c *Control) findAgent(given string) (config.Agent, error) {
+	if agent, ok := c.config.Agents[given]; ok {
+		return agent, nil
+	}
+	var matches []string
+	for _, name := range c.agentNames() {
+		if strings.TrimRight(c.config.Agents[name].URL, "/") == strings.TrimRight(given, "/") {
+			matches = append(matches, name)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return config.Agent{}, &task.Invalid{Field: "agent", Text: c.unknownAgent(given)}
+	case 1:
+		return c.config.Agents[matches[0]], nil
+	}
+	return config.Agent{}, &task.Invalid{Field: "agent", Text: "several agents have that url; name one of " + strings.Join(matches, ", ")}
+}
+
+func (c *Control) unknownAgent(given string) string {
+	return fmt.Sprintf("unknown agent %.200q; %s", given, suggest.Hint(given, c.agentNames()))
+}
+
+// policyFor returns a policy that the agent's tasks may take.
+func (c *Control) policyFor(agent, name string) (policy.Policy, error) {
+	p, ok := c.config.Policies[name]
+	if !ok {
+		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(
+			"unknown policy %.100q; %s", name, suggest.Hint(name, slices.Sorted(maps.Keys(c.config.Policies))))}
+	}
+	if own := c.config.Agents[agent].Policy; c.config.Policies[own].Durable && !p.Durable {
+		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(
+			"agent %q has the durable policy %q, so it takes only durable ones, and %q is not", agent, own, name)}
+	}
+	return p, nil
+}
+
+// Policies returns the policies in force.
+func (c *Control) Policies() api.PolicyList {
+	var list api.PolicyList
+	for _, name := range slices.Sorted(maps.Keys(c.config.Policies)) {
+		p := c.config.Policies[name]
+		if p.Clocks == nil {
+			p.Clocks = map[policy.Clock]policy.Rule{}
+		}
+		list.Policies = append(list.Policies, api.NamedPolicy{Name: name, Revision: p.Revision(), Policy: p})
+	}
+	return list
+}
+
+// Agents returns the configured agents, and who is paused.
+func (c *Control) Agents(ctx context.Context) (api.AgentList, error) {
+	list := api.AgentList{Agents: []api.Agent{}}
+	for _, name := range c.agentNames() {
+		pause, err := c.ledger.Store.Pause(ctx, name)
+		if err != nil {
+			return list, err
+		}
+		view := agentView(c.config.Agents[name], pause)
+		if c.config.Agents[name].AdoptEvery != 0 {
+			note, err := c.Adoption(ctx, name)
+			if err != nil {
+				return list, err
+			}
+			view.Adoption = note.Value.Last
+		}
+		list.Agents = append(list.Agents, view)
+	}
+	return list, nil
+}
+
+// SetPaused pauses or resumes the cancels of every clock for an agent's tasks.
+func (c *Control) SetPaused(ctx context.Context, name string, paused bool, reason string) (api.Agent, error) {
+	agent, ok := c.config.Agents[name]
+	if !ok {
+		return api.Agent{}, &NotFound{c.unknownAgent(name)}
+	}
+	if err := cmp.Or(c.checkAdmitted(name), task.CheckReason(reason)); err != nil {
+		return api.Agent{}, err
+	}
+	pause := store.Pause{Paused: paused, Caller: c.caller, Reason: reason, At: c.ledger.Now()}
+	if err := c.ledger.Store.SetPause(ctx, name, pause); err != nil {
+		return api.Agent{}, err
+	}
+	c.ledger.Log.InfoContext(ctx, "pause set", "agent", name, "paused", paused, "caller", c.caller, "reason", reason)
+	return agentView(agent, pause), nil
+}
+
+func agentView(agent config.Agent, pause store.Pause) api.Agent {
+	view := api.Agent{
+		Name: agent.Name, URL: agent.URL, Policy: agent.Policy,
+		Reason: pause.Reason, Caller: pause.Caller, Since: pause.At.Std(),
+	}
+	switch {
+	case !pause.Partial:
+		view.Paused = pause.Paused
+	case pause.Paused:
+		view.Partial = api.PartialPause
+	default:
+		view.Partial = api.PartialResume
+	}
+	return view
+}

@@ -1,0 +1,49 @@
+package notify
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+)
+
+// LargestBody leaves room, within 256 KB, for the envelope that EventBridge adds.
+const LargestBody = 240_000
+
+// Of returns a notification for each event that a write added.
+func Of(change task.Change) []api.Notification {
+	if len(change.Events) == 0 {
+		return nil
+	}
+	view := change.Record.View()
+	all := make([]api.Notification, len(change.Events))
+	for i, event := range change.Events {
+		all[i] = api.Notification{Event: event, Task: view}
+	}
+	return all
+}
+
+// Encode returns a notification's JSON, without as much of the oldest history as
+// would take it past LargestBody. A registration's limits keep the rest below that.
+func Encode(n api.Notification) ([]byte, error) {
+	for {
+		body, err := json.Marshal(n)
+		switch {
+		case err != nil || len(body) <= LargestBody:
+			return body, err
+		case len(n.Task.History) == 0:
+			return nil, errors.New("the event is too large to send, even without its task's history")
+		}
+		n.Task.History = n.Task.History[1:]
+	}
+}
+
+// Decode reads what Encode wrote. Its error holds none of the body.
+func Decode(body []byte) (api.Notification, error) {
+	var n api.Notification
+	if json.Unmarshal(body, &n) != nil || n.ID == "" || n.Type == "" || !task.IsID(n.Task.ID) {
+		return api.Notification{}, errors.New("it is not one of useby's events, which are JSON with an id, a type and a task")
+	}
+	return n, nil
+}

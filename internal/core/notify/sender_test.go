@@ -1,0 +1,197 @@
+package notify
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/secret"
+)
+
+// private stands for the part of a URL that is a credential.
+const private = "/private?token=private"
+
+// post is a sender with one destination, and a clock that the test sets.
+type post struct {
+	*Sender
+	now    time.Time
+	logged strings.Builder
+}
+
+func newPost(t *testing.T, hook config.Webhook) *post {
+	p := &post{now: now}
+	p.Sender = NewSender(Options{
+		Destinations: []Destination{{ID: "one", Webhook: hook}},
+		Secrets:      secret.Env{},
+		Now:          func() time.Time { return p.now },
+		Log:          slog.New(slog.NewTextHandler(&p.logged, nil)),
+	})
+	t.Cleanup(p.Close)
+	return p
+}
+
+func (p *post) try(t *testing.T, attempt int) *Failure {
+	body, err := Encode(escalation())
+	must(t, err)
+	return p.Attempt(t.Context(), "one", body, attempt)
+}
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL + private
+}
+
+func TestTheOfficialLibraryVerifiesEachKindOfKey(t *testing.T) {
+	key := base64.StdEncoding.EncodeToString([]byte("twenty-four random bytes"))
+	for ours, theirs := range map[string]string{
+		"whsec_" + key: "whsec_" + key,
+		key:            key,
+		"plain text!":  "whsec_" + base64.StdEncoding.EncodeToString([]byte("plain text!")),
+	} {
+		t.Setenv("USEBY_SECRET_KEY", ours)
+		verifier, err := webhooks.NewWebhook(theirs)
+		must(t, err)
+		got := make(chan string, 1)
+		p := newPost(t, config.Webhook{Secret: "key", URL: serve(t, func(_ http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			got <- fmt.Sprintln(verifier.VerifyIgnoringTimestamp(body, r.Header), r.Header.Get("webhook-id"), r.Header.Get("webhook-timestamp"), r.Header.Get("Content-Type"))
+		})})
+		for attempt := range 2 {
+			p.now = p.now.Add(time.Hour)
+			if failure := p.try(t, attempt+1); failure != nil {
+				t.Fatal(failure)
+			}
+			if got, want := <-got, fmt.Sprintln(nil, "nonce-3", p.now.Unix(), "application/json"); got != want {
+				t.Errorf("with the key %q: got %q, want %q", ours, got, want)
+			}
+		}
+	}
+}
+
+func TestFailures(t *testing.T) {
+	status := func(code int, header ...string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			if header != nil && r.URL.Path != "/elsewhere" {
+				w.Header().Set(header[0], header[1])
+			}
+			if r.URL.Path != "/elsewhere" {
+				http.Error(w, r.URL.String(), code)
+			}
+		}
+	}
+	echo := func(w http.ResponseWriter, r *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		fmt.Fprintln(conn, r.URL)
+		conn.Close()
+	}
+	untrusted := httptest.NewUnstartedServer(nil)
+	untrusted.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, 0)
+	untrusted.StartTLS()
+	defer untrusted.Close()
+
+	for _, c := range []struct {
+		url     string
+		attempt int
+		reason  string
+		wait    time.Duration
+	}{
+		{serve(t, status(500)), 1, "status 500", 2 * time.Second},
+		{serve(t, status(400)), 3, "status 400", 8 * time.Second},
+		{serve(t, status(307, "Location", "/elsewhere")), 1, "redirects are not followed", 2 * time.Second},
+		{serve(t, status(429, "Retry-After", "600")), 1, "status 429", 10 * time.Minute},
+		{serve(t, status(503, "Retry-After", "1")), 20, "status 503", time.Hour},
+		{serve(t, status(429, "Retry-After", "600")), Attempts, "status 429", 0},
+		{serve(t, echo), 1, "did not answer in HTTP", 2 * time.Second},
+		{untrusted.URL + private, 1, "certificate", 2 * time.Second},
+	} {
+		t.Setenv("USEBY_SECRET_SLACK", c.url)
+		for _, hook := range []config.Webhook{{URL: c.url}, {SlackSecret: "slack"}} {
+			p := newPost(t, hook)
+			got := p.try(t, c.attempt)
+			if got == nil || !strings.Contains(got.Reason, c.reason) || (got.Wait-c.wait).Abs() > c.wait/10 {
+				t.Fatalf("got %+v, want %q and about %s", got, c.reason, c.wait)
+			}
+			if log := p.logged.String(); strings.Contains(log+got.Reason, "private") || !strings.Contains(log, c.reason) {
+				t.Errorf("want the reason logged, and not the URL's path or query: %s", log)
+			}
+		}
+	}
+}
+
+func TestAnEndlessReplyIsCutOff(t *testing.T) {
+	p := newPost(t, config.Webhook{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		for chunk := make([]byte, 4096); ; {
+			if _, err := w.Write(chunk); err != nil {
+				return
+			}
+		}
+	})})
+	if failure := p.try(t, 1); failure != nil {
+		t.Error(failure)
+	}
+}
+
+func TestASilentWebhookTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPost(t, config.Webhook{URL: "http://127.0.0.1" + private})
+		ours, theirs := net.Pipe()
+		defer theirs.Close()
+		p.transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return ours, nil }
+		began := time.Now()
+		if got := p.try(t, 1); got == nil || got.Reason != "it did not answer within 15s" || time.Since(began) > timeout+time.Second {
+			t.Errorf("got %+v after %s", got, time.Since(began))
+		}
+	})
+}
+
+func TestAReplacedSlackAddressIsReadAgain(t *testing.T) {
+	t.Setenv("USEBY_SECRET_SLACK", serve(t, http.NotFound))
+	p := newPost(t, config.Webhook{SlackSecret: "slack"})
+	first := p.try(t, 1)
+	t.Setenv("USEBY_SECRET_SLACK", serve(t, func(http.ResponseWriter, *http.Request) {}))
+	if second := p.try(t, 2); first == nil || second != nil {
+		t.Errorf("got %v and then %v, want only the first to fail", first, second)
+	}
+}
+
+func TestWhatIsNotForADestinationNeverReachesIt(t *testing.T) {
+	p := newPost(t, config.Webhook{URL: serve(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") })})
+	body, err := Encode(escalation())
+	must(t, err)
+	if got := p.Attempt(t.Context(), "another", body, 1); got == nil || got.Wait == 0 {
+		t.Errorf("for another destination got %+v, want a retry", got)
+	}
+	if got := p.Attempt(t.Context(), "one", []byte(`{"id": "private"}`), 1); got == nil || got.Wait != 0 || strings.Contains(p.logged.String(), "private") {
+		t.Errorf("for what is no event got %+v, want it given up on and not logged: %s", got, &p.logged)
+	}
+}
+
+func TestCheckNamesAnUnusableSecret(t *testing.T) {
+	for _, c := range []struct {
+		hook        config.Webhook
+		value, want string
+	}{
+		{config.Webhook{Secret: "it"}, "", "USEBY_SECRET_IT"},
+		{config.Webhook{Secret: "it"}, "whsec_private!", "is not base64"},
+		{config.Webhook{SlackSecret: "it"}, "", "USEBY_SECRET_IT"},
+		{config.Webhook{SlackSecret: "it"}, "xoxb-private", "is not an address"},
+	} {
+		t.Setenv("USEBY_SECRET_IT", c.value)
+		if err := newPost(t, c.hook).Check(t.Context()); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "private") {
+			t.Errorf("%q: got %v, want %q and not the value", c.value, err, c.want)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+// Package store says what useby needs from the place where it keeps tasks. Each
+// store has a package beneath this one, and storetest holds them to these promises.
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/useby/useby/internal/core/task"
+)
+
+// The errors that callers tell apart.
+var (
+	ErrNotFound = errors.New("no such task")
+	ErrConflict = errors.New("the task changed since it was read")
+	ErrPaused   = errors.New("the agent is paused")
+)
+
+// Store keeps records. Its methods are safe to call at once from many goroutines.
+type Store interface {
+	// Get returns the latest acknowledged copy of a record, or ErrNotFound.
+	Get(ctx context.Context, id string) (*task.Record, error)
+
+	// Save writes r if the store still holds r.Version (or no record, for version
+	// zero), and otherwise returns ErrConflict. On success the write is durable,
+	// its events will reach the store's stream, and r.Stored has been called.
+	// After any other error the write may or may not have happened. So it may after
+	// ErrConflict, if its reply was lost and another write followed it.
+	Save(ctx context.Context, r *task.Record) error
+
+	// SaveUnlessPaused is Save, except that it writes nothing and returns
+	// ErrPaused if r's agent is paused. The check and the write are one atomic act.
+	SaveUnlessPaused(ctx context.Context, r *task.Record) error
+
+	// Due yields the ids of open records whose SweepAt is until or earlier, roughly
+	// earliest first, in work that grows with their number. It may be a little out
+	// of date either way. The caller may write to the store between ids.
+	Due(ctx context.Context, until task.Time) iter.Seq2[string, error]
+
+	// Scan returns up to limit records in a fixed but meaningless order, starting
+	// after the record whose id is after, or from the beginning if that is empty.
+	Scan(ctx context.Context, after string, limit int) (Page, error)
+
+	// SetPause records a pause or a resume. Once a pause has returned, no
+	// SaveUnlessPaused for that agent succeeds. After an error the change may be Partial.
+	SetPause(ctx context.Context, agent string, p Pause) error
+
+	// Pause returns the agent's latest pause or resume, or zero if it had neither.
+	Pause(ctx context.Context, agent string) (Pause, error)
+
+	// FinishPause makes a Partial pause or resume hold for all of the agent's tasks, and
+	// reports whether there was one. It never undoes a later change.
+	FinishPause(ctx context.Context, agent string) (finished bool, err error)
+
+	// Note returns the latest JSON saved under a name, or version zero if there is
+	// none. ReadNote is the way to use it.
+	Note(ctx context.Context, name string) (data []byte, version int64, err error)
+
+	// SaveNote replaces the note at that version and returns the new one, or else
+	// returns ErrConflict.
+	SaveNote(ctx context.Context, name string, data []byte, version int64) (int64, error)
+}
+
+// Page is one step of a Scan. It can be short, or empty, without being the last.
+type Page struct {
+	Records []*task.Record
+	// Unreadable holds an error for each record that was passed over as damaged.
+	Unreadable []error
+	// Next continues the scan, as does the id of any record. It is empty at the end.
+	Next string
+}
+
+// Pause says whether an agent's tasks are safe from every clock, and on whose word.
+type Pause struct {
+	Paused bool      `json:"paused"`
+	Caller string    `json:"caller,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	At     task.Time `json:"at"`
+	// Partial says that the change does not yet hold for all of the agent's tasks.
+	Partial bool `json:"-"`
+}

@@ -1,0 +1,92 @@
+package sweep_test
+
+import (
+	"context"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/shared/api"
+)
+
+func (f *fixture) tick(want sweep.Summary) {
+	f.Helper()
+	got, err := f.sweeper.Tick(f.Context(), 0)
+	if f.check(err); got != want {
+		f.Fatalf("Tick = %+v, want %+v", got, want)
+	}
+}
+
+func TestTickSetsADistantAlarmOnce(t *testing.T) {
+	f := newFixture(t)
+	f.register("t", "distant")
+	f.ringLast()
+	f.pass(56 * time.Minute)
+	f.tick(sweep.Summary{})
+	for _, want := range []sweep.Summary{{Armed: 1}, {}, {}} {
+		f.pass(time.Minute + time.Second)
+		f.tick(want)
+	}
+	if len(f.alarms) != 2 {
+		t.Errorf("alarms = %v, want one for each look", f.alarms)
+	}
+}
+
+func TestTickPagesThroughABacklogAndStopsInTime(t *testing.T) {
+	const backlog = 1300
+	f := newFixture(t)
+	regs := make([]api.Registration, backlog)
+	for i := range regs {
+		regs[i] = api.Registration{Agent: "a", TaskID: strconv.Itoa(i), Policy: "brief"}
+	}
+	f.control.RegisterAll(t.Context(), regs)
+	f.pass(time.Minute)
+
+	// The time runs out as the first cancel is sent.
+	ctx, stop := context.WithDeadline(t.Context(), f.Now().Add(sweep.Budget(timeout)+time.Second))
+	defer stop()
+	f.during["cancel"] = func() { f.pass(2 * time.Second) }
+	first, err := f.sweeper.Tick(ctx, sweep.Budget(timeout))
+	if err != nil || !first.Unfinished || first.Overdue == 0 || first.Overdue != len(f.cancelled) {
+		t.Fatalf("Tick = %+v, %v, with %d cancelled", first, err, len(f.cancelled))
+	}
+
+	f.tick(sweep.Summary{Overdue: backlog - first.Overdue})
+	f.tick(sweep.Summary{})
+	if len(f.cancelled) != backlog {
+		t.Errorf("%d of %d tasks were cancelled", len(f.cancelled), backlog)
+	}
+}
+
+func TestASlowAgentsBacklogHoldsUpNoOther(t *testing.T) {
+	const backlog = 600
+	f := newFixture(t)
+	regs := make([]api.Registration, backlog)
+	for i := range regs {
+		regs[i] = api.Registration{Agent: "slow", TaskID: strconv.Itoa(i), Policy: "brief"}
+	}
+	f.control.RegisterAll(t.Context(), regs)
+	f.pass(time.Second)
+	f.register("last", "brief")
+	f.pass(time.Minute)
+
+	// The sweep can end only if the last task is cancelled before any of the backlog.
+	f.slowOpens = make(chan struct{})
+	f.during["cancel"] = func() { close(f.slowOpens) }
+	f.tick(sweep.Summary{Overdue: backlog + 1})
+}
+
+func TestRearmRestoresAlarms(t *testing.T) {
+	f := newFixture(t)
+	f.register("far", "distant")
+	f.ringLast()
+	f.register("near", "fresh")
+	want := f.alarms[1]
+
+	f.alarms = nil
+	f.check(f.sweeper.Rearm(t.Context()))
+	if len(f.alarms) != 1 || f.alarms[0] != want {
+		t.Errorf("alarms = %v, want %v", f.alarms, want)
+	}
+}

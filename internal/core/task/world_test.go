@@ -1,0 +1,344 @@
+package task_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+const (
+	second = task.Second
+	minute = task.Minute
+	hour   = task.Hour
+	day    = task.Day
+
+	lease = 35 * second
+)
+
+var start = task.At(time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC))
+
+// tester is what the world needs of a test; rapid's has no more.
+type tester interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// world is one task, its agent and a sweeper that is always on time, all on a
+// clock that jumps from one thing to the next.
+type world struct {
+	t   tester
+	now task.Time
+	r   *task.Record
+	log []api.Event
+
+	// The agent's side.
+	sight    task.Sight
+	fault    *task.Fault
+	onCancel func(*world) *task.Fault
+	looks    []task.Span
+	cancels  []task.Span
+	// A look takes latency, and a chatty agent has a new status at each.
+	latency task.Span
+	chatty  bool
+	// noise is the parts that change on every read, and rereads how often useby checked.
+	noise   task.Parts
+	rereads int
+
+	paused bool
+	// down stops the sweeper, as an outage of useby would.
+	down bool
+}
+
+// parsePolicy reads a policy as it would be written between braces in useby.yaml,
+// or returns the built-in one of that name.
+func parsePolicy(t tester, text string) policy.Policy {
+	t.Helper()
+	if p, ok := policy.Builtin()[text]; ok {
+		return p
+	}
+	cfg, err := config.Parse("test.yaml", fmt.Appendf(nil, "agents: {a: {url: 'https://a.example'}}\npolicies: {p: {%s}}", text))
+	if err != nil {
+		t.Fatalf("%v", err)
+	}
+	return cfg.Policies["p"]
+}
+
+func newWorld(t tester, p policy.Policy, reg api.Registration, nonce string) *world {
+	t.Helper()
+	reg.Agent, reg.TaskID, reg.Policy = "a", "t", "p"
+	r, err := task.New(reg, p, "sender", nonce, start.Std())
+	if err != nil {
+		t.Fatalf("New: %v", err)
+	}
+	w := &world{t: t, now: start, r: r, onCancel: comply}
+	becomes(api.StateWorking)(w)
+	w.save()
+	return w
+}
+
+func (w *world) age() task.Span { return w.now.Sub(start) }
+
+// save passes the record through its stored form, as every real write does.
+func (w *world) save() {
+	w.t.Helper()
+	data, err := w.r.Encode()
+	if err != nil {
+		w.t.Fatalf("Encode: %v", err)
+	}
+	change, err := task.DecodeChange(data)
+	if err != nil {
+		w.t.Fatalf("DecodeChange: %v", err)
+	}
+	w.log = append(w.log, change.Events...)
+	if w.r, err = task.Decode(data, 1); err != nil {
+		w.t.Fatalf("Decode: %v", err)
+	}
+}
+
+// runUntil sweeps the task whenever it is due before the given age.
+func (w *world) runUntil(age task.Span) {
+	for end := start.Add(age); w.r.Open() && !w.down && max(w.now, w.r.Due) < end; {
+		w.now = max(w.now, w.r.Due)
+		w.sweep()
+	}
+	w.now = max(w.now, start.Add(age))
+}
+
+func (w *world) look() task.Look {
+	w.looks = append(w.looks, w.age())
+	began := w.now
+	if w.now = w.now.Add(w.latency); w.chatty {
+		becomes(w.sight.State)(w)
+	}
+	changes(w.noise.Names()...)(w)
+	if w.fault != nil {
+		return task.Look{Began: began, At: w.now, Fault: w.fault}
+	}
+	return task.Look{Began: began, At: w.now, Sight: w.sight}
+}
+
+func (w *world) sweep() {
+	w.t.Helper()
+	look := w.look()
+	if suspects, _ := w.r.Suspects(look); suspects != 0 {
+		w.rereads++
+		if look.Reread = task.RereadReal; suspects&^w.noise == 0 {
+			look.Reread = task.RereadNoise
+		}
+	}
+	if w.r.Sweep(look, task.Facts{Paused: w.paused, Lease: lease}) != task.Wait {
+		w.save()
+		w.cancels = append(w.cancels, w.age())
+		reply := task.Look{Began: w.now, At: w.now, Fault: w.fault}
+		if w.fault == nil {
+			reply.Fault = w.onCancel(w)
+			reply.Sight = w.sight
+		}
+		attempt := task.Attempt{Before: look, Reply: &reply}
+		if !reply.Ended() {
+			attempt.After = new(w.look())
+		}
+		w.r.Settle(attempt)
+	}
+	if w.r.Open() && w.r.Due <= w.now {
+		w.t.Fatalf("at %s the next look was planned for %s, which is not in the future", w.age(), w.r.Due.Sub(start))
+	}
+	w.save()
+}
+
+// steps lists what useby did, leaving out what it only saw.
+func (w *world) steps() (steps []string) {
+	for _, e := range w.log {
+		if e.Type != api.EventRegistered && e.Type != api.EventStateChanged {
+			what := string(e.Type)
+			if e.Type == api.EventClosed {
+				what = string(w.r.End.Outcome)
+			}
+			steps = append(steps, strings.TrimSpace(fmt.Sprintf("%s %s", what, e.Clock)))
+		}
+	}
+	return steps
+}
+
+// when returns the age at each event of a type.
+func (w *world) when(kind api.EventType) (ages []task.Span) {
+	for _, e := range w.log {
+		if e.Type == kind {
+			ages = append(ages, task.At(e.At).Sub(start))
+		}
+	}
+	return ages
+}
+
+// What can happen in the world.
+
+type action func(*world)
+
+func becomes(state api.State) action {
+	return func(w *world) {
+		if !w.sight.State.Terminal() {
+			w.sight.State, w.sight.Digests[task.PartTimestamp], w.sight.Stamp = state, fmt.Sprint(w.now), w.now
+		}
+	}
+}
+
+var (
+	works     = becomes(api.StateWorking)
+	asks      = becomes(api.StateInputRequired)
+	completes = becomes(api.StateCompleted)
+)
+
+// changes gives some parts new content, and leaves the state alone.
+func changes(names ...string) action {
+	return func(w *world) {
+		for part, digest := range w.sight.Digests {
+			if task.PartsNamed(names...).Has(task.Part(part)) {
+				n, _ := strconv.Atoi(digest)
+				w.sight.Digests[part] = strconv.Itoa(n + 1)
+			}
+		}
+	}
+}
+
+var chunk = changes("artifacts")
+
+func undated(w *world)   { w.sight.Digests[task.PartTimestamp], w.sight.Stamp = "", 0 }
+func recovers(w *world)  { w.fault = nil }
+func pause(w *world)     { w.paused = true }
+func resume(w *world)    { w.paused = false }
+func usebyDown(w *world) { w.down = true }
+func usebyUp(w *world)   { w.down = false }
+
+func fails(kind task.FaultKind) action {
+	return func(w *world) { w.fault = &task.Fault{Kind: kind, Text: "it was " + string(kind)} }
+}
+
+func onCancel(behaviour func(*world) *task.Fault) action {
+	return func(w *world) { w.onCancel = behaviour }
+}
+
+func comply(w *world) *task.Fault { becomes(api.StateCanceled)(w); return nil }
+func ignore(*world) *task.Fault   { return nil }
+
+func answer(kind task.FaultKind) func(*world) *task.Fault {
+	return func(*world) *task.Fault { return &task.Fault{Kind: kind, Text: "the cancel was " + string(kind)} }
+}
+
+func request(rule func(*world, task.Request) error) action {
+	return func(w *world) {
+		w.t.Helper()
+		if err := rule(w, task.Request{Caller: "operator", Reason: "because", At: w.now}); err != nil {
+			w.t.Fatalf("at %s: %v", w.age(), err)
+		}
+		w.save()
+	}
+}
+
+func renew(span task.Span) action {
+	// The rule adds a millisecond for rounding, which this clock does not need.
+	return request(func(w *world, q task.Request) error { return w.r.Renew(q, span-1) })
+}
+
+func reapply(text string) action {
+	return request(func(w *world, q task.Request) error { return w.r.Reapply(q, "p", parsePolicy(w.t, text)) })
+}
+
+var (
+	cancel  = request(func(w *world, q task.Request) error { return w.r.RequestCancel(q) })
+	release = request(func(w *world, q task.Request) error { w.r.Release(q); return nil })
+)
+
+// script says what happens at each age. A task starts out working.
+type script map[task.Span][]action
+
+// every adds an action at each multiple of a period, up to an age.
+func (s script) every(period, until task.Span, a action) script {
+	for age := period; age <= until; age += period {
+		s[age] = append(s[age], a)
+	}
+	return s
+}
+
+func (w *world) play(s script, until task.Span) {
+	ages := make([]task.Span, 0, len(s))
+	for age := range s {
+		ages = append(ages, age)
+	}
+	slices.Sort(ages)
+	for _, age := range ages {
+		w.runUntil(age)
+		for _, a := range s[age] {
+			a(w)
+		}
+	}
+	w.runUntil(until)
+}
+
+// window is when something must happen: never before from, and by to.
+type window struct{ from, to task.Span }
+
+func exactly(age task.Span) window { return window{age, age} }
+
+// story is a row of the rules' tables.
+type story struct {
+	name   string
+	policy string
+	reg    api.Registration
+	script script
+	// until is how long the story runs: by default a day, or 8,000 polls.
+	until task.Span
+	// steps is everything that useby does, and cancels each CancelTask that it sends.
+	steps   []string
+	cancels []window
+	check   func(*testing.T, *world)
+}
+
+func tell(t *testing.T, stories []story) {
+	for _, s := range stories {
+		t.Run(s.name, func(t *testing.T) {
+			// The nonce decides the jitter, and no story may depend on that.
+			p, nonces, until := parsePolicy(t, s.policy), 10, day
+			if p.Poll != 0 {
+				nonces, until = 1, min(day, 8000*task.SpanOf(p.Poll))
+			}
+			for nonce := range nonces {
+				w := newWorld(t, p, s.reg, fmt.Sprint("n", nonce))
+				w.play(s.script, cmp.Or(s.until, until))
+				if got := w.steps(); !slices.Equal(got, s.steps) {
+					t.Fatalf("steps:\n got %q\nwant %q", got, s.steps)
+				}
+				if s.cancels != nil || !slices.ContainsFunc(s.steps, func(step string) bool { return strings.HasPrefix(step, "cancel-requested") }) {
+					within(t, "cancels", w.cancels, s.cancels...)
+				}
+				if s.check != nil {
+					s.check(t, w)
+				}
+			}
+		})
+	}
+}
+
+func within(t *testing.T, what string, got []task.Span, want ...window) {
+	t.Helper()
+	if !slices.EqualFunc(got, want, func(age task.Span, w window) bool { return age >= w.from && age <= w.to }) {
+		t.Fatalf("%s at %v, want %v", what, got, want)
+	}
+}
+
+func (w window) String() string { return fmt.Sprintf("%s..%s", w.from, w.to) }
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s = %v, want %v", what, got, want)
+	}
+}

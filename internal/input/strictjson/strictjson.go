@@ -1,0 +1,101 @@
+// Package strictjson reads what people write for the API, in a request or a file, and
+// refuses whatever encoding/json would take as something other than was written.
+package strictjson
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/input/timestamp"
+	"github.com/useby/useby/shared/policy"
+)
+
+// ErrNotObject is JSON of another kind. Any other fault is a *task.Invalid.
+var ErrNotObject = errors.New("expected a JSON object")
+
+// Decode fills a struct from well-formed JSON. Unlike encoding/json it takes
+// each name only once and in its exact spelling: a "TTL" or a second "ttl" that
+// slipped through would change when the task is cancelled.
+func Decode(data []byte, into reflect.Value) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return ErrNotObject
+	}
+	known := FieldsOf(into.Type())
+	seen := map[string]bool{}
+	for decoder.More() {
+		token, _ := decoder.Token()
+		name, _ := token.(string)
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); err != nil {
+			return &task.Invalid{Field: name, Text: "is not valid JSON: " + err.Error()}
+		}
+		field, ok := known.ByName[name]
+		switch {
+		case !ok:
+			return &task.Invalid{Field: fmt.Sprintf("%.100s", name), Text: "unknown field; " + suggest.Hint(name, known.Names)}
+		case seen[name]:
+			return &task.Invalid{Field: name, Text: "is given twice"}
+		}
+		seen[name] = true
+		if err := decodeValue(raw, into.FieldByIndex(field.Index)); err != nil {
+			return &task.Invalid{Field: name, Text: err.Error()}
+		}
+	}
+	return nil
+}
+
+func decodeValue(raw json.RawMessage, into reflect.Value) (err error) {
+	if string(raw) == "null" {
+		return nil
+	}
+	var text string
+	isText := json.Unmarshal(raw, &text) == nil
+	switch target := into.Addr().Interface().(type) {
+	case *policy.Duration:
+		if isText {
+			*target, err = policy.ParseDuration(text)
+			return err
+		}
+		if raw[0] >= '0' && raw[0] <= '9' {
+			return fmt.Errorf(`%.20[1]s is a number with no unit; write a string such as "%.20[1]ss" or "%.20[1]sm"`, raw)
+		}
+		return errors.New(`must be a string with a unit, such as "90s"`)
+	case *time.Time:
+		if !isText {
+			return errors.New("must be a string in RFC 3339 with a zone, such as " + timestamp.Example)
+		}
+		*target, err = timestamp.Parse(text)
+		return err
+	default:
+		if json.Unmarshal(raw, target) != nil {
+			return errors.New("must be " + describe(into.Type()))
+		}
+	}
+	if strings.ContainsRune(text, utf8.RuneError) && !bytes.ContainsRune(raw, utf8.RuneError) && !bytes.Contains(bytes.ToLower(raw), []byte(`\ufffd`)) {
+		return errors.New("holds half of a surrogate pair, which is not text")
+	}
+	return nil
+}
+
+func describe(t reflect.Type) string {
+	switch t {
+	case reflect.TypeFor[bool]():
+		return "true or false"
+	case reflect.TypeFor[[]string]():
+		return "a list of strings"
+	case reflect.TypeFor[map[string]string]():
+		return "an object whose values are strings"
+	case reflect.TypeFor[[]json.RawMessage]():
+		return "a list"
+	}
+	return "a string"
+}

@@ -1,0 +1,79 @@
+// Package bolt keeps tasks in one local file, for useby serve.
+package bolt
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/useby/useby/internal/core/task"
+)
+
+// format is the version of the file's layout. Each record has its own as well.
+const format = 1
+
+// The file's buckets.
+var (
+	metaBucket    = []byte("meta")
+	tasksBucket   = []byte("tasks")   // id: version, index time, record
+	dueBucket     = []byte("due")     // sweep time and id, of open tasks
+	expiryBucket  = []byte("expiry")  // expiry time and id, of closed tasks
+	pausesBucket  = []byte("pauses")  // agent: pause
+	notesBucket   = []byte("notes")   // name: version, note
+	streamBucket  = []byte("stream")  // position: a record whose write added events
+	readersBucket = []byte("readers") // name: the last position that it finished with
+
+	formatKey = []byte("format")
+)
+
+// Store is a store.Store in a bbolt file, which one process can have open at a time.
+type Store struct {
+	db *bbolt.DB
+	*writer
+}
+
+// Open opens the file at path, creating it if need be.
+func Open(path string) (*Store, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("%s is in use by another useby; stop that one, or give this one its own data folder", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
+	}
+	if err := db.Update(prepare); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), db.Close())
+	}
+	return &Store{db: db, writer: startWriter(db)}, nil
+}
+
+func prepare(tx *bbolt.Tx) error {
+	meta, err := tx.CreateBucketIfNotExists(metaBucket)
+	if err != nil {
+		return err
+	}
+	if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > format {
+		return fmt.Errorf("it has format %d: %w", found, task.ErrNewerFormat)
+	}
+	for _, name := range [][]byte{tasksBucket, dueBucket, expiryBucket, pausesBucket, notesBucket, streamBucket, readersBucket} {
+		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+			return err
+		}
+	}
+	return meta.Put(formatKey, []byte(strconv.Itoa(format)))
+}
+
+// Close finishes the write in progress and closes the file.
+func (s *Store) Close() error {
+	s.stop()
+	return s.db.Close()
+}
+
+// number encodes n so that keys sort as the numbers do.
+func number[N ~int64 | ~uint64](n N) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+
+const numberSize = 8

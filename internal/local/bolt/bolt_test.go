@@ -1,0 +1,167 @@
+package bolt
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/storetest"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func open(t *testing.T, path string) *Store {
+	t.Helper()
+	s, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { s.Close() })
+	return s
+}
+
+func save(t *testing.T, s *Store, r *task.Record) *task.Record {
+	t.Helper()
+	if err := s.Save(t.Context(), r); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func drain(t *testing.T, r *Reader) (changes []task.Change) {
+	t.Helper()
+	err := r.Drain(t.Context(), func(records [][]byte) error {
+		for _, record := range records {
+			changes = append(changes, must(task.DecodeChange(record)))
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return changes
+}
+
+func TestPromises(t *testing.T) {
+	storetest.Run(t, func(t *testing.T) storetest.Subject {
+		s := open(t, filepath.Join(t.TempDir(), "db"))
+		reader := must(s.Reader(t.Context(), "test"))
+		var changes []task.Change
+		return storetest.Subject{Store: s, Changes: func() []task.Change {
+			changes = append(changes, drain(t, reader)...)
+			return changes
+		}}
+	})
+}
+
+func TestStreamWaitsForItsSlowestReader(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	s := open(t, path)
+	quick, slow := must(s.Reader(t.Context(), "quick")), must(s.Reader(t.Context(), "slow"))
+	save(t, s, storetest.Record(t, "a", "1"))
+	if got := drain(t, quick); len(got) != 1 {
+		t.Fatalf("the quick reader got %d changes, want 1", len(got))
+	}
+	failure := errors.New("disk full")
+	if err := slow.Drain(t.Context(), func([][]byte) error { return failure }); !errors.Is(err, failure) {
+		t.Fatalf("Drain = %v, want the handler's error", err)
+	}
+
+	s.Close()
+	s = open(t, path)
+	if got := drain(t, must(s.Reader(t.Context(), "quick"))); len(got) != 0 {
+		t.Errorf("after a restart the quick reader got %d changes again", len(got))
+	}
+	if got := drain(t, must(s.Reader(t.Context(), "slow"))); len(got) != 1 {
+		t.Errorf("after a failure and a restart the slow reader got %d changes, want 1", len(got))
+	}
+	if got := drain(t, must(s.Reader(t.Context(), "new"))); len(got) != 0 {
+		t.Errorf("%d changes stayed on the stream after every reader was done", len(got))
+	}
+}
+
+func TestExpireDeletesOnlyClosedTasksPastRetention(t *testing.T) {
+	s := open(t, filepath.Join(t.TempDir(), "db"))
+	running := save(t, s, storetest.Record(t, "a", "open"))
+	closed := save(t, s, storetest.Record(t, "a", "closed"))
+	closed.Release(task.Request{At: closed.CreatedAt})
+	save(t, s, closed)
+
+	for _, step := range []struct {
+		now  task.Time
+		kept bool
+	}{{closed.ExpiresAt() - 1, true}, {closed.ExpiresAt(), false}, {running.ExpiresAt().Add(task.Day), false}} {
+		if err := s.Expire(t.Context(), step.now); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := s.Get(t.Context(), closed.ID); errors.Is(err, store.ErrNotFound) == step.kept {
+			t.Errorf("at %s, Get of the closed task = %v; want kept = %t", step.now, err, step.kept)
+		}
+		if _, err := s.Get(t.Context(), running.ID); err != nil {
+			t.Errorf("at %s, Get of the open task = %v", step.now, err)
+		}
+	}
+}
+
+func TestSecondOpenIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	open(t, path)
+	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "in use by another useby") {
+		t.Errorf("Open = %v, want an error that names the other useby", err)
+	}
+}
+
+func TestNewerFileIsRefusedAndLeftIntact(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	s := open(t, path)
+	if err := s.db.Update(func(tx *bbolt.Tx) error { return tx.Bucket(metaBucket).Put(formatKey, []byte("2")) }); err != nil {
+		t.Fatal(err)
+	}
+	s.Close()
+	before := must(os.ReadFile(path))
+	if _, err := Open(path); !errors.Is(err, task.ErrNewerFormat) {
+		t.Errorf("Open = %v, want ErrNewerFormat", err)
+	}
+	if !slices.Equal(before, must(os.ReadFile(path))) {
+		t.Error("the refused file was changed")
+	}
+}
+
+func TestRoutineWritesAllLandAmongOthers(t *testing.T) {
+	s := open(t, filepath.Join(t.TempDir(), "db"))
+	var writers sync.WaitGroup
+	for i := range 20 * routineShare {
+		writers.Go(func() {
+			r := storetest.Record(t, "a", strconv.Itoa(i))
+			// The first write has news. The second has none, and leaves the index as it is.
+			if err := errors.Join(s.Save(t.Context(), r), s.Save(t.Context(), r)); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	indexed := 0
+	for _, err := range s.Due(t.Context(), task.At(time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC))) {
+		if indexed++; err != nil {
+			t.Fatal(err)
+		}
+	}
+	if indexed != 20*routineShare {
+		t.Errorf("the index has %d tasks, want %d", indexed, 20*routineShare)
+	}
+}

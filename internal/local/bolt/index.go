@@ -1,0 +1,71 @@
+package bolt
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"iter"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/useby/useby/internal/core/task"
+)
+
+const indexPage = 512
+
+// Due implements store.Store. It reads a page at a time, because a read that
+// stayed open while the caller wrote could block the file from growing.
+func (s *Store) Due(ctx context.Context, until task.Time) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for after := []byte(nil); ; {
+			var keys [][]byte
+			err := s.db.View(func(tx *bbolt.Tx) error {
+				keys = keysUntil(tx.Bucket(dueBucket), after, until)
+				return ctx.Err()
+			})
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for _, key := range keys {
+				if !yield(string(key[numberSize:]), nil) {
+					return
+				}
+			}
+			if len(keys) < indexPage {
+				return
+			}
+			after = keys[len(keys)-1]
+		}
+	}
+}
+
+// Expire deletes the closed tasks whose retention is over, as DynamoDB's TTL does.
+// It never deletes an open one.
+func (s *Store) Expire(ctx context.Context, now task.Time) error {
+	for more := true; more; {
+		err := s.update(ctx, func(tx *bbolt.Tx) error {
+			keys := keysUntil(tx.Bucket(expiryBucket), nil, now)
+			more = len(keys) == indexPage
+			for _, key := range keys {
+				if err := errors.Join(tx.Bucket(expiryBucket).Delete(key), tx.Bucket(tasksBucket).Delete(key[numberSize:])); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keysUntil returns a page of an index's keys whose time is until or earlier.
+func keysUntil(index *bbolt.Bucket, after []byte, until task.Time) (keys [][]byte) {
+	cursor, end := index.Cursor(), number(until+1)
+	for key, _ := seekAfter(cursor, after); key != nil && bytes.Compare(key, end) < 0 && len(keys) < indexPage; key, _ = cursor.Next() {
+		keys = append(keys, bytes.Clone(key))
+	}
+	return keys
+}

@@ -1,0 +1,160 @@
+// Package outbox keeps useby serve's deliveries in a file until they are made. The
+// file is apart from the store's, so that no retry delays a write to a task.
+package outbox
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+)
+
+// File is the outbox's name in the data folder.
+const File = "outbox.db"
+
+// format is the version of the file's layout, and of what it holds.
+const format = 1
+
+// The file's buckets. A delivery's key is a time and then a serial number.
+var (
+	metaBucket    = []byte("meta")
+	pendingBucket = []byte("pending") // a bucket for each destination, in order of when they are due
+	failedBucket  = []byte("failed")  // in order of when they were given up on
+
+	formatKey = []byte("format")
+)
+
+// delivery is one event on its way to one destination.
+type delivery struct {
+	Destination string          `json:"to"`
+	Body        json.RawMessage `json:"body"`
+	Attempts    int             `json:"attempts,omitempty"`
+	Error       string          `json:"error,omitempty"`
+}
+
+// Outbox is a file of deliveries, which one process can have open at a time.
+type Outbox struct {
+	db           *bbolt.DB
+	destinations []notify.Destination
+	// bells wakes each destination's worker, by the destination's ID.
+	bells map[string]chan struct{}
+}
+
+// Open opens the file at path, creating it if need be, to deliver to these destinations.
+func Open(path string, destinations []notify.Destination) (*Outbox, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("%s is in use by another useby; stop that one first", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
+	}
+	o := &Outbox{db: db, destinations: destinations, bells: map[string]chan struct{}{}}
+	for _, d := range destinations {
+		o.bells[d.ID] = make(chan struct{}, 1)
+	}
+	if err := db.Update(o.prepare); err != nil {
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), db.Close())
+	}
+	return o, nil
+}
+
+func (o *Outbox) prepare(tx *bbolt.Tx) error {
+	if meta := tx.Bucket(metaBucket); meta != nil {
+		if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > format {
+			return fmt.Errorf("it has format %d: %w", found, task.ErrNewerFormat)
+		}
+	}
+	for _, name := range [][]byte{metaBucket, pendingBucket, failedBucket} {
+		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+			return err
+		}
+	}
+	for _, d := range o.destinations {
+		if _, err := tx.Bucket(pendingBucket).CreateBucketIfNotExists([]byte(d.ID)); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format)))
+}
+
+// Close closes the file. Run must have returned.
+func (o *Outbox) Close() error { return o.db.Close() }
+
+// Add queues each notification for the destinations that want it, and returns once
+// that is on disk. It returns one error in skipped for each that cannot be encoded.
+func (o *Outbox) Add(notifications []api.Notification) (skipped []error, err error) {
+	var deliveries []delivery
+	for _, n := range notifications {
+		var body []byte
+		for _, d := range o.destinations {
+			if !d.Wants(n) {
+				continue
+			}
+			if body == nil {
+				if body, err = notify.Encode(n); err != nil {
+					skipped = append(skipped, fmt.Errorf("event %s: %w", n.ID, err))
+					break
+				}
+			}
+			deliveries = append(deliveries, delivery{Destination: d.ID, Body: body})
+		}
+	}
+	if deliveries == nil {
+		return skipped, nil
+	}
+	return skipped, o.db.Update(func(tx *bbolt.Tx) error {
+		for _, d := range deliveries {
+			if err := o.queue(tx, d, time.Now()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// queue makes a delivery pending, and has its worker look once that is committed.
+func (o *Outbox) queue(tx *bbolt.Tx, d delivery, due time.Time) error {
+	tx.OnCommit(func() {
+		select {
+		case o.bells[d.Destination] <- struct{}{}:
+		default:
+		}
+	})
+	return put(pending(tx, d.Destination), d, due)
+}
+
+func pending(tx *bbolt.Tx, destination string) *bbolt.Bucket {
+	return tx.Bucket(pendingBucket).Bucket([]byte(destination))
+}
+
+func put(bucket *bbolt.Bucket, d delivery, at time.Time) error {
+	value, err := json.Marshal(d)
+	if err != nil {
+		return err
+	}
+	serial, err := bucket.NextSequence()
+	if err != nil {
+		return err
+	}
+	key := binary.BigEndian.AppendUint64(nil, uint64(at.UnixMilli()))
+	return bucket.Put(binary.BigEndian.AppendUint64(key, serial), value)
+}
+
+func timeOf(key []byte) time.Time { return time.UnixMilli(int64(binary.BigEndian.Uint64(key))) }
+
+// read gives a damaged delivery no body, so that it is given up on and blocks nothing.
+func read(value []byte) (d delivery) {
+	if json.Unmarshal(value, &d) != nil {
+		return delivery{}
+	}
+	return d
+}

@@ -1,0 +1,145 @@
+// Package storetest holds a store to the promises of package store.
+package storetest
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"reflect"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Subject is an empty store to be tested.
+type Subject struct {
+	Store store.Store
+	// Changes returns every change with events that the store's stream has carried
+	// so far, each record's in the order they were written.
+	Changes func() []task.Change
+}
+
+// Run tests every promise, each on a subject of its own.
+func Run(t *testing.T, open func(t *testing.T) Subject) {
+	for _, promise := range []struct {
+		name string
+		test func(*testing.T, Subject)
+	}{
+		{"an unknown id is not found", unknownID},
+		{"a record comes back as it was saved", roundTrip},
+		{"a record that was read is the reader's own", ownCopy},
+		{"a save needs the version that the store holds", conflicts},
+		{"a new record can replace a closed one", replacement},
+		{"of racing saves exactly one wins", races},
+		{"due ids come in order, up to the time given", dueOrder},
+		{"the due index follows each write", dueFollows},
+		{"a backlog is yielded whole, while it is written to", dueBacklog},
+		{"a scan meets every record once", scanAll},
+		{"a scan continues from any record's id", scanFromRecord},
+		{"a pause and a resume are remembered", pauseRemembered},
+		{"a pause stops only its own agent's cancels", pauseStops},
+		{"no cancel is committed once a pause has returned", pauseAtomic},
+		{"overlapping pauses and resumes end as one of them", pauseOverlap},
+		{"a note is saved only over the one that was read", notes},
+		{"the stream carries each event once", streamCarries},
+		{"the stream carries more events than a record keeps", streamLongWrite},
+	} {
+		t.Run(promise.name, func(t *testing.T) { promise.test(t, open(t)) })
+	}
+}
+
+// start is when every record is registered. It is far enough ahead that no store
+// cleans up a closed one.
+var start = task.At(time.Date(2100, 1, 1, 12, 0, 0, 0, time.UTC))
+
+// Record returns an unsaved record of an open task, under the fresh policy.
+func Record(t *testing.T, agent, taskID string) *task.Record {
+	t.Helper()
+	return register(t, api.Registration{Agent: agent, TaskID: taskID})
+}
+
+func register(t *testing.T, reg api.Registration) *task.Record {
+	t.Helper()
+	reg.Policy = "fresh"
+	r, err := task.New(reg, policy.Builtin()[reg.Policy], "orchestrator", rand.Text()[:8], start.Std())
+	must(t, err)
+	return r
+}
+
+// records returns n unsaved records of one agent.
+func records(t *testing.T, agent string, n int) []*task.Record {
+	t.Helper()
+	all := make([]*task.Record, n)
+	for i := range all {
+		all[i] = Record(t, agent, fmt.Sprint("task-", i))
+	}
+	return all
+}
+
+// renew adds one event to an open record.
+func renew(t *testing.T, r *task.Record, reason string) *task.Record {
+	t.Helper()
+	must(t, r.Renew(task.Request{Reason: reason, At: start}, task.Minute))
+	return r
+}
+
+func release(r *task.Record) *task.Record {
+	r.Release(task.Request{At: start})
+	return r
+}
+
+// save saves records side by side, so that a store that syncs can share the cost.
+func (s Subject) save(t *testing.T, all ...*task.Record) {
+	t.Helper()
+	must(t, errors.Join(atOnce(len(all), func(i int) error { return s.Store.Save(t.Context(), all[i]) })...))
+}
+
+func (s Subject) get(t *testing.T, id string) *task.Record {
+	t.Helper()
+	r, err := s.Store.Get(t.Context(), id)
+	must(t, err)
+	return r
+}
+
+// holds fails unless the store's copy is exactly want, version and all.
+func (s Subject) holds(t *testing.T, want *task.Record) {
+	t.Helper()
+	if got := s.get(t, want.ID); !reflect.DeepEqual(got, want) {
+		t.Fatalf("the store holds\n%+v\nwant\n%+v", got, want)
+	}
+}
+
+// atOnce makes n calls, up to 16 at a time, and returns their errors in order.
+func atOnce(n int, call func(i int) error) []error {
+	errs := make([]error, n)
+	room := make(chan struct{}, 16)
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() {
+			room <- struct{}{}
+			errs[i] = call(i)
+			<-room
+		})
+	}
+	all.Wait()
+	return errs
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, what string, got, want error) {
+	t.Helper()
+	if !errors.Is(got, want) {
+		t.Fatalf("%s: got error %v, want %v", what, got, want)
+	}
+}

@@ -1,0 +1,88 @@
+package testbed
+
+import (
+	"context"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/useby/useby/internal/testkit/rig"
+)
+
+// AWS is the Lambda functions on the rig.
+type AWS struct {
+	*rig.Rig
+	options Options
+
+	mu sync.Mutex
+	// read spares the emulator: a key always holds the same rows.
+	read map[string][]byte
+}
+
+// StartAWS starts the rig with its schedule at the given period, or at the stack's
+// own if that is zero.
+func StartAWS(ctx context.Context, options Options, tick time.Duration) (*AWS, error) {
+	config, err := options.writeConfig(options.Config)
+	if err != nil {
+		return nil, err
+	}
+	r, err := rig.Start(ctx, rig.Options{
+		Config: config, Tick: tick, Visibility: 2 * time.Second, WholeWindows: options.WholeWindows, Secrets: options.Secrets, Log: options.Log,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &AWS{Rig: r, options: options, read: map[string][]byte{}}, nil
+}
+
+// URL implements Runtime.
+func (a *AWS) URL() string { return a.Rig.URL }
+
+// Crash implements Runtime.
+func (a *AWS) Crash(context.Context) error {
+	a.Kill()
+	return nil
+}
+
+// Deploy implements Runtime.
+func (a *AWS) Deploy(ctx context.Context, config string) error {
+	path, err := a.options.writeConfig(config)
+	if err != nil {
+		return err
+	}
+	return a.Rig.Deploy(ctx, path)
+}
+
+// Files implements Runtime.
+func (a *AWS) Files(ctx context.Context, log string) (files [][]byte, err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	client := s3.NewFromConfig(a.AWS(), func(o *s3.Options) { o.UsePathStyle, o.DisableLogOutputChecksumValidationSkipped = true, true })
+	pages := s3.NewListObjectsV2Paginator(client, &s3.ListObjectsV2Input{Bucket: &a.Bucket, Prefix: new(log + "/")})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range page.Contents {
+			if a.read[*object.Key] == nil {
+				if a.read[*object.Key], err = a.get(ctx, client, object.Key); err != nil {
+					return nil, err
+				}
+			}
+			files = append(files, a.read[*object.Key])
+		}
+	}
+	return files, nil
+}
+
+func (a *AWS) get(ctx context.Context, client *s3.Client, key *string) ([]byte, error) {
+	object, err := client.GetObject(ctx, &s3.GetObjectInput{Bucket: &a.Bucket, Key: key})
+	if err != nil {
+		return nil, err
+	}
+	defer object.Body.Close()
+	return io.ReadAll(object.Body)
+}

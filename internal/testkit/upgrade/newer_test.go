@@ -1,0 +1,160 @@
+package upgrade
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/httpapi"
+	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/outbox"
+)
+
+const clearly = "newer useby"
+
+// overdue is a task that today's sweeper would cancel, if it could read it.
+func overdue(t *testing.T) *task.Record {
+	for _, r := range records(t) {
+		if r.TaskID == "held" {
+			return r
+		}
+	}
+	t.Fatal("the set has no such task")
+	return nil
+}
+
+// renumber gives the JSON of a record the next format. Its quotes may be escaped.
+func renumber(t *testing.T, data []byte, quote string) []byte {
+	version := func(n int) []byte { return fmt.Appendf(nil, "{%[1]sv%[1]s:%[2]d,", quote, n) }
+	if !bytes.Contains(data, version(task.Format)) {
+		t.Fatalf("there is no format in %q", data)
+	}
+	return bytes.Replace(data, version(task.Format), version(task.Format+1), 1)
+}
+
+func TestANewerItem(t *testing.T) {
+	items, r := emptyTable(t), overdue(t)
+	must(t, items.Save(t.Context(), r))
+	items.load(t, []json.RawMessage{renumber(t, items.dump(t)[0], `\"`)})
+	before := encode(t, items.dump(t))
+	refuses(t, items, r)
+	if after := encode(t, items.dump(t)); !bytes.Equal(before, after) {
+		t.Errorf("the table held %s, and now %s", before, after)
+	}
+}
+
+func TestANewerRecordInTheDataFolder(t *testing.T) {
+	path, r := filepath.Join(t.TempDir(), storeFile), overdue(t)
+	use := func(do func(*bolt.Store)) {
+		s, err := bolt.Open(path)
+		must(t, err)
+		do(s)
+		must(t, s.Close())
+	}
+	use(func(s *bolt.Store) { must(t, s.Save(t.Context(), r)) })
+	newer := edit(t, path, "tasks", r.ID, func(old []byte) []byte { return renumber(t, old, `"`) })
+	use(func(s *bolt.Store) { refuses(t, s, r) })
+	if now := edit(t, path, "tasks", r.ID, bytes.Clone); !bytes.Equal(now, newer) {
+		t.Errorf("the record was %q, and is now %q", newer, now)
+	}
+}
+
+type noAlarms struct{}
+
+func (noAlarms) Set(context.Context, ledger.Alarm) error { return nil }
+
+// refuses tries everything that could change the task.
+func refuses(t *testing.T, s store.Store, r *task.Record) {
+	log := slog.New(slog.DiscardHandler)
+	l := &ledger.Ledger{Store: s, Alarms: noAlarms{}, Clock: ledger.SystemClock{}, Log: log}
+	// With no agents, a sweep that went on to look would panic.
+	if _, err := sweep.New(l, nil).Tick(t.Context(), 0); !errors.Is(err, task.ErrNewerFormat) {
+		t.Errorf("the sweep gave %v", err)
+	}
+
+	cfg, err := config.Parse("useby.yaml", []byte("agents: {quotes: {url: 'https://quotes.example.com'}}"))
+	must(t, err)
+	routes := httpapi.New(control.New(cfg, l), log)
+	for _, c := range []struct{ method, path, body string }{
+		{"POST", "", `{"agent": "quotes", "taskId": "held"}`},
+		{"GET", "/" + r.ID, ""},
+		{"DELETE", "/" + r.ID, ""},
+		{"POST", "/" + r.ID + "/cancel", "{}"},
+		{"POST", "/" + r.ID + "/reapply", "{}"},
+		{"POST", "/" + r.ID + "/renew", `{"for": "1h", "reason": "more"}`},
+	} {
+		request := httptest.NewRequestWithContext(httpapi.WithCaller(t.Context(), "oncall"), c.method, "/v1/tasks"+c.path, strings.NewReader(c.body))
+		request.Header.Set("Content-Type", "application/json")
+		reply := httptest.NewRecorder()
+		if routes.ServeHTTP(reply, request); reply.Code < 400 || !strings.Contains(reply.Body.String(), clearly) {
+			t.Errorf("%s %s gave %d %s", c.method, c.path, reply.Code, reply.Body)
+		}
+	}
+}
+
+// edit changes one value in a bbolt file, and returns the new one.
+func edit(t *testing.T, path, bucket, key string, change func([]byte) []byte) (value []byte) {
+	db, err := bbolt.Open(path, 0o600, nil)
+	must(t, err)
+	defer db.Close()
+	must(t, db.Update(func(tx *bbolt.Tx) error {
+		value = change(tx.Bucket([]byte(bucket)).Get([]byte(key)))
+		return tx.Bucket([]byte(bucket)).Put([]byte(key), value)
+	}))
+	return value
+}
+
+func TestANewerDataFolder(t *testing.T) {
+	for _, name := range []string{storeFile, outbox.File} {
+		dir := t.TempDir()
+		writeFolder(t, dir, new(contents))
+		path := filepath.Join(dir, name)
+		edit(t, path, "meta", "format", func([]byte) []byte { return []byte("999") })
+		before, err := os.ReadFile(path)
+		must(t, err)
+
+		said := fmt.Sprint(serve(t, dir))
+		if after, _ := os.ReadFile(path); !strings.Contains(said, path) || !strings.Contains(said, clearly) || !bytes.Equal(before, after) {
+			t.Errorf("%s: serve said %q; the file is unchanged: %t", name, said, bytes.Equal(before, after))
+		}
+	}
+}
+
+func TestANewerRow(t *testing.T) {
+	dir, want := t.TempDir(), new(contents)
+	writeFolder(t, dir, want)
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	fmt.Fprintf(packer, `{"v": %d, "event_id": "newer-1", "type": "registered", "at": "2026-03-02T09:00:00.000Z"}`, logbook.Format+1)
+	must(t, packer.Close())
+	const key = logbook.Events + "/dt=2026-03-02/newer" + logbook.Suffix
+	must(t, folder.Bucket(dir).Put(t.Context(), key, packed.Bytes()))
+	must(t, serve(t, dir))
+
+	read, skipped := scan(t, dir)
+	if len(skipped) != 1 || skipped[0].File != key || !strings.Contains(skipped[0].Reason, clearly) || read.events["newer-1"] || !read.events[want.Logged[0]] {
+		t.Errorf("the scan read %v, and skipped %+v", read.events, skipped)
+	}
+	if kept, _ := os.ReadFile(filepath.Join(dir, key)); !bytes.Equal(kept, packed.Bytes()) {
+		t.Error("the file was changed")
+	}
+}

@@ -1,0 +1,126 @@
+// Package upgrade tests what an upgrade promises: that data which an earlier version
+// wrote opens whole, and that a later version's is refused and left as it is.
+//
+// Each folder of testdata is a set that one version wrote. To add this version's:
+//
+//	go test ./internal/testkit/upgrade -run TestTodaysSet -write NAME
+//
+// A released set is never written again.
+package upgrade
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/aws/dynamo"
+	"github.com/useby/useby/internal/testkit/rig"
+)
+
+var keepAs = flag.String("write", "", "keep today's set in testdata, under this name")
+
+// The files of a set.
+const (
+	folderFile = "data.zip"
+	itemsFile  = "items.json"
+	wantFile   = "want.json"
+)
+
+// contents is what a set held, as the version that wrote it saw it.
+type contents struct {
+	// Tasks holds each task as the API gave it, and Records as it was stored, by id.
+	Tasks, Records map[string]json.RawMessage
+	// Open holds the ids of the tasks that the sweep must find.
+	Open        []string
+	Pause, Note json.RawMessage
+	// Logged is the ids of the events in the data folder's log, and Unlogged those
+	// still on its stream.
+	Logged, Unlogged []string
+	// Pending and Failed are the ids of the events in the outbox.
+	Pending, Failed string
+}
+
+func TestEveryKeptSet(t *testing.T) {
+	sets, _ := filepath.Glob(filepath.Join("testdata", "*", wantFile))
+	if len(sets) == 0 {
+		t.Fatal("testdata has no sets")
+	}
+	for _, set := range sets {
+		t.Run(filepath.Base(filepath.Dir(set)), func(t *testing.T) { opensWhole(t, filepath.Dir(set)) })
+	}
+}
+
+func TestTodaysSet(t *testing.T) {
+	dir := t.TempDir()
+	if *keepAs != "" {
+		dir = filepath.Join("testdata", *keepAs)
+		must(t, os.MkdirAll(dir, 0o755))
+	}
+	writeSet(t, dir)
+	opensWhole(t, dir)
+}
+
+var (
+	stopStack = func() {}
+	stack     = sync.OnceValues(func() (*rig.Bare, error) {
+		bare, err := rig.Provision(context.Background(), rig.BareOptions{Config: "../../../useby.yaml"})
+		if err == nil {
+			stopStack = bare.Close
+		}
+		return bare, err
+	})
+)
+
+func TestMain(m *testing.M) {
+	m.Run()
+	stopStack()
+}
+
+// table is the one that today's template makes.
+type table struct {
+	*dynamo.Store
+	client *dynamodb.Client
+	name   *string
+}
+
+func emptyTable(t *testing.T) table {
+	bare, err := stack()
+	must(t, err)
+	client, name := dynamodb.NewFromConfig(bare.Moto.Config()), bare.Functions["sweeper"].Environment[deployment.EnvTable]
+	keys, err := client.Scan(t.Context(), &dynamodb.ScanInput{TableName: &name, ProjectionExpression: new(deployment.AttrID)})
+	must(t, err)
+	for _, key := range keys.Items {
+		_, err := client.DeleteItem(t.Context(), &dynamodb.DeleteItemInput{TableName: &name, Key: key})
+		must(t, err)
+	}
+	return table{Store: dynamo.New(client, name), client: client, name: &name}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func encode[T any](t *testing.T, value T) []byte {
+	t.Helper()
+	data, err := json.MarshalIndent(value, "", "  ")
+	must(t, err)
+	return append(data, '\n')
+}
+
+func readJSON[T any](t *testing.T, path string) (value T) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	must(t, json.Unmarshal(data, &value))
+	return value
+}
