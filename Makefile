@@ -35,7 +35,7 @@ test-analytics: ## Run the saved queries on Trino, and the report's page in Chro
 
 test-frameworks: ## Run useby against agents on Mastra, Google's ADK, Strands and fasta2a
 	@scripts/install go js-frameworks fasta2a
-	go test -count=1 -tags frameworks ./internal/testkit/compat
+	go test -count=1 -tags frameworks ./internal/testkit/frameworks
 
 test-guards: ## Remove each safeguard in turn, and see the simulation catch it
 	@scripts/install go
@@ -66,7 +66,7 @@ deploy: ## Deploy to your AWS account, from CONFIG=FILE, as STACK=NAME
 # make passes SIGTERM on only to its own child, so that must be the program itself.
 local-aws: ## Run the AWS path on this machine, from CONFIG=FILE
 	@scripts/install $(RIG)
-	@go build -o bin/local-aws ./internal/testkit/rig/cmd/local-aws
+	@go build -o bin/local-aws ./internal/testkit/localaws/cmd/local-aws
 	@exec bin/local-aws -config "$(CONFIG)"
 
 sam-invoke: ## Run EVENT=events/NAME.json through SAM, on the synthesised template

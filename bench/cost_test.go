@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/core/logbook"
-	"github.com/useby/useby/internal/testkit/rig"
-	"github.com/useby/useby/internal/testkit/rig/lambda"
+	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/testkit/localaws"
+	"github.com/useby/useby/internal/testkit/localaws/lambda"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -54,7 +54,7 @@ func awaitOutcomes(b *testing.B, r *testbed.AWS, n int, want api.Outcome) {
 	await(b, "the outcome rows", func() bool {
 		// Listing the bucket takes the emulator's time from the functions.
 		<-time.After(500 * time.Millisecond)
-		rows, err := testbed.Rows[logbook.Outcome](b.Context(), r, logbook.Outcomes)
+		rows, err := testbed.Rows[eventlog.Outcome](b.Context(), r, eventlog.Outcomes)
 		check(b, err)
 		for _, row := range rows {
 			if ended[row.ID] = true; row.Outcome != want {
@@ -67,7 +67,7 @@ func awaitOutcomes(b *testing.B, r *testbed.AWS, n int, want api.Outcome) {
 
 // perTask shares out what a run used.
 type perTask struct {
-	rig.Usage
+	localaws.Usage
 	tasks int
 }
 

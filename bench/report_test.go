@@ -20,7 +20,7 @@ import (
 
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/analytics/report"
-	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/testkit/fakelogs"
 )
 
 var reportLogs = flag.String("report-logs", "", "a `folder` that keeps BenchmarkReport's logs between runs")
@@ -61,13 +61,13 @@ func writeFleetLogs(b *testing.B, dir string, tasks int) {
 	if _, err := os.Stat(filepath.Join(dir, reportStrays[1].File)); err == nil {
 		return
 	}
-	stage, played := new(rehearsal.Stage), 0
-	for script := range rehearsal.FleetScripts(agents, tasks) {
+	stage, played := new(fakelogs.Stage), 0
+	for script := range fakelogs.FleetScripts(agents, tasks) {
 		stage.Play(script)
 		if played++; played%tasksAtOnce != 0 && played < tasks {
 			continue
 		}
-		files := rehearsal.Memory{}
+		files := fakelogs.Memory{}
 		if err := stage.Write(b.Context(), files, batch); err != nil {
 			b.Fatal(err)
 		}

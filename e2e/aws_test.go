@@ -11,24 +11,24 @@ import (
 
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/aws/deployment"
-	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/localaws"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
 
 // onAWS tells the scenarios all at once, on the rig with these faults.
-func onAWS(t *testing.T, faults rig.Faults, scenarios ...scenario) {
+func onAWS(t *testing.T, faults localaws.Faults, scenarios ...scenario) {
 	aws := must(awsRuntime()).in(t)
 	aws.SetFaults(faults)
-	t.Cleanup(func() { aws.SetFaults(rig.Faults{}) })
+	t.Cleanup(func() { aws.SetFaults(localaws.Faults{}) })
 	tell(t, aws, scenarios)
 }
 
 func (s *scene) aws() *testbed.AWS { return s.runtime.(*testbed.AWS) }
 
 func TestWithEveryMessageDropped(t *testing.T) {
-	onAWS(t, rig.Faults{DropMessages: true},
+	onAWS(t, localaws.Faults{DropMessages: true},
 		scenario{"a silent task expires", silentTaskExpires},
 		scenario{"a warning comes first", func(s *scene) {
 			w := s.watch(script{}, registration{Policy: "warns"})
@@ -39,14 +39,14 @@ func TestWithEveryMessageDropped(t *testing.T) {
 }
 
 func TestWithEveryMessageAndRecordDoubled(t *testing.T) {
-	onAWS(t, rig.Faults{DoubleMessages: true, DoubleRecords: true},
+	onAWS(t, localaws.Faults{DoubleMessages: true, DoubleRecords: true},
 		scenario{"a silent task gets one cancel and one outcome", silentTaskExpires},
 		scenario{"a refusing agent is asked three times", refuses(sampleagent.Refuse)},
 	)
 }
 
 func TestTheAWSPath(t *testing.T) {
-	onAWS(t, rig.Faults{},
+	onAWS(t, localaws.Faults{},
 		scenario{"an undecodable record blocks no others, and is kept", undecodableRecord},
 		scenario{"the scheduled sweep finishes a pause that stopped halfway", partialPause},
 		scenario{"an open task that DynamoDB deletes is purged", func(s *scene) {

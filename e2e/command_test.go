@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/useby/useby/internal/testkit/rig/moto"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
 // useby runs the command against the scene's API, and returns what it printed.

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/core/logbook"
-	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/testkit/localaws"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
@@ -101,19 +101,19 @@ func (s *scene) blamesTheStore(problem *api.Problem, cause string) {
 // it should have been, and has its first event and one outcome on record.
 func (s *scene) allExpire(notBefore map[*watched]time.Time) {
 	s.Helper()
-	outcomes, registered, ours := map[string]logbook.Outcome{}, map[string]bool{}, map[string]bool{}
+	outcomes, registered, ours := map[string]eventlog.Outcome{}, map[string]bool{}, map[string]bool{}
 	for w := range notBefore {
 		ours[w.first.ID] = true
 	}
 	s.await("every acknowledged task's rows", func() bool {
-		for _, row := range must(testbed.Rows[logbook.Outcome](s.Context(), s.runtime, logbook.Outcomes)).in(s) {
+		for _, row := range must(testbed.Rows[eventlog.Outcome](s.Context(), s.runtime, eventlog.Outcomes)).in(s) {
 			// Another scenario's task may have been registered again after a release.
 			if other, seen := outcomes[row.ID]; seen && ours[row.ID] && other.EventID != row.EventID {
 				s.Fatalf("two outcomes for one task:\n%+v\n%+v", other, row)
 			}
 			outcomes[row.ID] = row
 		}
-		for _, row := range must(testbed.Rows[logbook.Event](s.Context(), s.runtime, logbook.Events)).in(s) {
+		for _, row := range must(testbed.Rows[eventlog.Event](s.Context(), s.runtime, eventlog.Events)).in(s) {
 			registered[row.ID] = registered[row.ID] || row.Type == api.EventRegistered
 		}
 		for w := range notBefore {
@@ -224,16 +224,16 @@ func TestTwoServersOnOneDataFolder(t *testing.T) {
 // the service's own error in a line with this phrase, and what ends the outage.
 func (s *scene) outage(service string) (logged func(phrase string), end func()) {
 	from := len(s.printed())
-	s.aws().SetFaults(rig.Faults{Outage: service})
+	s.aws().SetFaults(localaws.Faults{Outage: service})
 	logged = func(phrase string) {
 		s.Helper()
-		s.await("the log to say "+phrase, func() bool { return hasLine(s.printed()[from:], phrase, rig.OutageText) })
+		s.await("the log to say "+phrase, func() bool { return hasLine(s.printed()[from:], phrase, localaws.OutageText) })
 	}
-	return logged, func() { s.aws().SetFaults(rig.Faults{}) }
+	return logged, func() { s.aws().SetFaults(localaws.Faults{}) }
 }
 
 func TestWithS3Down(t *testing.T) {
-	onAWS(t, rig.Faults{}, scenario{"tasks are still cancelled, and their rows come afterwards", func(s *scene) {
+	onAWS(t, localaws.Faults{}, scenario{"tasks are still cancelled, and their rows come afterwards", func(s *scene) {
 		logged, end := s.outage("s3")
 		w := s.watch(script{}, registration{TTL: ttl(time.Second)})
 		w.until("it to close", func(t api.Task) bool { return t.Phase == api.PhaseClosed })
@@ -245,13 +245,13 @@ func TestWithS3Down(t *testing.T) {
 }
 
 func TestWithDynamoDBDown(t *testing.T) {
-	onAWS(t, rig.Faults{}, scenario{"nothing is acknowledged or cancelled, and all is caught up afterwards", func(s *scene) {
+	onAWS(t, localaws.Faults{}, scenario{"nothing is acknowledged or cancelled, and all is caught up afterwards", func(s *scene) {
 		stored := s.watch(script{}, registration{TTL: ttl(3 * time.Second)})
 		logged, end := s.outage("dynamodb")
 		began := time.Now()
 
 		turnedAway := s.begin(script{}, registration{TTL: ttl(time.Second)})
-		s.blamesTheStore(turnedAway.tryToRegister(), rig.OutageText)
+		s.blamesTheStore(turnedAway.tryToRegister(), localaws.OutageText)
 		logged("index")
 		s.await("the deadline to pass", func() bool { return time.Since(stored.first.UsefulBy) > time.Second })
 		// A cancel that cannot be committed might cross a renewal, so none is sent. Only on

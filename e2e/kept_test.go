@@ -17,7 +17,7 @@ import (
 	"github.com/useby/useby/internal/aws/deployment/outputs"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
-	"github.com/useby/useby/internal/testkit/rig/moto"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
 	"github.com/useby/useby/shared/api"
 )
 

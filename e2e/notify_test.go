@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
-	"github.com/useby/useby/internal/testkit/rig/moto"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
 	"github.com/useby/useby/shared/api"
 )
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/cli/replay"
-	"github.com/useby/useby/internal/core/logbook"
-	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/testkit/localaws"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
@@ -21,7 +21,7 @@ func (s *scene) batches(flags ...string) []replay.Item {
 
 // The stream delivers nothing here, so whatever arrives was replayed.
 func TestReplayOfDiscardedBatches(t *testing.T) {
-	onAWS(t, rig.Faults{DiscardRecords: true},
+	onAWS(t, localaws.Faults{DiscardRecords: true},
 		scenario{"the row and the webhook arrive", discardedBatches},
 		scenario{"a stack that is not there is named", func(s *scene) {
 			s.says(s.operatorFails("replay", "--stack", "other"), "stack other in us-east-1", "does not exist")
@@ -33,8 +33,8 @@ func discardedBatches(s *scene) {
 	w := s.watch(script{}, registration{Agent: "alerts", Policy: "watched"})
 	must(s.api().Release(s.Context(), w.first.ID, api.Why{})).in(s)
 	logged := func() bool {
-		rows := must(testbed.Rows[logbook.Outcome](s.Context(), s.runtime, logbook.Outcomes)).in(s)
-		return slices.ContainsFunc(rows, func(row logbook.Outcome) bool { return row.ID == w.first.ID })
+		rows := must(testbed.Rows[eventlog.Outcome](s.Context(), s.runtime, eventlog.Outcomes)).in(s)
+		return slices.ContainsFunc(rows, func(row eventlog.Outcome) bool { return row.ID == w.first.ID })
 	}
 
 	var listed []replay.Item

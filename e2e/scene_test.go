@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/a2a/sampleagent"
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
@@ -142,7 +142,7 @@ func (w *watched) called(calls func() []time.Time, n int) {
 }
 
 // closes waits for the task to close and for its outcome row, and checks both.
-func (w *watched) closes(want api.Outcome) (api.Task, logbook.Outcome) {
+func (w *watched) closes(want api.Outcome) (api.Task, eventlog.Outcome) {
 	w.s.Helper()
 	t := w.until("it to close", func(t api.Task) bool { return t.Phase == api.PhaseClosed })
 	if t.Outcome != want {
@@ -155,12 +155,12 @@ func (w *watched) closes(want api.Outcome) (api.Task, logbook.Outcome) {
 
 // outcomeRow waits for a task's row with this event id, or with any if that is
 // empty. The log may hold the row more than once, but not in two forms.
-func (s *scene) outcomeRow(id, eventID string) logbook.Outcome {
+func (s *scene) outcomeRow(id, eventID string) eventlog.Outcome {
 	s.Helper()
-	var rows []logbook.Outcome
+	var rows []eventlog.Outcome
 	s.await("the outcome row", func() bool {
-		rows = must(testbed.Rows[logbook.Outcome](s.Context(), s.runtime, logbook.Outcomes)).in(s)
-		rows = slices.DeleteFunc(rows, func(row logbook.Outcome) bool { return row.ID != id || eventID != "" && row.EventID != eventID })
+		rows = must(testbed.Rows[eventlog.Outcome](s.Context(), s.runtime, eventlog.Outcomes)).in(s)
+		rows = slices.DeleteFunc(rows, func(row eventlog.Outcome) bool { return row.ID != id || eventID != "" && row.EventID != eventID })
 		return len(rows) > 0
 	})
 	for _, row := range rows {
@@ -172,13 +172,13 @@ func (s *scene) outcomeRow(id, eventID string) logbook.Outcome {
 }
 
 // eventRows waits until the log has every event of a closed task, and returns each once.
-func (s *scene) eventRows(t api.Task) (rows []logbook.Event) {
+func (s *scene) eventRows(t api.Task) (rows []eventlog.Event) {
 	s.Helper()
 	s.await("the event rows", func() bool {
-		all := must(testbed.Rows[logbook.Event](s.Context(), s.runtime, logbook.Events)).in(s)
+		all := must(testbed.Rows[eventlog.Event](s.Context(), s.runtime, eventlog.Events)).in(s)
 		rows = nil
 		for _, e := range t.History {
-			if i := slices.IndexFunc(all, func(row logbook.Event) bool { return row.EventID == e.ID }); i >= 0 {
+			if i := slices.IndexFunc(all, func(row eventlog.Event) bool { return row.EventID == e.ID }); i >= 0 {
 				rows = append(rows, all[i])
 			}
 		}
@@ -189,7 +189,7 @@ func (s *scene) eventRows(t api.Task) (rows []logbook.Event) {
 
 // expires checks that a clock cancelled the task, and that the agent heard nothing
 // of it before a time.
-func (w *watched) expires(clock policy.Clock, notBefore time.Time) (api.Task, logbook.Outcome) {
+func (w *watched) expires(clock policy.Clock, notBefore time.Time) (api.Task, eventlog.Outcome) {
 	w.s.Helper()
 	t, row := w.closes(api.OutcomeExpired)
 	equal(w.s, "clock", t.Clock, clock)
@@ -206,7 +206,7 @@ func (w *watched) neverCancelled() {
 }
 
 // finishes completes the task, and checks that useby never tried to cancel it.
-func (w *watched) finishes() (api.Task, logbook.Outcome) {
+func (w *watched) finishes() (api.Task, eventlog.Outcome) {
 	w.s.Helper()
 	w.set(api.StateCompleted, "")
 	t, row := w.closes(api.OutcomeFinished)

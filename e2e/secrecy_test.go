@@ -16,7 +16,7 @@ import (
 
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/aws/dynamo/packed"
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
@@ -56,7 +56,7 @@ func (s *scene) holdsNone(w *watched, private ...string) {
 	s.eventRows(w.get())
 	places := map[string]string{
 		"the store": s.stored(),
-		"the logs":  s.logged(logbook.Events) + s.logged(logbook.Outcomes),
+		"the logs":  s.logged(eventlog.Events) + s.logged(eventlog.Outcomes),
 		"the API":   s.replies("/v1/tasks/"+w.first.ID, "/v1/tasks?limit=1000", "/v1/agents", "/v1/policies"),
 	}
 	for place, content := range places {

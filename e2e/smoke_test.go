@@ -5,12 +5,12 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/cli/smoke"
-	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/localaws"
 	"github.com/useby/useby/shared/api"
 )
 
 func TestSmokeOnTheRig(t *testing.T) {
-	onAWS(t, rig.Faults{},
+	onAWS(t, localaws.Faults{},
 		scenario{"it passes, given only the API's address", func(s *scene) {
 			var report smoke.Report
 			s.decode([]byte(s.operator("smoke", "--api", s.runtime.URL()+"/", "--json")), &report)
@@ -30,7 +30,7 @@ func TestSmokeOnTheRig(t *testing.T) {
 }
 
 func TestSmokeNamesALogThatGetsNothing(t *testing.T) {
-	onAWS(t, rig.Faults{DiscardRecords: true}, scenario{"every batch is discarded", func(s *scene) {
+	onAWS(t, localaws.Faults{DiscardRecords: true}, scenario{"every batch is discarded", func(s *scene) {
 		out := s.operatorFails("smoke", "--api", s.runtime.URL(), "--timeout", "5s")
 		s.says(out, "registration  passed", "release       passed", "did not reach the log", "useby replay")
 		equal(s, "the log is named last", strings.HasSuffix(out, " log\n"), true)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"github.com/useby/useby/internal/testkit/rig/lambda"
-	"github.com/useby/useby/internal/testkit/rig/sam"
+	"github.com/useby/useby/internal/testkit/localaws/lambda"
+	"github.com/useby/useby/internal/testkit/localaws/sam"
 )
 
 // effects says what each file must do to an emulated stack that holds the samples' task,

@@ -24,15 +24,15 @@ import (
 	"github.com/useby/useby/internal/aws/dynamo"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
-	"github.com/useby/useby/internal/testkit/rig"
-	"github.com/useby/useby/internal/testkit/rig/awscall"
-	"github.com/useby/useby/internal/testkit/rig/lambda"
-	"github.com/useby/useby/internal/testkit/rig/sam"
+	"github.com/useby/useby/internal/testkit/localaws"
+	"github.com/useby/useby/internal/testkit/localaws/awscall"
+	"github.com/useby/useby/internal/testkit/localaws/lambda"
+	"github.com/useby/useby/internal/testkit/localaws/sam"
 )
 
 // stack is the synthesised stack's resources, with a sample agent and a webhook.
 type stack struct {
-	*rig.Bare
+	*localaws.Bare
 	specs              map[string]lambda.Spec
 	store              *dynamo.Store
 	table, bucket, tap string
@@ -54,7 +54,7 @@ func newStack(t *testing.T) *stack {
 
 	file := filepath.Join(t.TempDir(), "useby.yaml")
 	must(t, os.WriteFile(file, fmt.Appendf(nil, "agents: {quotes: {url: %q, policy: fresh}}\nnotify: [webhook: %q]\n", quotes.URL, s.webhook), 0o600))
-	s.Bare, err = rig.Provision(t.Context(), rig.BareOptions{Config: file, URL: sam.URL})
+	s.Bare, err = localaws.Provision(t.Context(), localaws.BareOptions{Config: file, URL: sam.URL})
 	must(t, err)
 	t.Cleanup(s.Close)
 	for name := range s.Functions {

@@ -24,7 +24,7 @@ import (
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -69,7 +69,7 @@ func newWorld(t *testing.T, event []byte) *world {
 	agents := alias{Agents: pool, actual: w.remote.ID}
 	w.register = lambda.NewHandler(register.New(httpapi.New(control.New(cfg, l), log)))
 	w.sweeper = lambda.NewHandler(sweeper.New(sweep.New(l, agents), adopt.New(cfg, l, pool), cfg, log))
-	w.recorder = lambda.NewHandler(recorder.New(folder.Bucket(w.logs), w, log))
+	w.recorder = lambda.NewHandler(recorder.New(logfolder.Bucket(w.logs), w, log))
 	return w
 }
 

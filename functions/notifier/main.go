@@ -18,8 +18,8 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/aws/lambdafn/notifier"
-	"github.com/useby/useby/internal/aws/queues"
 	"github.com/useby/useby/internal/aws/secretsmanager"
+	"github.com/useby/useby/internal/aws/sqsdelivery"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
 )
@@ -37,7 +37,7 @@ func build(cloud aws.Config, log *slog.Logger) (notifier.Handler, error) {
 	n := &notifier.Notifier{
 		Bus:     eventbridge.NewFromConfig(cloud),
 		BusName: bus,
-		Queues:  queues.Queues{Client: sqs.NewFromConfig(cloud), Failed: failed},
+		Queues:  sqsdelivery.Queues{Client: sqs.NewFromConfig(cloud), Failed: failed},
 		Sender: notify.NewSender(notify.Options{
 			Destinations: notify.Destinations(cfg),
 			Secrets:      secretsmanager.New(cloud),

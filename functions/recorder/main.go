@@ -10,7 +10,7 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/aws/lambdafn/recorder"
-	"github.com/useby/useby/internal/aws/s3bucket"
+	"github.com/useby/useby/internal/aws/s3log"
 	"github.com/useby/useby/internal/core/ledger"
 )
 
@@ -21,5 +21,5 @@ func build(cloud aws.Config, log *slog.Logger) (recorder.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return recorder.New(s3bucket.New(s3.NewFromConfig(cloud), bucket), ledger.SystemClock{}, log), nil
+	return recorder.New(s3log.New(s3.NewFromConfig(cloud), bucket), ledger.SystemClock{}, log), nil
 }

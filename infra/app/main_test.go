@@ -13,7 +13,7 @@ import (
 	"github.com/cdklabs/cdk-nag-go/cdknag/v2"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/testkit/rig/template"
+	"github.com/useby/useby/internal/testkit/localaws/template"
 )
 
 const templateFile = "useby.template.json"

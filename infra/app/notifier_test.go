@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/aws/queues"
+	"github.com/useby/useby/internal/aws/sqsdelivery"
 )
 
 // The ids of the full stack's destinations. A new one would drop its pending deliveries.
@@ -43,7 +43,7 @@ func TestEachDestinationHasItsOwnRuleAndQueue(t *testing.T) {
 			}
 		}
 		name := decode[struct{ QueueName string }](t, resource(t, queue).Properties).QueueName
-		if !regexp.MustCompile(`^useby-[\w-]{1,74}$`).MatchString(name) || queues.Destination(name) != id {
+		if !regexp.MustCompile(`^useby-[\w-]{1,74}$`).MatchString(name) || sqsdelivery.Destination(name) != id {
 			t.Errorf("the queue of %s is named %q, which must be the stack's own, fit SQS and end in that id", id, name)
 		}
 	}

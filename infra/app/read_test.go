@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/useby/useby/internal/testkit/rig/template"
+	"github.com/useby/useby/internal/testkit/localaws/template"
 )
 
 // unique begins the names that the stack useby chooses. A new one would replace what has them.

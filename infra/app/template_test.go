@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/aws/deployment"
-	"github.com/useby/useby/internal/testkit/rig/pattern"
+	"github.com/useby/useby/internal/testkit/localaws/pattern"
 )
 
 // A new logical id would replace the resource, and with it the data or the API's URL.

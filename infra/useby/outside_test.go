@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/aws/deployment"
-	"github.com/useby/useby/internal/testkit/rig/template"
+	"github.com/useby/useby/internal/testkit/localaws/template"
 	"github.com/useby/useby/internal/testkit/tools"
 )
 

@@ -15,8 +15,7 @@ import (
 	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
-	"github.com/useby/useby/internal/humanize/suggest"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -72,7 +71,7 @@ func (a *adoption) run(ctx context.Context, args []string) error {
 	}
 	settings, known := cfg.Agents[args[0]]
 	if !known {
-		return fmt.Errorf("%s has no agent %q; %s", a.path, args[0], suggest.Hint(args[0], slices.Sorted(maps.Keys(cfg.Agents))))
+		return fmt.Errorf("%s has no agent %q; %s", a.path, args[0], humanize.Hint(args[0], slices.Sorted(maps.Keys(cfg.Agents))))
 	}
 	if err := adopt.CheckAlone(cfg.Agents, settings.Name); err != nil {
 		return err
@@ -102,7 +101,7 @@ func (a *adoption) run(ctx context.Context, args []string) error {
 		a.conclude(view)
 	}
 	if err == nil && len(view.Failures) > 0 {
-		return fmt.Errorf("%s failed; it is safe to run this again", text.Count(len(view.Failures), "task"))
+		return fmt.Errorf("%s failed; it is safe to run this again", humanize.Count(len(view.Failures), "task"))
 	}
 	return err
 }
@@ -157,7 +156,7 @@ func (a *adoption) survey(ctx context.Context, cfg *config.Config, settings conf
 		return adopt.LookUp(ctx, pool, settings, ids, func(done int) { a.err.progress(done, len(ids), 0) })
 	}
 	survey, err := adopt.List(ctx, pool, settings, func(found int) {
-		a.err.status(a.err.paint(dim, "Found "+text.Count(found, "task")+"…"))
+		a.err.status(a.err.paint(dim, "Found "+humanize.Count(found, "task")+"…"))
 	})
 	if errors.Is(err, adopt.ErrNothingShown) {
 		// The agent may just be new.
@@ -188,7 +187,7 @@ func (a *adoption) register(ctx context.Context, view *adoptionView, tasks []age
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("stopped after %d of %s; it is safe to run this again: %w", len(results), text.Count(len(tasks), "task"), err)
+		return fmt.Errorf("stopped after %d of %s; it is safe to run this again: %w", len(results), humanize.Count(len(tasks), "task"), err)
 	}
 	return nil
 }

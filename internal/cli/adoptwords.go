@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -15,7 +15,7 @@ const mostNamed = 5
 
 // preview says what was found, and what adopting it leads to.
 func (a *adoption) preview(v adoptionView) {
-	a.out.say(bold, "%s has %s to adopt.", v.Agent, text.Count(v.Open, "open task"))
+	a.out.say(bold, "%s has %s to adopt.", v.Agent, humanize.Count(v.Open, "open task"))
 	if v.Open > 0 {
 		rows := [][]cell{heading("STATE", "TASKS", "<1h", "1h-1d", "1d-7d", ">7d", "UNDATED")}
 		for _, s := range v.States {
@@ -30,15 +30,15 @@ func (a *adoption) preview(v adoptionView) {
 	}
 	leftOut := func(n int, why string) {
 		if n > 0 {
-			a.out.say(plain, "Left out: %s %s.", text.Count(n, "task"), why)
+			a.out.say(plain, "Left out: %s %s.", humanize.Count(n, "task"), why)
 		}
 	}
-	leftOut(v.LeftOut.Younger, "whose status changed in the last "+text.InWords(a.olderThan))
+	leftOut(v.LeftOut.Younger, "whose status changed in the last "+humanize.InWords(a.olderThan))
 	leftOut(v.LeftOut.Undated, "with no timestamp, or none with a zone, to tell the age by")
 	leftOut(v.LeftOut.Ended, "that had ended")
 	leftOut(v.LeftOut.Unreadable, "listed with no id or no known state")
 	if len(v.Unknown) > 0 {
-		a.out.say(yellow, "Left out: %s that the agent does not know, or hides from this credential: %s.", text.Count(len(v.Unknown), "id"), someOf(v.Unknown))
+		a.out.say(yellow, "Left out: %s that the agent does not know, or hides from this credential: %s.", humanize.Count(len(v.Unknown), "id"), someOf(v.Unknown))
 	}
 	if v.Open > 0 {
 		a.out.gap()
@@ -69,13 +69,13 @@ func (a *adoption) outlook(v adoptionView) {
 func (f fate) words() cell {
 	var steps []string
 	if f.escalate != 0 && (f.cancel == 0 || f.escalate < f.cancel) {
-		steps = append(steps, "escalated after "+text.InWords(f.escalate))
+		steps = append(steps, "escalated after "+humanize.InWords(f.escalate))
 	}
 	if f.wouldCancel != 0 {
-		steps = append(steps, "recorded as would-cancel after "+text.InWords(f.wouldCancel))
+		steps = append(steps, "recorded as would-cancel after "+humanize.InWords(f.wouldCancel))
 	}
 	if f.cancel != 0 {
-		return cell{yellow, strings.Join(append(steps, "cancelled after "+text.InWords(f.cancel)), ", and ")}
+		return cell{yellow, strings.Join(append(steps, "cancelled after "+humanize.InWords(f.cancel)), ", and ")}
 	}
 	if steps == nil {
 		steps = []string{"watched"}
@@ -98,7 +98,7 @@ func (a *adoption) conclude(v adoptionView) {
 	}
 	switch {
 	case v.Applied:
-		a.out.say(bold, "Adopted %s; %d already known, %d failed.", text.Count(v.Adopted, "new task"), v.Known, len(v.Failures))
+		a.out.say(bold, "Adopted %s; %d already known, %d failed.", humanize.Count(v.Adopted, "new task"), v.Known, len(v.Failures))
 	case v.Open > 0:
 		a.out.say(bold, "Nothing was changed. To adopt them, add --apply.")
 	default:
@@ -125,7 +125,7 @@ func (s *screen) adoptions(agents []api.Agent, now time.Time) {
 		if pass == nil {
 			continue
 		}
-		result := cell{plain, fmt.Sprintf("%s, %d new", text.Count(pass.Open, "open task"), pass.Adopted)}
+		result := cell{plain, fmt.Sprintf("%s, %d new", humanize.Count(pass.Open, "open task"), pass.Adopted)}
 		if pass.Skipped > 0 {
 			result = cell{yellow, fmt.Sprintf("%s; skipped %d with no usable id or state", result.text, pass.Skipped)}
 		}

@@ -6,9 +6,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/analytics/advice"
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // adviceView is what advise prints as JSON.
@@ -29,7 +29,7 @@ func adviseCommand(c *console) *cobra.Command {
 			"A task that was cancelled, or is still open, counts as taking at least as long as it ran.",
 		Example: "  useby advise --from useby-data\n  useby advise --from s3://BUCKET --since 30d --keep 0.99",
 		Args:    atMost(0),
-	}, func(t *census.Census) error {
+	}, func(t *stats.Census) error {
 		view := adviceView{Advice: advice.All(t, a.keep), Keep: a.keep, YAML: advice.YAML(t, a.keep), Skipped: t.Skipped}
 		switch {
 		case a.asJSON:
@@ -49,7 +49,7 @@ func (s *screen) advice(view adviceView) {
 		s.say(bold, "%s under %s: %s", a.Agent, a.Policy, a.Clock)
 		f := a.Figures()
 		s.table(2, [][]cell{
-			heading("LIMIT", "SUGGESTED", "KEEPS "+figure.Share(view.Keep), "INTERVAL", "SAMPLES"),
+			heading("LIMIT", "SUGGESTED", "KEEPS "+humanize.Share(view.Keep), "INTERVAL", "SAMPLES"),
 			{{plain, f.Present}, {bold, f.Suggested}, {plain, f.Quantile}, {plain, f.Interval}, {plain, f.Samples}},
 		})
 		var notes [][]cell

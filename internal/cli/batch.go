@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/input/strictjson"
 	"github.com/useby/useby/shared/api"
 )
@@ -56,17 +56,17 @@ func (r *remote) registerFile(ctx context.Context, path string, once bool) error
 	if err != nil {
 		err = fmt.Errorf("stopped at line %d; it is safe to run this again: %w", entries[len(results)].line, err)
 	} else if n := counts[lineFailed]; n > 0 {
-		err = fmt.Errorf("%d of %s failed; it is safe to run this again", n, text.Count(len(entries), "task"))
+		err = fmt.Errorf("%d of %s failed; it is safe to run this again", n, humanize.Count(len(entries), "task"))
 	}
 	if r.asJSON {
 		return errors.Join(r.out.json(api.BatchResults{Results: results}), err)
 	}
-	r.out.say(bold, "Registered %s.", text.Count(counts[lineRegistered], "task"))
+	r.out.say(bold, "Registered %s.", humanize.Count(counts[lineRegistered], "task"))
 	if n := counts[lineKnown]; n > 0 {
-		r.out.say(plain, "%s had been registered already.", text.Count(n, "task"))
+		r.out.say(plain, "%s had been registered already.", humanize.Count(n, "task"))
 	}
 	if n := counts[lineDropped]; n > 0 {
-		r.out.say(yellow, "Left alone %s that useby no longer watches. To watch one again, register it without --file.", text.Count(n, "task"))
+		r.out.say(yellow, "Left alone %s that useby no longer watches. To watch one again, register it without --file.", humanize.Count(n, "task"))
 	}
 	return err
 }

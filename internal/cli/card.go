@@ -8,7 +8,7 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/deadline"
 )
 
@@ -27,7 +27,7 @@ func cardCommand(c *console) *cobra.Command {
 				return err
 			}
 			p, known := cfg.Policies[name]
-			switch hint := suggest.Hint(name, slices.Sorted(maps.Keys(cfg.Policies))); {
+			switch hint := humanize.Hint(name, slices.Sorted(maps.Keys(cfg.Policies))); {
 			case name == "":
 				return usageErrorf("--policy is required; %s", hint)
 			case !known:

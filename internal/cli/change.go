@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -165,9 +165,9 @@ func (p *report) tried() int { return len(p.Tasks) + len(p.Finished) + len(p.Fai
 func (p *report) shortfall(total int) error {
 	switch {
 	case p.tried() < total:
-		return fmt.Errorf("interrupted with %s untried; it is safe to run this again", text.Count(total-p.tried(), "task"))
+		return fmt.Errorf("interrupted with %s untried; it is safe to run this again", humanize.Count(total-p.tried(), "task"))
 	case len(p.Failures) > 0:
-		return fmt.Errorf("%d of %s failed; it is safe to run this again", len(p.Failures), text.Count(total, "task"))
+		return fmt.Errorf("%d of %s failed; it is safe to run this again", len(p.Failures), humanize.Count(total, "task"))
 	}
 	return nil
 }
@@ -176,9 +176,9 @@ func (r *remote) summarise(ch change, result report) {
 	for _, f := range result.Failures {
 		r.err.say(red, "%s: %s", f.ID, f.Error)
 	}
-	r.out.say(bold, "%s %s.", ch.done, text.Count(len(result.Tasks), "task"))
+	r.out.say(bold, "%s %s.", ch.done, humanize.Count(len(result.Tasks), "task"))
 	if n := len(result.Finished); n > 0 {
-		r.out.say(plain, "%s finished in the meantime.", text.Count(n, "other"))
+		r.out.say(plain, "%s finished in the meantime.", humanize.Count(n, "other"))
 	}
 	if len(result.Tasks) > 0 && isOpen(result.Tasks[0]) {
 		r.out.say(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, status(result.Tasks[0], r.now()).text)

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -117,9 +117,9 @@ func (a agentView) words() string {
 		words = append(words, "asked for push notifications")
 	}
 	if a.Adopt != nil {
-		words = append(words, "open tasks adopted every "+text.InWords(a.Adopt.Every))
+		words = append(words, "open tasks adopted every "+humanize.InWords(a.Adopt.Every))
 	}
-	words = append(words, fmt.Sprintf("%s at once, %s each", text.Count(a.MaxConcurrent, "call"), a.Timeout))
+	words = append(words, fmt.Sprintf("%s at once, %s each", humanize.Count(a.MaxConcurrent, "call"), a.Timeout))
 	return strings.Join(words, "; ")
 }
 

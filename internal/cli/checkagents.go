@@ -10,7 +10,7 @@ import (
 	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // checkedView is what check --agents prints as JSON.
@@ -34,7 +34,7 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 	defer pool.Close()
 
 	view := checkedView{configView: viewOf(cfg), Probes: make([]agentCheck, len(cfg.Agents))}
-	c.err.status(c.err.paint(dim, "Trying "+text.Count(len(cfg.Agents), "agent")+"…"))
+	c.err.status(c.err.paint(dim, "Trying "+humanize.Count(len(cfg.Agents), "agent")+"…"))
 	var checking sync.WaitGroup
 	for i, a := range view.Agents {
 		checking.Go(func() { view.Probes[i] = agentCheckOf(cfg.Agents[a.Name], pool.Check(ctx, a.Name)) })
@@ -50,7 +50,7 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 		failed += min(len(p.Problems), 1)
 	}
 	if failed > 0 {
-		err = fmt.Errorf("%d of %s failed the check", failed, text.Count(len(view.Probes), "agent"))
+		err = fmt.Errorf("%d of %s failed the check", failed, humanize.Count(len(view.Probes), "agent"))
 	}
 	if asJSON {
 		return errors.Join(c.out.json(view), err)
@@ -61,7 +61,7 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 		c.out.gap()
 	}
 	if err == nil {
-		c.out.say(green, "The file is valid, and %s passed the check.", text.Count(len(view.Probes), "agent"))
+		c.out.say(green, "The file is valid, and %s passed the check.", humanize.Count(len(view.Probes), "agent"))
 		c.out.say(dim, "To see whether an agent shows its tasks and honours a cancel, run useby probe.")
 	}
 	return err

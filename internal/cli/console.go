@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // console is where a command meets its user.
@@ -103,7 +103,7 @@ func (s *screen) write(painted string) {
 }
 
 func (s *screen) paint(style style, words string) string {
-	if words = text.Safe(words); !s.colour || style == plain || words == "" {
+	if words = humanize.Safe(words); !s.colour || style == plain || words == "" {
 		return words
 	}
 	return "\x1b[" + string(style) + "m" + words + "\x1b[0m"
@@ -111,7 +111,7 @@ func (s *screen) paint(style style, words string) string {
 
 // say writes a line, which a terminal gets folded between words.
 func (s *screen) say(style style, format string, args ...any) {
-	for _, line := range fold(text.Safe(fmt.Sprintf(format, args...)), s.width) {
+	for _, line := range fold(humanize.Safe(fmt.Sprintf(format, args...)), s.width) {
 		s.write(s.paint(style, line) + "\n")
 	}
 }

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
 	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/cli/demo"
 )
 
@@ -68,7 +68,7 @@ func demoPage(ctx context.Context, dir string) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := census.Read(ctx, logscan.Folder(dir), logscan.Window{}, func(int, int) {})
+	t, err := stats.Read(ctx, logscan.Folder(dir), logscan.Window{}, func(int, int) {})
 	if err != nil {
 		return nil, err
 	}

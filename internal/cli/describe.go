@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -39,26 +39,26 @@ func (s *screen) policy(p api.NamedPolicy, notes ...string) {
 		if !runs {
 			continue
 		}
-		row(string(clock), plain, "%s", text.Rule(clock, rule, p.Shadow))
+		row(string(clock), plain, "%s", humanize.Rule(clock, rule, p.Shadow))
 		if (clock == policy.TTL || clock == policy.Working) && rule.Limit < p.Expect {
 			row("", yellow, "That is sooner than a task is expected to finish; check the units.")
 		}
 	}
 	if p.Expect != 0 {
-		row("expect", plain, "A task usually takes %s.", text.InWords(p.Expect))
+		row("expect", plain, "A task usually takes %s.", humanize.InWords(p.Expect))
 	}
 	if p.Poll != 0 {
-		row("poll", plain, "Leave %s between looks.", text.InWords(p.Poll))
+		row("poll", plain, "Leave %s between looks.", humanize.InWords(p.Poll))
 	}
 	usual := policy.New(nil)
 	if p.LostAfter != usual.LostAfter {
-		row("lostAfter", plain, "A task is lost once its agent has denied knowing it for %s.", text.InWords(p.LostAfter))
+		row("lostAfter", plain, "A task is lost once its agent has denied knowing it for %s.", humanize.InWords(p.LostAfter))
 	}
 	if p.GiveUpAfter != usual.GiveUpAfter {
-		row("giveUpAfter", plain, "Stop watching a task that has shown no change for %s.", text.InWords(p.GiveUpAfter))
+		row("giveUpAfter", plain, "Stop watching a task that has shown no change for %s.", humanize.InWords(p.GiveUpAfter))
 	}
 	if p.Retention != usual.Retention {
-		row("retention", plain, "A closed task can be looked up for %s.", text.InWords(p.Retention))
+		row("retention", plain, "A closed task can be looked up for %s.", humanize.InWords(p.Retention))
 	}
 	s.table(2, rows)
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -45,7 +45,7 @@ func unknownCommand(root *cobra.Command, args []string) error {
 			known = append(known, cmd.Name())
 		}
 	}
-	return usageErrorf("unknown command %q; %s", args[0], suggest.Hint(args[0], known))
+	return usageErrorf("unknown command %q; %s", args[0], humanize.Hint(args[0], known))
 }
 
 // fail tells the user why cmd failed, and returns the exit status.

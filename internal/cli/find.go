@@ -10,8 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/humanize/suggest"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -88,7 +87,7 @@ func (r *remote) collect(ctx context.Context, filter api.Filter, limit int, keep
 			return nil, err
 		}
 		if read++; read%noticeable == 0 {
-			r.err.status(r.err.paint(dim, "Read "+text.Count(read, "task")+"…"))
+			r.err.status(r.err.paint(dim, "Read "+humanize.Count(read, "task")+"…"))
 		}
 		if keep(task) {
 			if tasks = append(tasks, task); len(tasks) == limit {
@@ -108,7 +107,7 @@ func (r *remote) misspelt(ctx context.Context, f api.Filter) error {
 	if f.Agent != "" && !strings.Contains(f.Agent, "://") {
 		agents, err := r.api.Agents(ctx)
 		if known := agentNames(agents); err == nil && !slices.Contains(known, f.Agent) {
-			return fmt.Errorf("unknown agent %q; %s", f.Agent, suggest.Hint(f.Agent, known))
+			return fmt.Errorf("unknown agent %q; %s", f.Agent, humanize.Hint(f.Agent, known))
 		}
 	}
 	if f.Policy != "" {
@@ -118,7 +117,7 @@ func (r *remote) misspelt(ctx context.Context, f api.Filter) error {
 			known = append(known, p.Name)
 		}
 		if err == nil && !slices.Contains(known, f.Policy) {
-			return fmt.Errorf("unknown policy %q; %s", f.Policy, suggest.Hint(f.Policy, known))
+			return fmt.Errorf("unknown policy %q; %s", f.Policy, humanize.Hint(f.Policy, known))
 		}
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/input/timestamp"
 	"github.com/useby/useby/shared/policy"
 )
@@ -70,7 +70,7 @@ func choiceFlag[S ~string](cmd *cobra.Command, target *S, name string, choices .
 	}
 	onceFlag(cmd, name, strings.ToUpper(name), "only this "+name+": "+strings.Join(words, ", "), func(value string) error {
 		if !slices.Contains(words, value) {
-			return fmt.Errorf("unknown %s %q; %s", name, value, suggest.Hint(value, words))
+			return fmt.Errorf("unknown %s %q; %s", name, value, humanize.Hint(value, words))
 		}
 		*target = S(value)
 		return nil
@@ -116,7 +116,7 @@ func explainFlag(cmd *cobra.Command, err error) error {
 		var known []string
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, "--"+f.Name) })
 		typed := "--" + unknown.GetSpecifiedName()
-		return usageErrorf("unknown flag %q; %s", typed, suggest.Hint(typed, known))
+		return usageErrorf("unknown flag %q; %s", typed, humanize.Hint(typed, known))
 	}
 	return usageError{err}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -90,7 +90,7 @@ func tally(tasks []api.Task) string {
 	for i, kind := range kinds {
 		kinds[i] = fmt.Sprintf("%d %s", counts[kind], kind)
 	}
-	return text.Count(len(tasks), "task") + ": " + strings.Join(kinds, ", ")
+	return humanize.Count(len(tasks), "task") + ": " + strings.Join(kinds, ", ")
 }
 
 // tasks writes a table with a line for each task.
@@ -119,7 +119,7 @@ func fit(rows [][]cell, width int) {
 	if over := excess(); over > 0 {
 		keep := max(columnWidths(rows)[taskColumn]-over, shortestTask)
 		for _, row := range rows {
-			row[taskColumn].text = clip(text.Safe(row[taskColumn].text), keep)
+			row[taskColumn].text = clip(humanize.Safe(row[taskColumn].text), keep)
 		}
 	}
 	for _, title := range []string{"POLICY", "TASK", "STATE"} {

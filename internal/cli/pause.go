@@ -9,8 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/humanize/suggest"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -81,7 +80,7 @@ func (r *remote) bindAgents(cmd *cobra.Command, run func(context.Context, []api.
 		known := agentNames(agents)
 		for _, name := range names {
 			if !slices.Contains(known, name) {
-				return fmt.Errorf("nothing was changed: unknown agent %q; %s", name, suggest.Hint(name, known))
+				return fmt.Errorf("nothing was changed: unknown agent %q; %s", name, humanize.Hint(name, known))
 			}
 		}
 		if len(agents) == 0 {
@@ -112,7 +111,7 @@ func (r *remote) switchEach(ctx context.Context, agents []api.Agent, flip func(a
 		for _, a := range now {
 			r.err.warnIfPartial(a)
 		}
-		err = errors.Join(fmt.Errorf("%d of %s failed; useby agents shows which are paused", failed, text.Count(len(agents), "agent")), ctx.Err())
+		err = errors.Join(fmt.Errorf("%d of %s failed; useby agents shows which are paused", failed, humanize.Count(len(agents), "agent")), ctx.Err())
 	}
 	if r.asJSON {
 		return errors.Join(r.out.json(done), err)
@@ -142,7 +141,7 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 	slices.SortFunc(held, byUrgency)
 	r.err.gap()
 	r.err.preview(held, r.now())
-	r.err.say(yellow, "Resuming lets %s through, and a cancel cannot be undone.", text.Count(len(held), "cancel"))
+	r.err.say(yellow, "Resuming lets %s through, and a cancel cannot be undone.", humanize.Count(len(held), "cancel"))
 	if yes {
 		return nil
 	}

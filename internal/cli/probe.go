@@ -17,9 +17,7 @@ import (
 	"github.com/useby/useby/internal/cli/probe"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/ledger"
-	"github.com/useby/useby/internal/humanize/figure"
-	"github.com/useby/useby/internal/humanize/suggest"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/policy"
 )
 
@@ -66,7 +64,7 @@ func (p *prober) run(ctx context.Context, args []string) error {
 	result, err := probe.Run(ctx, opts)
 	p.err.status("")
 	if n := len(result.Problems); err == nil && n > 0 {
-		err = fmt.Errorf("the probe found %s", text.Count(n, "problem"))
+		err = fmt.Errorf("the probe found %s", humanize.Count(n, "problem"))
 	}
 	if p.asJSON {
 		return errors.Join(p.out.json(result), err)
@@ -90,11 +88,11 @@ func (p *prober) options(ctx context.Context, args []string) (opts probe.Options
 	}
 	settings, known := cfg.Agents[args[0]]
 	if !known {
-		return opts, usageErrorf("unknown agent %.100q; %s", args[0], suggest.Hint(args[0], slices.Sorted(maps.Keys(cfg.Agents))))
+		return opts, usageErrorf("unknown agent %.100q; %s", args[0], humanize.Hint(args[0], slices.Sorted(maps.Keys(cfg.Agents))))
 	}
 	for name := range p.headers {
 		if !slices.Contains(settings.TaskHeaders, http.CanonicalHeaderKey(name)) {
-			return opts, usageErrorf("%.100q is not among the taskHeaders of agent %q; %s", name, settings.Name, suggest.Hint(name, settings.TaskHeaders))
+			return opts, usageErrorf("%.100q is not among the taskHeaders of agent %q; %s", name, settings.Name, humanize.Hint(name, settings.TaskHeaders))
 		}
 	}
 	calls, err := p.calls.options(ctx)
@@ -155,7 +153,7 @@ func cancelWords(c *probe.Cancel) string {
 	case c == nil:
 		return ""
 	case c.Works():
-		return fmt.Sprintf("works: the task was %s within %s", c.State, figure.Duration(max(*c.EndedMs, 1)))
+		return fmt.Sprintf("works: the task was %s within %s", c.State, humanize.Duration(max(*c.EndedMs, 1)))
 	}
 	return fmt.Sprintf("%s: the task was last seen %s", c.Effect, c.State)
 }

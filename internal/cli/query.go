@@ -13,8 +13,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/athena"
 	"github.com/useby/useby/internal/aws/athena/workgroup"
-	"github.com/useby/useby/internal/humanize/figure"
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // enquiry is one use of the query command.
@@ -96,7 +95,7 @@ func (e *enquiry) choose(name string) (athena.Query, error) {
 	case name == "":
 		return athena.Query{}, usageErrorf("which query? Name one of %s", strings.Join(names, ", "))
 	case i < 0:
-		return athena.Query{}, usageErrorf("unknown query %q; %s", name, suggest.Hint(name, names))
+		return athena.Query{}, usageErrorf("unknown query %q; %s", name, humanize.Hint(name, names))
 	case e.asJSON && e.asCSV, e.onlySQL && (e.asJSON || e.asCSV):
 		return athena.Query{}, usageErrorf("give only one of --json, --csv and --sql")
 	case queries[i].TakesContext && e.contextID == "" && !e.onlySQL:
@@ -134,7 +133,7 @@ func (e *enquiry) print(result *workgroup.Result) error {
 	if e.window.Since.IsZero() {
 		period = fmt.Sprintf(" from the last %d days", athena.DefaultDays)
 	}
-	defer e.err.say(dim, "%s%s; Athena scanned %.1f MB.", figure.Count(len(result.Rows), "row"), period, float64(result.ScannedBytes)/1e6)
+	defer e.err.say(dim, "%s%s; Athena scanned %.1f MB.", humanize.CountGrouped(len(result.Rows), "row"), period, float64(result.ScannedBytes)/1e6)
 	switch {
 	case e.asJSON:
 		return e.out.json(viewResult(result))

@@ -17,10 +17,10 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/useby/useby/internal/aws/s3bucket"
-	"github.com/useby/useby/internal/testkit/rehearsal"
-	"github.com/useby/useby/internal/testkit/rig/moto"
-	"github.com/useby/useby/internal/testkit/standin"
+	"github.com/useby/useby/internal/aws/s3log"
+	"github.com/useby/useby/internal/testkit/fakeathena"
+	"github.com/useby/useby/internal/testkit/fakelogs"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
 // pretendAWS sends all of the test's AWS calls to a handler on loopback.
@@ -41,7 +41,7 @@ func pretendAWS(t *testing.T, handler http.Handler) {
 	}
 }
 
-func pretendAthena(t *testing.T, athena *standin.Athena) {
+func pretendAthena(t *testing.T, athena *fakeathena.Athena) {
 	pretendAWS(t, athena)
 	t.Setenv("USEBY_WORKGROUP", "group")
 	t.Setenv("USEBY_DATABASE", "logs")
@@ -49,11 +49,11 @@ func pretendAthena(t *testing.T, athena *standin.Athena) {
 
 func TestQueryPagesAndKeepsTextAsText(t *testing.T) {
 	reasons := []string{"=1+1", " @SUM(A1)", "-2", "007", "\tx", `a;"=b"`, "red\x1b[31m\n"}
-	answer := standin.Answer{Columns: []standin.Column{{Name: "n", Type: "bigint"}, {Name: "reason", Type: "varchar"}}, Rows: [][]*string{{nil, nil}}}
+	answer := fakeathena.Answer{Columns: []fakeathena.Column{{Name: "n", Type: "bigint"}, {Name: "reason", Type: "varchar"}}, Rows: [][]*string{{nil, nil}}}
 	for i := range 120 {
 		answer.Rows = append(answer.Rows, []*string{new(strconv.Itoa(-i)), &reasons[i%len(reasons)]})
 	}
-	pretendAthena(t, &standin.Athena{Answer: func(standin.Query) standin.Answer { return answer }})
+	pretendAthena(t, &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return answer }})
 
 	execute(t, nil, "query", "renewal-reasons").want(0, "N     REASON", `red\x1b[31m\n`, "-119", "121 rows from the last 30 days; Athena scanned 2.5 MB.")
 
@@ -76,10 +76,10 @@ func TestQueryPagesAndKeepsTextAsText(t *testing.T) {
 }
 
 func TestQueryValuesAreParametersOrDates(t *testing.T) {
-	asked := make(chan standin.Query, 1)
-	pretendAthena(t, &standin.Athena{Answer: func(q standin.Query) standin.Answer {
+	asked := make(chan fakeathena.Query, 1)
+	pretendAthena(t, &fakeathena.Athena{Answer: func(q fakeathena.Query) fakeathena.Answer {
 		asked <- q
-		return standin.Answer{Columns: []standin.Column{{Name: "at", Type: "varchar"}}}
+		return fakeathena.Answer{Columns: []fakeathena.Column{{Name: "at", Type: "varchar"}}}
 	}})
 	execute(t, nil, "query", "context-history", "--context-id", "o'brien' OR ''='", "--until", "2026-03-31", "--workgroup", "other").want(0, "0 rows;")
 	q := <-asked
@@ -102,13 +102,13 @@ func TestQueryValuesAreParametersOrDates(t *testing.T) {
 
 func TestAQueryThatDoesNotSucceed(t *testing.T) {
 	for state, want := range map[string]string{"FAILED": "failed: the cause", "CANCELLED": "ask for fewer days"} {
-		pretendAthena(t, &standin.Athena{Answer: func(standin.Query) standin.Answer { return standin.Answer{State: state, Reason: "the cause"} }})
+		pretendAthena(t, &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return fakeathena.Answer{State: state, Reason: "the cause"} }})
 		execute(t, nil, "query", "durations").want(exitFailed, want)
 	}
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	athena := &standin.Athena{Answer: func(standin.Query) standin.Answer { return standin.Answer{State: "RUNNING"} }, Polled: func(string) { interrupt() }}
+	athena := &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return fakeathena.Answer{State: "RUNNING"} }, Polled: func(string) { interrupt() }}
 	pretendAthena(t, athena)
 	quiet := &console{out: &screen{to: io.Discard}, err: &screen{to: io.Discard}, now: time.Now}
 	if status := run(ctx, quiet, []string{"query", "durations"}); status != exitInterrupted || !athena.Stopped() {
@@ -126,8 +126,8 @@ func TestReadingADeployment(t *testing.T) {
 	server, err := moto.Start(t.Context())
 	must(err)
 	defer server.Close()
-	athena := &standin.Athena{Answer: func(q standin.Query) standin.Answer {
-		return standin.Answer{Columns: []standin.Column{{Name: "place"}}, Rows: [][]*string{{new(q.WorkGroup + "/" + q.QueryExecutionContext.Database)}}}
+	athena := &fakeathena.Athena{Answer: func(q fakeathena.Query) fakeathena.Answer {
+		return fakeathena.Answer{Columns: []fakeathena.Column{{Name: "place"}}, Rows: [][]*string{{new(q.WorkGroup + "/" + q.QueryExecutionContext.Database)}}}
 	}}
 	pretendAWS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.Header.Get("X-Amz-Target"), "AmazonAthena.") {
@@ -151,7 +151,7 @@ func TestReadingADeployment(t *testing.T) {
 	execute(t, nil, "query", "durations").want(0, "useby-group/mine")
 	execute(t, nil, "query", "durations", "--stack", "staging").want(0, "staging-group/staging_db")
 
-	must(rehearsal.Fleet(2, 10).Write(t.Context(), s3bucket.New(s3.NewFromConfig(server.Config()), "useby-logs"), 100))
+	must(fakelogs.Fleet(2, 10).Write(t.Context(), s3log.New(s3.NewFromConfig(server.Config()), "useby-logs"), 100))
 	execute(t, nil, "report", "--from", "s3://useby-logs").want(0, "10 closed, 0 open")
 	execute(t, nil, "report", "--from", "s3://").want(exitFailed, "names no bucket")
 }

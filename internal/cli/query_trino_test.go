@@ -17,8 +17,8 @@ import (
 	"github.com/useby/useby/internal/analytics/advice"
 	summary "github.com/useby/useby/internal/analytics/report"
 	"github.com/useby/useby/internal/aws/athena"
-	"github.com/useby/useby/internal/testkit/rehearsal"
-	"github.com/useby/useby/internal/testkit/standin"
+	"github.com/useby/useby/internal/testkit/fakeathena"
+	"github.com/useby/useby/internal/testkit/fakelogs"
 	"github.com/useby/useby/internal/testkit/trino"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -59,14 +59,14 @@ func newWarehouse(t *testing.T, dir string) *warehouse {
 		}
 	}
 
-	pretendAthena(t, &standin.Athena{Answer: func(q standin.Query) (answer standin.Answer) {
+	pretendAthena(t, &fakeathena.Athena{Answer: func(q fakeathena.Query) (answer fakeathena.Answer) {
 		sql := q.QueryString
 		if len(q.ExecutionParameters) > 0 {
 			sql = "EXECUTE IMMEDIATE " + athena.Literal(sql) + " USING " + strings.Join(q.ExecutionParameters, ", ")
 		}
 		result, err := server.Query(t.Context(), q.QueryExecutionContext.Database, sql)
 		if err != nil {
-			return standin.Answer{State: "FAILED", Reason: err.Error()}
+			return fakeathena.Answer{State: "FAILED", Reason: err.Error()}
 		}
 		for _, c := range result.Columns {
 			answer.Columns = append(answer.Columns, c)
@@ -113,34 +113,34 @@ func (w *warehouse) agree(name string, rows [][]string, columns int, want []stri
 const awkwardContext = `o'brien? "x" -- é`
 
 // everything plays a fleet, and the cases that it lacks.
-func everything() *rehearsal.Stage {
-	stage, dice := rehearsal.Fleet(5, 3000), rehearsal.NewDice(2)
+func everything() *fakelogs.Stage {
+	stage, dice := fakelogs.Fleet(5, 3000), fakelogs.NewDice(2)
 	// Freireich and others, 1963, with a minute for each week. Those that were censored fail.
 	for i, weeks := range []time.Duration{6, 6, 6, 7, 10, 13, 16, 22, 23, 6, 9, 10, 11, 17, 19, 20, 25, 32, 32, 34, 35} {
-		s := rehearsal.Script{Agent: "trial", PolicyName: "open", Policy: policy.New(nil), Stays: rehearsal.Works(weeks * time.Minute)}
+		s := fakelogs.Script{Agent: "trial", PolicyName: "open", Policy: policy.New(nil), Stays: fakelogs.Works(weeks * time.Minute)}
 		if i >= 9 {
 			s.End = api.StateFailed
 		}
 		stage.Play(s)
 	}
 	for i := range 600 {
-		stage.Play(rehearsal.Script{
-			Agent: "vault", PolicyName: "default", Policy: policy.Builtin()["default"], After: dice.Within(rehearsal.Fortnight),
+		stage.Play(fakelogs.Script{
+			Agent: "vault", PolicyName: "default", Policy: policy.Builtin()["default"], After: dice.Within(fakelogs.Fortnight),
 			Adopted: i%7 == 0, Undated: i%2 == 0, Lag: dice.Around(time.Second, 1), Release: time.Duration(i%30/29) * time.Hour,
-			Stays: []rehearsal.Stay{{State: api.StateAuthRequired, For: dice.Around(10*time.Hour, 1)}, {State: api.StateInputRequired, For: dice.Around(time.Hour, 1)}},
+			Stays: []fakelogs.Stay{{State: api.StateAuthRequired, For: dice.Around(10*time.Hour, 1)}, {State: api.StateInputRequired, For: dice.Around(time.Hour, 1)}},
 		})
 	}
 	for i := range 200 {
 		clock := []policy.Clock{policy.TTL, policy.Idle}[i%2]
-		stage.Play(rehearsal.Script{
-			Agent: "python", PolicyName: string(clock), Policy: rehearsal.Cancelling(clock, time.Minute), After: dice.Within(rehearsal.Fortnight),
-			Stays: rehearsal.Works(dice.Around(40*time.Second, 1)), Lag: dice.Around(time.Second, 1), Refuses: i%7 == 0,
+		stage.Play(fakelogs.Script{
+			Agent: "python", PolicyName: string(clock), Policy: fakelogs.Cancelling(clock, time.Minute), After: dice.Within(fakelogs.Fortnight),
+			Stays: fakelogs.Works(dice.Around(40*time.Second, 1)), Lag: dice.Around(time.Second, 1), Refuses: i%7 == 0,
 			End: []api.State{api.StateCompleted, api.StateFailed}[i%5/4], Cancelled: api.StateFailed, FirstRelease: i%3 != 0,
 		})
 	}
-	stage.Play(rehearsal.Script{
-		Agent: "story", PolicyName: "short", Policy: rehearsal.Cancelling(policy.TTL, 5*time.Minute), ContextID: awkwardContext,
-		Stays: rehearsal.Works(time.Hour), Renewal: "<b>Ünïcode</b>, 'quoted'",
+	stage.Play(fakelogs.Script{
+		Agent: "story", PolicyName: "short", Policy: fakelogs.Cancelling(policy.TTL, 5*time.Minute), ContextID: awkwardContext,
+		Stays: fakelogs.Works(time.Hour), Renewal: "<b>Ünïcode</b>, 'quoted'",
 	})
 	return stage
 }
@@ -149,7 +149,7 @@ func TestAnalyticsSavedQueriesOnTrino(t *testing.T) {
 	dir := logged(t, everything())
 	// Any query that opens this file has failed to prune its partitions.
 	for _, table := range athena.Tables() {
-		if err := (rehearsal.Memory{table.Name + "/dt=2026-03-01/cut.jsonl.gz": []byte("not gzip")}).Save(dir); err != nil {
+		if err := (fakelogs.Memory{table.Name + "/dt=2026-03-01/cut.jsonl.gz": []byte("not gzip")}).Save(dir); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -6,8 +6,7 @@ import (
 	"unicode"
 
 	"github.com/useby/useby/internal/aws/athena/workgroup"
-	"github.com/useby/useby/internal/humanize/figure"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // resultView is what query prints as JSON. Columns gives the order of each row's keys.
@@ -42,7 +41,7 @@ func (s *screen) resultTable(result *workgroup.Result) {
 	}
 	for i, row := range result.Rows {
 		for _, value := range row {
-			shown := cell{dim, figure.None}
+			shown := cell{dim, humanize.None}
 			if value != nil {
 				shown = cell{plain, *value}
 			}
@@ -77,7 +76,7 @@ func (s *screen) resultCSV(result *workgroup.Result) {
 // it starts with a letter, it gets the apostrophe by which spreadsheets mark text.
 // It is always quoted, since some spreadsheets also split at semicolons.
 func textField(value string) string {
-	value = text.Safe(value)
+	value = humanize.Safe(value)
 	if value != "" && strings.IndexFunc(value, unicode.IsLetter) != 0 {
 		value = "'" + value
 	}

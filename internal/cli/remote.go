@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
 )
@@ -70,7 +70,7 @@ func (r *remote) completion(find func(ctx context.Context, offer func(word, abou
 		if r.connect(ctx, cmd) == nil {
 			find(ctx, func(word, about string) bool {
 				if strings.HasPrefix(word, typed) {
-					words = append(words, cobra.CompletionWithDesc(text.Safe(word), text.Safe(about)))
+					words = append(words, cobra.CompletionWithDesc(humanize.Safe(word), humanize.Safe(about)))
 				}
 				return len(words) < mostCompletions
 			})

@@ -13,15 +13,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/aws/deployment/outputs"
-	"github.com/useby/useby/internal/aws/queues"
-	"github.com/useby/useby/internal/aws/s3bucket"
+	"github.com/useby/useby/internal/aws/s3log"
+	"github.com/useby/useby/internal/aws/sqsdelivery"
 	"github.com/useby/useby/internal/cli/replay"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/humanize/figure"
-	"github.com/useby/useby/internal/humanize/text"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/humanize"
+	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/internal/local/outbox"
 )
 
@@ -102,8 +101,8 @@ func (r *replaying) inStack(ctx context.Context, name string) error {
 	readers := map[string]string{out[outputs.Recorder]: "recorder", out[outputs.Notifier]: "notifier"}
 	return errors.Join(
 		r.take(ctx, replay.Batch, replay.Batches{Shelf: batches, Lambda: lambda.NewFromConfig(cloud), Readers: readers}),
-		r.take(ctx, replay.Change, replay.Changes{Shelf: log, Log: s3bucket.New(buckets, out[outputs.LogBucket]), Decode: replay.FromStream}),
-		r.take(ctx, replay.Delivery, replay.Deliveries{Undelivered: queues.Queues{Client: sqs.NewFromConfig(cloud), Failed: out[outputs.FailedDeliveries]}}),
+		r.take(ctx, replay.Change, replay.Changes{Shelf: log, Log: s3log.New(buckets, out[outputs.LogBucket]), Decode: replay.FromStream}),
+		r.take(ctx, replay.Delivery, replay.Deliveries{Undelivered: sqsdelivery.Queues{Client: sqs.NewFromConfig(cloud), Failed: out[outputs.FailedDeliveries]}}),
 	)
 }
 
@@ -122,7 +121,7 @@ func (r *replaying) inFolder(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(
-		r.take(ctx, replay.Change, replay.Changes{Shelf: replay.InFolder(r.data), Log: folder.Bucket(r.data), Decode: task.DecodeChange}),
+		r.take(ctx, replay.Change, replay.Changes{Shelf: replay.InFolder(r.data), Log: logfolder.Bucket(r.data), Decode: task.DecodeChange}),
 		r.take(ctx, replay.Delivery, replay.Deliveries{Undelivered: replay.Outbox{Outbox: box}}),
 		box.Close(),
 	)
@@ -135,7 +134,7 @@ func (r *replaying) take(ctx context.Context, kind replay.Kind, source replay.So
 	defer r.err.status("")
 	return source.Replay(ctx, r.view.Applied, func(item replay.Item) {
 		r.view.Items = append(r.view.Items, item)
-		r.err.status(r.err.paint(dim, figure.Count(len(r.view.Items), "item")+" so far…"))
+		r.err.status(r.err.paint(dim, humanize.CountGrouped(len(r.view.Items), "item")+" so far…"))
 	})
 }
 
@@ -155,14 +154,14 @@ func (r *replaying) sumUp() error {
 	case len(r.view.Items) == 0:
 		r.err.say(plain, "There is nothing to replay.")
 	case count[replay.Ready] > 0:
-		r.err.say(plain, "Nothing was changed. Add --apply to send %s.", figure.Count(count[replay.Ready], "item"))
+		r.err.say(plain, "Nothing was changed. Add --apply to send %s.", humanize.CountGrouped(count[replay.Ready], "item"))
 	case count[replay.Sent] > 0 && r.data != "":
-		r.err.say(green, "Sent %s. Deliveries leave when useby serve starts again.", figure.Count(count[replay.Sent], "item"))
+		r.err.say(green, "Sent %s. Deliveries leave when useby serve starts again.", humanize.CountGrouped(count[replay.Sent], "item"))
 	case count[replay.Sent] > 0:
-		r.err.say(green, "Sent %s.", figure.Count(count[replay.Sent], "item"))
+		r.err.say(green, "Sent %s.", humanize.CountGrouped(count[replay.Sent], "item"))
 	}
 	if kept := count[replay.Kept]; kept > 0 {
-		return fmt.Errorf("%s cannot be sent, and nothing of that is lost; mend the cause and run this again", figure.Count(kept, "item"))
+		return fmt.Errorf("%s cannot be sent, and nothing of that is lost; mend the cause and run this again", humanize.CountGrouped(kept, "item"))
 	}
 	return nil
 }
@@ -178,7 +177,7 @@ func (r *replaying) list() {
 			colour, why = red, item.Problem+" ("+item.Name+")"
 		}
 		if !item.At.IsZero() {
-			when = text.Relative(item.At, r.now())
+			when = humanize.Relative(item.At, r.now())
 		}
 		rows = append(rows, []cell{{colour, string(item.Status)}, {plain, string(item.Kind)}, {plain, item.To}, {plain, when}, {plain, item.About}, {plain, why}})
 	}

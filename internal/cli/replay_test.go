@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -25,7 +25,7 @@ func TestReplayInADataFolder(t *testing.T) {
 	r, _ := task.New(api.Registration{Agent: "quotes", TaskID: "t1", Policy: "fresh"}, policy.Builtin()["fresh"], "", "nonce", time.Now())
 	readable, _ := r.Encode()
 	for _, change := range [][]byte{readable, []byte(`{"v": 999}`)} {
-		if err := logbook.SetAside(t.Context(), folder.Bucket(w.dir), time.Now(), change); err != nil {
+		if err := eventlog.SetAside(t.Context(), logfolder.Bucket(w.dir), time.Now(), change); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/analytics/census"
 	summary "github.com/useby/useby/internal/analytics/report"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/humanize"
 )
 
 func reportCommand(c *console) *cobra.Command {
@@ -21,7 +21,7 @@ func reportCommand(c *console) *cobra.Command {
 		Short:   "Sum up what became of tasks, here or as a page",
 		Example: "  useby report --from useby-data --html report.html\n  useby report --from s3://BUCKET --since 7d",
 		Args:    atMost(0),
-	}, func(t *census.Census) error {
+	}, func(t *stats.Census) error {
 		r := summary.New(t, a.keep)
 		if page != "" {
 			if err := writePage(page, r); err != nil {
@@ -57,22 +57,22 @@ func writePage(path string, r *summary.Report) error {
 func (s *screen) report(r *summary.Report) {
 	const mostRenewals, mostHeadlines = 3, 8
 	total := r.Total
-	s.say(bold, "%s: %s closed, %s open.", r.Period(), figure.Number(total.Closed()), figure.Number(total.Open))
+	s.say(bold, "%s: %s closed, %s open.", r.Period(), humanize.Number(total.Closed()), humanize.Number(total.Open))
 	s.gap()
 	portion := func(some, of int) cell {
 		if some == 0 {
 			return cell{dim, "0"}
 		}
-		return cell{plain, fmt.Sprintf("%s (%s)", figure.Number(some), figure.Ratio(some, of))}
+		return cell{plain, fmt.Sprintf("%s (%s)", humanize.Number(some), humanize.Ratio(some, of))}
 	}
 	rows := [][]cell{heading("AGENT", "POLICY", "TASKS", "COMPLETED", "EXPIRED", "LATE", "REFUSED")}
 	for _, g := range r.Groups {
-		refused := cell{dim, figure.None}
+		refused := cell{dim, humanize.None}
 		if g.Asked > 0 {
-			refused = cell{plain, figure.Number(g.Refused) + " of " + figure.Number(g.Asked)}
+			refused = cell{plain, humanize.Number(g.Refused) + " of " + humanize.Number(g.Asked)}
 		}
 		rows = append(rows, []cell{
-			{plain, g.Agent}, {plain, g.Policy}, {plain, figure.Number(g.Tasks)},
+			{plain, g.Agent}, {plain, g.Policy}, {plain, humanize.Number(g.Tasks)},
 			portion(g.Completed, g.Closed()), portion(g.Expired, g.Closed()), portion(g.Late.Count, g.Closed()), refused,
 		})
 	}
@@ -80,10 +80,10 @@ func (s *screen) report(r *summary.Report) {
 
 	s.gap()
 	if lag := total.CancelLag; lag.Count > 0 {
-		s.say(plain, "Cancel lateness: median %s, 99th percentile %s, worst %s.", figure.Duration(lag.MedianMs), figure.Duration(lag.P99Ms), figure.Duration(lag.WorstMs))
+		s.say(plain, "Cancel lateness: median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
 	}
 	for _, renewal := range r.Renewals[:min(len(r.Renewals), mostRenewals)] {
-		s.say(plain, "%s on %s: %s", figure.Count(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
+		s.say(plain, "%s on %s: %s", humanize.CountGrouped(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
 	}
 	headlines := r.Headlines()
 	for _, h := range headlines[:min(len(headlines), mostHeadlines)] {

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	summary "github.com/useby/useby/internal/analytics/report"
-	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/testkit/fakelogs"
 	"github.com/useby/useby/shared/api"
 )
 
 // logged returns a data folder that holds every row of what was played twice.
-func logged(t *testing.T, stage *rehearsal.Stage) string {
+func logged(t *testing.T, stage *fakelogs.Stage) string {
 	t.Helper()
-	dir, files := t.TempDir(), rehearsal.Memory{}
+	dir, files := t.TempDir(), fakelogs.Memory{}
 	if err := stage.Write(t.Context(), files, 300, 1000); err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +41,7 @@ func TestReportOnWhatServeWrote(t *testing.T) {
 }
 
 func TestReportAndAdvise(t *testing.T) {
-	dir, page := logged(t, rehearsal.Fleet(5, 2000)), filepath.Join(t.TempDir(), "report.html")
+	dir, page := logged(t, fakelogs.Fleet(5, 2000)), filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(filepath.Join(dir, "events/dt=2026-03-03/cut\x1b.jsonl.gz"), []byte("\x1f\x8b\x08"), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func TestReportAndAdvise(t *testing.T) {
 	}
 
 	tasks := func(flags ...string) int {
-		atEnd := func(c *console) { c.now = func() time.Time { return rehearsal.Start.Add(rehearsal.Fortnight) } }
+		atEnd := func(c *console) { c.now = func() time.Time { return fakelogs.Start.Add(fakelogs.Fortnight) } }
 		return decode[summary.Report](execute(t, atEnd, append([]string{"report", "--json", "--from", dir}, flags...)...).want(0)).Total.Tasks
 	}
 	first, second := tasks("--until", "2026-03-08"), tasks("--since", "2026-03-09")

@@ -14,9 +14,9 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/input/timestamp"
 	"github.com/useby/useby/shared/policy"
 )
@@ -81,7 +81,7 @@ type analysis struct {
 }
 
 // bind adds the flags that say which logs to read, and has cmd read them before it runs.
-func (a *analysis) bind(cmd *cobra.Command, run func(*census.Census) error) *cobra.Command {
+func (a *analysis) bind(cmd *cobra.Command, run func(*stats.Census) error) *cobra.Command {
 	a.keep = defaultKeep
 	textFlag(cmd, &a.from, "from", "SRC", "the data folder, or s3:// and the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	onceFlag(cmd, "keep", "SHARE", fmt.Sprintf("the share of tasks that a limit should let through (default %g)", defaultKeep), a.setKeep)
@@ -126,7 +126,7 @@ func (a *analysis) source(ctx context.Context) (logscan.Source, error) {
 	return logscan.OpenBucket(bucketClient(cfg), a.from)
 }
 
-func (a *analysis) read(ctx context.Context) (*census.Census, error) {
+func (a *analysis) read(ctx context.Context) (*stats.Census, error) {
 	const redraws = 200
 	source, err := a.source(ctx)
 	if err != nil {
@@ -134,14 +134,14 @@ func (a *analysis) read(ctx context.Context) (*census.Census, error) {
 	}
 	a.err.status(a.err.paint(dim, "Listing files…"))
 	defer a.err.status("")
-	return census.Read(ctx, source, a.window, func(done, total int) {
+	return stats.Read(ctx, source, a.window, func(done, total int) {
 		if done%(total/redraws+1) == 0 {
 			a.err.progress(done, total, 0)
 		}
 	})
 }
 
-func (a *analysis) sayEmpty(t *census.Census) {
+func (a *analysis) sayEmpty(t *stats.Census) {
 	if t.Window == (logscan.Window{}) {
 		a.err.say(plain, "No tasks yet: %s has no rows under outcomes/ or events/.", a.from)
 	} else {
@@ -157,10 +157,10 @@ func (s *screen) skipped(c logscan.Coverage) {
 	s.gap()
 	for _, file := range c.Skipped {
 		if file.Rows > 0 {
-			s.say(plain, "Skipped %s of %s: %s.", figure.Count(file.Rows, "row"), file.File, file.Reason)
+			s.say(plain, "Skipped %s of %s: %s.", humanize.CountGrouped(file.Rows, "row"), file.File, file.Reason)
 		} else {
 			s.say(plain, "Skipped %s: %s.", file.File, file.Reason)
 		}
 	}
-	s.say(yellow, "Skipped all or part of %s of %s.", figure.Number(len(c.Skipped)), figure.Count(c.Files, "file"))
+	s.say(yellow, "Skipped all or part of %s of %s.", humanize.Number(len(c.Skipped)), humanize.CountGrouped(c.Files, "file"))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -67,9 +67,9 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 	}
 	fact("policy", plain, fmt.Sprintf("%s, revision %s%s", t.Policy, t.PolicyRevision, r.drift(ctx, t)))
 	if t.UsefulBy.After(t.CreatedAt) {
-		fact("useful by", plain, fmt.Sprintf("%s, %s after it was created", text.Relative(t.UsefulBy, now), text.Span(t.UsefulBy.Sub(t.CreatedAt))))
+		fact("useful by", plain, fmt.Sprintf("%s, %s after it was created", humanize.Relative(t.UsefulBy, now), humanize.Span(t.UsefulBy.Sub(t.CreatedAt))))
 	} else if !t.UsefulBy.IsZero() {
-		fact("useful by", plain, text.Relative(t.UsefulBy, now))
+		fact("useful by", plain, humanize.Relative(t.UsefulBy, now))
 	}
 	fact("last error", yellow, t.LastError)
 	r.out.table(2, facts)

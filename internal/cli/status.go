@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -21,13 +21,13 @@ func status(t api.Task, now time.Time) cell {
 		}
 		return cell{outcomeStyle(t.Outcome), words}
 	case t.Phase == api.PhaseCanceling && t.Refusals > 0:
-		return cell{red, "canceling, " + text.Count(t.Refusals, "refusal")}
+		return cell{red, "canceling, " + humanize.Count(t.Refusals, "refusal")}
 	case t.Phase == api.PhaseCanceling:
 		return cell{red, "canceling"}
 	case t.Held:
 		return cell{yellow, "cancel held by pause"}
 	case t.Deadline == nil && t.Refusals > 0:
-		return cell{yellow, "watching, " + text.Count(t.Refusals, "refusal")}
+		return cell{yellow, "watching, " + humanize.Count(t.Refusals, "refusal")}
 	case t.Deadline == nil:
 		return cell{dim, "no clock running"}
 	}
@@ -36,9 +36,9 @@ func status(t api.Task, now time.Time) cell {
 		action = string(api.EventWouldCancel)
 	}
 	if !d.At.After(now) {
-		return cell{yellow, fmt.Sprintf("%s due %s (%s)", action, text.Relative(d.At, now), d.Clock)}
+		return cell{yellow, fmt.Sprintf("%s due %s (%s)", action, humanize.Relative(d.At, now), d.Clock)}
 	}
-	return cell{plain, fmt.Sprintf("%s %s (%s)", action, text.Relative(d.At, now), d.Clock)}
+	return cell{plain, fmt.Sprintf("%s %s (%s)", action, humanize.Relative(d.At, now), d.Clock)}
 }
 
 // ago is for what has happened, which a slow local clock must not put in the future.
@@ -46,7 +46,7 @@ func ago(at, now time.Time) string {
 	if now.Sub(at) < time.Second {
 		return "just now"
 	}
-	return text.Relative(at, now)
+	return humanize.Relative(at, now)
 }
 
 func outcomeStyle(outcome api.Outcome) style {
@@ -72,13 +72,13 @@ func verdict(t api.Task, paused bool, now time.Time) string {
 	case t.Deadline == nil && t.State == api.StateUnknown:
 		return "No clock runs until useby has seen the task's state."
 	case t.Deadline == nil && t.Refusals > 0:
-		return fmt.Sprintf("The agent refused %s to cancel it. No clock has a step left, so useby only watches.", text.Count(t.Refusals, "time"))
+		return fmt.Sprintf("The agent refused %s to cancel it. No clock has a step left, so useby only watches.", humanize.Count(t.Refusals, "time"))
 	case t.Deadline == nil:
 		return fmt.Sprintf("No clock has a step to take while it is %s, so useby only watches.", t.State)
 	}
 
 	d := t.Deadline
-	when := fmt.Sprintf("Unless something changes, its %s clock runs out %s", d.Clock, text.Relative(d.At, now))
+	when := fmt.Sprintf("Unless something changes, its %s clock runs out %s", d.Clock, humanize.Relative(d.At, now))
 	switch {
 	case t.Held && d.Action != policy.Cancel:
 		// The deadline is another clock's, which waits for a look to succeed.
@@ -86,7 +86,7 @@ func verdict(t api.Task, paused bool, now time.Time) string {
 	case !d.At.After(now):
 		when = fmt.Sprintf("Its %s clock ran out %s", d.Clock, ago(d.At, now))
 	case d.At.Equal(t.RenewedUntil):
-		when = fmt.Sprintf("Unless something changes, its renewal ends %s, past its %s limit", text.Relative(d.At, now), d.Clock)
+		when = fmt.Sprintf("Unless something changes, its renewal ends %s, past its %s limit", humanize.Relative(d.At, now), d.Clock)
 	}
 	switch cancels := d.Action == policy.Cancel && !t.Shadow; {
 	case t.Held && !paused:
@@ -117,7 +117,7 @@ func canceling(t api.Task, now time.Time) string {
 		words = "A cancel began " + ago(e.At, now) + cause(e)
 	}
 	if t.Refusals > 0 {
-		return fmt.Sprintf("%s. The agent has refused %s, and useby will ask again.", words, text.Count(t.Refusals, "time"))
+		return fmt.Sprintf("%s. The agent has refused %s, and useby will ask again.", words, humanize.Count(t.Refusals, "time"))
 	}
 	return words + ". useby keeps asking until the agent answers."
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 )
 
 const (
@@ -19,7 +19,7 @@ type cell struct {
 	text  string
 }
 
-func (c cell) width() int { return uniseg.StringWidth(text.Safe(c.text)) }
+func (c cell) width() int { return uniseg.StringWidth(humanize.Safe(c.text)) }
 
 func heading(titles ...string) (row []cell) {
 	for _, title := range titles {
@@ -37,7 +37,7 @@ func (s *screen) table(indent int, rows [][]cell) {
 			line += s.paint(c.style, c.text) + strings.Repeat(" ", widths[i]-c.width()+gutter)
 			margin += widths[i] + gutter
 		}
-		for _, part := range fold(text.Safe(row[last].text), s.width-margin) {
+		for _, part := range fold(humanize.Safe(row[last].text), s.width-margin) {
 			s.write(strings.TrimRight(line+s.paint(row[last].style, part), " ") + "\n")
 			line = strings.Repeat(" ", margin)
 		}

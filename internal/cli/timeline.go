@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -37,7 +37,7 @@ func (s *screen) timeline(t api.Task, paused bool, now time.Time) {
 		add(m, "●", ago(m.at, now))
 	}
 	for _, m := range future(t, paused, now) {
-		add(m, "○", text.Relative(m.at, now))
+		add(m, "○", humanize.Relative(m.at, now))
 	}
 	s.table(2, rows)
 }
@@ -61,7 +61,7 @@ func momentOf(e api.Event, t api.Task) moment {
 	switch e.Type {
 	case api.EventStateChanged:
 		m.what.text = string(e.State)
-		switch stayed := text.Span(time.Duration(e.StayedMs) * time.Millisecond); {
+		switch stayed := humanize.Span(time.Duration(e.StayedMs) * time.Millisecond); {
 		case e.Reason != "":
 			m.detail = fmt.Sprintf("after %s %s", stayed, e.Reason)
 		case e.PreviousState == e.State:

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/policy"
 )
 
@@ -56,7 +56,7 @@ func names[S ~string](values []S) (names []string) {
 
 // refusal says why the section cannot hold a key, and what was probably meant.
 func (k keys) refusal(key string) string {
-	hint := suggest.Hint(key, k.known)
+	hint := humanize.Hint(key, k.known)
 	if before, _, joined := strings.Cut(key, ":"); joined && slices.Contains(k.known, before) {
 		return fmt.Sprintf("%q needs a space after its colon", before)
 	}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/policy"
 )
 
@@ -209,7 +209,7 @@ func oneOf[S ~string](v value, noun string, choices []S, fallback S) S {
 	text, ok := v.scalar(example)
 	if ok && !slices.Contains(choices, S(text)) {
 		v.key = ""
-		v.fail("unknown %s %s; %s", noun, quote(text), suggest.Hint(text, choices))
+		v.fail("unknown %s %s; %s", noun, quote(text), humanize.Hint(text, choices))
 		return ""
 	}
 	return S(text)

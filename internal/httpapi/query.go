@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/input/strictjson"
 )
 
@@ -27,7 +27,7 @@ func decodeQuery(raw string, into reflect.Value) error {
 		field, ok := known.ByName[name]
 		switch {
 		case !ok:
-			return &task.Invalid{Field: fmt.Sprintf("%.100s", name), Text: "unknown parameter; " + suggest.Hint(name, known.Names)}
+			return &task.Invalid{Field: fmt.Sprintf("%.100s", name), Text: "unknown parameter; " + humanize.Hint(name, known.Names)}
 		case len(values[name]) > 1:
 			return &task.Invalid{Field: name, Text: "is given twice"}
 		}
@@ -51,7 +51,7 @@ func setParameter(into reflect.Value, tag reflect.StructTag, text string) error 
 	}
 	if enum := tag.Get("enum"); enum != "" && text != "" {
 		if choices := strings.Split(enum, ","); !slices.Contains(choices, text) {
-			return fmt.Errorf("unknown value %.100q; %s", text, suggest.Hint(text, choices))
+			return fmt.Errorf("unknown value %.100q; %s", text, humanize.Hint(text, choices))
 		}
 	}
 	into.SetString(text)

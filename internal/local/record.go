@@ -3,21 +3,21 @@ package local
 import (
 	"context"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local/bolt"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/logfolder"
 )
 
 // recorder stands in for the recorder function and its bucket.
 type recorder struct {
 	reader *bolt.Reader
-	bucket folder.Bucket
+	bucket logfolder.Bucket
 }
 
 func (s *Server) openRecorder(ctx context.Context, dir string) (err error) {
-	s.recorder.bucket = folder.Bucket(dir)
+	s.recorder.bucket = logfolder.Bucket(dir)
 	if err := s.recorder.bucket.Tidy(); err != nil {
 		return err
 	}
@@ -36,11 +36,11 @@ func (s *Server) record(ctx context.Context) error {
 				continue
 			}
 			s.log.ErrorContext(ctx, "a change cannot be read, and is set aside", "error", err)
-			if err := logbook.SetAside(ctx, s.recorder.bucket, s.ledger.Clock.Now(), record); err != nil {
+			if err := eventlog.SetAside(ctx, s.recorder.bucket, s.ledger.Clock.Now(), record); err != nil {
 				return err
 			}
 		}
-		if err := logbook.Write(ctx, s.recorder.bucket, changes); err != nil {
+		if err := eventlog.Write(ctx, s.recorder.bucket, changes); err != nil {
 			return err
 		}
 		metrics.CountOutcomes(s.metrics, changes)

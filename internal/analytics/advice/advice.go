@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/analytics/survival"
 	"github.com/useby/useby/shared/policy"
 )
@@ -81,13 +81,13 @@ type Cost struct {
 	Settled   int `json:"settled"`
 }
 
-func costOf(r *census.Revision, name policy.Clock) Cost {
+func costOf(r *stats.Revision, name policy.Clock) Cost {
 	c := r.Clock(name)
 	return Cost{Revision: r.Hash, LimitMs: c.Limit, Varies: c.Varies, Own: c.Own, Shadow: r.Shadow, Cancelled: c.Cut(), Settled: c.Settled}
 }
 
 // All advises on every group, for limits that let the share keep through.
-func All(t *census.Census, keep float64) []Advice {
+func All(t *stats.Census, keep float64) []Advice {
 	all := []Advice{}
 	for _, g := range t.Groups {
 		all = append(all, For(g, keep)...)
@@ -96,7 +96,7 @@ func All(t *census.Census, keep float64) []Advice {
 }
 
 // For advises on each clock that a group's policy runs, or that its tasks give cause to.
-func For(g *census.Group, keep float64) (all []Advice) {
+func For(g *stats.Group, keep float64) (all []Advice) {
 	for _, name := range policy.Clocks() {
 		if q := ask(g, name, keep); q.arises() {
 			all = append(all, q.answer())
@@ -107,7 +107,7 @@ func For(g *census.Group, keep float64) (all []Advice) {
 
 // question asks what one clock's limit should be.
 type question struct {
-	group *census.Group
+	group *stats.Group
 	clock policy.Clock
 	curve survival.Curve
 	keep  float64
@@ -115,13 +115,13 @@ type question struct {
 	quantile func() survival.Quantile
 }
 
-func ask(g *census.Group, clock policy.Clock, keep float64) question {
+func ask(g *stats.Group, clock policy.Clock, keep float64) question {
 	q := question{group: g, clock: clock, curve: g.Curves[clock], keep: keep}
 	q.quantile = sync.OnceValue(q.findQuantile)
 	return q
 }
 
-func (q question) present() *census.Clock { return q.group.Revisions[0].Clock(q.clock) }
+func (q question) present() *stats.Clock { return q.group.Revisions[0].Clock(q.clock) }
 
 func (q question) arises() bool {
 	for _, r := range q.group.Revisions {

@@ -9,37 +9,37 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/analytics/advice"
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/testkit/fakelogs"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
 
-type script = rehearsal.Script
+type script = fakelogs.Script
 
 // truth is the 95th percentile of the durations that scripts have unless changed.
 var truth = time.Duration(float64(time.Minute) * math.Exp(1.644854))
 
-func ttl(limit time.Duration) policy.Policy { return rehearsal.Cancelling(policy.TTL, limit) }
+func ttl(limit time.Duration) policy.Policy { return fakelogs.Cancelling(policy.TTL, limit) }
 
 // world plays tasks a second apart, with log-normal durations of median one minute.
 type world struct {
 	t *testing.T
-	rehearsal.Stage
-	rehearsal.Dice
+	fakelogs.Stage
+	fakelogs.Dice
 	now   time.Duration
-	files rehearsal.Memory
+	files fakelogs.Memory
 }
 
 func newWorld(t *testing.T) *world {
-	return &world{t: t, Dice: rehearsal.NewDice(7), files: rehearsal.Memory{}}
+	return &world{t: t, Dice: fakelogs.NewDice(7), files: fakelogs.Memory{}}
 }
 
 func (w *world) play(n int, p policy.Policy, change func(i int, s *script)) *world {
 	for i := range n {
 		w.now += time.Second
-		s := script{Agent: "quotes", PolicyName: "orders", Policy: p, After: w.now, Stays: rehearsal.Works(w.Around(time.Minute, 1))}
+		s := script{Agent: "quotes", PolicyName: "orders", Policy: p, After: w.now, Stays: fakelogs.Works(w.Around(time.Minute, 1))}
 		if change != nil {
 			change(i, &s)
 		}
@@ -48,12 +48,12 @@ func (w *world) play(n int, p policy.Policy, change func(i int, s *script)) *wor
 	return w
 }
 
-func (w *world) read(window logscan.Window) *census.Census {
+func (w *world) read(window logscan.Window) *stats.Census {
 	w.t.Helper()
 	if err := w.Write(w.t.Context(), w.files, 2000); err != nil {
 		w.t.Fatal(err)
 	}
-	read, err := census.Read(w.t.Context(), w.files, window, func(int, int) {})
+	read, err := stats.Read(w.t.Context(), w.files, window, func(int, int) {})
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -118,14 +118,14 @@ func TestCancelledTasksCountAsSlow(t *testing.T) {
 func TestAShortLimitHidesTheAnswerUntilShadowShowsIt(t *testing.T) {
 	w := newWorld(t).play(3000, ttl(90*time.Second), nil)
 	w.advise(policy.TTL).cannotTell().says("cannot tell", "shadow: true", "let their use set the limit")
-	w.play(2000, rehearsal.InShadow(ttl(90*time.Second)), nil).advise(policy.TTL).finds(truth).says("would have cancelled", "went on to complete")
+	w.play(2000, fakelogs.InShadow(ttl(90*time.Second)), nil).advise(policy.TTL).finds(truth).says("would have cancelled", "went on to complete")
 }
 
 func TestLateLooksAtTheDeadlineDoNotMakeTheCurvePlunge(t *testing.T) {
 	// A tenth outlive the limit, and its look is the first to see many others end.
 	w := newWorld(t)
 	w.play(5000, ttl(100*time.Second), func(_ int, s *script) {
-		s.Stays, s.Undated, s.Lag = rehearsal.Works(w.Around(77*time.Second, 0.2)), true, w.Around(150*time.Millisecond, 0.7)
+		s.Stays, s.Undated, s.Lag = fakelogs.Works(w.Around(77*time.Second, 0.2)), true, w.Around(150*time.Millisecond, 0.7)
 	}).advise(policy.TTL).cannotTell()
 }
 
@@ -141,7 +141,7 @@ func TestOpenTasksHaveRunUntilTheLogEnds(t *testing.T) {
 	w.Until = 2 * time.Hour
 	r := w.play(1000, policy.New(nil), func(i int, s *script) {
 		if i%4 == 0 {
-			s.Stays = rehearsal.Works(5 * time.Hour)
+			s.Stays = fakelogs.Works(5 * time.Hour)
 		}
 	}).advise(policy.TTL).cannotTell().says("shadow would show no more")
 	if r.Samples != 1000 || r.Censored != 250 {
@@ -154,7 +154,7 @@ func TestAWindowDoesNotFavourQuickTasks(t *testing.T) {
 	w, p := newWorld(t), policy.New(nil)
 	p.Poll = policy.Duration(2 * time.Second)
 	w.play(6000, p, func(_ int, s *script) { s.After /= 5 })
-	since := rehearsal.Start.Add(5 * time.Minute)
+	since := fakelogs.Start.Add(5 * time.Minute)
 	if r := w.adviseIn(logscan.Window{Since: since, Until: since.Add(10 * time.Minute)}, policy.TTL).finds(truth); r.Samples != 3000 || r.Censored < 300 {
 		r.failf("3,000 tasks, of which many are open")
 	}
@@ -164,18 +164,18 @@ func TestQuickFailuresAndAdoptedTasksDoNotShortenALimit(t *testing.T) {
 	newWorld(t).play(6000, ttl(time.Hour), func(i int, s *script) {
 		switch i % 4 {
 		case 0:
-			s.Stays, s.End = rehearsal.Works(time.Second), api.StateFailed
+			s.Stays, s.End = fakelogs.Works(time.Second), api.StateFailed
 		case 1:
-			s.Stays, s.Adopted = rehearsal.Works(time.Second), true
+			s.Stays, s.Adopted = fakelogs.Works(time.Second), true
 		}
 	}).advise(policy.TTL).finds(truth).says("leaves out 1,500 adopted tasks")
 }
 
 func TestEachWaitIsASample(t *testing.T) {
-	w, p := newWorld(t), rehearsal.Cancelling(policy.InputRequired, 8*time.Minute)
+	w, p := newWorld(t), fakelogs.Cancelling(policy.InputRequired, 8*time.Minute)
 	p.Poll = policy.Duration(2 * time.Second)
 	r := w.play(1000, p, func(_ int, s *script) {
-		s.Stays = []rehearsal.Stay{{State: api.StateInputRequired, For: w.Around(time.Minute, 1)}, {State: api.StateInputRequired, For: w.Around(time.Minute, 1)}}
+		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: w.Around(time.Minute, 1)}, {State: api.StateInputRequired, For: w.Around(time.Minute, 1)}}
 	}).advise(policy.InputRequired).finds(truth).says("of waits are answered within", "2.0 times on average", "only 90%")
 	if r.Samples < 1950 || r.Censored != r.Present.Cancelled || r.Censored == 0 {
 		r.failf("two waits a task, censored by expiry")
@@ -183,9 +183,9 @@ func TestEachWaitIsASample(t *testing.T) {
 }
 
 func TestOneTasksWaitsAreAHandful(t *testing.T) {
-	p := rehearsal.Cancelling(policy.AuthRequired, 2*time.Minute)
+	p := fakelogs.Cancelling(policy.AuthRequired, 2*time.Minute)
 	newWorld(t).play(1, p, func(_ int, s *script) {
-		s.Stays = slices.Repeat([]rehearsal.Stay{{State: api.StateAuthRequired, For: time.Minute}}, 300)
+		s.Stays = slices.Repeat([]fakelogs.Stay{{State: api.StateAuthRequired, For: time.Minute}}, 300)
 	}).advise(policy.AuthRequired).cannotTell().says("from 1 task:")
 }
 
@@ -193,7 +193,7 @@ func TestOpenWaitsCount(t *testing.T) {
 	w := newWorld(t)
 	w.Until = time.Hour
 	r := w.play(400, policy.Builtin()["default"], func(i int, s *script) {
-		s.Stays = []rehearsal.Stay{{State: api.StateInputRequired, For: 5*time.Second + time.Duration(i%2)*3*time.Hour}}
+		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: 5*time.Second + time.Duration(i%2)*3*time.Hour}}
 	}).advise(policy.InputRequired).cannotTell()
 	if r.Samples != 400 || r.Censored != 200 {
 		r.failf("200 open waits among 400")
@@ -202,19 +202,19 @@ func TestOpenWaitsCount(t *testing.T) {
 
 func TestSilencesThatLooksMissedDoNotShortenIdle(t *testing.T) {
 	// Each task is silent for ten minutes at a time, which looks half an hour apart hide.
-	silent := func(_ int, s *script) { s.Stays, s.Progress = rehearsal.Works(5*time.Hour), 10*time.Minute }
-	r := newWorld(t).play(200, rehearsal.Cancelling(policy.Idle, time.Hour), silent).advise(policy.Idle).says("below 1h in shadow")
+	silent := func(_ int, s *script) { s.Stays, s.Progress = fakelogs.Works(5*time.Hour), 10*time.Minute }
+	r := newWorld(t).play(200, fakelogs.Cancelling(policy.Idle, time.Hour), silent).advise(policy.Idle).says("below 1h in shadow")
 	if *r.QuantileMs*5/4 >= (10*time.Minute).Milliseconds() || *r.SuggestedMs != time.Hour.Milliseconds() {
 		r.failf("a reading that is too low, and the limit left alone")
 	}
 	// No silence outlasts its task.
-	if r := newWorld(t).play(2000, rehearsal.Cancelling(policy.Idle, time.Hour), nil).advise(policy.Idle); *r.SuggestedMs > 2*truth.Milliseconds() || *r.SuggestedMs < truth.Milliseconds() {
+	if r := newWorld(t).play(2000, fakelogs.Cancelling(policy.Idle, time.Hour), nil).advise(policy.Idle); *r.SuggestedMs > 2*truth.Milliseconds() || *r.SuggestedMs < truth.Milliseconds() {
 		r.failf("the limit for whole tasks")
 	}
 }
 
 func TestATTLForQuickTasksIsNeedless(t *testing.T) {
-	quick := func(_ int, s *script) { s.Stays = rehearsal.Works(2 * time.Second) }
+	quick := func(_ int, s *script) { s.Stays = fakelogs.Works(2 * time.Second) }
 	w := newWorld(t).play(200, ttl(time.Minute), quick)
 	if r := w.advise(policy.TTL).says("not worth having"); r.Figures().Suggested != "not needed" {
 		r.failf("no limit on show")
@@ -222,7 +222,7 @@ func TestATTLForQuickTasksIsNeedless(t *testing.T) {
 	if yaml := advice.YAML(w.read(logscan.Window{}), 0.95); yaml != "" {
 		t.Errorf("got %s", yaml)
 	}
-	for name, stays := range map[string][]rehearsal.Stay{"hangs": rehearsal.Works(time.Hour), "waits": {{State: api.StateInputRequired, For: 5 * time.Second}}} {
+	for name, stays := range map[string][]fakelogs.Stay{"hangs": fakelogs.Works(time.Hour), "waits": {{State: api.StateInputRequired, For: 5 * time.Second}}} {
 		w := newWorld(t).play(2000, ttl(time.Minute), quick).play(1, ttl(time.Minute), func(_ int, s *script) { s.Stays = stays })
 		if r := w.advise(policy.TTL); r.Has(advice.Needless) {
 			r.failf("a ttl for the one that " + name)
@@ -244,7 +244,7 @@ func TestARegistrationsOwnLimitComesFromItsUse(t *testing.T) {
 	// there as a clock that cancels the tasks of every other sender too.
 	for _, step := range []time.Duration{time.Second, 0} {
 		w := newWorld(t).play(200, policy.New(nil), func(i int, s *script) {
-			s.TTL, s.Stays = 101*time.Second+time.Duration(i)*step, rehearsal.Works(time.Duration(i%100/99*1000+60)*time.Second)
+			s.TTL, s.Stays = 101*time.Second+time.Duration(i)*step, fakelogs.Works(time.Duration(i%100/99*1000+60)*time.Second)
 		})
 		r := w.advise(policy.TTL).says("comes from each result's use", "99% completed in time", "The tasks' own limit")
 		if r.SuggestedMs == nil || r.Figures().Suggested != "up to senders" {
@@ -288,7 +288,7 @@ func TestVerdictsOnAChange(t *testing.T) {
 func TestAChangeHasNotWorkedWhileItsSlowTasksAreOpen(t *testing.T) {
 	stuck := func(i int, s *script) {
 		if i%3 == 0 {
-			s.Stays = rehearsal.Works(rehearsal.Forever)
+			s.Stays = fakelogs.Works(fakelogs.Forever)
 		}
 	}
 	w := newWorld(t)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/useby/useby/internal/analytics/advice"
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/testkit/fakelogs"
 )
 
 const rounds, tasksARound = 20, 2000
@@ -16,7 +16,7 @@ const rounds, tasksARound = 20, 2000
 // the tasks that ran under the last round's limit.
 func TestFollowingTheAdviceKeepsTheTarget(t *testing.T) {
 	t.Parallel()
-	dice, limit, changes := rehearsal.NewDice(1), time.Hour, 0
+	dice, limit, changes := fakelogs.NewDice(1), time.Hour, 0
 	for round := range rounds {
 		w := newWorld(t)
 		w.Dice = dice
@@ -36,7 +36,7 @@ func TestFollowingTheAdviceKeepsTheTarget(t *testing.T) {
 }
 
 func TestThePercentileOfFinishedTasksCancelsEverMore(t *testing.T) {
-	dice, limit, cancelled := rehearsal.NewDice(1), time.Hour, 0
+	dice, limit, cancelled := fakelogs.NewDice(1), time.Hour, 0
 	for round := range rounds {
 		var finished []time.Duration
 		for range tasksARound {

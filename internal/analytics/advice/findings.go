@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/useby/useby/internal/analytics/census"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/policy"
 )
 
@@ -51,7 +51,7 @@ func (q question) findings(a Advice) (all []Finding) {
 
 // unit names what the clock's samples are.
 func (q question) unit() string {
-	if census.TimesStays(q.clock) {
+	if stats.TimesStays(q.clock) {
 		return "wait"
 	}
 	return "task"
@@ -76,18 +76,18 @@ func (q question) estimate(a Advice) *Finding {
 	switch {
 	case !q.enough():
 		return finding(TooFew, "The data cannot tell from %s: a limit that keeps %s takes about %s.",
-			figure.Count(q.tasks(), q.fewUnit()), figure.Share(q.keep), figure.Number(q.needed()))
+			humanize.CountGrouped(q.tasks(), q.fewUnit()), humanize.Share(q.keep), humanize.Number(q.needed()))
 	case a.QuantileMs == nil:
 		return finding(CannotTell, "The data cannot tell: %s %s", q.known(), q.findOut())
 	case a.HighMs != nil:
-		return finding(Estimate, "%s %s %s.", figure.Share(q.keep), q.within(), figure.Duration(*a.QuantileMs))
+		return finding(Estimate, "%s %s %s.", humanize.Share(q.keep), q.within(), humanize.Duration(*a.QuantileMs))
 	}
 	more := q.findOut()
 	if q.curve.Samples < q.needed() {
-		more = fmt.Sprintf("That takes about %s.", figure.Count(q.needed(), q.unit()))
+		more = fmt.Sprintf("That takes about %s.", humanize.CountGrouped(q.needed(), q.unit()))
 	}
 	return finding(CannotTell, "About %s %s %s, but the data cannot tell how much longer it might be, so no limit is suggested. %s",
-		figure.Share(q.keep), q.within(), figure.Duration(*a.QuantileMs), more)
+		humanize.Share(q.keep), q.within(), humanize.Duration(*a.QuantileMs), more)
 }
 
 func (q question) fewUnit() string {
@@ -107,7 +107,7 @@ func (q question) known() string {
 	}
 	last := q.curve.Steps[len(q.curve.Steps)-1]
 	return fmt.Sprintf("only %s %s %s, and the rest were cut short or are still open.",
-		figure.Share(math.Floor((1-last.Running)*1000+1e-6)/1000), q.within(), figure.Duration(last.Time))
+		humanize.Share(math.Floor((1-last.Running)*1000+1e-6)/1000), q.within(), humanize.Duration(last.Time))
 }
 
 func (q question) findOut() string {
@@ -131,7 +131,7 @@ func (q question) undercounted(a Advice) *Finding {
 		return finding(Undercounted, "Looks miss some of this time, so no limit is suggested. Try one in shadow.")
 	}
 	return finding(Undercounted, "Looks miss some of this time, and a shorter limit brings closer looks that miss less. Try any limit below %s in shadow first.",
-		figure.Limit(*a.SuggestedMs))
+		humanize.Limit(*a.SuggestedMs))
 }
 
 func (q question) cost(a Advice) *Finding {
@@ -143,17 +143,17 @@ func (q question) cost(a Advice) *Finding {
 	if c.Own {
 		limit = "The " + ownLimit(*a.Present)
 	} else if c.Limit > 0 {
-		limit += " of " + figure.Limit(c.Limit)
+		limit += " of " + humanize.Limit(c.Limit)
 	}
 	words := fmt.Sprintf("%s cancelled %s", limit, q.portion(*a.Present))
 	if a.Present.Shadow {
 		words = fmt.Sprintf("%s would have cancelled %s", limit, q.portion(*a.Present))
 	}
 	if c.WouldCancel > 0 {
-		words += fmt.Sprintf(", of which %s went on to complete", figure.Number(c.Spared))
+		words += fmt.Sprintf(", of which %s went on to complete", humanize.Number(c.Spared))
 	}
 	if c.Escalated > 0 {
-		words += ", and escalated " + figure.Count(c.Escalated, "task")
+		words += ", and escalated " + humanize.CountGrouped(c.Escalated, "task")
 	}
 	return finding(Costs, "%s.", words)
 }
@@ -163,14 +163,14 @@ func ownLimit(c Cost) string {
 	if c.Varies || c.LimitMs == 0 {
 		return "tasks' own limits"
 	}
-	return "tasks' own limit of " + figure.Limit(c.LimitMs)
+	return "tasks' own limit of " + humanize.Limit(c.LimitMs)
 }
 
 func (q question) portion(c Cost) string {
 	if c.Cancelled == 0 {
-		return "none of " + figure.Count(c.Settled, q.unit())
+		return "none of " + humanize.CountGrouped(c.Settled, q.unit())
 	}
-	return fmt.Sprintf("%s of %s (%s)", figure.Number(c.Cancelled), figure.Count(c.Settled, q.unit()), figure.Ratio(c.Cancelled, c.Settled))
+	return fmt.Sprintf("%s of %s (%s)", humanize.Number(c.Cancelled), humanize.CountGrouped(c.Settled, q.unit()), humanize.Ratio(c.Cancelled, c.Settled))
 }
 
 func (q question) inTime() *Finding {
@@ -180,9 +180,9 @@ func (q question) inTime() *Finding {
 		return nil
 	case c.Own:
 		return finding(InTime, "Registrations set this limit, so it comes from each result's use and not from the data: %s completed in time.",
-			figure.Ratio(r.InTime, r.Closed))
+			humanize.Ratio(r.InTime, r.Closed))
 	}
-	return finding(InTime, "If results go stale, let their use set the limit: %s completed in time.", figure.Ratio(r.InTime, r.Closed))
+	return finding(InTime, "If results go stale, let their use set the limit: %s completed in time.", humanize.Ratio(r.InTime, r.Closed))
 }
 
 func (q question) killsProgress() *Finding {
@@ -191,7 +191,7 @@ func (q question) killsProgress() *Finding {
 		return nil
 	}
 	return finding(KillsProgress, "This clock is killing work that was still making progress: %s of the %s that it cancelled. Put a step such as renew: %s before cancel, or use an idle clock.",
-		figure.Number(c.Progressing), figure.Number(c.Expired), figure.Limit(roundUp(float64(c.Limit)/2)))
+		humanize.Number(c.Progressing), humanize.Number(c.Expired), humanize.Limit(roundUp(float64(c.Limit)/2)))
 }
 
 func (q question) needless() *Finding {
@@ -216,7 +216,7 @@ func (q question) changed(c *Change) *Finding {
 		if c.Own {
 			words = "the " + ownLimit(c)
 		} else if c.LimitMs > 0 {
-			words = figure.Limit(c.LimitMs)
+			words = humanize.Limit(c.LimitMs)
 		}
 		if c.Shadow {
 			words += " in shadow"
@@ -231,9 +231,9 @@ func (q question) changed(c *Change) *Finding {
 	if c.Verdict == TooEarly {
 		verdict = fmt.Sprintf("It is too early to tell whether %s worked", change)
 	}
-	words := fmt.Sprintf("%s: cancels went from %s to %s, against a target of %s", verdict, q.portion(c.Before), q.portion(c.After), figure.Share(1-q.keep))
+	words := fmt.Sprintf("%s: cancels went from %s to %s, against a target of %s", verdict, q.portion(c.Before), q.portion(c.After), humanize.Share(1-q.keep))
 	if open := q.present().Pending; c.Verdict == TooEarly && open > 0 {
-		words += fmt.Sprintf(", with %s still open", figure.Number(open))
+		words += fmt.Sprintf(", with %s still open", humanize.Number(open))
 	}
 	return finding(Changed, "%s.", words)
 }
@@ -247,12 +247,12 @@ func (q question) severalWaits(a Advice) *Finding {
 		return nil
 	}
 	return finding(SeveralWaits, "A task that waits does so %.1f times on average, so keeping %s of waits may keep only %s of those tasks.",
-		each, figure.Share(q.keep), figure.Share(math.Round(math.Pow(q.keep, each)*100)/100))
+		each, humanize.Share(q.keep), humanize.Share(math.Round(math.Pow(q.keep, each)*100)/100))
 }
 
 func (q question) adopted() *Finding {
 	if q.group.Adopted == 0 || q.clock != policy.TTL && q.clock != policy.Working {
 		return nil
 	}
-	return finding(Adopted, "The estimate leaves out %s, whose start is unknown.", figure.Count(q.group.Adopted, "adopted task"))
+	return finding(Adopted, "The estimate leaves out %s, whose start is unknown.", humanize.CountGrouped(q.group.Adopted, "adopted task"))
 }

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/useby/useby/internal/analytics/census"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/policy"
 )
 
@@ -24,7 +24,7 @@ type edit struct {
 // YAML returns the part of useby.yaml that follows the advice, or nothing if that
 // changes no limit. A policy that several agents share gets the longest of their
 // limits, and is not shortened while the data cannot tell for one of them.
-func YAML(t *census.Census, keep float64) string {
+func YAML(t *stats.Census, keep float64) string {
 	edits, builtin := map[string]map[policy.Clock]edit{}, policy.Builtin()
 	for _, g := range t.Groups {
 		if edits[g.Policy] == nil {
@@ -91,7 +91,7 @@ func rule(clock policy.Clock, e edit, base policy.Policy) string {
 	}
 	limit := kept.Limit.String()
 	if e.limit > 0 {
-		limit, remark = figure.Limit(e.limit), cmp.Or(remark, " # was "+figure.Limit(e.was))
+		limit, remark = humanize.Limit(e.limit), cmp.Or(remark, " # was "+humanize.Limit(e.was))
 	}
 	return fmt.Sprintf("      %s: {limit: %s%s}%s\n", clock, limit, then, remark)
 }

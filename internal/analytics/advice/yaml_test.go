@@ -8,14 +8,14 @@ import (
 	"github.com/useby/useby/internal/analytics/advice"
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/testkit/fakelogs"
 	"github.com/useby/useby/shared/policy"
 )
 
 func TestYAML(t *testing.T) {
 	w := newWorld(t)
 	play := func(n int, agent, name string, p policy.Policy, took time.Duration) {
-		w.play(n, p, func(_ int, s *script) { s.Agent, s.PolicyName, s.Stays = agent, name, rehearsal.Works(took) })
+		w.play(n, p, func(_ int, s *script) { s.Agent, s.PolicyName, s.Stays = agent, name, fakelogs.Works(took) })
 	}
 	play(100, "quick", "shared", ttl(time.Hour), time.Minute)
 	play(100, "slow", "shared", ttl(time.Hour), 8*time.Minute)

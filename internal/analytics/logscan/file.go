@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 // held is how much of a file is unpacked at once. It is far longer than any row.
@@ -25,8 +25,8 @@ type reader struct {
 	gzip   gzip.Reader
 	text   *bufio.Reader
 
-	outcome logbook.Outcome
-	event   logbook.Event
+	outcome eventlog.Outcome
+	event   eventlog.Event
 	// outcomes and events read into those.
 	outcomes, events *layout
 }
@@ -117,7 +117,7 @@ func (r *reader) unpack(ctx context.Context, key string, use func() error) error
 
 func (r *reader) rows(key string) (skipped *Skipped, _ error) {
 	take := r.takeEvent
-	if strings.HasPrefix(key, logbook.Outcomes) {
+	if strings.HasPrefix(key, eventlog.Outcomes) {
 		take = r.takeOutcome
 	}
 	for {

@@ -6,10 +6,10 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
-func encoded[Row logbook.Outcome | logbook.Event](t testing.TB, row Row) []byte {
+func encoded[Row eventlog.Outcome | eventlog.Event](t testing.TB, row Row) []byte {
 	line, err := json.Marshal(row)
 	if err != nil {
 		t.Fatal(err)
@@ -17,16 +17,16 @@ func encoded[Row logbook.Outcome | logbook.Event](t testing.TB, row Row) []byte 
 	return append(line, '\n')
 }
 
-var fullOutcome = logbook.Outcome{
-	Subject: logbook.Subject{V: 1, EventID: "n1-4", Agent: "café"}, Reason: `"quoted", twice: ""`, Late: true,
+var fullOutcome = eventlog.Outcome{
+	Subject: eventlog.Subject{V: 1, EventID: "n1-4", Agent: "café"}, Reason: `"quoted", twice: ""`, Late: true,
 	DurationMs: 90_000, CancelLagMs: new(int64(0)), LimitMs: new(int64(120)), Labels: `{"a":"b"}`,
 }
 
 // A column that the layout could not read would go unnoticed, but for the time it took.
 func TestTheLayoutReadsWhatTheRecorderWrites(t *testing.T) {
-	var outcome logbook.Outcome
+	var outcome eventlog.Outcome
 	outcomes := layoutOf(&outcome)
-	for _, want := range []logbook.Outcome{fullOutcome, {}, fullOutcome} {
+	for _, want := range []eventlog.Outcome{fullOutcome, {}, fullOutcome} {
 		if !outcomes.read(encoded(t, want)) || !reflect.DeepEqual(outcome, want) {
 			t.Errorf("got %+v, want %+v", outcome, want)
 		}
@@ -35,7 +35,7 @@ func TestTheLayoutReadsWhatTheRecorderWrites(t *testing.T) {
 	if older := bytes.Replace(encoded(t, fullOutcome), []byte(`,"cancel_sent":null`), nil, 1); !outcomes.read(older) || !reflect.DeepEqual(outcome, fullOutcome) {
 		t.Errorf("a row without its last column was read as %+v", outcome)
 	}
-	event, want := logbook.Event{}, logbook.Event{Type: "registered", StayedMs: new(int64(7)), Limits: `{"ttl":5000}`}
+	event, want := eventlog.Event{}, eventlog.Event{Type: "registered", StayedMs: new(int64(7)), Limits: `{"ttl":5000}`}
 	if !layoutOf(&event).read(encoded(t, want)) || !reflect.DeepEqual(event, want) {
 		t.Errorf("got %+v, want %+v", event, want)
 	}
@@ -52,7 +52,7 @@ func FuzzTheLayoutAgreesWithADecoder(f *testing.F) {
 		f.Add(bytes.Replace(line, []byte("90000"), []byte(odd), 1))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
-		var got, want logbook.Outcome
+		var got, want eventlog.Outcome
 		if !layoutOf(&got).read(line) {
 			return
 		}

@@ -7,14 +7,14 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 const notARow = "not a row of this log"
 
 // decode leaves the row's strings in the line. It says why the line cannot be used,
 // if it cannot.
-func decode[Row logbook.Outcome | logbook.Event](line []byte, usual *layout, row *Row, subject *logbook.Subject) (reason string) {
+func decode[Row eventlog.Outcome | eventlog.Event](line []byte, usual *layout, row *Row, subject *eventlog.Subject) (reason string) {
 	var (
 		rest []byte
 		err  error
@@ -24,7 +24,7 @@ func decode[Row logbook.Outcome | logbook.Event](line []byte, usual *layout, row
 		rest, err = json.Parse(line, row, json.ZeroCopy|json.DontMatchCaseInsensitiveStructFields)
 	}
 	switch {
-	case subject.V > logbook.Format:
+	case subject.V > eventlog.Format:
 		return fmt.Sprintf("in format %d, which needs a newer useby", subject.V)
 	case err != nil, len(bytes.TrimSpace(rest)) > 0, subject.EventID == "":
 		return notARow

@@ -9,7 +9,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 // S3Scheme starts the address of logs in a bucket.
@@ -32,7 +32,7 @@ func OpenBucket(client *s3.Client, address string) (*Bucket, error) {
 		return nil, fmt.Errorf("%q names no bucket; write s3:// and the stack's LogBucket", address)
 	}
 	prefix = strings.Trim(prefix, "/")
-	if last := path.Base(prefix); last == logbook.Outcomes || last == logbook.Events || isPartition(last) {
+	if last := path.Base(prefix); last == eventlog.Outcomes || last == eventlog.Events || isPartition(last) {
 		return nil, fmt.Errorf("%s is part of one log; name what holds both, such as %s%s, and choose days with --since and --until", address, S3Scheme, name)
 	}
 	if prefix != "" {

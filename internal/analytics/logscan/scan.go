@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 // setAside is where the recorder keeps changes that it could not turn into rows.
@@ -37,8 +37,8 @@ type Times struct{ Created, At int64 }
 // Sink takes rows one at a time, in no set order, and some of them twice. A row
 // and its strings last only as long as the call.
 type Sink interface {
-	Outcome(*logbook.Outcome, Times)
-	Event(*logbook.Event, Times)
+	Outcome(*eventlog.Outcome, Times)
+	Event(*eventlog.Event, Times)
 }
 
 // Coverage says what was read, and what could not be.
@@ -102,7 +102,7 @@ func Scan(ctx context.Context, source Source, window Window, sink Sink, progress
 
 func (s *scan) list(ctx context.Context) (keys []string, _ error) {
 	// Events go first. In a live log, a task that closes meanwhile then has its outcome.
-	for _, folder := range []string{logbook.Events, logbook.Outcomes, setAside} {
+	for _, folder := range []string{eventlog.Events, eventlog.Outcomes, setAside} {
 		from, to := "", folder+"0" // "0" follows "/".
 		if !s.window.Since.IsZero() {
 			from = folder + "/dt=" + s.window.Since.UTC().Format(time.DateOnly)
@@ -141,7 +141,7 @@ func misplaced(key string) string {
 	if parts[0] == setAside {
 		return "the recorder could not read this change, so its events are in neither log"
 	}
-	if name := parts[len(parts)-1]; !strings.HasSuffix(name, logbook.Suffix) || name[0] == '.' || name[0] == '_' {
+	if name := parts[len(parts)-1]; !strings.HasSuffix(name, eventlog.Suffix) || name[0] == '.' || name[0] == '_' {
 		return "it is not named as a log's files are"
 	}
 	if !isPartition(parts[1]) {

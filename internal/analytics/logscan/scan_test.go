@@ -16,17 +16,17 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/useby/useby/internal/aws/s3bucket"
-	"github.com/useby/useby/internal/core/logbook"
-	"github.com/useby/useby/internal/testkit/rehearsal"
-	"github.com/useby/useby/internal/testkit/rig/moto"
+	"github.com/useby/useby/internal/aws/s3log"
+	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/testkit/fakelogs"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
 // ids is a Sink that keeps each row's event_id.
 type ids []string
 
-func (s *ids) Outcome(row *logbook.Outcome, _ Times) { *s = append(*s, strings.Clone(row.EventID)) }
-func (s *ids) Event(row *logbook.Event, _ Times)     { *s = append(*s, strings.Clone(row.EventID)) }
+func (s *ids) Outcome(row *eventlog.Outcome, _ Times) { *s = append(*s, strings.Clone(row.EventID)) }
+func (s *ids) Event(row *eventlog.Event, _ Times)     { *s = append(*s, strings.Clone(row.EventID)) }
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -67,7 +67,7 @@ func TestWhatIsNotARowIsNamedSkippedAndCounted(t *testing.T) {
 	cut := func(file []byte) []byte { return file[:len(file)-5] }
 	garbled := pack(row("garbled"))
 	garbled[len(garbled)-6] ^= 1
-	files := rehearsal.Memory{
+	files := fakelogs.Memory{
 		day + "a.jsonl.gz":                pack(row("a"), "", `{"later":[1],"event_id":"b\u00e9","outcome":"lost","closed_at":"2026-03-02T11:00:00+01:00"}`+"\r", ""),
 		day + "long.jsonl.gz":             pack(long...),
 		day + "cut.jsonl.gz":              cut(pack(row("cut"))),
@@ -109,7 +109,7 @@ func TestWhatIsNotARowIsNamedSkippedAndCounted(t *testing.T) {
 }
 
 func TestAWindowInAFolderAndABucket(t *testing.T) {
-	files := rehearsal.Memory{
+	files := fakelogs.Memory{
 		"outcomes/dt=2026-03-01/a.jsonl.gz": nil,
 		"outcomes/dt=2026-03-02/a.jsonl.gz": pack(outcome("older", "01T23", "02T09"), outcome("first", "02T00", "02T01")),
 		"outcomes/dt=2026-03-03/a.jsonl.gz": pack(outcome("last", "03T09", "03T22"), outcome("older", "01T23", "03T23")),
@@ -130,10 +130,10 @@ func TestAWindowInAFolderAndABucket(t *testing.T) {
 	_, err = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: new("logs")})
 	must(t, err)
 	for key, data := range files {
-		must(t, s3bucket.New(client, "logs").Put(t.Context(), "copy/"+key, data))
+		must(t, s3log.New(client, "logs").Put(t.Context(), "copy/"+key, data))
 	}
 
-	window := Window{Since: rehearsal.Start, Until: rehearsal.Start.AddDate(0, 0, 2)}
+	window := Window{Since: fakelogs.Start, Until: fakelogs.Start.AddDate(0, 0, 2)}
 	for _, source := range []Source{Folder(dir), bucket} {
 		got, c := read(t, source, window)
 		if !slices.Equal(got, ids{"first", "last"}) || c.Files != 2 || len(c.Skipped) > 0 || !c.Horizon.Equal(window.Until.Add(-time.Hour)) {
@@ -157,14 +157,14 @@ func TestAWindowInAFolderAndABucket(t *testing.T) {
 }
 
 // dropping is a Source whose connection fails part of the way through each file.
-type dropping struct{ rehearsal.Memory }
+type dropping struct{ fakelogs.Memory }
 
 func (d dropping) Open(_ context.Context, key string) (io.ReadCloser, error) {
 	return io.NopCloser(io.MultiReader(bytes.NewReader(d.Memory[key][:20]), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
 }
 
 func TestAFailedFetchIsNotADamagedFile(t *testing.T) {
-	files := rehearsal.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(row("a"))}
+	files := fakelogs.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(row("a"))}
 	if _, err := Scan(t.Context(), dropping{files}, Window{}, new(ids), nil); !strings.Contains(fmt.Sprint(err), "a.jsonl.gz") {
 		t.Errorf("got %v", err)
 	}
@@ -182,7 +182,7 @@ func FuzzRows(f *testing.F) {
 		if strings.Contains(line, "\n") || strings.TrimSpace(line) == "" {
 			return
 		}
-		got, c := read(t, rehearsal.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(line), "events/dt=2026-03-02/a.jsonl.gz": pack(line)}, Window{})
+		got, c := read(t, fakelogs.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(line), "events/dt=2026-03-02/a.jsonl.gz": pack(line)}, Window{})
 		if len(got)+len(c.Skipped) != 2 {
 			t.Errorf("of two rows it took %d and skipped %d", len(got), len(c.Skipped))
 		}

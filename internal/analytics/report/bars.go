@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/useby/useby/internal/analytics/census"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // ending is one way for tasks to end, with the class that colours it.
@@ -15,7 +15,7 @@ type ending struct {
 }
 
 // endings puts expiry first, so that in a stack it has a level base.
-func endings(o census.Outcomes) []ending {
+func endings(o stats.Outcomes) []ending {
 	return []ending{
 		{"expired", "expired", o.Expired},
 		{"canceled", "cancelled on request", o.Canceled},
@@ -44,7 +44,7 @@ func chartPeriods(periods []Period) *barChart {
 		return nil
 	}
 	length := periods[0].To.Sub(periods[0].From)
-	c := &barChart{frame: frame{Width: 1000, Height: 220, Left: 56, Right: 976, Top: 10, Bottom: 196}, Each: figure.Limit(length.Milliseconds())}
+	c := &barChart{frame: frame{Width: 1000, Height: 220, Left: 56, Right: 976, Top: 10, Bottom: 196}, Each: humanize.Limit(length.Milliseconds())}
 	tallest := 0
 	for _, p := range periods {
 		tallest = max(tallest, p.Closed())
@@ -52,7 +52,7 @@ func chartPeriods(periods []Period) *barChart {
 	step := countStep(tallest)
 	top := float64((tallest + step - 1) / step * step)
 	for n := 0; float64(n) <= top; n += step {
-		c.Up = append(c.Up, tick{c.y(float64(n) / top), figure.Number(n)})
+		c.Up = append(c.Up, tick{c.y(float64(n) / top), humanize.Number(n)})
 	}
 
 	layout, every := labelling(periods, mostLabels)
@@ -67,7 +67,7 @@ func chartPeriods(periods []Period) *barChart {
 				continue
 			}
 			base, y := c.y(float64(below)/top), c.y(float64(below+e.Count)/top)
-			title := fmt.Sprintf("%s: %s %s", p.From.Format(minuteLayout), figure.Number(e.Count), e.Label)
+			title := fmt.Sprintf("%s: %s %s", p.From.Format(minuteLayout), humanize.Number(e.Count), e.Label)
 			c.Bars, below = append(c.Bars, bar{e.Class, title, left, y, round(float64(right - left)), round(float64(base - y))}), below+e.Count
 		}
 	}

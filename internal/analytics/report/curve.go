@@ -10,7 +10,7 @@ import (
 
 	"github.com/useby/useby/internal/analytics/advice"
 	"github.com/useby/useby/internal/analytics/survival"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // curveChart shows the share still running against time, on a logarithmic scale.
@@ -44,7 +44,7 @@ func chartCurve(curve survival.Curve, a advice.Advice, keep float64) *curveChart
 	}
 	c.scale(curve, limit, suggested)
 	for _, share := range []float64{0, 0.5, 1} {
-		c.Up = append(c.Up, tick{c.y(share), figure.Share(share)})
+		c.Up = append(c.Up, tick{c.y(share), humanize.Share(share)})
 	}
 	c.Target, c.Reach = c.y(1-keep), c.at(curve.Reach)
 	if curve.Running(curve.Reach) == 0 {
@@ -90,7 +90,7 @@ func (c *curveChart) scale(curve survival.Curve, limits ...int64) {
 		ms := d.Milliseconds()
 		crowded := slices.ContainsFunc(c.Across, func(t tick) bool { return math.Abs(float64(t.At-c.at(ms))) < closestLabels })
 		if float64(ms) >= c.least && float64(ms) <= c.most && !crowded {
-			c.Across = append(c.Across, tick{c.at(ms), figure.Limit(ms)})
+			c.Across = append(c.Across, tick{c.at(ms), humanize.Limit(ms)})
 		}
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/useby/useby/internal/analytics/advice"
-	"github.com/useby/useby/internal/humanize/figure"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // Headline is something about a group that deserves a look.
@@ -32,14 +32,14 @@ func (r *Report) Headlines() (all []Headline) {
 			}
 			if c := a.Change; c != nil && c.Verdict != advice.TooEarly {
 				add(c.Verdict != advice.Worked, g.Tasks, "The change to %s %s: cancels went from %s to %s.",
-					a.Clock, c.Verdict, figure.Ratio(c.Before.Cancelled, c.Before.Settled), figure.Ratio(c.After.Cancelled, c.After.Settled))
+					a.Clock, c.Verdict, humanize.Ratio(c.Before.Cancelled, c.Before.Settled), humanize.Ratio(c.After.Cancelled, c.After.Settled))
 			}
 			if a.Has(advice.Needless) {
 				add(false, 0, "A ttl is not worth having: tasks end in seconds and never wait.")
 			}
 		}
 		if g.Refused > 0 && 10*g.Refused >= g.Asked {
-			add(true, g.Refused, "The agent refused %s of %s.", figure.Number(g.Refused), figure.Count(g.Asked, "cancel"))
+			add(true, g.Refused, "The agent refused %s of %s.", humanize.Number(g.Refused), humanize.CountGrouped(g.Asked, "cancel"))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Headline) int {
@@ -58,7 +58,7 @@ func overTarget(a advice.Advice) string {
 		end = ", including work that was still making progress."
 	}
 	if a.Suggestion() > p.LimitMs {
-		end += " The data suggests " + figure.Limit(a.Suggestion()) + "."
+		end += " The data suggests " + humanize.Limit(a.Suggestion()) + "."
 	}
-	return fmt.Sprintf("The %s clock %s %s of %s (%s)%s", a.Clock, verb, figure.Number(p.Cancelled), figure.Number(p.Settled), figure.Ratio(p.Cancelled, p.Settled), end)
+	return fmt.Sprintf("The %s clock %s %s of %s (%s)%s", a.Clock, verb, humanize.Number(p.Cancelled), humanize.Number(p.Settled), humanize.Ratio(p.Cancelled, p.Settled), end)
 }

@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/analytics/advice"
-	"github.com/useby/useby/internal/humanize/figure"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 )
 
 const (
@@ -57,8 +56,8 @@ type card struct {
 // WriteHTML writes the report as one page that needs no other file and no script.
 func (r *Report) WriteHTML(w io.Writer) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"text": text.Safe, "number": figure.Number, "count": figure.Count, "ratio": figure.Ratio, "share": figure.Share,
-		"duration": figure.Duration, "endings": endings,
+		"text": humanize.Safe, "number": humanize.Number, "count": humanize.CountGrouped, "ratio": humanize.Ratio, "share": humanize.Share,
+		"duration": humanize.Duration, "endings": endings,
 		"percent": func(some, of int) float64 { return math.Round(1000*float64(some)/float64(max(of, 1))) / 10 },
 	}).Parse(markup)
 	if err != nil {

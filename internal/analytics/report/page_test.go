@@ -6,40 +6,40 @@ import (
 	"testing"
 	"time"
 
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/testkit/rehearsal"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/testkit/fakelogs"
 	"github.com/useby/useby/shared/policy"
 )
 
 const markupReason = `<img src="/seen"><script>document.title = "ran"</script></table> & co`
 
 // stages holds the logs that every page is checked with.
-var stages = map[string]func() *rehearsal.Stage{
-	"none": func() *rehearsal.Stage { return new(rehearsal.Stage) },
-	"one": func() *rehearsal.Stage {
-		stage := new(rehearsal.Stage)
-		stage.Play(rehearsal.Script{
-			Agent: "quotes", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], Stays: rehearsal.Works(40 * time.Second), Renewal: markupReason,
+var stages = map[string]func() *fakelogs.Stage{
+	"none": func() *fakelogs.Stage { return new(fakelogs.Stage) },
+	"one": func() *fakelogs.Stage {
+		stage := new(fakelogs.Stage)
+		stage.Play(fakelogs.Script{
+			Agent: "quotes", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], Stays: fakelogs.Works(40 * time.Second), Renewal: markupReason,
 		})
 		return stage
 	},
-	"own": func() *rehearsal.Stage {
-		stage, dice := new(rehearsal.Stage), rehearsal.NewDice(1)
+	"own": func() *fakelogs.Stage {
+		stage, dice := new(fakelogs.Stage), fakelogs.NewDice(1)
 		for i := range 1000 {
-			stage.Play(rehearsal.Script{
-				Agent: "quotes", PolicyName: "trial", Policy: rehearsal.InShadow(policy.New(nil)), After: time.Duration(i) * time.Second,
-				TTL: 90 * time.Second, Stays: rehearsal.Works(dice.Around(time.Minute, 1)),
+			stage.Play(fakelogs.Script{
+				Agent: "quotes", PolicyName: "trial", Policy: fakelogs.InShadow(policy.New(nil)), After: time.Duration(i) * time.Second,
+				TTL: 90 * time.Second, Stays: fakelogs.Works(dice.Around(time.Minute, 1)),
 			})
 		}
 		return stage
 	},
-	"five": func() *rehearsal.Stage { return rehearsal.Fleet(5, 6000) },
-	"many": func() *rehearsal.Stage {
-		stage := rehearsal.Fleet(30, 3000)
-		stage.Play(rehearsal.Script{
+	"five": func() *fakelogs.Stage { return fakelogs.Fleet(5, 6000) },
+	"many": func() *fakelogs.Stage {
+		stage := fakelogs.Fleet(30, 3000)
+		stage.Play(fakelogs.Script{
 			Agent: strings.Repeat("long", 16), PolicyName: "<i>", Policy: policy.New(nil), After: time.Hour,
-			Stays: rehearsal.Works(rehearsal.Forever), Renewal: strings.Repeat("unbroken", 40) + "\u202e",
+			Stays: fakelogs.Works(fakelogs.Forever), Renewal: strings.Repeat("unbroken", 40) + "\u202e",
 		})
 		return stage
 	},
@@ -47,14 +47,14 @@ var stages = map[string]func() *rehearsal.Stage{
 
 func reportOn(t *testing.T, name string) (*Report, []byte) {
 	t.Helper()
-	files := rehearsal.Memory{}
+	files := fakelogs.Memory{}
 	if name == "many" {
 		files["events/dt=2026-03-02/<b>.jsonl.gz"] = nil
 	}
 	if err := stages[name]().Write(t.Context(), files, 2000); err != nil {
 		t.Fatal(err)
 	}
-	c, err := census.Read(t.Context(), files, logscan.Window{}, func(int, int) {})
+	c, err := stats.Read(t.Context(), files, logscan.Window{}, func(int, int) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -108,11 +108,11 @@ func TestNoLimitIsSuggestedForATTLThatSendersSet(t *testing.T) {
 }
 
 func TestPeriodsAreFewAndRound(t *testing.T) {
-	start := rehearsal.Start.Add(7*time.Minute).Unix() / 60
+	start := fakelogs.Start.Add(7*time.Minute).Unix() / 60
 	for span, want := range map[time.Duration]time.Duration{
-		0: time.Minute, 2 * time.Hour: 5 * time.Minute, rehearsal.Fortnight: 6 * time.Hour, 300 * 24 * time.Hour: 7 * 24 * time.Hour, 3000 * 24 * time.Hour: 51 * 24 * time.Hour,
+		0: time.Minute, 2 * time.Hour: 5 * time.Minute, fakelogs.Fortnight: 6 * time.Hour, 300 * 24 * time.Hour: 7 * 24 * time.Hour, 3000 * 24 * time.Hour: 51 * 24 * time.Hour,
 	} {
-		got := periods(map[int64]*census.Outcomes{start: {Expired: 1}, start + int64(span.Minutes()): {Expired: 1}})
+		got := periods(map[int64]*stats.Outcomes{start: {Expired: 1}, start + int64(span.Minutes()): {Expired: 1}})
 		if length := got[0].To.Sub(got[0].From); len(got) > 61 || length != want || got[0].Expired != 1 || got[len(got)-1].Expired != 1 {
 			t.Errorf("%s is cut into %d of %s", span, len(got), length)
 		}

@@ -5,18 +5,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/useby/useby/internal/analytics/census"
+	"github.com/useby/useby/internal/analytics/stats"
 )
 
 // Period counts the tasks that closed in a stretch of time.
 type Period struct {
 	From time.Time `json:"from"`
 	To   time.Time `json:"to"`
-	census.Outcomes
+	stats.Outcomes
 }
 
 // periods cuts the time in which tasks closed into equal, round stretches.
-func periods(minutes map[int64]*census.Outcomes) []Period {
+func periods(minutes map[int64]*stats.Outcomes) []Period {
 	const most, day = 60, 24 * 60
 	if len(minutes) == 0 {
 		return []Period{}

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/useby/useby/internal/analytics/advice"
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/shared/policy"
 )
 
@@ -31,7 +31,7 @@ type Report struct {
 type Counts struct {
 	Tasks int `json:"tasks"`
 	Open  int `json:"open"`
-	census.Outcomes
+	stats.Outcomes
 	// Asked counts the tasks that useby set out to cancel, and Refused those of them
 	// that the agent refused at least once.
 	Asked   int `json:"asked"`
@@ -67,22 +67,22 @@ type Group struct {
 	WouldCancel map[policy.Clock]int `json:"wouldCancel"`
 	Advice      []advice.Advice      `json:"advice"`
 
-	census *census.Group
+	census *stats.Group
 }
 
 // Renewal counts the renewals that had one cause.
 type Renewal struct {
-	census.Renewal
+	stats.Renewal
 	Count int `json:"count"`
 }
 
 // New reports on a census, with advice for limits that let the share keep through.
-func New(t *census.Census, keep float64) *Report {
+func New(t *stats.Census, keep float64) *Report {
 	r := &Report{
 		Window: t.Window, Coverage: t.Coverage, Keep: keep, Total: count(t.Groups...),
 		Agents: []Agent{}, Groups: []Group{}, Periods: periods(t.Minutes), Renewals: []Renewal{}, yaml: advice.YAML(t, keep),
 	}
-	byAgent := map[string][]*census.Group{}
+	byAgent := map[string][]*stats.Group{}
 	for _, g := range t.Groups {
 		byAgent[g.Agent] = append(byAgent[g.Agent], g)
 		r.Groups = append(r.Groups, group(g, keep))
@@ -101,7 +101,7 @@ func New(t *census.Census, keep float64) *Report {
 	return r
 }
 
-func group(g *census.Group, keep float64) Group {
+func group(g *stats.Group, keep float64) Group {
 	view := Group{
 		Agent: g.Agent, Policy: g.Policy, Counts: count(g), Advice: advice.For(g, keep), census: g,
 		ExpiredBy: map[policy.Clock]int{}, WouldCancel: map[policy.Clock]int{},
@@ -119,7 +119,7 @@ func group(g *census.Group, keep float64) Group {
 	return view
 }
 
-func count(groups ...*census.Group) (c Counts) {
+func count(groups ...*stats.Group) (c Counts) {
 	var lags, late []int64
 	for _, g := range groups {
 		c.Add(g.Outcomes)
@@ -132,5 +132,5 @@ func count(groups ...*census.Group) (c Counts) {
 
 func spread(times []int64) Spread {
 	slices.Sort(times)
-	return Spread{len(times), census.Percentile(times, 50), census.Percentile(times, 99), census.Percentile(times, 100)}
+	return Spread{len(times), stats.Percentile(times, 50), stats.Percentile(times, 99), stats.Percentile(times, 100)}
 }

@@ -88,7 +88,7 @@ open_tasks AS (
 {{- end}}
 
 {{- /* The Kaplan-Meier estimate, from readings (agent, policy, clock, ms, ended, cut)
-and outcome_rows. It follows the Go estimate in internal/analytics/census. */ -}}
+and outcome_rows. It follows the Go estimate in internal/analytics/stats. */ -}}
 
 {{define "curve" -}}
 lags AS (

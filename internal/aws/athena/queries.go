@@ -8,7 +8,7 @@ import (
 	"text/template"
 	"time"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 // DefaultDays is how far back a query looks unless it is told.
@@ -52,12 +52,12 @@ type bounds struct {
 func (q Query) SQL(since, until time.Time) string {
 	quoted := func(t time.Time, layout string) string { return Literal(t.UTC().Format(layout)) }
 	recently := fmt.Sprintf("CAST(current_date - INTERVAL '%d' DAY AS varchar)", DefaultDays)
-	b := bounds{Format: logbook.Format, FirstDay: recently, Since: recently}
+	b := bounds{Format: eventlog.Format, FirstDay: recently, Since: recently}
 	if !since.IsZero() {
-		b.FirstDay, b.Since = quoted(since, time.DateOnly), quoted(since, logbook.TimeLayout)
+		b.FirstDay, b.Since = quoted(since, time.DateOnly), quoted(since, eventlog.TimeLayout)
 	}
 	if !until.IsZero() {
-		b.LastDay, b.Before = quoted(until.Add(-1), time.DateOnly), quoted(until, logbook.TimeLayout)
+		b.LastDay, b.Before = quoted(until.Add(-1), time.DateOnly), quoted(until, eventlog.TimeLayout)
 	}
 
 	var sql strings.Builder

@@ -5,7 +5,7 @@ package athena
 import (
 	"reflect"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 // Partition is the column that both tables are partitioned by: the row's day in UTC.
@@ -28,8 +28,8 @@ type Column struct {
 // Tables returns both logs, with the columns that the recorder writes.
 func Tables() []Table {
 	return []Table{
-		{logbook.Outcomes, columns(reflect.TypeFor[logbook.Outcome]())},
-		{logbook.Events, columns(reflect.TypeFor[logbook.Event]())},
+		{eventlog.Outcomes, columns(reflect.TypeFor[eventlog.Outcome]())},
+		{eventlog.Events, columns(reflect.TypeFor[eventlog.Event]())},
 	}
 }
 

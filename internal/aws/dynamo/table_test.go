@@ -23,7 +23,7 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/dynamo/packed"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/testkit/rig/moto"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
 var cloud aws.Config

@@ -9,23 +9,23 @@ import (
 	"strconv"
 	"text/tabwriter"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 // printOutcomes shows the demo's rows as they are in the log's files.
 func (s *show) printOutcomes(dir string) error {
 	data := os.DirFS(dir)
-	names, err := fs.Glob(data, logbook.Outcomes+"/*/*"+logbook.Suffix)
+	names, err := fs.Glob(data, eventlog.Outcomes+"/*/*"+eventlog.Suffix)
 	if err != nil {
 		return err
 	}
-	rows := map[string]logbook.Outcome{}
+	rows := map[string]eventlog.Outcome{}
 	for _, name := range names {
 		file, err := fs.ReadFile(data, name)
 		if err != nil {
 			return err
 		}
-		read, err := logbook.Rows[logbook.Outcome](bytes.NewReader(file))
+		read, err := eventlog.Rows[eventlog.Outcome](bytes.NewReader(file))
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)
 		}
@@ -34,7 +34,7 @@ func (s *show) printOutcomes(dir string) error {
 		}
 	}
 
-	fmt.Fprintf(s.out, "\nThe outcome rows in %s:\n\n", filepath.Join(dir, logbook.Outcomes))
+	fmt.Fprintf(s.out, "\nThe outcome rows in %s:\n\n", filepath.Join(dir, eventlog.Outcomes))
 	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  task\toutcome\tstate\tlate\tduration_ms\trefusals\tcancel_lag_ms")
 	for _, a := range s.actors {

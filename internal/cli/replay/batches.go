@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // Invoker is the part of Lambda's client that sends a batch.
@@ -56,7 +56,7 @@ func (b Batches) open(item *Item, content []byte) (sender, error) {
 	_, function, _ := strings.Cut(file.RequestContext.FunctionArn, ":function:")
 	function, _, _ = strings.Cut(function, ":")
 
-	item.To, item.About, item.Cause = b.Readers[function], text.Count(len(event.Records), "record"), file.RequestContext.Condition
+	item.To, item.About, item.Cause = b.Readers[function], humanize.Count(len(event.Records), "record"), file.RequestContext.Condition
 	item.At, _ = time.Parse(time.RFC3339, file.Timestamp) // It is only for show.
 	if item.To == "" {
 		return nil, fmt.Errorf("it is for %q, which is not this stack's recorder or notifier", file.RequestContext.FunctionArn)

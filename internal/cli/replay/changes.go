@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/useby/useby/internal/aws/dynamo/stream"
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // Changes is the Source of what the recorder set aside beside the logs, such as a
@@ -16,7 +16,7 @@ import (
 // that still could not read one would set it aside again, and call that success.
 type Changes struct {
 	Shelf Shelf
-	Log   logbook.Bucket
+	Log   eventlog.Bucket
 	// Decode reads a file: FromStream on AWS, and task.DecodeChange for useby serve.
 	Decode func([]byte) (task.Change, error)
 }
@@ -32,10 +32,10 @@ func (c Changes) open(item *Item, content []byte) (sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	if item.About = text.Count(len(change.Events), "event"); len(change.Events) > 0 {
+	if item.About = humanize.Count(len(change.Events), "event"); len(change.Events) > 0 {
 		item.About, item.At = item.About+" of task "+change.Record.ID, change.Events[0].At
 	}
-	return func(ctx context.Context) error { return logbook.Write(ctx, c.Log, []task.Change{change}) }, nil
+	return func(ctx context.Context) error { return eventlog.Write(ctx, c.Log, []task.Change{change}) }, nil
 }
 
 // FromStream reads one record of the table's stream.

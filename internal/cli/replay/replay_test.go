@@ -15,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
 	"github.com/useby/useby/internal/core/notify"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -74,7 +74,7 @@ func TestABatchGoesOnlyOnceItIsTaken(t *testing.T) {
 		{`{"payload": "cut sho`, says(taken), "kept it is not Lambda's record", 0},
 	} {
 		dir := t.TempDir()
-		must(t, folder.Bucket(dir).Put(t.Context(), "aws/lambda/batch", []byte(c.file)))
+		must(t, logfolder.Bucket(dir).Put(t.Context(), "aws/lambda/batch", []byte(c.file)))
 		source := Batches{Shelf: InFolder(dir), Lambda: &c.function, Readers: map[string]string{"rec": "recorder"}}
 		if _, err := tell(t.Context(), source, false); err != nil || c.function.calls != nil || count(dir, "aws/lambda/*") != 1 {
 			t.Fatalf("the preview gave %v, called %q, or removed the file", err, c.function.calls)
@@ -97,14 +97,14 @@ func TestAChangeIsLoggedOnceItCanBeRead(t *testing.T) {
 	must(t, json.Unmarshal(sample, &event))
 	dir, readable := t.TempDir(), string(event.Records[0])
 	for name, content := range map[string]string{"a": strings.ReplaceAll(readable, `{\"v\":1,`, `{\"v\":999,`), "b": "", "c": readable} {
-		must(t, folder.Bucket(dir).Put(t.Context(), "unreadable/dt=2026-03-02/"+name, []byte(content)))
+		must(t, logfolder.Bucket(dir).Put(t.Context(), "unreadable/dt=2026-03-02/"+name, []byte(content)))
 	}
 
 	blocked := filepath.Join(dir, "unreadable/dt=2026-03-02/a")
-	if got, _ := tell(t.Context(), Changes{Shelf: InFolder(dir), Log: folder.Bucket(blocked), Decode: FromStream}, true); !strings.HasPrefix(got[2], "kept writing") {
+	if got, _ := tell(t.Context(), Changes{Shelf: InFolder(dir), Log: logfolder.Bucket(blocked), Decode: FromStream}, true); !strings.HasPrefix(got[2], "kept writing") {
 		t.Errorf("with a log that cannot be written, got %q", got)
 	}
-	got, err := tell(t.Context(), Changes{Shelf: InFolder(dir), Log: folder.Bucket(dir), Decode: FromStream}, true)
+	got, err := tell(t.Context(), Changes{Shelf: InFolder(dir), Log: logfolder.Bucket(dir), Decode: FromStream}, true)
 	must(t, err)
 	if !strings.Contains(got[0], "newer useby") || !strings.Contains(got[1], "not a record") || got[2] != "sent" ||
 		count(dir, "unreadable/*/*") != 2 || count(dir, "outcomes/dt=2026-03-02/*") != 1 {

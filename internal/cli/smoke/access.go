@@ -7,8 +7,7 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/useby/useby/internal/humanize/suggest"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -31,14 +30,14 @@ func (r *run) access(ctx context.Context) Check {
 	}
 	chosen := slices.Index(names, r.Agent)
 	if chosen < 0 && r.Agent != "" {
-		return failed(Access, fmt.Sprintf("there is no agent %q that you may use", r.Agent), suggest.Hint(r.Agent, names))
+		return failed(Access, fmt.Sprintf("there is no agent %q that you may use", r.Agent), humanize.Hint(r.Agent, names))
 	}
 	r.agent = agents[max(chosen, 0)]
 	if r.policies, err = r.API.Policies(ctx); err != nil {
 		return failed(Access, err.Error(), fixForCall(err))
 	}
 
-	found := "you may use " + text.Count(len(agents), "agent")
+	found := "you may use " + humanize.Count(len(agents), "agent")
 	if r.Stranger == nil {
 		return passed(Access, "%s", found)
 	}

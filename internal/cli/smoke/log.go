@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/core/logbook"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/humanize"
 )
 
 // skew is how far ahead of useby's this machine's clock may be.
@@ -24,7 +24,7 @@ type logWatch struct {
 }
 
 func (r *run) watchLog(ctx context.Context) *logWatch {
-	w := &logWatch{from: logbook.Outcomes + "/dt=" + time.Now().Add(-skew).UTC().Format(time.DateOnly), seen: map[string]bool{}}
+	w := &logWatch{from: eventlog.Outcomes + "/dt=" + time.Now().Add(-skew).UTC().Format(time.DateOnly), seen: map[string]bool{}}
 	if w.source, w.err = r.Log(ctx); w.err == nil {
 		_, w.err = w.newFiles(ctx)
 	}
@@ -32,9 +32,9 @@ func (r *run) watchLog(ctx context.Context) *logWatch {
 }
 
 func (w *logWatch) newFiles(ctx context.Context) (keys []string, _ error) {
-	all, err := w.source.List(ctx, logbook.Outcomes, w.from, logbook.Outcomes+"0") // "0" follows "/".
+	all, err := w.source.List(ctx, eventlog.Outcomes, w.from, eventlog.Outcomes+"0") // "0" follows "/".
 	for _, key := range all {
-		if !w.seen[key] && strings.HasSuffix(key, logbook.Suffix) {
+		if !w.seen[key] && strings.HasSuffix(key, eventlog.Suffix) {
 			w.seen[key], keys = true, append(keys, key)
 		}
 	}
@@ -50,9 +50,9 @@ func (w *logWatch) find(ctx context.Context, id string) (bool, error) {
 			return false, err
 		}
 		// A file that cannot be read does not hold the row, for any reader.
-		rows, _ := logbook.Rows[logbook.Outcome](file)
+		rows, _ := eventlog.Rows[eventlog.Outcome](file)
 		file.Close()
-		if slices.ContainsFunc(rows, func(row logbook.Outcome) bool { return row.ID == id }) {
+		if slices.ContainsFunc(rows, func(row eventlog.Outcome) bool { return row.ID == id }) {
 			return true, nil
 		}
 	}
@@ -69,8 +69,8 @@ func (r *run) awaitRow(ctx context.Context, w *logWatch) Check {
 		return failed(Log, "the log could not be read: "+err.Error(),
 			"give --from the data folder, or s3:// and the stack's LogBucket, where you need s3:ListBucket and s3:GetObject")
 	case !found:
-		return failed(Log, "the task's outcome did not reach the log within "+text.Span(r.Patience),
+		return failed(Log, "the task's outcome did not reach the log within "+humanize.Span(r.Patience),
 			"check that this is that deployment's log; if so, read the recorder's log, check that its stream mapping is enabled, and see useby replay")
 	}
-	return passed(Log, "its outcome reached the log within %s", text.Span(time.Since(began)))
+	return passed(Log, "its outcome reached the log within %s", humanize.Span(time.Since(began)))
 }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -73,7 +73,7 @@ func (d *deployment) Release(ctx context.Context, _ string, _ api.Why) (api.Task
 	if d.record.Release(task.Request{At: task.At(time.Now())}); d.unlogged {
 		return d.record.View(), nil
 	}
-	return d.record.View(), logbook.Write(ctx, folder.Bucket(d.dir), []task.Change{{Record: d.record, Events: d.record.View().History}})
+	return d.record.View(), eventlog.Write(ctx, logfolder.Bucket(d.dir), []task.Change{{Record: d.record, Events: d.record.View().History}})
 }
 
 func (d *deployment) test(ctx context.Context) Report {

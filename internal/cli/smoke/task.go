@@ -11,7 +11,7 @@ import (
 
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -75,13 +75,13 @@ func (r *run) sweep(ctx context.Context) Check {
 	case err != nil:
 		return failed(Sweep, "reading the task back: "+err.Error(), readAPILog)
 	case !looked:
-		return failed(Sweep, "the sweeper did not look at the task within "+text.Span(r.Patience),
+		return failed(Sweep, "the sweeper did not look at the task within "+humanize.Span(r.Patience),
 			"deadlines are not being enforced: read the sweeper's log, and check that its queues' mappings and its schedule are enabled")
 	case took > lateLook:
-		return failed(Sweep, "the first look, due within seconds, came after "+text.Span(took),
+		return failed(Sweep, "the first look, due within seconds, came after "+humanize.Span(took),
 			"cancels will be late: check that the sweeper's queue mappings are enabled, and that it is not throttled; just after a deploy, run this again")
 	default:
-		return passed(Sweep, "the sweeper looked at it within %s", text.Span(took))
+		return passed(Sweep, "the sweeper looked at it within %s", humanize.Span(took))
 	}
 }
 

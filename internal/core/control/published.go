@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -28,12 +28,12 @@ func PublicView(name string, p policy.Policy) api.PublishedPolicy {
 		Expect: p.Expect, Durable: p.Durable, Shadow: p.Shadow,
 	}
 	if p.Expect != 0 {
-		view.Description = append(view.Description, "A task usually takes "+text.InWords(p.Expect)+".")
+		view.Description = append(view.Description, "A task usually takes "+humanize.InWords(p.Expect)+".")
 	}
 	for _, clock := range policy.Clocks() {
 		if rule, runs := p.Clocks[clock]; runs {
 			view.Clocks[clock] = rule
-			view.Description = append(view.Description, text.Rule(clock, rule, p.Shadow))
+			view.Description = append(view.Description, humanize.Rule(clock, rule, p.Shadow))
 		}
 	}
 	switch {

@@ -15,7 +15,7 @@ import (
 	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -129,7 +129,7 @@ func allowedHeaders(agent config.Agent, given map[string]string) (map[string]str
 		canonical := textproto.CanonicalMIMEHeaderKey(name)
 		if !slices.Contains(agent.TaskHeaders, canonical) {
 			return nil, &task.Invalid{Field: "headers", Text: fmt.Sprintf(
-				"%.100q is not among the taskHeaders of agent %q; %s", name, agent.Name, suggest.Hint(name, agent.TaskHeaders))}
+				"%.100q is not among the taskHeaders of agent %q; %s", name, agent.Name, humanize.Hint(name, agent.TaskHeaders))}
 		}
 		if _, repeated := allowed[canonical]; repeated {
 			return nil, &task.Invalid{Field: "headers", Text: fmt.Sprintf("%q is given twice", canonical)}

@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -37,7 +37,7 @@ func (c *Control) findAgent(given string) (config.Agent, error) {
 }
 
 func (c *Control) unknownAgent(given string) string {
-	return fmt.Sprintf("unknown agent %.200q; %s", given, suggest.Hint(given, c.agentNames()))
+	return fmt.Sprintf("unknown agent %.200q; %s", given, humanize.Hint(given, c.agentNames()))
 }
 
 // policyFor returns a policy that the agent's tasks may take.
@@ -45,7 +45,7 @@ func (c *Control) policyFor(agent, name string) (policy.Policy, error) {
 	p, ok := c.config.Policies[name]
 	if !ok {
 		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(
-			"unknown policy %.100q; %s", name, suggest.Hint(name, slices.Sorted(maps.Keys(c.config.Policies))))}
+			"unknown policy %.100q; %s", name, humanize.Hint(name, slices.Sorted(maps.Keys(c.config.Policies))))}
 	}
 	if own := c.config.Agents[agent].Policy; c.config.Policies[own].Durable && !p.Durable {
 		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/useby/useby/internal/humanize/text"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -95,14 +95,14 @@ func story(n api.Notification, now time.Time) string {
 		{"Labels", strings.Join(labels, ", ")},
 	} {
 		if fact[1] != "" {
-			fmt.Fprintf(&lines, "%s: %s\n", fact[0], clip(text.Safe(fact[1]), longestFact))
+			fmt.Fprintf(&lines, "%s: %s\n", fact[0], clip(humanize.Safe(fact[1]), longestFact))
 		}
 	}
 	return lines.String()
 }
 
 func moment(at, now time.Time) string {
-	return fmt.Sprintf("%s (%s)", at.UTC().Format("Mon 2 Jan 15:04:05 MST"), text.Relative(at, now))
+	return fmt.Sprintf("%s (%s)", at.UTC().Format("Mon 2 Jan 15:04:05 MST"), humanize.Relative(at, now))
 }
 
 // next says what will become of the task if nobody steps in.

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/core/lanes"
+	"github.com/useby/useby/internal/core/keyedqueue"
 	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/store"
@@ -37,7 +37,7 @@ type Summary struct {
 type tick struct {
 	*Sweeper
 	reserve time.Duration
-	overdue *lanes.Lanes[string, ledger.Alarm]
+	overdue *keyedqueue.Lanes[string, ledger.Alarm]
 
 	mu      sync.Mutex
 	summary Summary
@@ -49,7 +49,7 @@ type tick struct {
 // takes up no task once less than reserve is left before the context's deadline.
 func (s *Sweeper) Tick(ctx context.Context, reserve time.Duration) (Summary, error) {
 	t := &tick{Sweeper: s, reserve: reserve}
-	t.overdue = lanes.New[string](laneWidth, func(alarm ledger.Alarm) {
+	t.overdue = keyedqueue.New[string](laneWidth, func(alarm ledger.Alarm) {
 		err := t.timeLeft(ctx)
 		if err == nil {
 			err = s.Ring(ctx, alarm)

@@ -13,7 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/humanize/suggest"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/input/timestamp"
 	"github.com/useby/useby/shared/policy"
 )
@@ -41,7 +41,7 @@ func Decode(data []byte, into reflect.Value) error {
 		field, ok := known.ByName[name]
 		switch {
 		case !ok:
-			return &task.Invalid{Field: fmt.Sprintf("%.100s", name), Text: "unknown field; " + suggest.Hint(name, known.Names)}
+			return &task.Invalid{Field: fmt.Sprintf("%.100s", name), Text: "unknown field; " + humanize.Hint(name, known.Names)}
 		case seen[name]:
 			return &task.Invalid{Field: name, Text: "is given twice"}
 		}

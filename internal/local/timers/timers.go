@@ -8,7 +8,7 @@ import (
 	"time"
 	"unique"
 
-	"github.com/useby/useby/internal/core/lanes"
+	"github.com/useby/useby/internal/core/keyedqueue"
 	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/task"
 )
@@ -49,7 +49,7 @@ type entry struct {
 func New(ring func(ledger.Alarm)) *Alarms {
 	ctx, stop := context.WithCancel(context.Background())
 	a := &Alarms{sooner: make(chan struct{}, 1), stop: stop}
-	ringing := lanes.New[lane](laneWidth, func(e entry) {
+	ringing := keyedqueue.New[lane](laneWidth, func(e entry) {
 		if ctx.Err() == nil {
 			ring(ledger.Alarm{ID: e.id, Due: e.due})
 		}

@@ -202,7 +202,7 @@ var guards = []struct {
 	},
 	{
 		name:   "the recorder's report of a failed write",
-		edits:  []edit{{"core/logbook/write.go", "bucket.Put(ctx, key, packed.Bytes()); err != nil", "bucket.Put(ctx, key, packed.Bytes()); false"}},
+		edits:  []edit{{"core/eventlog/write.go", "bucket.Put(ctx, key, packed.Bytes()); err != nil", "bucket.Put(ctx, key, packed.Bytes()); false"}},
 		caught: "guarantee 4: .* the log has",
 	},
 	{

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/analytics/stats"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/testkit/simulation/oracle"
 	"github.com/useby/useby/shared/api"
@@ -40,7 +40,7 @@ func (w *world) mayRecord() {
 				return err
 			}
 		}
-		return logbook.Write(ctx, w.bucket, changes)
+		return eventlog.Write(ctx, w.bucket, changes)
 	}, func(j *job, err error) {
 		if w.recording = false; err != nil {
 			w.say(j.who, "fails: %v", err)
@@ -78,7 +78,7 @@ type rows struct {
 	events, outcomes []oracle.Row
 }
 
-func (r *rows) Event(e *logbook.Event, _ logscan.Times) {
+func (r *rows) Event(e *eventlog.Event, _ logscan.Times) {
 	r.events = append(r.events, oracle.Row{EventID: strings.Clone(e.EventID), Text: strings.Clone(string(e.Type))})
 	r.reach("event " + string(e.Type))
 	if e.Type == api.EventRenewed && e.Clock != "" {
@@ -86,7 +86,7 @@ func (r *rows) Event(e *logbook.Event, _ logscan.Times) {
 	}
 }
 
-func (r *rows) Outcome(o *logbook.Outcome, _ logscan.Times) {
+func (r *rows) Outcome(o *eventlog.Outcome, _ logscan.Times) {
 	r.outcomes = append(r.outcomes, oracle.Row{EventID: strings.Clone(o.EventID), Text: strings.Clone(string(o.Outcome))})
 	r.reach("outcome " + string(o.Outcome))
 	if o.Outcome == api.OutcomeExpired {
@@ -105,7 +105,7 @@ func (w *world) judgeLogs(ctx context.Context) error {
 	if _, err := logscan.Scan(ctx, w.bucket, logscan.Window{}, read, quiet); err != nil {
 		return fmt.Errorf("reading the logs: %w", err)
 	}
-	counts, err := census.Read(ctx, w.bucket, logscan.Window{}, quiet)
+	counts, err := stats.Read(ctx, w.bucket, logscan.Window{}, quiet)
 	if err != nil {
 		return fmt.Errorf("counting the logs: %w", err)
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/localaws"
 )
 
 // AWS is the Lambda functions on the rig.
 type AWS struct {
-	*rig.Rig
+	*localaws.Rig
 	options Options
 
 	mu sync.Mutex
@@ -28,7 +28,7 @@ func StartAWS(ctx context.Context, options Options, tick time.Duration) (*AWS, e
 	if err != nil {
 		return nil, err
 	}
-	r, err := rig.Start(ctx, rig.Options{
+	r, err := localaws.Start(ctx, localaws.Options{
 		Config: config, Tick: tick, Visibility: 2 * time.Second, WholeWindows: options.WholeWindows, Secrets: options.Secrets, Log: options.Log,
 	})
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/secret"
 	"github.com/useby/useby/internal/testkit/child"
 )
@@ -83,7 +83,7 @@ func (s *Serve) Pid() int {
 // Files implements Runtime.
 func (s *Serve) Files(_ context.Context, log string) (files [][]byte, err error) {
 	data := os.DirFS(s.Data())
-	names, err := fs.Glob(data, log+"/dt=*/*"+logbook.Suffix)
+	names, err := fs.Glob(data, log+"/dt=*/*"+eventlog.Suffix)
 	for _, name := range names {
 		file, err := fs.ReadFile(data, name)
 		if err != nil {

@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
 // Options says what to run.
@@ -49,11 +49,11 @@ type Runtime interface {
 }
 
 // Rows returns every row of a log, duplicates included.
-func Rows[Row logbook.Outcome | logbook.Event](ctx context.Context, r Runtime, log string) ([]Row, error) {
+func Rows[Row eventlog.Outcome | eventlog.Event](ctx context.Context, r Runtime, log string) ([]Row, error) {
 	files, err := r.Files(ctx, log)
 	var rows []Row
 	for _, file := range files {
-		more, err := logbook.Rows[Row](bytes.NewReader(file))
+		more, err := eventlog.Rows[Row](bytes.NewReader(file))
 		if err != nil {
 			return nil, fmt.Errorf("a file of the %s log: %w", log, err)
 		}

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/useby/useby/internal/analytics/census"
 	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
@@ -43,9 +43,9 @@ func TestTheFirstReleasesCancels(t *testing.T) {
 		}
 	})
 	t.Run("are counted the same from the logs", func(t *testing.T) {
-		counted, err := census.Read(t.Context(), logscan.Folder(dir), logscan.Window{}, func(int, int) {})
+		counted, err := stats.Read(t.Context(), logscan.Folder(dir), logscan.Window{}, func(int, int) {})
 		must(t, err)
-		want := map[string]census.Outcomes{"ttl": {Expired: 2, Failed: 2}, "idle": {Expired: 1}, "long": {Canceled: 1}, "wait": {Failed: 1}}
+		want := map[string]stats.Outcomes{"ttl": {Expired: 2, Failed: 2}, "idle": {Expired: 1}, "long": {Canceled: 1}, "wait": {Failed: 1}}
 		for _, g := range counted.Groups {
 			if g.Outcomes != want[g.Policy] {
 				t.Errorf("policy %s has %+v, want %+v", g.Policy, g.Outcomes, want[g.Policy])

@@ -18,14 +18,14 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/ledger"
-	"github.com/useby/useby/internal/core/logbook"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/internal/local/outbox"
 )
 
@@ -144,10 +144,10 @@ func TestANewerRow(t *testing.T) {
 	writeFolder(t, dir, want)
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
-	fmt.Fprintf(packer, `{"v": %d, "event_id": "newer-1", "type": "registered", "at": "2026-03-02T09:00:00.000Z"}`, logbook.Format+1)
+	fmt.Fprintf(packer, `{"v": %d, "event_id": "newer-1", "type": "registered", "at": "2026-03-02T09:00:00.000Z"}`, eventlog.Format+1)
 	must(t, packer.Close())
-	const key = logbook.Events + "/dt=2026-03-02/newer" + logbook.Suffix
-	must(t, folder.Bucket(dir).Put(t.Context(), key, packed.Bytes()))
+	const key = eventlog.Events + "/dt=2026-03-02/newer" + eventlog.Suffix
+	must(t, logfolder.Bucket(dir).Put(t.Context(), key, packed.Bytes()))
 	must(t, serve(t, dir))
 
 	read, skipped := scan(t, dir)

@@ -20,7 +20,7 @@ import (
 
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
@@ -167,9 +167,9 @@ type rows struct {
 	unmatched int
 }
 
-func (r *rows) Outcome(*logbook.Outcome, logscan.Times) { r.unmatched++ }
+func (r *rows) Outcome(*eventlog.Outcome, logscan.Times) { r.unmatched++ }
 
-func (r *rows) Event(row *logbook.Event, _ logscan.Times) {
+func (r *rows) Event(row *eventlog.Event, _ logscan.Times) {
 	if r.events[strings.Clone(row.EventID)] = true; row.Type == "closed" {
 		r.unmatched--
 	}

@@ -21,7 +21,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/dynamo"
-	"github.com/useby/useby/internal/testkit/rig"
+	"github.com/useby/useby/internal/testkit/localaws"
 )
 
 var keepAs = flag.String("write", "", "keep today's set in testdata, under this name")
@@ -69,8 +69,8 @@ func TestTodaysSet(t *testing.T) {
 
 var (
 	stopStack = func() {}
-	stack     = sync.OnceValues(func() (*rig.Bare, error) {
-		bare, err := rig.Provision(context.Background(), rig.BareOptions{Config: "../../../useby.yaml"})
+	stack     = sync.OnceValues(func() (*localaws.Bare, error) {
+		bare, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "../../../useby.yaml"})
 		if err == nil {
 			stopStack = bare.Close
 		}

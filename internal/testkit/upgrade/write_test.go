@@ -16,12 +16,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/logbook"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/secret"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local/bolt"
-	"github.com/useby/useby/internal/local/folder"
+	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/internal/local/outbox"
 	"github.com/useby/useby/shared/api"
 )
@@ -92,7 +92,7 @@ func writeFolder(t *testing.T, dir string, want *contents) {
 			must(t, err)
 			changes, notifications = append(changes, change), append(notifications, notify.Of(change)...)
 		}
-		return logbook.Write(t.Context(), folder.Bucket(dir), changes)
+		return eventlog.Write(t.Context(), logfolder.Bucket(dir), changes)
 	}))
 	fill(t, s, unlogged)
 	want.Logged, want.Unlogged = eventIDs(logged), eventIDs(unlogged)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
-	"github.com/useby/useby/internal/aws/queues"
+	"github.com/useby/useby/internal/aws/sqsdelivery"
 )
 
 // deliverAll takes a batch all at once, so that it costs one timeout at the most. It
@@ -30,7 +30,7 @@ func (n *Notifier) deliverAll(ctx context.Context, messages []events.SQSMessage)
 // deliver reports whether the message's queue is done with it.
 func (n *Notifier) deliver(ctx context.Context, m *events.SQSMessage) (done bool) {
 	attempt, _ := strconv.Atoi(m.Attributes["ApproximateReceiveCount"])
-	failure := n.Sender.Attempt(ctx, queues.Destination(m.EventSourceARN), queues.Detail(m.Body), attempt)
+	failure := n.Sender.Attempt(ctx, sqsdelivery.Destination(m.EventSourceARN), sqsdelivery.Detail(m.Body), attempt)
 	if failure == nil {
 		return true
 	}

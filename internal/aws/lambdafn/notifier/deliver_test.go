@@ -14,11 +14,11 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/useby/useby/internal/aws/queues"
+	"github.com/useby/useby/internal/aws/sqsdelivery"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/testkit/rig/moto"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
 func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
@@ -44,7 +44,7 @@ func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
 		return out.QueueUrl
 	}
 	const arn = "arn:aws:sqs:" + moto.Region + ":" + moto.Account + ":stack-"
-	queue, q := create("stack-"+id), queues.Queues{Client: client, Failed: *create("failed")}
+	queue, q := create("stack-"+id), sqsdelivery.Queues{Client: client, Failed: *create("failed")}
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
 	n := &Notifier{Queues: q, Log: log, Sender: notify.NewSender(notify.Options{Destinations: destinations, Now: time.Now, Log: log})}
 	message := func(event string) string {

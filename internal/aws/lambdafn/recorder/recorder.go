@@ -11,8 +11,8 @@ import (
 
 	"github.com/useby/useby/internal/aws/dynamo/stream"
 	"github.com/useby/useby/internal/aws/lambdafn"
+	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/ledger"
-	"github.com/useby/useby/internal/core/logbook"
 	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/task"
 )
@@ -21,14 +21,14 @@ import (
 type Handler = func(context.Context, json.RawMessage) (events.DynamoDBEventResponse, error)
 
 type recorder struct {
-	bucket  logbook.Bucket
+	bucket  eventlog.Bucket
 	clock   ledger.Clock
 	log     *slog.Logger
 	metrics metrics.Sink
 }
 
 // New returns the handler that keeps the log in the given bucket.
-func New(bucket logbook.Bucket, clock ledger.Clock, log *slog.Logger) Handler {
+func New(bucket eventlog.Bucket, clock ledger.Clock, log *slog.Logger) Handler {
 	return (&recorder{bucket: bucket, clock: clock, log: log, metrics: lambdafn.Metrics(log)}).handle
 }
 
@@ -68,7 +68,7 @@ func (r *recorder) write(ctx context.Context, records []stream.Record) (int, err
 		}
 	}
 	if len(changes) > 0 {
-		if err := logbook.Write(ctx, r.bucket, changes); err != nil {
+		if err := eventlog.Write(ctx, r.bucket, changes); err != nil {
 			return first, err
 		}
 		metrics.CountOutcomes(r.metrics, changes)
@@ -85,7 +85,7 @@ func (r *recorder) keepUnreadable(ctx context.Context, records []stream.Record) 
 			continue
 		}
 		at := cmp.Or(max(record.At, 0), task.At(r.clock.Now()))
-		if err := logbook.SetAside(ctx, r.bucket, at.Std(), record.Raw); err != nil {
+		if err := eventlog.SetAside(ctx, r.bucket, at.Std(), record.Raw); err != nil {
 			return i, err
 		}
 		r.log.ErrorContext(ctx, "a stream record could not be read, and was kept under unreadable/ in the log's bucket",

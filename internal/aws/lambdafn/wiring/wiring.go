@@ -15,7 +15,7 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/dynamo"
 	"github.com/useby/useby/internal/aws/lambdafn"
-	"github.com/useby/useby/internal/aws/sqsalarm"
+	"github.com/useby/useby/internal/aws/sqswakeup"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/ledger"
 )
@@ -33,7 +33,7 @@ func Load(cloud aws.Config, log *slog.Logger) (*config.Config, *ledger.Ledger, e
 	clock := ledger.SystemClock{}
 	return cfg, &ledger.Ledger{
 		Store:  dynamo.New(dynamodb.NewFromConfig(cloud), table),
-		Alarms: &sqsalarm.Queues{Client: sqs.NewFromConfig(cloud), Deadlines: deadlines, Looks: looks, Clock: clock},
+		Alarms: &sqswakeup.Queues{Client: sqs.NewFromConfig(cloud), Deadlines: deadlines, Looks: looks, Clock: clock},
 		Clock:  clock,
 		Log:    log,
 	}, nil

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/useby/useby/internal/aws/deployment"
-	"github.com/useby/useby/internal/aws/sqsalarm"
+	"github.com/useby/useby/internal/aws/sqswakeup"
 )
 
 func TestLoad(t *testing.T) {
@@ -37,7 +37,7 @@ func TestLoad(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if q := ledger.Alarms.(*sqsalarm.Queues); len(cfg.Agents) != 1 || q.Deadlines != deployment.EnvDeadlinesQueue || q.Looks != deployment.EnvLooksQueue {
+	if q := ledger.Alarms.(*sqswakeup.Queues); len(cfg.Agents) != 1 || q.Deadlines != deployment.EnvDeadlinesQueue || q.Looks != deployment.EnvLooksQueue {
 		t.Errorf("got agents %v and queues %+v", cfg.Agents, q)
 	}
 }

@@ -1,0 +1,110 @@
+package stats
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/useby/useby/internal/analytics/survival"
+	"github.com/useby/useby/shared/policy"
+)
+
+// finish works out what needed every row, given the time of the last.
+func (f *fold) finish(horizon int64) *Census {
+	for _, d := range f.doubts.settle() {
+		f.countOutcome(&d.row, d.revision, d.closed)
+	}
+	for key, t := range f.trails {
+		f.countTrail(key, &t, horizon)
+	}
+	for s, r := range f.steps {
+		c := &r.clocks[s.clock]
+		if !s.cancel {
+			c.Escalated++
+			continue
+		}
+		r.Shadow = true
+		c.WouldCancel++
+		c.Spared += f.trails[s.task].count(completed)
+	}
+	f.trails, f.counted, f.doubts = nil, nil, doubts{} // The curves need the room.
+
+	t := &Census{Minutes: f.minutes, Renewals: map[Renewal]int{}}
+	for cause, count := range f.renewals {
+		t.Renewals[cause] = *count
+	}
+	t.Groups = slices.SortedFunc(maps.Values(f.groups), func(a, b *Group) int {
+		return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Policy, b.Policy))
+	})
+	for _, g := range t.Groups {
+		g.finish()
+	}
+	return t
+}
+
+func (f *fold) countTrail(key uint64, t *trail, horizon int64) {
+	r := f.revisions[t.revision]
+	g := r.group
+	g.Asked += t.count(asked)
+	g.Refused += t.count(refused)
+	g.Waited += t.count(waited)
+	if t.marks&closed != 0 {
+		return
+	}
+	g.Open++
+	g.readOpen(t, horizon)
+	for c := range clockCount {
+		switch {
+		case c.timesStays() && c != t.stay:
+		case f.steps[step{key, c, true}] != nil:
+			r.clocks[c].Settled++
+		default:
+			r.clocks[c].Pending++
+		}
+	}
+}
+
+func (g *Group) finish() {
+	slices.Sort(g.Lags)
+	slices.Sort(g.Late)
+	slices.SortFunc(g.Revisions, func(a, b *Revision) int {
+		return cmp.Or(cmp.Compare(b.newest, a.newest), cmp.Compare(a.Hash, b.Hash))
+	})
+	g.Curves = map[policy.Clock]survival.Curve{}
+	for c := range clockCount {
+		g.Curves[clockNames[c]] = g.readings[c].curve(Percentile(g.Lags, 100))
+		g.readings[c] = readings{}
+		for _, r := range g.Revisions {
+			r.clocks[c].finish()
+			if !c.timesStays() {
+				r.clocks[c].Settled += r.Closed
+			}
+			// A task can be cancelled with no row to end its stay, if a file was lost.
+			r.clocks[c].Settled = max(r.clocks[c].Settled, r.clocks[c].Cut())
+		}
+	}
+}
+
+func (c *Clock) finish() {
+	total, below := 0, 0
+	for _, n := range c.limits {
+		total += n
+	}
+	for _, limit := range slices.Sorted(maps.Keys(c.limits)) {
+		if below += c.limits[limit]; 2*below >= total {
+			c.Limit, c.Varies = limit, 2*c.limits[limit] <= total
+			break
+		}
+	}
+	c.Own = c.Varies || 2*c.own > c.given
+	c.limits, c.given, c.own = nil, 0, 0
+}
+
+// Percentile returns the least of some sorted values that p in a hundred do not
+// exceed, or zero if there are none.
+func Percentile(sorted []int64, p int) int64 {
+	if len(sorted) == 0 {
+		return 0
+	}
+	return sorted[(len(sorted)*p+99)/100-1]
+}

@@ -1,0 +1,147 @@
+// Package stats folds the rows of both logs into counts, and into what each clock
+// read for each task. It is the one place that decides what is censored.
+package stats
+
+import (
+	"context"
+
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/analytics/survival"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Census is everything that is kept of the logs. Times are in milliseconds.
+type Census struct {
+	logscan.Window
+	logscan.Coverage
+	// Groups is in order of agent and policy.
+	Groups []*Group
+	// Minutes counts the outcomes in each minute of Unix time.
+	Minutes  map[int64]*Outcomes
+	Renewals map[Renewal]int
+}
+
+// Renewal is a cause of renewals. Clock is empty if a caller asked.
+type Renewal struct {
+	Agent  string       `json:"agent"`
+	Clock  policy.Clock `json:"clock,omitempty"`
+	Reason string       `json:"reason"`
+}
+
+// Outcomes counts closed tasks by how they ended.
+type Outcomes struct {
+	Completed int `json:"completed"`
+	// Failed counts the others that finished: failed, rejected or cancelled elsewhere.
+	Failed   int `json:"failed"`
+	Expired  int `json:"expired"`
+	Canceled int `json:"canceled"`
+	// Unseen counts those whose end useby never saw: released, lost, abandoned or purged.
+	Unseen int `json:"unseen"`
+}
+
+// Closed returns the sum of the counts.
+func (o Outcomes) Closed() int { return o.Completed + o.Failed + o.Expired + o.Canceled + o.Unseen }
+
+// Add adds other's counts.
+func (o *Outcomes) Add(other Outcomes) {
+	o.Completed += other.Completed
+	o.Failed += other.Failed
+	o.Expired += other.Expired
+	o.Canceled += other.Canceled
+	o.Unseen += other.Unseen
+}
+
+func (o *Outcomes) count(outcome api.Outcome, state api.State) {
+	switch {
+	case outcome == api.OutcomeFinished && state == api.StateCompleted:
+		o.Completed++
+	case outcome == api.OutcomeFinished:
+		o.Failed++
+	case outcome == api.OutcomeExpired:
+		o.Expired++
+	case outcome == api.OutcomeCanceled:
+		o.Canceled++
+	default:
+		o.Unseen++
+	}
+}
+
+// Group is the tasks of one agent under one policy.
+type Group struct {
+	Agent, Policy string
+	Outcomes      Outcomes
+	Open, Adopted int
+	// Asked counts the tasks that useby set out to cancel, and Refused those of them
+	// that the agent refused at least once. Both include open tasks.
+	Asked, Refused int
+	// Waited counts the tasks that were seen waiting for an answer or credentials.
+	Waited int
+	// Lags holds how late each first cancel was, and Late how long after its use-by
+	// time each late task finished. Both are sorted.
+	Lags, Late []int64
+	// Revisions starts with the one that the newest task was given.
+	Revisions []*Revision
+	// Curves holds the estimate for each clock, over every revision.
+	Curves map[policy.Clock]survival.Curve
+
+	readings [clockCount]readings
+}
+
+// Revision is the part of a group that held one revision of the policy.
+type Revision struct {
+	Hash   string
+	Shadow bool
+	// InTime counts the tasks that completed and were not late, out of Closed.
+	InTime, Closed int
+
+	clocks [clockCount]Clock
+	group  *Group
+	// newest is when its latest task was created.
+	newest int64
+}
+
+// Clock returns what one of the revision's clocks did.
+func (r *Revision) Clock(name policy.Clock) *Clock { return &r.clocks[indexOf(name)] }
+
+// Clock is what a clock did under one revision.
+type Clock struct {
+	// Limit is the median of the tasks' limits, or zero if the logs show none. Varies
+	// says that most tasks had another, as when each registration gives its own.
+	Limit  int64
+	Varies bool
+	// Own says that registrations set most of those limits, even if all are the same.
+	// Editing the policy would not change them.
+	Own bool
+	// Settled counts the tasks, or for a clock that times stays the stays, that
+	// ended or that it would have cancelled. Pending counts the rest.
+	Settled, Pending int
+	// Expired counts the tasks that it cancelled, and Progressing those of them
+	// whose last look showed progress.
+	Expired, Progressing int
+	// WouldCancel counts the tasks that it would have cancelled but for shadow, and
+	// Spared those of them that went on to complete.
+	WouldCancel, Spared int
+	// Escalated counts the tasks that it told someone about.
+	Escalated int
+
+	limits map[int64]int
+	// given counts the rows that gave a task this clock, and own those of them whose
+	// limit was the registration's.
+	given, own int
+}
+
+// Cut returns how many tasks the clock cancelled, or would have.
+func (c *Clock) Cut() int { return c.Expired + c.WouldCancel }
+
+// Read counts the tasks in a window of the logs.
+func Read(ctx context.Context, source logscan.Source, window logscan.Window, progress logscan.Progress) (*Census, error) {
+	f := newFold()
+	coverage, err := logscan.Scan(ctx, source, window, f, progress)
+	if err != nil {
+		return nil, err
+	}
+	t := f.finish(coverage.Horizon.UnixMilli())
+	t.Window, t.Coverage = window, coverage
+	return t, nil
+}

@@ -1,0 +1,44 @@
+package s3log
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/useby/useby/internal/testkit/localaws/moto"
+)
+
+func TestPut(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	server, err := moto.Start(t.Context())
+	must(err)
+	defer server.Close()
+	client := s3.NewFromConfig(server.Config())
+	const key, data = "outcomes/dt=2026-03-02/090000-0a.jsonl.gz", "\x1f\x8b\x00 any bytes"
+
+	bucket := New(client, "log")
+	if err := bucket.Put(t.Context(), key, []byte(data)); !strings.Contains(fmt.Sprint(err), "s3://log/"+key) {
+		t.Errorf("without the bucket: got error %v, want one that names the file", err)
+	}
+
+	_, err = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String("log")})
+	must(err)
+	must(bucket.Put(t.Context(), key, []byte(data)))
+	out, err := client.GetObject(t.Context(), &s3.GetObjectInput{Bucket: aws.String("log"), Key: aws.String(key)})
+	must(err)
+	defer out.Body.Close()
+	got, err := io.ReadAll(out.Body)
+	must(err)
+	if string(got) != data {
+		t.Errorf("got %q, want %q", got, data)
+	}
+}

@@ -1,0 +1,179 @@
+// Package fakelogs plays scripted tasks through the real rules and the real log
+// writer, in no time at all. It gives tests and benchmarks logs with known truths.
+package fakelogs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Start is when scripts count from.
+var Start = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
+
+// Forever is longer than any rehearsal.
+const Forever = 1000 * 24 * time.Hour
+
+// Stay is a stretch that a task spends in one state.
+type Stay struct {
+	State api.State
+	For   time.Duration
+}
+
+// Works is the stays of a task that only works.
+func Works(d time.Duration) []Stay { return []Stay{{api.StateWorking, d}} }
+
+// Script is what one task and its agent do.
+type Script struct {
+	Agent, PolicyName string
+	Policy            policy.Policy
+	ContextID         string
+	// After is how long after Start the task is created.
+	After time.Duration
+	// TTL is the registration's own.
+	TTL   time.Duration
+	Stays []Stay
+	// End is the state that follows the stays; completed by default.
+	End api.State
+	// Progress is how often a working task shows some, if it ever does.
+	Progress time.Duration
+	// Lag is how late every look is.
+	Lag time.Duration
+	// Undated leaves the time out of the last status, so that only a look dates it.
+	Undated bool
+	Refuses bool
+	// Cancelled is the state that a cancel leaves the task in; canceled by default.
+	Cancelled api.State
+	Adopted   bool
+	// FirstRelease logs the outcome as that release did: a task that failed was finished.
+	FirstRelease bool
+	// Renewal is the reason for which a caller renews the task at once, for a minute.
+	Renewal string
+	// Release is the age at which a caller releases the task, if one does.
+	Release time.Duration
+}
+
+// Stage gathers the changes that scripts make.
+type Stage struct {
+	// Until is how long after Start the logs end. Tasks may then still be open.
+	Until   time.Duration
+	played  int
+	changes []task.Change
+}
+
+// Play registers a task and sweeps it whenever it is due. It panics if the script
+// cannot be registered.
+func (s *Stage) Play(script Script) {
+	s.played++
+	created := Start.Add(script.After)
+	r, err := task.New(api.Registration{
+		Agent: script.Agent, Policy: script.PolicyName, TaskID: fmt.Sprintf("task-%d", s.played),
+		ContextID: script.ContextID, TTL: policy.Duration(script.TTL),
+	}, script.Policy, "orchestrator", "n"+strconv.Itoa(s.played), created)
+	if err != nil {
+		panic(err)
+	}
+	r.Adopted = script.Adopted
+	if script.Renewal != "" {
+		if err := r.Renew(task.Request{Caller: "orchestrator", Reason: script.Renewal, At: r.CreatedAt}, task.Minute); err != nil {
+			panic(err)
+		}
+	}
+
+	logged := s.log(r, 0)
+	for end := task.At(Start.Add(cmp.Or(s.Until, Forever))); r.Open() && r.Due.Add(task.SpanOf(script.Lag)) < end; {
+		if script.sweep(r); script.FirstRelease && !r.Open() {
+			asFirstRelease(r)
+		}
+		logged = s.log(r, logged)
+	}
+}
+
+func asFirstRelease(r *task.Record) {
+	if r.End.Sent = nil; r.State() == api.StateFailed && r.End.Outcome != api.OutcomeFinished {
+		closed := &r.Events[len(r.Events)-1]
+		closed.Clock, closed.Reason = "", ""
+		r.End.Outcome, r.End.Late, r.End.Limit = api.OutcomeFinished, r.UsefulBy != 0, max(r.UsefulBy.Sub(r.CreatedAt), 0)
+	}
+}
+
+// log notes the change that a store's stream would carry, if there are events
+// beyond those already logged, and returns their new count.
+func (s *Stage) log(r *task.Record, logged int) int {
+	if news := r.Seq - logged; news > 0 {
+		history := r.View().History
+		s.changes = append(s.changes, task.Change{Record: r.Clone(), Events: history[len(history)-news:]})
+		r.Stored(r.Version + 1)
+	}
+	return r.Seq
+}
+
+func (s Script) sweep(r *task.Record) {
+	now := r.Due.Add(task.SpanOf(s.Lag))
+	if release := r.CreatedAt.Add(task.SpanOf(s.Release)); s.Release != 0 && release <= now {
+		r.Release(task.Request{Caller: "orchestrator", At: release})
+		return
+	}
+	look := task.Look{Began: now, At: now, Sight: s.sight(r.CreatedAt, now)}
+	if r.Sweep(look, task.Facts{Lease: task.Minute}) == task.Wait {
+		return
+	}
+	reply := look
+	if !s.Refuses {
+		reply.Sight = task.Sight{State: cmp.Or(s.Cancelled, api.StateCanceled)}
+	}
+	r.Settle(task.Attempt{Before: look, Reply: &reply})
+}
+
+func (s Script) sight(since, now task.Time) task.Sight {
+	for i, stay := range s.Stays {
+		end := since.Add(task.SpanOf(stay.For))
+		if now < end {
+			sight := task.Sight{State: stay.State, Digests: task.Digests{task.PartTimestamp: strconv.Itoa(i)}}
+			if stay.State == api.StateWorking && s.Progress != 0 {
+				sight.Digests[task.PartArtifacts] = strconv.Itoa(int(now.Sub(since) / task.SpanOf(s.Progress)))
+			}
+			return sight
+		}
+		since = end
+	}
+	if s.Undated {
+		since = 0
+	}
+	return task.Sight{State: cmp.Or(s.End, api.StateCompleted), Stamp: since}
+}
+
+// Write logs what has been played since the last call. It does so once for each
+// size of batch, so a second size repeats every row, as a recorder's retries can.
+func (s *Stage) Write(ctx context.Context, bucket eventlog.Bucket, batchSizes ...int) error {
+	for _, size := range batchSizes {
+		for batch := range slices.Chunk(s.changes, size) {
+			if err := eventlog.Write(ctx, bucket, batch); err != nil {
+				return err
+			}
+		}
+	}
+	s.changes = nil
+	return nil
+}
+
+// Cancelling returns a policy whose one clock cancels at its limit.
+func Cancelling(clock policy.Clock, limit time.Duration) policy.Policy {
+	return policy.New(map[policy.Clock]policy.Rule{
+		clock: {Limit: policy.Duration(limit), Then: []policy.Step{{Action: policy.Cancel}}},
+	})
+}
+
+// InShadow returns the same policy in shadow.
+func InShadow(p policy.Policy) policy.Policy {
+	p.Shadow = true
+	return p
+}

@@ -1,0 +1,91 @@
+//go:build frameworks
+
+package frameworks_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync"
+	"testing"
+)
+
+// tap is a proxy between useby and an agent, so that a test need not take useby's word
+// for what it sent. It changes nothing.
+type tap struct {
+	url string
+
+	mu      sync.Mutex
+	cancels int
+	// looks counts those since the first cancel.
+	looks int
+	hold  *hold
+}
+
+// hold keeps back one look until it is released.
+type hold struct {
+	look              int
+	reached, released chan struct{}
+}
+
+func newTap(t *testing.T, origin string) *tap {
+	target, err := url.Parse(origin)
+	check(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorLog = log.New(io.Discard, "", 0)
+	// An idle connection that the agent closes would come back as a 502.
+	proxy.Transport = &http.Transport{DisableKeepAlives: true}
+	p := &tap{}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		var call struct{ Method string }
+		_ = json.Unmarshal(body, &call) // A request for the card has no body.
+		if held := p.count(call.Method); held != nil {
+			close(held.reached)
+			select {
+			case <-held.released:
+			case <-t.Context().Done():
+			}
+		}
+		proxy.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	p.url = server.URL
+	return p
+}
+
+// count notes a call, and returns its hold if it has one.
+func (p *tap) count(method string) *hold {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch method {
+	case "CancelTask", "tasks/cancel":
+		p.cancels++
+	case "GetTask", "tasks/get":
+		p.looks += min(p.cancels, 1)
+		if p.hold != nil && p.hold.look == p.looks {
+			return p.hold
+		}
+	}
+	return nil
+}
+
+// holdLook keeps back the nth look after the first cancel.
+func (p *tap) holdLook(n int) *hold {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.hold = &hold{look: n, reached: make(chan struct{}), released: make(chan struct{})}
+	return p.hold
+}
+
+func (p *tap) cancelsSent() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.cancels
+}

@@ -1,0 +1,71 @@
+package awscall
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/useby/useby/internal/testkit/localaws/iam"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
+)
+
+// input is every field of a JSON call that names a resource.
+type input struct {
+	TableName, IndexName string
+	TransactItems        []map[string]struct{ TableName string }
+	QueueURL             string
+	Entries              []struct{ EventBusName string }
+	SecretID             string
+}
+
+// Needs returns the permissions that the call must have. It fails on an operation
+// that it has not been taught, so that no new kind of call goes unchecked.
+func (c Call) Needs() ([]iam.Need, error) {
+	var in input
+	_ = json.Unmarshal(c.Body, &in) // A call that names no resource matches no grant.
+	on := func(resource string) ([]iam.Need, error) {
+		return []iam.Need{{Action: strings.TrimSuffix(c.Name, "Batch"), Resource: resource}}, nil
+	}
+	switch c.Name {
+	case "dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem", "dynamodb:Query", "dynamodb:Scan":
+		if in.IndexName != "" {
+			return on(ARN("dynamodb", "table/"+in.TableName+"/index/"+in.IndexName))
+		}
+		return on(ARN("dynamodb", "table/"+in.TableName))
+	case "dynamodb:TransactWriteItems":
+		// IAM has no action for a transaction, only for its parts.
+		var needs []iam.Need
+		for _, part := range in.TransactItems {
+			for kind, target := range part {
+				needs = append(needs, iam.Need{Action: "dynamodb:" + kind + "Item", Resource: ARN("dynamodb", "table/"+target.TableName)})
+			}
+		}
+		return needs, nil
+	case "sqs:SendMessage", "sqs:SendMessageBatch", "sqs:ChangeMessageVisibility", "sqs:ChangeMessageVisibilityBatch",
+		"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:DeleteMessageBatch":
+		return on(ARN("sqs", path.Base(in.QueueURL)))
+	case "events:PutEvents":
+		var needs []iam.Need
+		for _, entry := range in.Entries {
+			needs = append(needs, iam.Need{Action: c.Name, Resource: ARN("events", "event-bus/"+cmp.Or(entry.EventBusName, "default"))})
+		}
+		return needs, nil
+	case "secretsmanager:GetSecretValue":
+		// Secrets Manager ends the ARN with six characters of its own.
+		return on(ARN("secretsmanager", "secret:"+in.SecretID+"-AbCdEf"))
+	case "sns:Publish":
+		return on(c.form.Get("TopicArn"))
+	case "sts:AssumeRole":
+		return on(c.form.Get("RoleArn"))
+	case "s3:PutObject":
+		return on("arn:aws:s3:::" + strings.TrimPrefix(c.path, "/"))
+	}
+	return nil, fmt.Errorf("the rig does not know which permissions %s needs", c.Name)
+}
+
+// ARN returns the ARN of a resource in the rig's account and region.
+func ARN(service, resource string) string {
+	return strings.Join([]string{"arn:aws", service, moto.Region, moto.Account, resource}, ":")
+}

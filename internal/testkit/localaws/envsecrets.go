@@ -1,0 +1,37 @@
+package localaws
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/secret"
+)
+
+// EnvSecrets reads the secrets that cfg names from the environment, as `useby serve`
+// does. One that is not set is only a warning, since on AWS it would deploy too.
+func EnvSecrets(ctx context.Context, cfg *config.Config, warnings io.Writer) map[string]string {
+	values, tried := map[string]string{}, map[string]bool{"": true}
+	read := func(name string) {
+		if tried[name] {
+			return
+		}
+		tried[name] = true
+		if value, err := (secret.Env{}).Secret(ctx, name); err != nil {
+			fmt.Fprintln(warnings, "warning:", err)
+		} else {
+			values[name] = value
+		}
+	}
+	for _, agent := range cfg.Agents {
+		if agent.Auth != nil {
+			read(agent.Auth.Secret)
+		}
+	}
+	for _, webhook := range cfg.Notify {
+		read(webhook.Secret)
+		read(webhook.SlackSecret)
+	}
+	return values
+}

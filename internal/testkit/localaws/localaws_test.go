@@ -1,0 +1,247 @@
+package localaws_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/testkit/localaws"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/client"
+	"github.com/useby/useby/shared/policy"
+)
+
+// bench is a rig with an agent that needs a secret. Its schedule ticks only on a
+// deployment, so whatever happens on time was done by the queues.
+type bench struct {
+	*localaws.Rig
+	agent *sampleagent.Agent
+	api   *client.Client
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	limit := time.After(2 * time.Minute)
+	for again := time.Tick(100 * time.Millisecond); !done(); {
+		select {
+		case <-again:
+		case <-limit:
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+func writeConfig(t *testing.T, url, more string) string {
+	path := filepath.Join(t.TempDir(), "useby.yaml")
+	text := fmt.Sprintf("agents:\n  first:\n    url: %s\n    auth: {type: bearer, secret: token}\n%s", url, more)
+	check(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func start(t *testing.T) bench {
+	agent, err := sampleagent.Start(sampleagent.Options{Credential: sampleagent.Credential{Header: "Authorization", Value: "Bearer abc"}})
+	check(t, err)
+	t.Cleanup(agent.Close)
+	r, err := localaws.Start(t.Context(), localaws.Options{
+		Config:     writeConfig(t, agent.URL, ""),
+		Tick:       time.Hour,
+		Visibility: time.Second,
+		Secrets:    map[string]string{"token": "abc"},
+		Log:        t.Output(),
+	})
+	check(t, err)
+	t.Cleanup(r.Close)
+	c, err := client.New(t.Context(), r.URL, client.Options{})
+	check(t, err)
+	return bench{Rig: r, agent: agent, api: c}
+}
+
+// as returns a client whose requests are signed by arn, and carry token.
+func (b bench) as(t *testing.T, arn, token string) *client.Client {
+	url, err := b.URLAs(arn)
+	check(t, err)
+	c, err := client.New(t.Context(), url, client.Options{Token: token})
+	check(t, err)
+	return c
+}
+
+func (b bench) register(t *testing.T, ttl time.Duration) (*sampleagent.Task, string) {
+	t.Helper()
+	task, err := b.agent.NewTask(t.Context(), sampleagent.Script{})
+	check(t, err)
+	registered, _, err := b.api.Register(t.Context(), api.Registration{Agent: b.agent.URL, TaskID: task.ID, TTL: policy.Duration(ttl)})
+	check(t, err)
+	return task, registered.ID
+}
+
+func (b bench) keys(t *testing.T, prefix string) (keys []string) {
+	t.Helper()
+	out, err := s3.NewFromConfig(b.AWS()).ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &b.Bucket, Prefix: &prefix})
+	check(t, err)
+	for _, object := range out.Contents {
+		keys = append(keys, *object.Key)
+	}
+	return keys
+}
+
+func (b bench) awaitOutcome(t *testing.T, id string, want api.Outcome) {
+	t.Helper()
+	eventually(t, "the outcome "+string(want), func() bool {
+		return slices.ContainsFunc(b.keys(t, "outcomes/"), func(key string) bool {
+			file, err := s3.NewFromConfig(b.AWS()).GetObject(t.Context(), &s3.GetObjectInput{Bucket: &b.Bucket, Key: &key})
+			check(t, err)
+			defer file.Body.Close()
+			rows, err := eventlog.Rows[eventlog.Outcome](file.Body)
+			check(t, err)
+			return slices.ContainsFunc(rows, func(row eventlog.Outcome) bool { return row.ID == id && row.Outcome == want })
+		})
+	})
+}
+
+func TestRig(t *testing.T) {
+	b := start(t)
+
+	t.Run("a task reaches the log, though the bucket is gone for a while", func(t *testing.T) {
+		buckets := s3.NewFromConfig(b.AWS())
+		_, err := buckets.DeleteBucket(t.Context(), &s3.DeleteBucketInput{Bucket: &b.Bucket})
+		check(t, err)
+		_, id := b.register(t, time.Second)
+		eventually(t, "the task to close", func() bool {
+			task, err := b.api.Task(t.Context(), id)
+			return err == nil && task.Outcome != ""
+		})
+		// The stream is held up at the task's first record, with its last behind.
+		_, err = buckets.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &b.Bucket})
+		check(t, err)
+		b.awaitOutcome(t, id, api.OutcomeExpired)
+		if b.Messages(id) == 0 {
+			t.Error("no message was counted")
+		}
+		task, err := b.api.Task(t.Context(), id)
+		check(t, err)
+		if got := task.History[0].Caller; got != localaws.Caller {
+			t.Errorf("the task was registered by %q, want %q", got, localaws.Caller)
+		}
+	})
+
+	t.Run("what it used is counted", func(t *testing.T) {
+		used := b.Usage()
+		sweeper := used.Functions["sweeper"]
+		// A registration, a cancel's transaction and the outcome, each with its index.
+		if used.WriteUnits < 2+6+2 || used.ReadUnits < 1 || used.QueueSends < 1 || used.QueuePolls < 2 || used.ObjectPuts < 2 ||
+			used.APIRequests < 2 || used.SecretReads < 1 || sweeper.Invocations < 2 || sweeper.GBSeconds == 0 || sweeper.LogBytes == 0 ||
+			len(sweeper.ColdStarts) == 0 || len(sweeper.ColdStarts) > sweeper.Invocations {
+			t.Errorf("one task, cancelled, used only %+v", used)
+		}
+	})
+
+	t.Run("a test chooses the caller", func(t *testing.T) {
+		const other = "arn:aws:sts::123456789012:assumed-role/orchestrator/session"
+		task, _, err := b.as(t, other, "").Register(t.Context(), api.Registration{Agent: "first", TaskID: "chosen"})
+		check(t, err)
+		if got := task.History[0].Caller; got != other {
+			t.Errorf("the task was registered by %q, want %q", got, other)
+		}
+		if _, err := b.as(t, "", "").Agents(t.Context()); err == nil || !strings.Contains(err.Error(), "403") {
+			t.Errorf("nobody got %v, want 403", err)
+		}
+	})
+
+	t.Run("only the template's routes are served", func(t *testing.T) {
+		for path, want := range map[string]int{"/healthz": http.StatusOK, "/v2/tasks": http.StatusNotFound} {
+			response, err := http.Get(b.URL + path)
+			check(t, err)
+			response.Body.Close()
+			if response.StatusCode != want {
+				t.Errorf("%s got %d, want %d", path, response.StatusCode, want)
+			}
+		}
+	})
+
+	t.Run("a batch that was killed comes back", func(t *testing.T) {
+		b.agent.HangAll(true)
+		task, id := b.register(t, time.Second)
+		eventually(t, "a look", func() bool { return len(task.Looks()) > 0 })
+		b.Kill()
+		b.agent.HangAll(false)
+		b.awaitOutcome(t, id, api.OutcomeExpired)
+	})
+
+	t.Run("a damaged item and an expired one reach the recorder", func(t *testing.T) {
+		b.SetFaults(localaws.Faults{DoubleMessages: true, DoubleRecords: true})
+		defer b.SetFaults(localaws.Faults{})
+		_, id := b.register(t, time.Hour)
+		_, err := dynamodb.NewFromConfig(b.AWS()).PutItem(t.Context(), &dynamodb.PutItemInput{
+			TableName: aws.String(b.Table),
+			Item: map[string]types.AttributeValue{
+				deployment.AttrID:     &types.AttributeValueMemberS{Value: "damaged"},
+				deployment.AttrRecord: &types.AttributeValueMemberS{Value: "{"},
+				deployment.AttrNews:   &types.AttributeValueMemberN{Value: "1"},
+			},
+		})
+		check(t, err)
+		check(t, b.Expire(t.Context(), id))
+		b.awaitOutcome(t, id, api.OutcomePurged)
+		eventually(t, "the damaged record", func() bool { return len(b.keys(t, "unreadable/")) > 0 })
+	})
+
+	t.Run("a deployment keeps the data, and ticks", func(t *testing.T) {
+		b.SetFaults(localaws.Faults{DropMessages: true})
+		task, err := b.agent.NewTask(t.Context(), sampleagent.Script{})
+		check(t, err)
+		overdue, _, err := b.api.Register(t.Context(), api.Registration{
+			Agent: "first", TaskID: task.ID, UsefulBy: time.Now().Add(-time.Hour), CreatedAt: time.Now().Add(-2 * time.Hour), AllowPast: true,
+		})
+		check(t, err)
+		// A tick leaves a task to its alarm until that is clearly late.
+		late := time.Now().Add(5 * time.Second)
+
+		if err := b.Deploy(t.Context(), writeConfig(t, "not a url", "")); err == nil || !strings.Contains(err.Error(), "useby.yaml:3") {
+			t.Errorf("got %v, want the line that is wrong", err)
+		}
+		eventually(t, "the alarm to be late", func() bool { return time.Now().After(late) })
+		if len(task.Looks()) > 0 {
+			t.Error("a message was delivered, not dropped")
+		}
+		check(t, b.Deploy(t.Context(), writeConfig(t, b.agent.URL, "  second: {url: "+b.agent.URL+"/second}\n")))
+		b.awaitOutcome(t, overdue.ID, api.OutcomeExpired)
+		agents, err := b.api.Agents(t.Context())
+		check(t, err)
+		if len(agents) != 2 {
+			t.Errorf("got the agents %v, want two", agents)
+		}
+	})
+
+	check(t, b.Refused())
+
+	t.Run("without one of its grants, the sweeper cannot cancel", func(t *testing.T) {
+		b.SetFaults(localaws.Faults{})
+		check(t, b.DeployWithout(t.Context(), writeConfig(t, b.agent.URL, ""), "dynamodb:ConditionCheckItem"))
+		task, _ := b.register(t, time.Second)
+		eventually(t, "a refusal", func() bool { return b.Refused() != nil })
+		want := "sweeper: the role does not allow dynamodb:ConditionCheckItem on arn:aws:dynamodb:us-east-1:123456789012:table/" + b.Table
+		if got := b.Refused().Error(); got != want || len(task.Cancels()) > 0 {
+			t.Errorf("got %q and the cancels %v, want %q and none", got, task.Cancels(), want)
+		}
+	})
+}

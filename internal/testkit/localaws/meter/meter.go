@@ -1,0 +1,107 @@
+// Package meter counts what AWS would charge for, from the calls that pass through it.
+package meter
+
+import (
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+
+	"github.com/useby/useby/internal/testkit/localaws/awscall"
+)
+
+// Counts holds what was used of each service, in the units that it is priced in.
+type Counts struct {
+	// ReadUnits and WriteUnits are DynamoDB's request units, its index's included.
+	ReadUnits  float64
+	WriteUnits int
+	// IndexWriteUnits is the index's share of WriteUnits.
+	IndexWriteUnits int
+	// TableBytes is how much the table's items have grown, and ObjectBytes how much was put in buckets.
+	TableBytes, ObjectBytes int
+	// QueueSends counts the functions' own requests to SQS. QueuePolls counts those
+	// that Lambda makes to fetch and delete a batch, but not its polls of an empty queue.
+	QueueSends, QueuePolls int
+	ObjectPuts             int
+	// BusEntries counts each 64 KB of an event as one.
+	BusEntries   int
+	TopicNotices int
+	SecretReads  int
+	APIRequests  int
+}
+
+// Meter is safe for concurrent use. Its zero value is ready.
+type Meter struct {
+	mu     sync.Mutex
+	counts Counts
+
+	// tabling is held through each call to DynamoDB, so that items changes in the
+	// order that the table does.
+	tabling sync.Mutex
+	items   map[string]stored
+}
+
+// Counts returns the totals so far.
+func (m *Meter) Counts() Counts {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.counts
+}
+
+// Add counts what no call shows.
+func (m *Meter) Add(add func(*Counts)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	add(&m.counts)
+}
+
+// Pass has the service answer a call. One that is not billed counts for nothing,
+// though the meter still learns from it what the table holds.
+func (m *Meter) Pass(w http.ResponseWriter, r *http.Request, call awscall.Call, service http.Handler, billed bool) {
+	if !strings.HasPrefix(call.Name, "dynamodb:") {
+		if billed {
+			m.Add(func(c *Counts) { c.add(call) })
+		}
+		service.ServeHTTP(w, r)
+		return
+	}
+	reply := httptest.NewRecorder()
+	m.tabling.Lock()
+	service.ServeHTTP(reply, r)
+	m.Add(func(c *Counts) {
+		if !billed {
+			c = new(Counts)
+		}
+		m.addUnits(c, call, reply.Code == http.StatusOK, reply.Body.Bytes())
+	})
+	m.tabling.Unlock()
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	_, _ = reply.Body.WriteTo(w) // A failure here means that the caller has gone.
+}
+
+func (c *Counts) add(call awscall.Call) {
+	const chunk = 64 << 10
+	switch {
+	case strings.HasPrefix(call.Name, "sqs:"):
+		c.QueueSends += chunks(len(call.Body), chunk)
+	case call.Name == "s3:PutObject":
+		c.ObjectPuts++
+		c.ObjectBytes += len(call.Body)
+	case call.Name == "sns:Publish":
+		c.TopicNotices++
+	case call.Name == "secretsmanager:GetSecretValue":
+		c.SecretReads++
+	case call.Name == "events:PutEvents":
+		var in struct{ Entries []struct{ Detail string } }
+		_ = json.Unmarshal(call.Body, &in) // EventBridge would refuse it, for nothing.
+		for _, entry := range in.Entries {
+			c.BusEntries += chunks(len(entry.Detail), chunk)
+		}
+	}
+}
+
+// chunks rounds up, and even nothing is charged as one.
+func chunks(size, each int) int { return max((size+each-1)/each, 1) }

@@ -1,0 +1,147 @@
+package localaws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-lambda-go/events"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/useby/useby/internal/testkit/localaws/lambda"
+	"github.com/useby/useby/internal/testkit/localaws/meter"
+	"github.com/useby/useby/internal/testkit/localaws/moto"
+	"github.com/useby/useby/internal/testkit/localaws/template"
+)
+
+// queueReader stands in for the mapping from a queue to a function.
+type queueReader struct {
+	rig       *Rig
+	client    *sqs.Client
+	function  *lambda.Function
+	mapping   mappingProperties
+	name, url string
+	// visibility is the queue's visibility timeout, in seconds.
+	visibility int32
+}
+
+func (d *deployer) queueMapping(ctx context.Context, f *lambda.Function, p mappingProperties) (trigger, error) {
+	if p.MaximumBatchingWindowInSeconds != 0 || p.FilterCriteria.Filters != nil {
+		return nil, errors.New("the rig knows no batch window or filter on a queue")
+	}
+	name := lastPart(p.EventSourceArn)
+	id := d.queueID(name)
+	queue, err := properties[queueProperties](ctx, d, id)
+	q := &queueReader{
+		rig: d.Rig, client: sqs.NewFromConfig(d.moto.Config()), function: f, mapping: p,
+		name: name, url: d.resources[id][template.Ref], visibility: queue.visibility(),
+	}
+	return q.run, err
+}
+
+func (q *queueReader) run(ctx context.Context) {
+	bell := q.rig.traffic.listen(ctx, q.name)
+	for ctx.Err() == nil {
+		if more := q.receive(); !more {
+			bell.wait(ctx)
+		}
+	}
+}
+
+// receive sets one batch on its way, and reports whether more may be waiting. Only
+// Close cuts it short: a deployment must not strand messages that were received.
+func (q *queueReader) receive() (more bool) {
+	ctx, size := q.rig.life, cmp.Or(q.mapping.BatchSize, 10)
+	out, err := q.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
+		QueueUrl:                    &q.url,
+		MaxNumberOfMessages:         size,
+		VisibilityTimeout:           q.visibility,
+		MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameAll},
+	})
+	if err != nil {
+		q.rig.report(ctx, "reading "+q.name, err)
+		return false
+	}
+	if len(out.Messages) > 0 {
+		q.rig.meter.Add(func(c *meter.Counts) { c.QueuePolls++ })
+		q.rig.work.Go(func() {
+			if err := q.settle(ctx, out.Messages, q.deliver(ctx, out.Messages)); err != nil {
+				q.rig.report(ctx, "settling messages from "+q.name, err)
+			}
+		})
+	}
+	return len(out.Messages) == int(size)
+}
+
+// deliver returns the ids of the messages that failed.
+func (q *queueReader) deliver(ctx context.Context, messages []types.Message) []string {
+	switch faults := q.rig.faults.Load(); {
+	case faults.DropMessages:
+		return nil
+	case faults.DoubleMessages:
+		q.rig.work.Go(func() { q.invoke(ctx, messages) })
+	}
+	return q.invoke(ctx, messages)
+}
+
+func (q *queueReader) invoke(ctx context.Context, messages []types.Message) (failed []string) {
+	var event events.SQSEvent
+	var ids []string
+	for _, m := range messages {
+		ids = append(ids, *m.MessageId)
+		event.Records = append(event.Records, events.SQSMessage{
+			MessageId:         *m.MessageId,
+			ReceiptHandle:     *m.ReceiptHandle,
+			Body:              *m.Body,
+			Md5OfBody:         aws.ToString(m.MD5OfBody),
+			Attributes:        m.Attributes,
+			MessageAttributes: map[string]events.SQSMessageAttribute{},
+			EventSourceARN:    q.mapping.EventSourceArn,
+			EventSource:       "aws:sqs",
+			AWSRegion:         moto.Region,
+		})
+	}
+	failed, err := invokeBatch(ctx, q.function, q.mapping, event, ids)
+	if err != nil {
+		q.rig.report(ctx, "a batch from "+q.name, err)
+	}
+	return failed
+}
+
+// settle deletes the messages that were handled, and sees that the others come back.
+func (q *queueReader) settle(ctx context.Context, messages []types.Message, failed []string) error {
+	var handled []types.DeleteMessageBatchRequestEntry
+	for i, m := range messages {
+		if !slices.Contains(failed, *m.MessageId) {
+			handled = append(handled, types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: m.ReceiptHandle})
+		} else if err := q.bringBack(ctx, m); err != nil {
+			return err
+		}
+	}
+	if handled == nil {
+		return nil
+	}
+	q.rig.meter.Add(func(c *meter.Counts) { c.QueuePolls++ })
+	_, err := q.client.DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{QueueUrl: &q.url, Entries: handled})
+	return err
+}
+
+// bringBack shortens the wait only once a message has failed. A short timeout from
+// the start would also repeat the messages of an invocation that is merely slow.
+// A wait that the function chose for itself stands.
+func (q *queueReader) bringBack(ctx context.Context, m types.Message) error {
+	seconds := int32((q.rig.options.Visibility + time.Second - 1) / time.Second)
+	if _, chosen := q.rig.traffic.postponed.LoadAndDelete(*m.ReceiptHandle); chosen || seconds == 0 {
+		return nil
+	}
+	_, err := q.client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
+		QueueUrl: &q.url, ReceiptHandle: m.ReceiptHandle, VisibilityTimeout: seconds,
+	})
+	q.rig.traffic.ring(q.name, time.Duration(seconds)*time.Second)
+	return err
+}

@@ -1,0 +1,200 @@
+package sam
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/testkit/localaws"
+)
+
+const samples = "../../../../events/"
+
+var (
+	stopStack = func() {}
+	stack     = sync.OnceValues(func() (*localaws.Bare, error) {
+		bare, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "testdata/useby.yaml", URL: URL})
+		if err == nil {
+			stopStack = bare.Close
+		}
+		return bare, err
+	})
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// programs returns a folder of shell scripts, by their names.
+func programs(t *testing.T, scripts map[string]string) string {
+	dir := t.TempDir()
+	for name, script := range scripts {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
+	}
+	return dir
+}
+
+// runner has the stand-in for SAM, and a Docker on this system whose bridge is loopback.
+func runner(t *testing.T, system string, out io.Writer) Runner {
+	bare, err := stack()
+	must(t, err)
+	self, err := os.Executable()
+	must(t, err)
+	dir := programs(t, map[string]string{"docker": `if [ "$1" = info ]; then echo ` + system + `; else echo "::1 127.0.0.1 "; fi`})
+	must(t, os.Symlink(self, filepath.Join(dir, "sam")))
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	// Where temporary files cannot be run, the search would go on to the real programs.
+	for _, name := range []string{"docker", "sam"} {
+		if found, err := exec.LookPath(name); found != filepath.Join(dir, name) {
+			t.Fatalf("the stand-in for %s cannot be run from %s: found %q, %v", name, dir, found, err)
+		}
+	}
+	return Runner{Stack: bare, Out: out, Err: t.Output(), Build: func(_ context.Context, _, output string) error { return os.WriteFile(output, nil, 0o755) }}
+}
+
+func logged(t *testing.T, bare *localaws.Bare, prefix string) int {
+	client := s3.NewFromConfig(bare.Moto.Config())
+	listed, err := client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: new(bare.Functions["recorder"].Environment[deployment.EnvLogBucket]), Prefix: &prefix})
+	must(t, err)
+	return len(listed.Contents)
+}
+
+func TestInvoke(t *testing.T) {
+	// Without a container, the stand-in's function reaches the relay only by its address.
+	system = "linux"
+	var out strings.Builder
+	r := runner(t, "Debian", &out)
+	r.Build = func(ctx context.Context, function, output string) error {
+		spec, err := r.Stack.Spec(ctx, function)
+		if err != nil {
+			return err
+		}
+		return os.Link(filepath.Join(spec.Dir, "bootstrap"), output)
+	}
+	t.Setenv("AWS_SESSION_TOKEN", "the-users-own")
+	t.Setenv(deployment.EnvTable, "the-users-own")
+	before, err := os.ReadFile(r.Stack.Template)
+	must(t, err)
+
+	must(t, r.Invoke(t.Context(), samples+"register.json"))
+	must(t, r.Invoke(t.Context(), samples+"stream-close.json"))
+	if got := out.String(); !strings.Contains(got, `"statusCode":201`) || strings.Count(got, `{"batchItemFailures":[]}`) != 2 || strings.Contains(got, "the-users-own") {
+		t.Errorf("SAM printed:\n%s", got)
+	}
+	table := r.Stack.Functions["register"].Environment[deployment.EnvTable]
+	items, err := dynamodb.NewFromConfig(r.Stack.Moto.Config()).Scan(t.Context(), &dynamodb.ScanInput{TableName: &table})
+	must(t, err)
+	if outcomes := logged(t, r.Stack, "outcomes/"); items.Count != 1 || outcomes != 1 {
+		t.Errorf("there are %d tasks and %d files of outcomes, want one of each", items.Count, outcomes)
+	}
+
+	after, _ := os.ReadFile(r.Stack.Template)
+	if left, _ := filepath.Glob(filepath.Join(filepath.Dir(r.Stack.Template), "sam-*")); left != nil || string(after) != string(before) {
+		t.Errorf("the synthesised files were changed, or these were left among them: %q", left)
+	}
+}
+
+func TestTheAPIIsStoppedGently(t *testing.T) {
+	printed, out := io.Pipe()
+	r := runner(t, "Docker Desktop", out)
+	ctx, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() { out.CloseWithError(r.API(ctx)) }()
+
+	lines := bufio.NewReader(printed)
+	first, err := lines.ReadString('\n')
+	must(t, err)
+	stop()
+	rest, err := io.ReadAll(lines)
+	must(t, err)
+	if !strings.Contains(first, ".host.docker.internal:host-gateway") || string(rest) != "removed the containers\n" {
+		t.Errorf("SAM printed %q and then %q", first, rest)
+	}
+}
+
+func TestTheRelayOfDockerDesktop(t *testing.T) {
+	bare := runner(t, "Docker Desktop", nil).Stack
+	link, err := openRelay(t.Context(), bare)
+	must(t, err)
+	defer link.close()
+	put := func(key string) error {
+		// This dialer is Docker Desktop, which leads the names that it knows to loopback.
+		transport := &http.Transport{DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+			host, port, _ := net.SplitHostPort(address)
+			if link.flags[1] != host+":host-gateway" {
+				t.Errorf("a container could not resolve %s, given %q", host, link.flags)
+			}
+			return net.Dial("tcp", "127.0.0.1:"+port)
+		}}
+		_, err := s3.NewFromConfig(aws.Config{
+			Region: "us-east-1", BaseEndpoint: &link.endpoint, HTTPClient: &http.Client{Transport: transport},
+			Credentials: credentials.NewStaticCredentialsProvider(key, "local", ""),
+		}).PutObject(t.Context(), &s3.PutObjectInput{
+			Bucket: new(bare.Functions["recorder"].Environment[deployment.EnvLogBucket]), Key: new("relayed/dt=1/" + key), Body: strings.NewReader("row"),
+		})
+		return err
+	}
+	must(t, put(link.key))
+	if err := put("another"); err == nil || logged(t, bare, "relayed/dt=1/") != 1 {
+		t.Errorf("with another key the call gave %v, and there are %d files", err, logged(t, bare, "relayed/dt=1/"))
+	}
+}
+
+func TestTriggered(t *testing.T) {
+	for file, want := range map[string]string{
+		samples + "list.json":            "register",
+		samples + "schedule.json":        "sweeper",
+		samples + "alarm.json":           "sweeper",
+		samples + "delivery.json":        "notifier",
+		samples + "stream-escalate.json": "recorder notifier",
+		"../../../../cdk.json":           "events/ has a sample of each",
+		"testdata/useby.yaml":            "is not an event",
+	} {
+		functions, err := Triggered(file)
+		if strings.Join(functions, " ") != want && (err == nil || !strings.Contains(err.Error(), want)) {
+			t.Errorf("%s: got %q and %v, want %q", file, functions, err, want)
+		}
+	}
+}
+
+func TestTheScriptNamesWhatIsMissing(t *testing.T) {
+	bash, err := exec.LookPath("bash")
+	must(t, err)
+	for _, c := range []struct {
+		programs map[string]string
+		args     []string
+		want     []string
+	}{
+		{nil, []string{"api", "useby.yaml", "useby"}, []string{"SAM CLI is missing: install it from https://", "Docker is missing", "make local-aws"}},
+		{map[string]string{"sam": "", "docker": "exit 1"}, []string{"api", "useby.yaml", "useby"}, []string{"Docker does not answer"}},
+		{nil, []string{"invoke", "useby.yaml", "useby", ""}, []string{"Which event? Name one"}},
+		{nil, []string{"invoke", "useby.yaml", "useby", "no such.json"}, []string{"There is no file no such.json"}},
+		{nil, nil, []string{"usage:"}},
+	} {
+		cmd := exec.Command(bash, append([]string{"../../../../scripts/sam"}, c.args...)...)
+		cmd.Env = []string{"PATH=" + programs(t, c.programs)}
+		out, err := cmd.CombinedOutput()
+		for _, want := range c.want {
+			if err == nil || !strings.Contains(string(out), want) {
+				t.Errorf("%q gave %v, and %q is not in:\n%s", c.args, err, want, out)
+			}
+		}
+	}
+}

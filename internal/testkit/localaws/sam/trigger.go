@@ -1,0 +1,40 @@
+package sam
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/useby/useby/internal/aws/sqsdelivery"
+)
+
+// Triggered returns the functions that the event in a file would go to on AWS.
+func Triggered(file string) ([]string, error) {
+	content, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	var event struct {
+		RawPath    string
+		DetailType string `json:"detail-type"`
+		Records    []struct{ EventSource, EventSourceARN string }
+	}
+	if err := json.Unmarshal(content, &event); err != nil {
+		return nil, fmt.Errorf("%s is not an event: %w", file, err)
+	}
+	switch {
+	case event.RawPath != "":
+		return []string{"register"}, nil
+	case event.DetailType == "Scheduled Event":
+		return []string{"sweeper"}, nil
+	case len(event.Records) == 0:
+	case event.Records[0].EventSource == "aws:dynamodb":
+		return []string{"recorder", "notifier"}, nil
+	case event.Records[0].EventSource != "aws:sqs":
+	case sqsdelivery.Destination(event.Records[0].EventSourceARN) != "":
+		return []string{"notifier"}, nil
+	default:
+		return []string{"sweeper"}, nil
+	}
+	return nil, fmt.Errorf("%s is not from the API, the schedule, a queue or the table's stream; events/ has a sample of each", file)
+}
