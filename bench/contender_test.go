@@ -61,8 +61,8 @@ func startFloor(b *testing.B, configuration string) registrar {
 				return // The task is then missed among the cancels.
 			}
 			defer line.Close()
-			if _, fault := line.GetTask(ctx, sweep.Ref{TaskID: reg.TaskID}); fault == nil {
-				_, _ = line.CancelTask(ctx, sweep.Ref{TaskID: reg.TaskID}, sweep.Why{Clock: "ttl", Reason: "passed its usefulBy time"})
+			if _, fault := line.GetTask(ctx, sweep.TaskRef{TaskID: reg.TaskID}); fault == nil {
+				_, _ = line.CancelTask(ctx, sweep.TaskRef{TaskID: reg.TaskID}, sweep.CancelReason{Clock: "ttl", Reason: "passed its usefulBy time"})
 			}
 		})
 		return nil

@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/internal/testkit/testbed"
@@ -133,12 +134,12 @@ func waitingTask(taskID string, from task.Time) (*task.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Sweep(task.Look{Began: seen, At: seen, Sight: task.Sight{State: api.StateAuthRequired}}, task.Facts{})
-	if r.Due = due; r.SweepAt() <= from {
-		r.Alarm = due
+	r.Sweep(task.Look{Began: seen, At: seen, Snapshot: task.Snapshot{State: api.StateAuthRequired}}, task.Facts{})
+	if r.Due = due; store.SweepAt(r) <= from {
+		r.WakeupFor = due
 	}
 	// Its events were logged long ago.
-	r.Stored(0)
+	store.MarkSaved(r, 0)
 	return r, nil
 }
 

@@ -13,7 +13,8 @@ import (
 
 	"github.com/useby/useby/internal/aws/dynamo"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 )
@@ -29,9 +30,9 @@ func BenchmarkSweepReads(b *testing.B) {
 	// Tasks go straight into the table, with no alarms: some as if tomorrow, and some as if so long
 	// ago that even a routine look's alarm is overdue.
 	registerAt := func(offset time.Duration, jobs []*job) {
-		c := control.New(parseConfig(b, configFor(a)), &ledger.Ledger{
-			Store: dynamo.New(dynamodb.NewFromConfig(r.AWS()), r.Table), Alarms: noAlarms{}, Clock: shiftedClock{offset: offset}, Log: slog.Default(),
-		})
+		clock := shiftedClock{offset: offset}
+		tasks := store.NewTasks(dynamo.New(dynamodb.NewFromConfig(r.AWS()), r.Table), noWakeups{}, clock, slog.Default())
+		c := control.New(parseConfig(b, configFor(a)), tasks, clock, slog.Default())
 		for _, j := range jobs {
 			check(b, c.Register(b.Context(), api.Registration{Agent: j.agent, TaskID: j.ID}).Err)
 		}
@@ -59,12 +60,12 @@ func BenchmarkSweepReads(b *testing.B) {
 	}
 }
 
-type noAlarms struct{}
+type noWakeups struct{}
 
-func (noAlarms) Set(context.Context, ledger.Alarm) error { return nil }
+func (noWakeups) Schedule(context.Context, store.Wakeup) error { return nil }
 
 type shiftedClock struct {
-	ledger.SystemClock
+	wallclock.System
 	offset time.Duration
 }
 

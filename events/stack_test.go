@@ -24,6 +24,7 @@ import (
 	"github.com/useby/useby/internal/aws/dynamo"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/testkit/localaws"
 	"github.com/useby/useby/internal/testkit/localaws/awscall"
 	"github.com/useby/useby/internal/testkit/localaws/lambda"
@@ -110,7 +111,7 @@ func (s *stack) empty(t *testing.T) {
 // traces takes away what the functions have left, and returns a line for each thing.
 func (s *stack) traces(t *testing.T) (lines string) {
 	if r, err := s.store.Get(t.Context(), id); err == nil {
-		lines += "\nlooked: " + r.View().LastError
+		lines += "\nlooked: " + taskview.Of(r).LastError
 	}
 	for len(s.posts) > 0 {
 		lines += "\nposted: " + string(<-s.posts)

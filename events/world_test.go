@@ -18,10 +18,10 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/internal/local/logfolder"
@@ -64,11 +64,11 @@ func newWorld(t *testing.T, event []byte) *world {
 	t.Cleanup(func() { must(t, w.store.Close()) })
 
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	l := &ledger.Ledger{Store: w.store, Alarms: w, Clock: w, Log: log}
+	tasks := store.NewTasks(w.store, w, w, log)
 	pool := agent.New(cfg.Agents, agent.Options{Now: w.Now})
 	agents := alias{Agents: pool, actual: w.remote.ID}
-	w.register = lambda.NewHandler(register.New(httpapi.New(control.New(cfg, l), log)))
-	w.sweeper = lambda.NewHandler(sweeper.New(sweep.New(l, agents), adopt.New(cfg, l, pool), cfg, log))
+	w.register = lambda.NewHandler(register.New(httpapi.New(control.New(cfg, tasks, w, log), log)))
+	w.sweeper = lambda.NewHandler(sweeper.New(sweep.New(tasks, agents, w, log), adopt.New(cfg, tasks, pool, w, log), cfg, log))
 	w.recorder = lambda.NewHandler(recorder.New(logfolder.Bucket(w.logs), w, log))
 	return w
 }
@@ -82,7 +82,7 @@ func (w *world) SleepUntil(_ context.Context, t time.Time) error {
 	return nil
 }
 
-func (*world) Set(context.Context, ledger.Alarm) error { return nil }
+func (*world) Schedule(context.Context, store.Wakeup) error { return nil }
 
 // seed stores the samples' task, with its next look at its deadline.
 func (w *world) seed(t *testing.T) { seed(t, w.store) }
@@ -99,7 +99,7 @@ func (w *world) task(t *testing.T) api.Task {
 	t.Helper()
 	r, err := w.store.Get(t.Context(), id)
 	must(t, err)
-	return r.View()
+	return taskview.Of(r)
 }
 
 func (w *world) wantExpired(t *testing.T) {
@@ -118,21 +118,21 @@ func invoke(t *testing.T, handler lambda.Handler, event []byte) string {
 // alias lets the samples' task id stand for the one that the agent made up.
 type alias struct {
 	sweep.Agents
-	sweep.Line
+	sweep.Session
 	actual string
 }
 
-func (a alias) Open(ctx context.Context, name string, urgent bool) (line sweep.Line, err error) {
-	a.Line, err = a.Agents.Open(ctx, name, urgent)
+func (a alias) Open(ctx context.Context, name string, urgent bool) (line sweep.Session, err error) {
+	a.Session, err = a.Agents.Open(ctx, name, urgent)
 	return a, err
 }
 
-func (a alias) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+func (a alias) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
 	ref.TaskID = strings.Replace(ref.TaskID, taskID, a.actual, 1)
-	return a.Line.GetTask(ctx, ref)
+	return a.Session.GetTask(ctx, ref)
 }
 
-func (a alias) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
+func (a alias) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
 	ref.TaskID = strings.Replace(ref.TaskID, taskID, a.actual, 1)
-	return a.Line.CancelTask(ctx, ref, why)
+	return a.Session.CancelTask(ctx, ref, why)
 }

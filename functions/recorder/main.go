@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/aws/lambdafn/recorder"
 	"github.com/useby/useby/internal/aws/s3log"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
 func main() { lambdafn.Start(build) }
@@ -21,5 +21,5 @@ func build(cloud aws.Config, log *slog.Logger) (recorder.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return recorder.New(s3log.New(s3.NewFromConfig(cloud), bucket), ledger.SystemClock{}, log), nil
+	return recorder.New(s3log.New(s3.NewFromConfig(cloud), bucket), wallclock.System{}, log), nil
 }

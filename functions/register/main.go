@@ -10,15 +10,16 @@ import (
 	"github.com/useby/useby/internal/aws/lambdafn/register"
 	"github.com/useby/useby/internal/aws/lambdafn/wiring"
 	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/httpapi"
 )
 
 func main() { lambdafn.Start(build) }
 
 func build(cloud aws.Config, log *slog.Logger) (register.Handler, error) {
-	cfg, ledger, err := wiring.Load(cloud, log)
+	cfg, tasks, err := wiring.Load(cloud, log)
 	if err != nil {
 		return nil, err
 	}
-	return register.New(httpapi.New(control.New(cfg, ledger), log)), nil
+	return register.New(httpapi.New(control.New(cfg, tasks, wallclock.System{}, log), log)), nil
 }

@@ -16,12 +16,13 @@ import (
 	"github.com/useby/useby/internal/aws/secretsmanager"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
 func main() { lambdafn.Start(build) }
 
 func build(cloud aws.Config, log *slog.Logger) (sweeper.Handler, error) {
-	cfg, ledger, err := wiring.Load(cloud, log)
+	cfg, tasks, err := wiring.Load(cloud, log)
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,7 @@ func build(cloud aws.Config, log *slog.Logger) (sweeper.Handler, error) {
 		Secrets: secretsmanager.New(cloud),
 		AWS:     func(context.Context) (aws.Config, error) { return cloud, nil },
 	})
-	core := sweep.New(ledger, agents)
+	core := sweep.New(tasks, agents, wallclock.System{}, log)
 	core.Metrics = lambdafn.Metrics(log)
-	return sweeper.New(core, adopt.New(cfg, ledger, agents), cfg, log), nil
+	return sweeper.New(core, adopt.New(cfg, tasks, agents, wallclock.System{}, log), cfg, log), nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/metrics"
 )
 
 const runbook = "https://" + module + "/blob/main/docs/runbook.md"
@@ -34,13 +34,13 @@ func (u *Useby) alarmSpecs() []alarmSpec {
 	return []alarmSpec{{
 		name:      "stalled-sweeper",
 		meaning:   "No scheduled sweep has succeeded for five minutes, so deadlines may pass unenforced.",
-		metric:    own.metric(deployment.MetricSweeps, sum).With(&awscloudwatch.MetricOptions{Period: seconds(time.Minute)}),
+		metric:    own.metric(metrics.Sweeps, sum).With(&awscloudwatch.MetricOptions{Period: seconds(time.Minute)}),
 		heartbeat: true,
 		lasting:   true,
 	}, {
 		name:    "late-cancels",
 		meaning: "Cancels are being sent more than a minute after their deadlines.",
-		metric:  own.metric(deployment.MetricCancelLag, "p99"),
+		metric:  own.metric(metrics.CancelLag, "p99"),
 		above:   time.Minute.Milliseconds(),
 	}, {
 		name:    "expiry-spike",
@@ -50,8 +50,8 @@ func (u *Useby) alarmSpecs() []alarmSpec {
 			Expression: jsii.String("IF(expired >= 10, 100 * expired / closed, 0)"),
 			Period:     seconds(metricPeriod),
 			UsingMetrics: &map[string]awscloudwatch.IMetric{
-				"expired": own.metric(deployment.MetricExpired, sum),
-				"closed":  own.metric(deployment.MetricClosed, sum),
+				"expired": own.metric(metrics.Expired, sum),
+				"closed":  own.metric(metrics.Closed, sum),
 			},
 		}),
 		above: 25,

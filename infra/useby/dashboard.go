@@ -8,7 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 	"github.com/aws/jsii-runtime-go"
 
-	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/metrics"
 )
 
 // dashboardWidth is the width of CloudWatch's grid, which holds three graphs.
@@ -34,25 +34,25 @@ func (u *Useby) addDashboard() {
 
 	own := u.own()
 	api := source{"AWS/ApiGateway", map[string]*string{"ApiId": u.API.ApiId()}}
-	oldest := "ApproximateAgeOfOldestMessage"
+	const oldest = "ApproximateAgeOfOldestMessage"
 	dashboard.AddWidgets(
 		graph("Tasks closed",
-			line("closed", own.metric(deployment.MetricClosed, sum)),
-			line("expired", own.metric(deployment.MetricExpired, sum))),
+			line("closed", own.metric(metrics.Closed, sum)),
+			line("expired", own.metric(metrics.Expired, sum))),
 		graph("From deadline to cancel, in ms",
-			line("median", own.metric(deployment.MetricCancelLag, "p50")),
-			line("p99", own.metric(deployment.MetricCancelLag, "p99")),
-			line("worst", own.metric(deployment.MetricCancelLag, maximum))),
+			line("median", own.metric(metrics.CancelLag, "p50")),
+			line("p99", own.metric(metrics.CancelLag, "p99")),
+			line("worst", own.metric(metrics.CancelLag, maximum))),
 		graph("Sweeps and failed looks",
-			line("scheduled sweeps", own.metric(deployment.MetricSweeps, sum)),
-			line("failed looks", own.metric(deployment.MetricFailedLooks, sum))),
+			line("scheduled sweeps", own.metric(metrics.Sweeps, sum)),
+			line("failed looks", own.metric(metrics.FailedLooks, sum))),
 	)
 	dashboard.AddWidgets(
 		graph("API requests",
 			line("all", api.metric("Count", sum)), line("4xx", api.metric("4xx", sum)), line("5xx", api.metric("5xx", sum))),
 		graph("Oldest message for the sweeper, in s",
-			line("deadlines", ofQueue(u.wakeUps.deadlines).metric(oldest, maximum)),
-			line("looks", ofQueue(u.wakeUps.looks).metric(oldest, maximum))),
+			line("deadlines", ofQueue(u.wakeUps.deadlines).metric(metrics.Name(oldest), maximum)),
+			line("looks", ofQueue(u.wakeUps.looks).metric(metrics.Name(oldest), maximum))),
 		graph("Stream lag, in ms", u.functionLines("IteratorAge", maximum, recorder, notifier)...),
 	)
 	all := []string{register, sweeper, recorder, notifier}
@@ -74,7 +74,7 @@ func (u *Useby) addDashboard() {
 
 func (u *Useby) functionLines(metric, statistic string, functions ...string) (lines []awscloudwatch.IMetric) {
 	for _, name := range functions {
-		lines = append(lines, line(name, u.ofFunction(name).metric(metric, statistic)))
+		lines = append(lines, line(name, u.ofFunction(name).metric(metrics.Name(metric), statistic)))
 	}
 	return lines
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 
 	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/metrics"
 )
 
 // metricPeriod is how long a metric is gathered for, unless it says otherwise.
@@ -25,9 +26,9 @@ type source struct {
 	dimensions map[string]*string
 }
 
-func (s source) metric(name, statistic string) awscloudwatch.Metric {
+func (s source) metric(name metrics.Name, statistic string) awscloudwatch.Metric {
 	return awscloudwatch.NewMetric(&awscloudwatch.MetricProps{
-		Namespace: &s.namespace, DimensionsMap: &s.dimensions, MetricName: &name, Statistic: &statistic, Period: seconds(metricPeriod),
+		Namespace: &s.namespace, DimensionsMap: &s.dimensions, MetricName: new(string(name)), Statistic: &statistic, Period: seconds(metricPeriod),
 	})
 }
 

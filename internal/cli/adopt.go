@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/cli/survey"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/humanize"
@@ -73,7 +73,7 @@ func (a *adoption) run(ctx context.Context, args []string) error {
 	if !known {
 		return fmt.Errorf("%s has no agent %q; %s", a.path, args[0], humanize.Hint(args[0], slices.Sorted(maps.Keys(cfg.Agents))))
 	}
-	if err := adopt.CheckAlone(cfg.Agents, settings.Name); err != nil {
+	if err := survey.CheckAlone(cfg.Agents, settings.Name); err != nil {
 		return err
 	}
 	p := cfg.Policies[settings.Policy]
@@ -84,11 +84,11 @@ func (a *adoption) run(ctx context.Context, args []string) error {
 		}
 	}
 
-	survey, err := a.survey(ctx, cfg, settings)
+	found, err := a.survey(ctx, cfg, settings)
 	if err != nil {
 		return err
 	}
-	chosen := view.count(survey, a.olderThan, a.now())
+	chosen := view.count(found, a.olderThan, a.now())
 	if !a.asJSON {
 		a.preview(view)
 	}
@@ -124,7 +124,7 @@ func (a *adoption) inForce(ctx context.Context, cfg *config.Config, settings con
 	for _, other := range agents {
 		// Only the file can show that two agents at one url have different tasks.
 		if inFile := cfg.Agents[other.Name]; sameURL(other) && !sameURL(api.Agent{URL: inFile.URL}) {
-			return p, false, fmt.Errorf("in the running useby, %w", adopt.SharedTasks(settings.Name, other.Name))
+			return p, false, fmt.Errorf("in the running useby, %w", survey.SharedTasks(settings.Name, other.Name))
 		}
 	}
 	policies, err := a.api.Policies(ctx)
@@ -141,35 +141,35 @@ func (a *adoption) inForce(ctx context.Context, cfg *config.Config, settings con
 
 // survey finds every task before any is adopted, so that a list that fails halfway
 // changes nothing.
-func (a *adoption) survey(ctx context.Context, cfg *config.Config, settings config.Agent) (adopt.Survey, error) {
+func (a *adoption) survey(ctx context.Context, cfg *config.Config, settings config.Agent) (survey.Result, error) {
 	pool, err := a.calls.pool(ctx, cfg)
 	if err != nil {
-		return adopt.Survey{}, err
+		return survey.Result{}, err
 	}
 	defer pool.Close()
 	defer a.err.status("")
 	if a.ids != "" {
 		ids, err := a.readIDs(ctx, a.ids)
 		if err != nil {
-			return adopt.Survey{}, err
+			return survey.Result{}, err
 		}
-		return adopt.LookUp(ctx, pool, settings, ids, func(done int) { a.err.progress(done, len(ids), 0) })
+		return survey.LookUp(ctx, pool, settings, ids, func(done int) { a.err.progress(done, len(ids), 0) })
 	}
-	survey, err := adopt.List(ctx, pool, settings, func(found int) {
-		a.err.status(a.err.paint(dim, "Found "+humanize.Count(found, "task")+"…"))
+	found, err := survey.List(ctx, pool, settings, func(n int) {
+		a.err.status(a.err.paint(dim, "Found "+humanize.Count(n, "task")+"…"))
 	})
 	if errors.Is(err, adopt.ErrNothingShown) {
 		// The agent may just be new.
 		a.err.say(yellow, "Note: %v.", err)
-		return survey, nil
+		return found, nil
 	}
-	return survey, err
+	return found, err
 }
 
-func (a *adoption) register(ctx context.Context, view *adoptionView, tasks []agent.Listed) error {
+func (a *adoption) register(ctx context.Context, view *adoptionView, tasks []adopt.Listed) error {
 	view.Applied = true
 	for _, id := range view.Unknown {
-		view.Failures = append(view.Failures, adopt.Failure{TaskID: id, Error: "the agent has no such task, or hides it from this credential"})
+		view.Failures = append(view.Failures, survey.Failure{TaskID: id, Error: "the agent has no such task, or hides it from this credential"})
 	}
 	entries := make([]entry, len(tasks))
 	for i, t := range tasks {
@@ -179,7 +179,7 @@ func (a *adoption) register(ctx context.Context, view *adoptionView, tasks []age
 	for i, result := range results {
 		switch {
 		case result.Error != nil:
-			view.Failures = append(view.Failures, adopt.Failure{TaskID: tasks[i].TaskID, Error: result.Error.Error()})
+			view.Failures = append(view.Failures, survey.Failure{TaskID: tasks[i].TaskID, Error: result.Error.Error()})
 		case result.Status == http.StatusCreated:
 			view.Adopted++
 		default:

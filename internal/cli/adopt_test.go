@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/cli/survey"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/task"
@@ -191,9 +191,9 @@ func TestAgentsShowsTheLatestPass(t *testing.T) {
 
 func TestTasksAreCountedByTheAgeOfTheirStatus(t *testing.T) {
 	now := time.Now().Truncate(time.Second)
-	survey := adopt.Survey{Open: []agent.Listed{{Sight: task.Sight{State: api.StateWorking}}}}
+	survey := survey.Result{Open: []adopt.Listed{{Snapshot: task.Snapshot{State: api.StateWorking}}}}
 	for _, hours := range []time.Duration{-5, 1, 23, 24, 167, 168} {
-		survey.Open = append(survey.Open, agent.Listed{Sight: task.Sight{State: api.StateWorking, Stamp: task.At(now.Add(-hours * time.Hour))}})
+		survey.Open = append(survey.Open, adopt.Listed{Snapshot: task.Snapshot{State: api.StateWorking, Timestamp: task.At(now.Add(-hours * time.Hour))}})
 	}
 	var all, old adoptionView
 	if chosen := all.count(survey, 0, now); len(chosen) != 7 || all.States[0].Ages != (ages{Hour: 1, Day: 2, Week: 2, Older: 1, Undated: 1}) {
@@ -230,13 +230,13 @@ func TestTheForecastIsWhatTheClocksDo(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var cancelled task.Span
+		var cancelled task.Duration
 		for now := adopted; r.Open() && cancelled == 0; now = r.Due {
-			if r.Sweep(task.Look{Began: now, At: now, Sight: task.Sight{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Wait {
+			if r.Sweep(task.Look{Began: now, At: now, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save {
 				cancelled = now.Sub(adopted)
 			}
 		}
-		if cancelled != task.SpanOf(forecast.cancel) {
+		if cancelled != task.DurationOf(forecast.cancel) {
 			t.Errorf("%s: the rules cancel after %s, and the forecast after %s", source, cancelled, forecast.cancel)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/cli/survey"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -22,10 +22,10 @@ type adoptionView struct {
 	// Unknown holds the given ids that the agent has no task for.
 	Unknown []string `json:"unknown"`
 
-	Applied  bool            `json:"applied"`
-	Adopted  int             `json:"adopted"`
-	Known    int             `json:"known"`
-	Failures []adopt.Failure `json:"failures"`
+	Applied  bool             `json:"applied"`
+	Adopted  int              `json:"adopted"`
+	Known    int              `json:"known"`
+	Failures []survey.Failure `json:"failures"`
 }
 
 type leftOut struct {
@@ -70,15 +70,15 @@ func (a *ages) add(age time.Duration, dated bool) {
 
 // count takes in a survey, and returns the tasks to adopt. A2A gives a task no
 // creation time, so its age is that of its status.
-func (v *adoptionView) count(survey adopt.Survey, olderThan policy.Duration, now time.Time) (chosen []agent.Listed) {
-	v.LeftOut = leftOut{Ended: survey.Ended, Unreadable: survey.Unreadable}
-	v.Unknown, v.Failures = append([]string{}, survey.Unknown...), append([]adopt.Failure{}, survey.Failed...)
+func (v *adoptionView) count(found survey.Result, olderThan policy.Duration, now time.Time) (chosen []adopt.Listed) {
+	v.LeftOut = leftOut{Ended: found.Ended, Unreadable: found.Unreadable}
+	v.Unknown, v.Failures = append([]string{}, found.Unknown...), append([]survey.Failure{}, found.Failed...)
 	states := adopt.OpenStates()
 	for _, state := range states {
 		v.States = append(v.States, stateCount{State: state, CancelAfter: fateOf(v.Policy.Policy, state).cancel})
 	}
-	for _, t := range survey.Open {
-		switch age, dated := now.Sub(t.Stamp.Std()), t.Stamp != 0; {
+	for _, t := range found.Open {
+		switch age, dated := now.Sub(t.Timestamp.Std()), t.Timestamp != 0; {
 		case olderThan != 0 && !dated:
 			v.LeftOut.Undated++
 		case olderThan != 0 && age < time.Duration(olderThan):

@@ -29,7 +29,7 @@ func adviseCommand(c *console) *cobra.Command {
 			"A task that was cancelled, or is still open, counts as taking at least as long as it ran.",
 		Example: "  useby advise --from useby-data\n  useby advise --from s3://BUCKET --since 30d --keep 0.99",
 		Args:    atMost(0),
-	}, func(t *stats.Census) error {
+	}, func(t *stats.Stats) error {
 		view := adviceView{Advice: advice.All(t, a.keep), Keep: a.keep, YAML: advice.YAML(t, a.keep), Skipped: t.Skipped}
 		switch {
 		case a.asJSON:

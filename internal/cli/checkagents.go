@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/cli/survey"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/humanize"
 )
 
@@ -79,7 +79,7 @@ func agentCheckOf(settings config.Agent, report agent.Report) agentCheck {
 			Fix:  `remove "push", or turn them on at the agent`,
 		})
 	}
-	if obstacle := adopt.Obstacle(settings, report); obstacle != nil && settings.AdoptEvery != 0 {
+	if obstacle := survey.Obstacle(settings, report); obstacle != nil && settings.AdoptEvery != 0 {
 		view.Problems, view.ListProblem = append(view.Problems, *obstacle), nil
 	}
 	return view

@@ -16,7 +16,7 @@ import (
 	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/cli/probe"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/policy"
 )
@@ -98,7 +98,7 @@ func (p *prober) options(ctx context.Context, args []string) (opts probe.Options
 	calls, err := p.calls.options(ctx)
 	return probe.Options{
 		Agent: settings, Calls: calls, Message: p.message, Headers: p.headers, SenderSecret: p.senderSecret,
-		Watch: cmp.Or(time.Duration(p.watch), probe.DefaultWatch), Clock: ledger.SystemClock{},
+		Watch: cmp.Or(time.Duration(p.watch), probe.DefaultWatch), Clock: wallclock.System{},
 		Doing: func(stage string) { p.err.status(p.err.paint(dim, stage+"…")) },
 	}, err
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/useby/useby/internal/cli/replay"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/internal/local/outbox"
@@ -121,7 +121,7 @@ func (r *replaying) inFolder(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(
-		r.take(ctx, replay.Change, replay.Changes{Shelf: replay.InFolder(r.data), Log: logfolder.Bucket(r.data), Decode: task.DecodeChange}),
+		r.take(ctx, replay.Change, replay.Changes{Shelf: replay.InFolder(r.data), Log: logfolder.Bucket(r.data), Decode: store.DecodeChange}),
 		r.take(ctx, replay.Delivery, replay.Deliveries{Undelivered: replay.Outbox{Outbox: box}}),
 		box.Close(),
 	)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/shared/api"
@@ -23,9 +24,9 @@ func TestReplayInADataFolder(t *testing.T) {
 	replay("--json").want(0, "nothing to replay", `"items": []`)
 
 	r, _ := task.New(api.Registration{Agent: "quotes", TaskID: "t1", Policy: "fresh"}, policy.Builtin()["fresh"], "", "nonce", time.Now())
-	readable, _ := r.Encode()
+	readable, _ := store.Encode(r)
 	for _, change := range [][]byte{readable, []byte(`{"v": 999}`)} {
-		if err := eventlog.SetAside(t.Context(), logfolder.Bucket(w.dir), time.Now(), change); err != nil {
+		if err := eventlog.WriteFailed(t.Context(), logfolder.Bucket(w.dir), time.Now(), change); err != nil {
 			t.Fatal(err)
 		}
 	}

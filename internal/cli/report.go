@@ -21,7 +21,7 @@ func reportCommand(c *console) *cobra.Command {
 		Short:   "Sum up what became of tasks, here or as a page",
 		Example: "  useby report --from useby-data --html report.html\n  useby report --from s3://BUCKET --since 7d",
 		Args:    atMost(0),
-	}, func(t *stats.Census) error {
+	}, func(t *stats.Stats) error {
 		r := summary.New(t, a.keep)
 		if page != "" {
 			if err := writePage(page, r); err != nil {

@@ -81,7 +81,7 @@ type analysis struct {
 }
 
 // bind adds the flags that say which logs to read, and has cmd read them before it runs.
-func (a *analysis) bind(cmd *cobra.Command, run func(*stats.Census) error) *cobra.Command {
+func (a *analysis) bind(cmd *cobra.Command, run func(*stats.Stats) error) *cobra.Command {
 	a.keep = defaultKeep
 	textFlag(cmd, &a.from, "from", "SRC", "the data folder, or s3:// and the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	onceFlag(cmd, "keep", "SHARE", fmt.Sprintf("the share of tasks that a limit should let through (default %g)", defaultKeep), a.setKeep)
@@ -126,7 +126,7 @@ func (a *analysis) source(ctx context.Context) (logscan.Source, error) {
 	return logscan.OpenBucket(bucketClient(cfg), a.from)
 }
 
-func (a *analysis) read(ctx context.Context) (*stats.Census, error) {
+func (a *analysis) read(ctx context.Context) (*stats.Stats, error) {
 	const redraws = 200
 	source, err := a.source(ctx)
 	if err != nil {
@@ -141,7 +141,7 @@ func (a *analysis) read(ctx context.Context) (*stats.Census, error) {
 	})
 }
 
-func (a *analysis) sayEmpty(t *stats.Census) {
+func (a *analysis) sayEmpty(t *stats.Stats) {
 	if t.Window == (logscan.Window{}) {
 		a.err.say(plain, "No tasks yet: %s has no rows under outcomes/ or events/.", a.from)
 	} else {

@@ -13,7 +13,8 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
@@ -29,14 +30,14 @@ agents:
 // server is the API on a real store, at a time that only the test moves. Nothing sweeps.
 type server struct {
 	*testing.T
-	ledger.SystemClock
+	wallclock.System
 	now     time.Time
 	store   *bolt.Store
 	handler http.Handler
 }
 
-func (s *server) Now() time.Time                          { return s.now }
-func (s *server) Set(context.Context, ledger.Alarm) error { return nil }
+func (s *server) Now() time.Time                               { return s.now }
+func (s *server) Schedule(context.Context, store.Wakeup) error { return nil }
 
 func newServer(t *testing.T) *server {
 	t.Helper()
@@ -57,7 +58,7 @@ func (s *server) deploy(text string) {
 		s.Fatal(err)
 	}
 	log := slog.New(slog.DiscardHandler)
-	s.handler = httpapi.New(control.New(cfg, &ledger.Ledger{Store: s.store, Alarms: s, Clock: s, Log: log}), log)
+	s.handler = httpapi.New(control.New(cfg, store.NewTasks(s.store, s, s, log), s, log), log)
 }
 
 // request builds one from a line such as "POST /v1/tasks".

@@ -7,6 +7,8 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
 const (
@@ -23,23 +25,23 @@ const (
 // startJobs runs what AWS's schedule, stream mapping and TTL would.
 func (s *Server) startJobs(ctx context.Context, cfg *config.Config) {
 	reserve := sweep.Budget(cfg.LongestTimeout())
-	s.jobs.Go(func() { s.report(ctx, "restoring alarms", s.sweeper.Rearm(ctx)) })
+	s.jobs.Go(func() { s.report(ctx, "restoring alarms", s.sweeper.RestoreWakeups(ctx)) })
 	s.every(ctx, sweepEvery, "the scheduled sweep", func(ctx context.Context) error {
 		ctx, stop := context.WithTimeout(ctx, sweepFor+reserve)
 		defer stop()
-		_, err := s.sweeper.Tick(ctx, reserve)
+		_, err := s.sweeper.RunScheduled(ctx, reserve)
 		return err
 	})
 	s.every(ctx, recordEvery, "writing the log", s.record)
 	s.every(ctx, expireEvery, "deleting old tasks", func(ctx context.Context) error {
-		return s.store.Expire(ctx, s.ledger.Now())
+		return s.store.Expire(ctx, task.At(time.Now()))
 	})
 }
 
 // startAdoption gives each adopting agent a job of its own, so that one with a long
 // list holds up no other.
 func (s *Server) startAdoption(ctx context.Context, cfg *config.Config) {
-	adopter := adopt.New(cfg, s.ledger, s.agents)
+	adopter := adopt.New(cfg, s.tasks, s.agents, wallclock.System{}, s.log)
 	for name, agent := range cfg.Agents {
 		if agent.AdoptEvery != 0 {
 			s.every(ctx, min(agent.AdoptEvery, sweepEvery), "adoption", func(ctx context.Context) error {

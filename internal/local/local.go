@@ -18,9 +18,10 @@ import (
 	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/secret"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/internal/local/prometheus"
@@ -50,9 +51,9 @@ type Server struct {
 
 	log     *slog.Logger
 	store   *bolt.Store
-	ledger  *ledger.Ledger
+	tasks   *store.Tasks
 	agents  *agent.Pool
-	alarms  *timers.Alarms
+	alarms  *timers.Timers
 	sweeper *sweep.Sweeper
 	metrics *prometheus.Sink
 	http    *http.Server
@@ -88,15 +89,15 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	}
 
 	ctx, s.stopJobs = context.WithCancel(context.WithoutCancel(ctx))
-	s.alarms = timers.New(func(alarm ledger.Alarm) {
-		s.report(ctx, "sweeping task "+alarm.ID, s.sweeper.Ring(ctx, alarm))
+	s.alarms = timers.New(func(alarm store.Wakeup) {
+		s.report(ctx, "sweeping task "+alarm.ID, s.sweeper.Wake(ctx, alarm))
 	})
-	s.ledger = &ledger.Ledger{Store: s.store, Alarms: s.alarms, Clock: ledger.SystemClock{}, Log: s.log}
+	s.tasks = store.NewTasks(s.store, s.alarms, wallclock.System{}, s.log)
 	s.agents = agent.New(opts.Config.Agents, agent.Options{PushURL: s.publicURL + httpapi.PushPath})
-	s.sweeper = sweep.New(s.ledger, s.agents)
+	s.sweeper = sweep.New(s.tasks, s.agents, wallclock.System{}, s.log)
 	s.sweeper.Metrics = s.metrics
 	s.http = &http.Server{
-		Handler:           access.guard(s.withMetrics(httpapi.New(control.New(opts.Config, s.ledger), s.log))),
+		Handler:           access.guard(s.withMetrics(httpapi.New(control.New(opts.Config, s.tasks, wallclock.System{}, s.log), s.log))),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,

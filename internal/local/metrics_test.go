@@ -34,7 +34,7 @@ func TestMetricsCountWhatHappensAndNeedAToken(t *testing.T) {
 	}
 
 	record := storetest.Record(t, "quotes", "one")
-	record.Release(task.Request{At: s.ledger.Now()})
+	record.Release(task.Request{At: task.At(time.Now())})
 	if err := s.store.Save(t.Context(), record); err != nil {
 		t.Fatal(err)
 	}

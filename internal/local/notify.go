@@ -9,7 +9,7 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/secret"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/internal/local/outbox"
 	"github.com/useby/useby/shared/api"
@@ -55,7 +55,7 @@ func (s *Server) announce(ctx context.Context, records [][]byte) error {
 	var all []api.Notification
 	for _, record := range records {
 		// The recorder reports one that cannot be read, and sets it aside.
-		if change, err := task.DecodeChange(record); err == nil {
+		if change, err := store.DecodeChange(record); err == nil {
 			all = append(all, notify.Of(change)...)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
@@ -55,7 +56,7 @@ func TestWithNoDestinationAnEscalationIsLoggedAndTheStreamMovesOn(t *testing.T) 
 
 	// A task whose agent has left the configuration is escalated at its first look.
 	record := storetest.Record(t, "gone", "one")
-	record.Due = s.ledger.Now()
+	record.Due = task.At(time.Now())
 	check(s.store.Save(t.Context(), record))
 	for line := ""; !strings.Contains(line, `level=WARN msg="a task needs attention" id=`+record.ID); {
 		line = <-log

@@ -2,10 +2,11 @@ package local
 
 import (
 	"context"
+	"time"
 
 	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/metrics"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/internal/local/logfolder"
 )
@@ -28,15 +29,15 @@ func (s *Server) openRecorder(ctx context.Context, dir string) (err error) {
 // record moves the store's stream into the logs.
 func (s *Server) record(ctx context.Context) error {
 	return s.recorder.reader.Drain(ctx, func(records [][]byte) error {
-		changes := make([]task.Change, 0, len(records))
+		changes := make([]store.Change, 0, len(records))
 		for _, record := range records {
-			change, err := task.DecodeChange(record)
+			change, err := store.DecodeChange(record)
 			if err == nil {
 				changes = append(changes, change)
 				continue
 			}
 			s.log.ErrorContext(ctx, "a change cannot be read, and is set aside", "error", err)
-			if err := eventlog.SetAside(ctx, s.recorder.bucket, s.ledger.Clock.Now(), record); err != nil {
+			if err := eventlog.WriteFailed(ctx, s.recorder.bucket, time.Now(), record); err != nil {
 				return err
 			}
 		}

@@ -16,8 +16,9 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
@@ -37,7 +38,7 @@ type network struct {
 
 type fault func(*network, *http.Request) (*http.Response, error)
 
-func (*network) Set(context.Context, ledger.Alarm) error { return nil }
+func (*network) Schedule(context.Context, store.Wakeup) error { return nil }
 
 func (n *network) RoundTrip(request *http.Request) (*http.Response, error) {
 	if len(n.faults) > 0 {
@@ -64,13 +65,13 @@ func (n *network) check(err error) {
 func newNetwork(t *testing.T) *network {
 	inmemory.Settle()
 	n := &network{T: t}
-	store, err := bolt.Open(filepath.Join(t.TempDir(), "db"))
+	file, err := bolt.Open(filepath.Join(t.TempDir(), "db"))
 	n.check(err)
-	t.Cleanup(func() { n.check(store.Close()) })
+	t.Cleanup(func() { n.check(file.Close()) })
 	cfg, err := config.Parse("useby.yaml", []byte(`agents: {quotes: {url: "https://quotes.example.com"}}`))
 	n.check(err)
 	log := slog.New(slog.DiscardHandler)
-	n.control = control.New(cfg, &ledger.Ledger{Store: store, Alarms: n, Clock: ledger.SystemClock{}, Log: log})
+	n.control = control.New(cfg, store.NewTasks(file, n, wallclock.System{}, log), wallclock.System{}, log)
 	n.useby = httpapi.New(n.control, log)
 	return n
 }

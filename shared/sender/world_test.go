@@ -20,7 +20,8 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
@@ -45,7 +46,7 @@ policies:
 // does what each message's text says.
 type world struct {
 	*testing.T
-	ledger.SystemClock
+	wallclock.System
 	useby *client.Client
 	agent *inmemory.Agent
 	began time.Time
@@ -62,21 +63,21 @@ type world struct {
 	reported         []error
 }
 
-func (w *world) Now() time.Time                          { return time.Now().Add(w.ahead) }
-func (w *world) Set(context.Context, ledger.Alarm) error { return nil }
+func (w *world) Now() time.Time                               { return time.Now().Add(w.ahead) }
+func (w *world) Schedule(context.Context, store.Wakeup) error { return nil }
 
 func inWorld(t *testing.T, name string, test func(*world)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			inmemory.Settle()
 			w := &world{T: t, began: time.Now()}
-			store, err := bolt.Open(filepath.Join(t.TempDir(), "db"))
+			file, err := bolt.Open(filepath.Join(t.TempDir(), "db"))
 			w.check(err)
-			defer store.Close()
+			defer file.Close()
 			cfg, err := config.Parse("useby.yaml", []byte(configuration))
 			w.check(err)
 			log := slog.New(slog.DiscardHandler)
-			handler := httpapi.New(control.New(cfg, &ledger.Ledger{Store: store, Alarms: w, Clock: w, Log: log}), log)
+			handler := httpapi.New(control.New(cfg, store.NewTasks(file, w, w, log), w, log), log)
 			w.useby, err = client.New(t.Context(), inmemory.URL, client.Options{Transport: inmemory.Serve(t, w.gateway(handler)).Transport})
 			w.check(err)
 			w.agent = inmemory.NewAgent(t, a2asrv.AgentExecutorFunc(w.execute))

@@ -89,7 +89,7 @@ func (b *breaker) strike(p *pass, now time.Time, failed *failure) {
 
 // putOff spreads the callers that it turns away over the time after from.
 func putOff(from time.Time, spread time.Duration, text string) *task.Fault {
-	return &task.Fault{Kind: task.FaultPutOff, Text: text, NotBefore: notBefore(from.Add(rand.N(spread + 1)))}
+	return &task.Fault{Kind: task.FaultSkipped, Text: text, NotBefore: notBefore(from.Add(rand.N(spread + 1)))}
 }
 
 // notBefore rounds up, so that a caller who comes back on time is not early.

@@ -158,7 +158,7 @@ func TestAStaleCardIsKeptIfItCannotBeReadAgain(t *testing.T) {
 		func(t *testing.T, n *network, card http.HandlerFunc) {
 			n.serve("agent", withCard(says(200, card10("JSONRPC 1.0 /rpc")), says(200, rpcError(-32601))))
 			p := n.pool(config.Agent{URL: "http://agent"}, Options{})
-			wantKind(t, lookAt(t, p, "t1"), task.FaultAnswered)
+			wantKind(t, lookAt(t, p, "t1"), task.FaultErrorReply)
 			elapse(routeRest)
 
 			n.serve("agent", withCard(card, says(200, working)))

@@ -70,7 +70,7 @@ func (p *Pool) Check(ctx context.Context, agent string) (report Report) {
 	defer line.Close()
 
 	// Agents that keep ids in a UUID column fail on anything else.
-	nothing := sweep.Ref{TaskID: uuid.NewString(), ContextID: uuid.NewString()}
+	nothing := sweep.TaskRef{TaskID: uuid.NewString(), ContextID: uuid.NewString()}
 	_, failed := line.getTask(ctx, nothing)
 	defer report.describe(line)
 	switch {
@@ -104,7 +104,7 @@ func (p *Pool) Check(ctx context.Context, agent string) (report Report) {
 	return report
 }
 
-func (report *Report) describe(line *Line) {
+func (report *Report) describe(line *Session) {
 	if line.route == nil {
 		return
 	}

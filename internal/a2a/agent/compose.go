@@ -73,7 +73,7 @@ func (r *route) compose(ctx context.Context, id, tenant string, using workaround
 	}
 	req := rec.request
 	if errors.Is(err, a2a.ErrUnsupportedOperation) {
-		return nil, &failure{kind: task.FaultAnswered, answer: reply.UnsupportedOperation, text: "the agent's protocol has no such call"}
+		return nil, &failure{kind: task.FaultErrorReply, answer: reply.UnsupportedOperation, text: "the agent's protocol has no such call"}
 	} else if req == nil {
 		return nil, unsendable("the request cannot be written in the agent's protocol")
 	}

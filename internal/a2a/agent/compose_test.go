@@ -28,7 +28,7 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 		n.serve("agent", says(200, `{"id":`+id+`,"status":{"state":"working"},"history":[{"messageId":"m1"}]}`))
 		settings := at(config.REST, config.Version10)
 		settings.Endpoint.URL = "http://agent/a%2Fb/?key=k%20"
-		line, ref := n.line(settings), sweep.Ref{TaskID: c.text}
+		line, ref := n.line(settings), sweep.TaskRef{TaskID: c.text}
 		_, fault := line.GetTask(t.Context(), ref)
 		wantKind(t, fault, "")
 		_, fault = line.CancelTask(t.Context(), ref, expired)
@@ -40,7 +40,7 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 			t.Errorf("the push configuration is %s", push.body)
 		}
 
-		_, _ = line.GetTask(t.Context(), sweep.Ref{TaskID: "t1", Tenant: c.text})
+		_, _ = line.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Tenant: c.text})
 		if strings.HasPrefix(c.text, "../") {
 			n.expect()
 		} else {
@@ -52,7 +52,7 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 func TestDotsAreNeverSentInAPath(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", says(200, working))
-		for _, ref := range []sweep.Ref{{TaskID: "."}, {TaskID: ".."}, {TaskID: "t1", Tenant: ".."}, {TaskID: "t1", Tenant: `a\..\b`}} {
+		for _, ref := range []sweep.TaskRef{{TaskID: "."}, {TaskID: ".."}, {TaskID: "t1", Tenant: ".."}, {TaskID: "t1", Tenant: `a\..\b`}} {
 			_, fault := n.line(at(config.REST, config.Version10)).CancelTask(t.Context(), ref, expired)
 			wantKind(t, fault, task.FaultUnreachable)
 		}
@@ -78,7 +78,7 @@ func TestTheTenantIsTheTasksOrElseTheConfigurationsOrElseTheCards(t *testing.T) 
 			id := newTask(t, a, sampleagent.Script{}).ID
 			fromCard := newPool(t, config.Agent{URL: a.URL}, Options{})
 			wantKind(t, lookAt(t, fromCard, id), "")
-			wantKind(t, open(t, fromCard).SetPush(t.Context(), sweep.Ref{TaskID: id}, "useby", a.URL+"/push", "token"), "")
+			wantKind(t, open(t, fromCard).SetPush(t.Context(), sweep.TaskRef{TaskID: id}, "useby", a.URL+"/push", "token"), "")
 			for _, tenant := range []string{"", "acme"} {
 				page, err := newPool(t, config.Agent{URL: a.URL, Tenant: tenant}, Options{}).ListTasks(t.Context(), "a", "", "")
 				if err != nil || len(page.Tasks) != 1 || page.Tasks[0].Tenant != "acme" {
@@ -88,7 +88,7 @@ func TestTheTenantIsTheTasksOrElseTheConfigurationsOrElseTheCards(t *testing.T) 
 
 			configured := newPool(t, config.Agent{URL: a.URL, Tenant: "other"}, Options{})
 			wantKind(t, lookAt(t, configured, id), task.FaultNotFound)
-			if sight, fault := open(t, configured).CancelTask(t.Context(), sweep.Ref{TaskID: id, Tenant: "acme"}, expired); sight.State != api.StateCanceled {
+			if sight, fault := open(t, configured).CancelTask(t.Context(), sweep.TaskRef{TaskID: id, Tenant: "acme"}, expired); sight.State != api.StateCanceled {
 				t.Errorf("CancelTask = %+v, %v", sight, fault)
 			}
 		})
@@ -102,13 +102,13 @@ func TestATaskSetsOnlyTheHeadersThatAreConfigured(t *testing.T) {
 		settings := at(config.JSONRPC, config.Version10)
 		settings.TaskHeaders = []string{session}
 		line := n.line(settings)
-		_, fault := line.GetTask(t.Context(), sweep.Ref{TaskID: "t1", Headers: map[string]string{strings.ToLower(session): "s1", "X-Retired": "x"}})
+		_, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{strings.ToLower(session): "s1", "X-Retired": "x"}})
 		wantKind(t, fault, "")
 		if got := n.expect("POST agent/a2a")[0].header; got.Get(session) != "s1" || got.Get("X-Retired") != "" {
 			t.Errorf("the headers were %v", got)
 		}
 
-		_, fault = line.GetTask(t.Context(), sweep.Ref{TaskID: "t1", Headers: map[string]string{session: "PRIVATE\r\nX: y"}})
+		_, fault = line.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{session: "PRIVATE\r\nX: y"}})
 		wantKind(t, fault, task.FaultUnreachable)
 		n.expect()
 	})

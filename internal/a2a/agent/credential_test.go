@@ -291,7 +291,7 @@ func TestTheCardTheTokenAndARetryShareOneTimeout(t *testing.T) {
 		n.serve("issuer", slowly(issuer("s", new(atomic.Int32))))
 		n.serve("agent", slowly(withCard(says(200, card10("JSONRPC 1.0 /rpc")), wants("PRIVATE-2"))))
 		began := time.Now()
-		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", Auth: oauth}, Options{Secrets: vaultOf("s")}), "t1"), task.FaultHung)
+		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", Auth: oauth}, Options{Secrets: vaultOf("s")}), "t1"), task.FaultTimeout)
 		if took, requests := time.Since(began), n.take(); took != timeout || len(requests) != 5 {
 			t.Errorf("%v took %s", requests, took)
 		}
@@ -333,7 +333,7 @@ func TestSigV4SignsWhatIsSent(t *testing.T) {
 		settings := at(binding, config.Version10)
 		settings.Endpoint.URL = "http://agent/runtimes/arn%3Aaws%3A1%3Aruntime%2Fr/invocations?qualifier=DEFAULT"
 		settings.Auth, settings.TaskHeaders = sigv4, []string{"X-Session"}
-		line, ref := open(t, n.pool(settings, Options{AWS: n.aws})), sweep.Ref{TaskID: "t1", Headers: map[string]string{"X-Session": "s1"}}
+		line, ref := open(t, n.pool(settings, Options{AWS: n.aws})), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{"X-Session": "s1"}}
 		_, fault := line.GetTask(t.Context(), ref)
 		wantKind(t, fault, "")
 		_, fault = line.CancelTask(t.Context(), ref, expired)

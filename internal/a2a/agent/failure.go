@@ -61,15 +61,15 @@ func unsendable(why string) *failure {
 
 func timedOut(timeout time.Duration) *failure {
 	return &failure{
-		kind: task.FaultHung, health: down,
-		text: fmt.Sprintf("the agent did not answer within %s", task.SpanOf(timeout)),
+		kind: task.FaultTimeout, health: down,
+		text: fmt.Sprintf("the agent did not answer within %s", task.DurationOf(timeout)),
 		fix:  "look at the agent's own logs, or raise its timeout",
 	}
 }
 
 func unreadable(what string) *failure {
 	return &failure{
-		kind: task.FaultAnswered, health: up, moved: true, inDoubt: true,
+		kind: task.FaultErrorReply, health: up, moved: true, inDoubt: true,
 		text: "the agent's reply " + what,
 		fix:  "check that the endpoint, binding and version are the agent's, and set endpoint if its card is wrong",
 	}

@@ -96,7 +96,7 @@ func TestRetryAfterPutsOffTheWholeAgent(t *testing.T) {
 		n.serve("agent", says(200, working))
 		_, fault = line.CancelTask(t.Context(), t1, expired)
 		for _, fault := range []*task.Fault{fault, lookAt(t, p, "t2")} {
-			wantKind(t, fault, task.FaultPutOff)
+			wantKind(t, fault, task.FaultSkipped)
 			if late := fault.NotBefore.Sub(until).Std(); late < 0 || late > c.want/10 {
 				t.Errorf("put off until %s after the wait", late)
 			}
@@ -115,12 +115,12 @@ func TestWhatDoesNotTripTheBreaker(t *testing.T) {
 		want    task.FaultKind
 	}
 	each(t, map[string]trouble{
-		"hung cancels":              {hangs, true, 10, task.FaultHung},
-		"one task's hung looks":     {hangs, false, 1, task.FaultHung},
+		"hung cancels":              {hangs, true, 10, task.FaultTimeout},
+		"one task's hung looks":     {hangs, false, 1, task.FaultTimeout},
 		"a plain 503":               {says(503, ""), false, 10, task.FaultUnreachable},
 		"a senseless Retry-After":   {says(503, "", "Retry-After", "NaN"), false, 10, task.FaultUnreachable},
 		"a Retry-After in the past": {says(503, "", "Retry-After", "-5"), false, 10, task.FaultUnreachable},
-		"errors":                    {says(500, ""), false, 10, task.FaultAnswered},
+		"errors":                    {says(500, ""), false, 10, task.FaultErrorReply},
 	}, func(t *testing.T, n *network, c trouble) {
 		n.serve("agent", c.handler)
 		p := n.pool(limited(1), Options{})
@@ -128,11 +128,11 @@ func TestWhatDoesNotTripTheBreaker(t *testing.T) {
 			line := open(t, p)
 			call := line.GetTask
 			if c.cancel {
-				call = func(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+				call = func(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
 					return line.CancelTask(ctx, ref, expired)
 				}
 			}
-			_, fault := call(t.Context(), sweep.Ref{TaskID: fmt.Sprint(i % c.tasks)})
+			_, fault := call(t.Context(), sweep.TaskRef{TaskID: fmt.Sprint(i % c.tasks)})
 			wantKind(t, fault, c.want)
 			line.Close()
 		}
@@ -156,7 +156,7 @@ func TestAHangingAgentTurnsAwayThoseWhoWait(t *testing.T) {
 		}
 		returns := map[task.Time]bool{}
 		for _, fault := range faults {
-			if fault.Kind == task.FaultPutOff {
+			if fault.Kind == task.FaultSkipped {
 				returns[fault.NotBefore] = true
 			}
 		}
@@ -175,7 +175,7 @@ func TestTheBreakerProbesBacksOffAndRecovers(t *testing.T) {
 		for _, rest := range []time.Duration{1, 2, 4, 8, 16, 20, 20} {
 			rest *= time.Second
 			fault := lookAt(t, p, "t1")
-			wantKind(t, fault, task.FaultPutOff)
+			wantKind(t, fault, task.FaultSkipped)
 			wait := time.Until(fault.NotBefore.Std())
 			if wait < rest || wait > rest*3/2 {
 				t.Fatalf("put off for %s during a rest of %s", wait, rest)
@@ -185,7 +185,7 @@ func TestTheBreakerProbesBacksOffAndRecovers(t *testing.T) {
 			// A probe that makes no call leaves the chance to another.
 			open(t, p).Close()
 			probe := open(t, p)
-			wantKind(t, lookAt(t, p, "t2"), task.FaultPutOff)
+			wantKind(t, lookAt(t, p, "t2"), task.FaultSkipped)
 			_, fault = probe.GetTask(t.Context(), t1)
 			wantKind(t, fault, task.FaultUnreachable)
 			probe.Close()

@@ -82,12 +82,12 @@ func TestGRPCAtAnEndpoint(t *testing.T) {
 			p.agents["a"].grpc.TLSClientConfig = &tls.Config{RootCAs: roots}
 
 			for id, want := range map[string]task.FaultKind{
-				"t1": "", "unknown": task.FaultNotFound, "forbidden": task.FaultDenied, "crash": task.FaultAnswered,
-				"down": task.FaultUnreachable, "stateless": task.FaultAnswered, "huge": task.FaultAnswered,
+				"t1": "", "unknown": task.FaultNotFound, "forbidden": task.FaultDenied, "crash": task.FaultErrorReply,
+				"down": task.FaultUnreachable, "stateless": task.FaultErrorReply, "huge": task.FaultErrorReply,
 			} {
 				t.Run(id, func(t *testing.T) { wantKind(t, lookAt(t, p, id), want) })
 			}
-			if fault := open(t, p).SetPush(t.Context(), sweep.Ref{TaskID: "t1"}, "useby", "http://useby", "token"); fault != ErrNoPush {
+			if fault := open(t, p).SetPush(t.Context(), sweep.TaskRef{TaskID: "t1"}, "useby", "http://useby", "token"); fault != ErrNoPush {
 				t.Errorf("SetPush = %v", fault)
 			}
 			if fault := lookAt(t, p, "busy"); fault.Kind != task.FaultUnreachable || fault.NotBefore != task.At(now.Add(time.Minute)) {
@@ -103,9 +103,9 @@ func TestWhatIsNotGRPC(t *testing.T) {
 		want    task.FaultKind
 	}{
 		"a proxy's 404":       {says(404, "<html>PRIVATE"), task.FaultUnreachable},
-		"a web page":          {says(200, "<html>PRIVATE"), task.FaultAnswered},
-		"no message":          {says(200, "", "Grpc-Status", "0"), task.FaultAnswered},
-		"a message cut short": {says(200, "\x00\xff\xff\xff\xffPRIVATE", "Grpc-Status", "0"), task.FaultAnswered},
+		"a web page":          {says(200, "<html>PRIVATE"), task.FaultErrorReply},
+		"no message":          {says(200, "", "Grpc-Status", "0"), task.FaultErrorReply},
+		"a message cut short": {says(200, "\x00\xff\xff\xff\xffPRIVATE", "Grpc-Status", "0"), task.FaultErrorReply},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := httptest.NewUnstartedServer(c.handler)

@@ -66,12 +66,12 @@ func TestRepliesAreCapped(t *testing.T) {
 	each(t, map[string]size{
 		"just large":                {says(200, sized(smallReply)), ""},
 		"the largest":               {says(200, sized(largestReply)), ""},
-		"a byte more":               {says(200, sized(largestReply+1)), task.FaultAnswered},
-		"a byte more, compressed":   {says(200, bomb.String(), "Content-Encoding", "gzip"), task.FaultAnswered},
-		"a gigabyte":                {floods(200, 1<<30, &taken), task.FaultAnswered},
-		"a gigabyte, declared":      {says(200, "", "Content-Length", "1073741824"), task.FaultAnswered},
-		"an error of a gigabyte":    {floods(500, 1<<30, &taken), task.FaultAnswered},
-		"one that never ends":       {drips(200), task.FaultHung},
+		"a byte more":               {says(200, sized(largestReply+1)), task.FaultErrorReply},
+		"a byte more, compressed":   {says(200, bomb.String(), "Content-Encoding", "gzip"), task.FaultErrorReply},
+		"a gigabyte":                {floods(200, 1<<30, &taken), task.FaultErrorReply},
+		"a gigabyte, declared":      {says(200, "", "Content-Length", "1073741824"), task.FaultErrorReply},
+		"an error of a gigabyte":    {floods(500, 1<<30, &taken), task.FaultErrorReply},
+		"one that never ends":       {drips(200), task.FaultTimeout},
 		"an outage that never ends": {drips(503), task.FaultUnreachable},
 	}, func(t *testing.T, n *network, c size) {
 		n.serve("agent", c.handler)
@@ -124,7 +124,7 @@ func TestALargeArtifactIsOrdinary(t *testing.T) {
 			started := newTask(t, a, sampleagent.Script{})
 			check(t, started.Chunk(t.Context(), strings.Repeat("x", 5<<20)))
 			line := open(t, newPool(t, config.Agent{URL: a.URL, Timeout: time.Minute}, Options{}))
-			sight, fault := line.GetTask(t.Context(), sweep.Ref{TaskID: started.ID})
+			sight, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: started.ID})
 			if wantKind(t, fault, ""); len(sight.Digests[task.PartArtifacts]) != 8 || sight.ArtifactBytes < 5<<20 {
 				t.Errorf("got %+v", sight)
 			}

@@ -54,7 +54,7 @@ func busy(status int) bool {
 
 // unexplained judges a status that came with no A2A error.
 func unexplained(status int, said string) *failure {
-	f := &failure{kind: task.FaultAnswered, health: up, text: "the agent answered " + said, fix: "look at the agent's own logs"}
+	f := &failure{kind: task.FaultErrorReply, health: up, text: "the agent answered " + said, fix: "look at the agent's own logs"}
 	if status < http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed ||
 		status == http.StatusGone || status == http.StatusMisdirectedRequest {
 		f.kind, f.moved = task.FaultUnreachable, true
@@ -66,7 +66,7 @@ func unexplained(status int, said string) *failure {
 
 // answered judges an error that the agent named. wait is how long it asked useby to rest.
 func (a *agent) answered(answer reply.Error, wait time.Duration) *failure {
-	f := &failure{kind: task.FaultAnswered, health: up, text: "the agent answered " + string(answer), fix: "look at the agent's own logs"}
+	f := &failure{kind: task.FaultErrorReply, health: up, text: "the agent answered " + string(answer), fix: "look at the agent's own logs"}
 	switch answer {
 	case reply.Unauthenticated, reply.Unauthorized:
 		f = a.denied(string(answer))

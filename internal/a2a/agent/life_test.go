@@ -14,6 +14,7 @@ import (
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -33,7 +34,7 @@ func (w *watch) untilAge(age time.Duration) {
 func (w *watch) wantExpiry(notBefore time.Duration) {
 	w.t.Helper()
 	w.untilClosed()
-	if got := w.View(); got.Outcome != api.OutcomeExpired || got.ClosedAt.Sub(got.CreatedAt) < notBefore || got.Escalations != 0 {
+	if got := taskview.Of(w.Record); got.Outcome != api.OutcomeExpired || got.ClosedAt.Sub(got.CreatedAt) < notBefore || got.Escalations != 0 {
 		w.t.Fatalf("want it to expire after %s with nobody told; got %+v", notBefore, got)
 	}
 }
@@ -48,13 +49,13 @@ func TestASilentAnswerRestartsTheWaitOnTheJavaScriptSDK(t *testing.T) {
 				controlJS(t, a.url, "end?state=input-required&id="+job.id)
 				w := registerUnder(t, config.Agent{URL: a.url}, api.Registration{TaskID: job.id}, within(policy.InputRequired))
 				w.untilAge(time.Hour)
-				asked := *w.Seen.Digests
+				asked := *w.LastObserved.Digests
 
 				controlJS(t, a.url, "answer?id="+job.id)
 				w.untilAge(2 * time.Hour)
 				wantTruth(t, job, api.StateInputRequired, 0)
-				if changed := w.Seen.Digests.Diff(asked).String(); changed != "history" || w.Counts.CancelAttempts != 0 {
-					t.Fatalf("the answer changed %q, and the task is %+v", changed, w.View())
+				if changed := w.LastObserved.Digests.Diff(asked).String(); changed != "history" || w.Counts.CancelAttempts != 0 {
+					t.Fatalf("the answer changed %q, and the task is %+v", changed, taskview.Of(w.Record))
 				}
 				w.wantExpiry(2 * time.Hour)
 			})
@@ -69,10 +70,10 @@ func TestMetadataIsProgressOnTheJavaScriptSDK(t *testing.T) {
 	w := registerUnder(t, config.Agent{URL: a.url}, api.Registration{TaskID: job.id}, within(policy.Idle))
 	for n := 1; n <= 4; n++ {
 		w.untilAge(time.Duration(n) * 50 * time.Minute)
-		before := *w.Seen.Digests
+		before := *w.LastObserved.Digests
 		controlJS(t, a.url, fmt.Sprintf("report?percent=%d&id=%s", 20*n, job.id))
-		if w.untilAge(w.Due.Sub(w.CreatedAt).Std()); !w.Open() || w.Seen.Digests.Diff(before).String() != "metadata" {
-			t.Fatalf("after report %d the task is %+v, with %+v", n, w.View(), w.Seen)
+		if w.untilAge(w.Due.Sub(w.CreatedAt).Std()); !w.Open() || w.LastObserved.Digests.Diff(before).String() != "metadata" {
+			t.Fatalf("after report %d the task is %+v, with %+v", n, taskview.Of(w.Record), w.LastObserved)
 		}
 	}
 	w.wantExpiry(260 * time.Minute)
@@ -185,7 +186,7 @@ func TestNoiseIsEscalatedAndThenIgnored(t *testing.T) {
 		t.Run(part, func(t *testing.T) {
 			w := noisy().start(t, c.clock)
 			w.untilAge(24 * time.Hour)
-			got := w.View()
+			got := taskview.Of(w.Record)
 			last := got.History[len(got.History)-1]
 			if len(got.History) != 3 || last.Type != api.EventEscalated || last.Clock != c.clock || !strings.Contains(last.Reason, "ignoreChanges: ["+part+"]") ||
 				last.At.Sub(got.CreatedAt).Truncate(time.Minute) != time.Hour {
@@ -210,7 +211,7 @@ func TestASignedURLIsNoise(t *testing.T) {
 			}
 			w := s.start(t, policy.Idle)
 			if w.untilAge(62 * time.Minute); w.Counts.Escalations != 1 || !w.Open() {
-				t.Errorf("want one escalation after an hour; got %+v", w.View().History)
+				t.Errorf("want one escalation after an hour; got %+v", taskview.Of(w.Record).History)
 			}
 		})
 	}

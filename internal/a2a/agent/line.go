@@ -19,8 +19,8 @@ import (
 	"github.com/useby/useby/shared/deadline"
 )
 
-// Line is room for one call at a time to one agent. It implements sweep.Line.
-type Line struct {
+// Session is room for one call at a time to one agent. It implements sweep.Session.
+type Session struct {
 	agent *agent
 	pass  *pass
 	// seen is the id of the task that the agent last described on this line.
@@ -33,7 +33,7 @@ type Line struct {
 
 // call is one A2A operation.
 type call struct {
-	ref  sweep.Ref
+	ref  sweep.TaskRef
 	kind callKind
 	word wording
 	// optional says that an agent need not have the call.
@@ -55,29 +55,29 @@ const (
 	change
 )
 
-// Timeout implements sweep.Line.
-func (l *Line) Timeout() time.Duration { return l.agent.Timeout }
+// Timeout implements sweep.Session.
+func (l *Session) Timeout() time.Duration { return l.agent.Timeout }
 
-// Tenant implements sweep.Line.
-func (l *Line) Tenant() (tenant string, known bool) {
+// Tenant implements sweep.Session.
+func (l *Session) Tenant() (tenant string, known bool) {
 	if l.route == nil {
 		return l.agent.Tenant, l.agent.Tenant != "" || l.agent.Endpoint != nil
 	}
 	return l.route.tenant, true
 }
 
-// Close implements sweep.Line.
-func (l *Line) Close() { l.agent.gate.leave(l.pass) }
+// Close implements sweep.Session.
+func (l *Session) Close() { l.agent.gate.leave(l.pass) }
 
-// GetTask implements sweep.Line.
-func (l *Line) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+// GetTask implements sweep.Session.
+func (l *Session) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
 	sight, failed := l.getTask(ctx, ref)
 	return sight, failed.fault()
 }
 
-func (l *Line) getTask(ctx context.Context, ref sweep.Ref) (task.Sight, *failure) {
+func (l *Session) getTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *failure) {
 	var (
-		sight  task.Sight
+		sight  task.Snapshot
 		length int
 	)
 	_, failed := l.do(ctx, call{
@@ -101,15 +101,15 @@ func (l *Line) getTask(ctx context.Context, ref sweep.Ref) (task.Sight, *failure
 	return sight, failed
 }
 
-// CancelTask implements sweep.Line.
-func (l *Line) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
+// CancelTask implements sweep.Session.
+func (l *Session) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
 	// The SDK takes metadata only as nested maps.
 	fields := map[string]any{"reason": why.Reason}
 	if why.Clock != "" {
 		fields["clock"] = string(why.Clock)
 	}
 	metadata := map[string]any{deadline.URI: fields}
-	var sight task.Sight
+	var sight task.Snapshot
 	_, failed := l.do(ctx, call{
 		ref: ref, kind: change,
 		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
@@ -131,13 +131,13 @@ func (l *Line) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (ta
 }
 
 // readTask reads a reply that should be the task.
-func (l *Line) readTask(ref sweep.Ref, format reply.Format, body []byte) (task.Sight, *failure) {
+func (l *Session) readTask(ref sweep.TaskRef, format reply.Format, body []byte) (task.Snapshot, *failure) {
 	got, ok := format.Task(body)
 	switch {
 	case !ok:
-		return task.Sight{}, unreadable("holds no task in a state that useby knows")
+		return task.Snapshot{}, unreadable("holds no task in a state that useby knows")
 	case got.ID != ref.TaskID:
-		return task.Sight{}, unreadable("is about another task")
+		return task.Snapshot{}, unreadable("is about another task")
 	}
 	l.seen = got.ID
 	return got.Without(l.agent.IgnoreChanges), nil
@@ -145,7 +145,7 @@ func (l *Line) readTask(ref sweep.Ref, format reply.Format, body []byte) (task.S
 
 // do makes a call within the agent's timeout, and learns from how it went. It
 // returns the route that it took, if it got that far.
-func (l *Line) do(ctx context.Context, c call) (*route, *failure) {
+func (l *Session) do(ctx context.Context, c call) (*route, *failure) {
 	a := l.agent
 	if fault := a.gate.held(); fault != nil {
 		return nil, &failure{kind: fault.Kind, text: fault.Text, retryAfter: fault.NotBefore.Std()}
@@ -165,9 +165,9 @@ func (l *Line) do(ctx context.Context, c call) (*route, *failure) {
 	case failed == nil:
 	case ctx.Err() != nil:
 		return r, &failure{kind: task.FaultUnreachable, text: "useby stopped waiting for the agent", inDoubt: r != nil}
-	case failed.kind == task.FaultHung && c.kind == look:
+	case failed.kind == task.FaultTimeout && c.kind == look:
 		failed.about = c.ref.TaskID
-	case failed.kind == task.FaultHung:
+	case failed.kind == task.FaultTimeout:
 		// A healthy agent hangs a cancel that its executor ignores, and may be slow to list.
 		failed.health = unclear
 	case failed.moved:
@@ -178,7 +178,7 @@ func (l *Line) do(ctx context.Context, c call) (*route, *failure) {
 }
 
 // try makes a call once, on the line's route.
-func (l *Line) try(ctx context.Context, c call, using workarounds) *failure {
+func (l *Session) try(ctx context.Context, c call, using workarounds) *failure {
 	r, id := l.route.speaking(using), c.ref.TaskID
 	if c.kind == change && r.idsInPaths() && pathLike(id) && l.seen != id {
 		// However it is escaped, some servers read "a/b" as task "a".

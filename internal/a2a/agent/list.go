@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"strings"
 
@@ -11,13 +10,11 @@ import (
 
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 )
-
-// ErrNoListTasks means that the agent, or the protocol that it speaks, has no ListTasks.
-var ErrNoListTasks = errors.New("the agent has no ListTasks")
 
 // Throttled is the fault of a call that the agent's rate limit turned away.
 type Throttled struct{ *task.Fault }
@@ -34,31 +31,13 @@ func (f *failure) err() error {
 // pageSize is the most that A2A allows.
 const pageSize = 100
 
-// Page is some of an agent's tasks. It may be empty even if more follow.
-type Page struct {
-	Tasks []Listed
-	// Unreadable counts the entries that had no id or no known state.
-	Unreadable int
-	// Next is the token of the next page, or empty after the last.
-	Next string
-}
-
-// Listed is a task that an agent listed.
-type Listed struct {
-	TaskID string
-	// Tenant is the one that the list was asked for: the configured one, or else the card's.
-	Tenant string
-	// Sight's digests cannot be compared with a look's, since a list leaves parts out.
-	task.Sight
-}
-
 // ListTasks returns a page of the agent's tasks in one state, or in any if state is
-// empty. It waits its turn behind urgent callers. An error is ErrNoListTasks, a
+// empty. It waits its turn behind urgent callers. An error is adopt.ErrNoListTasks, a
 // *task.Fault, which may be Throttled, or the context's.
-func (p *Pool) ListTasks(ctx context.Context, agent string, state api.State, pageToken string) (Page, error) {
+func (p *Pool) ListTasks(ctx context.Context, agent string, state api.State, pageToken string) (adopt.Page, error) {
 	line, err := p.open(ctx, agent, false)
 	if err != nil {
-		return Page{}, err
+		return adopt.Page{}, err
 	}
 	defer line.Close()
 	page, r, failed := line.list(ctx, state, pageToken)
@@ -66,31 +45,31 @@ func (p *Pool) ListTasks(ctx context.Context, agent string, state api.State, pag
 	case failed == nil:
 		return page, nil
 	case ctx.Err() != nil:
-		return Page{}, ctx.Err()
+		return adopt.Page{}, ctx.Err()
 	case r.lacks(failed):
-		return Page{}, ErrNoListTasks
+		return adopt.Page{}, adopt.ErrNoListTasks
 	}
-	return Page{}, failed.err()
+	return adopt.Page{}, failed.err()
 }
 
 // FindTask describes one task as a list would, for an agent that has none. An error
 // is a *task.Fault, which may be Throttled, or the context's.
-func (p *Pool) FindTask(ctx context.Context, agent, taskID string) (Listed, error) {
+func (p *Pool) FindTask(ctx context.Context, agent, taskID string) (adopt.Listed, error) {
 	line, err := p.open(ctx, agent, false)
 	if err != nil {
-		return Listed{}, err
+		return adopt.Listed{}, err
 	}
 	defer line.Close()
-	sight, failed := line.getTask(ctx, sweep.Ref{TaskID: taskID})
+	sight, failed := line.getTask(ctx, sweep.TaskRef{TaskID: taskID})
 	if err := ctx.Err(); err != nil {
-		return Listed{}, err
+		return adopt.Listed{}, err
 	} else if failed != nil {
-		return Listed{}, failed.err()
+		return adopt.Listed{}, failed.err()
 	}
-	return Listed{TaskID: taskID, Tenant: line.agent.routes.known().tenant, Sight: sight}, nil
+	return adopt.Listed{TaskID: taskID, Tenant: line.agent.routes.known().tenant, Snapshot: sight}, nil
 }
 
-func (l *Line) list(ctx context.Context, state api.State, pageToken string) (Page, *route, *failure) {
+func (l *Session) list(ctx context.Context, state api.State, pageToken string) (adopt.Page, *route, *failure) {
 	var (
 		filter  a2a.TaskState
 		simpler workarounds
@@ -126,14 +105,14 @@ func (l *Line) list(ctx context.Context, state api.State, pageToken string) (Pag
 			failed.text += ", and since it speaks A2A 0.3 it probably has no ListTasks"
 			failed.fix = "give the tasks' ids to useby adopt with --ids, or have senders register them"
 		}
-		return Page{}, r, failed
+		return adopt.Page{}, r, failed
 	}
 
-	page := Page{Unreadable: got.Unreadable, Next: got.Next}
+	page := adopt.Page{Unreadable: got.Unreadable, Next: got.Next}
 	for _, t := range got.Tasks {
 		// Not every agent applies the filter.
 		if state == "" || t.State == state {
-			page.Tasks = append(page.Tasks, Listed{TaskID: t.ID, Tenant: r.tenant, Sight: t.Without(l.agent.IgnoreChanges)})
+			page.Tasks = append(page.Tasks, adopt.Listed{TaskID: t.ID, Tenant: r.tenant, Snapshot: t.Without(l.agent.IgnoreChanges)})
 		}
 	}
 	return page, r, nil

@@ -144,7 +144,7 @@ func (n *network) pool(settings config.Agent, opts Options) *Pool {
 }
 
 // line opens a line to an agent with nothing special about its surroundings.
-func (n *network) line(settings config.Agent) *Line { return open(n.t, n.pool(settings, Options{})) }
+func (n *network) line(settings config.Agent) *Session { return open(n.t, n.pool(settings, Options{})) }
 
 func newPool(t *testing.T, settings config.Agent, opts Options) *Pool {
 	if settings.Timeout == 0 {
@@ -158,7 +158,7 @@ func newPool(t *testing.T, settings config.Agent, opts Options) *Pool {
 	return p
 }
 
-func open(t *testing.T, p *Pool) *Line {
+func open(t *testing.T, p *Pool) *Session {
 	t.Helper()
 	line, err := p.open(t.Context(), "a", false)
 	if err != nil {
@@ -174,7 +174,7 @@ func lookAt(t *testing.T, p *Pool, id string) *task.Fault {
 		return asFault(err)
 	}
 	defer line.Close()
-	_, fault := line.GetTask(t.Context(), sweep.Ref{TaskID: id})
+	_, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: id})
 	return fault
 }
 
@@ -184,8 +184,8 @@ func at(binding config.Binding, version string) config.Agent {
 }
 
 var (
-	t1      = sweep.Ref{TaskID: "t1"}
-	expired = sweep.Why{Clock: policy.TTL, Reason: "outlived its ttl of 90s"}
+	t1      = sweep.TaskRef{TaskID: "t1"}
+	expired = sweep.CancelReason{Clock: policy.TTL, Reason: "outlived its ttl of 90s"}
 	working = rpc(`{"id":"t1","status":{"state":"TASK_STATE_WORKING"},"history":[{"messageId":"m1"}]}`)
 )
 

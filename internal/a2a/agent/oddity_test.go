@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"log/slog"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -22,22 +24,22 @@ import (
 // retries a call whose reply was lost.
 type echoing struct{ sweep.Agents }
 
-type echoingLine struct{ sweep.Line }
+type echoingLine struct{ sweep.Session }
 
-func (e echoing) Open(ctx context.Context, agent string, urgent bool) (sweep.Line, error) {
+func (e echoing) Open(ctx context.Context, agent string, urgent bool) (sweep.Session, error) {
 	line, err := e.Agents.Open(ctx, agent, urgent)
 	return echoingLine{line}, err
 }
 
-func (l echoingLine) CancelTask(ctx context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
-	_, _ = l.Line.CancelTask(ctx, ref, why)
-	return l.Line.CancelTask(ctx, ref, why)
+func (l echoingLine) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
+	_, _ = l.Session.CancelTask(ctx, ref, why)
+	return l.Session.CancelTask(ctx, ref, why)
 }
 
 func repeatedCancelExpires(t *testing.T, a realAgent) {
 	settings := config.Agent{URL: a.url}
 	w := register(t, settings, a.start(t, "comply").id)
-	w.sweeper = sweep.New(w.ledger, echoing{newPool(t, settings, Options{Now: w.Now})})
+	w.sweeper = sweep.New(w.tasks, echoing{newPool(t, settings, Options{Now: w.Now})}, w, slog.New(slog.DiscardHandler))
 	w.untilClosed()
 	w.want(api.OutcomeExpired, api.StateCanceled, 0)
 }
@@ -56,7 +58,7 @@ func TestWhatALookMakesOfAnOddReply(t *testing.T) {
 		t.Cleanup(server.Close)
 		w := register(t, endpointAt(server.URL), "t1")
 		w.untilDeadline()
-		got := w.View()
+		got := taskview.Of(w.Record)
 		if got.State != want || w.Open() == want.Terminal() || (got.LastError != "") != (want == api.StateUnknown) {
 			t.Errorf("%s: want the state %s, and got %+v", result, want, got)
 		}
@@ -88,7 +90,7 @@ func TestAGoAgentHidesAnotherIdentitysTask(t *testing.T) {
 	watchOne(t.Context(), "own").want(api.OutcomeFinished, api.StateCompleted, 0)
 	hidden := watchOne(context.WithValue(t.Context(), senderKey{}, true), "senders")
 	hidden.want(api.OutcomeLost, api.StateUnknown, 0)
-	if reason := hidden.View().Reason; !strings.Contains(reason, "credential") {
+	if reason := taskview.Of(hidden.Record).Reason; !strings.Contains(reason, "credential") {
 		t.Errorf("the reason does not name the credential: %s", reason)
 	}
 }
@@ -99,7 +101,7 @@ func TestTooLargeAReplyOverGRPCIsAFailedLook(t *testing.T) {
 	started := newTask(t, a, sampleagent.Script{})
 	check(t, started.Chunk(t.Context(), strings.Repeat("x", largestReply)))
 	fault := lookAt(t, newPool(t, config.Agent{URL: a.URL, Timeout: time.Minute}, Options{}), started.ID)
-	if wantKind(t, fault, task.FaultAnswered); !strings.Contains(fault.Text, "16 MiB") {
+	if wantKind(t, fault, task.FaultErrorReply); !strings.Contains(fault.Text, "16 MiB") {
 		t.Errorf("the fault says %q", fault.Text)
 	}
 }

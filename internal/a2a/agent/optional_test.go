@@ -9,6 +9,7 @@ import (
 
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
@@ -20,11 +21,11 @@ func TestAnAgentWithoutPushOrListTasksSaysSo(t *testing.T) {
 			t.Run(version+" "+string(binding), func(t *testing.T) {
 				a := startSample(t, sampleagent.Options{Version: version, Binding: binding})
 				p := newPool(t, config.Agent{Endpoint: &a.Endpoint}, Options{})
-				ref := sweep.Ref{TaskID: newTask(t, a, sampleagent.Script{}).ID}
+				ref := sweep.TaskRef{TaskID: newTask(t, a, sampleagent.Script{}).ID}
 				if fault := open(t, p).SetPush(t.Context(), ref, "useby", a.URL, "token"); fault != ErrNoPush {
 					t.Errorf("SetPush = %v", fault)
 				}
-				if _, err := p.ListTasks(t.Context(), "a", "", ""); !errors.Is(err, ErrNoListTasks) {
+				if _, err := p.ListTasks(t.Context(), "a", "", ""); !errors.Is(err, adopt.ErrNoListTasks) {
 					t.Errorf("ListTasks = %v", err)
 				}
 			})
@@ -78,12 +79,12 @@ func TestWaitOut(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", says(429, "", "Retry-After", "30"))
 		p, began := n.pool(at(config.JSONRPC, config.Version10), Options{}), time.Now()
-		if p.WaitOut(t.Context(), "a") {
+		if p.WaitForBackoff(t.Context(), "a") {
 			t.Error("it waited before it was asked to")
 		}
 		_, err := p.FindTask(t.Context(), "a", "t1")
 		wantKind(t, asFault(err), task.FaultUnreachable)
-		if waited := p.WaitOut(t.Context(), "a"); !waited || time.Since(began) < 30*time.Second {
+		if waited := p.WaitForBackoff(t.Context(), "a"); !waited || time.Since(began) < 30*time.Second {
 			t.Errorf("WaitOut = %t after %s", waited, time.Since(began))
 		}
 		n.serve("agent", says(200, working))
@@ -119,7 +120,7 @@ func TestAListThatBendsTheRules(t *testing.T) {
 			t.Errorf("got %+v, %v", page, err)
 		}
 		_, err = p.ListTasks(t.Context(), "a", api.StateWorking, page.Next)
-		wantKind(t, asFault(err), task.FaultAnswered)
+		wantKind(t, asFault(err), task.FaultErrorReply)
 	})
 }
 

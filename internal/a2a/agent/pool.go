@@ -100,7 +100,7 @@ func (p *Pool) Close() {
 }
 
 // Open implements sweep.Agents. The line is a *Line.
-func (p *Pool) Open(ctx context.Context, agent string, urgent bool) (sweep.Line, error) {
+func (p *Pool) Open(ctx context.Context, agent string, urgent bool) (sweep.Session, error) {
 	line, err := p.open(ctx, agent, urgent)
 	if err != nil {
 		return nil, err
@@ -108,9 +108,9 @@ func (p *Pool) Open(ctx context.Context, agent string, urgent bool) (sweep.Line,
 	return line, nil
 }
 
-// WaitOut waits for as long as the agent has asked useby to, and reports whether it
+// WaitForBackoff waits for as long as the agent has asked useby to, and reports whether it
 // had asked. It is for a caller who cannot come back later.
-func (p *Pool) WaitOut(ctx context.Context, agent string) bool {
+func (p *Pool) WaitForBackoff(ctx context.Context, agent string) bool {
 	a := p.agents[agent]
 	if a == nil {
 		return false
@@ -127,7 +127,7 @@ func (p *Pool) WaitOut(ctx context.Context, agent string) bool {
 	}
 }
 
-func (p *Pool) open(ctx context.Context, name string, urgent bool) (*Line, error) {
+func (p *Pool) open(ctx context.Context, name string, urgent bool) (*Session, error) {
 	a := p.agents[name]
 	if a == nil {
 		return nil, &task.Fault{Kind: task.FaultUnconfigured, Text: fmt.Sprintf("agent %q is not in the configuration", name)}
@@ -136,5 +136,5 @@ func (p *Pool) open(ctx context.Context, name string, urgent bool) (*Line, error
 	if err != nil {
 		return nil, err
 	}
-	return &Line{agent: a, pass: pass}, nil
+	return &Session{agent: a, pass: pass}, nil
 }

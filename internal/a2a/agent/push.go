@@ -15,10 +15,10 @@ import (
 
 // ErrNoPush is the fault that SetPush returns, as this very pointer, when the agent
 // has no push notifications. Asking again will not help.
-var ErrNoPush = &task.Fault{Kind: task.FaultAnswered, Text: "the agent does not support push notifications"}
+var ErrNoPush = &task.Fault{Kind: task.FaultErrorReply, Text: "the agent does not support push notifications"}
 
-// PushURL implements sweep.Line.
-func (l *Line) PushURL(id string) string {
+// PushURL implements sweep.Session.
+func (l *Session) PushURL(id string) string {
 	if !l.agent.Push || l.agent.pushURL == "" {
 		return ""
 	}
@@ -29,7 +29,7 @@ func (l *Line) PushURL(id string) string {
 // configuration that the sender set stays, and one with the same configID is replaced.
 // Look at the task on the same line first: without that, an id such as "a/b" is not
 // sent where the agent might misread it.
-func (l *Line) SetPush(ctx context.Context, ref sweep.Ref, configID, url, token string) *task.Fault {
+func (l *Session) SetPush(ctx context.Context, ref sweep.TaskRef, configID, url, token string) *task.Fault {
 	r, failed := l.do(ctx, call{
 		ref: ref, kind: change, optional: true, simpler: tokenOnlyPush,
 		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
@@ -52,7 +52,7 @@ func (l *Line) SetPush(ctx context.Context, ref sweep.Ref, configID, url, token 
 		return nil
 	}
 	// Agents without push fail in many ways; then their card settles it.
-	undeclared := r != nil && r.card != nil && !r.card.Push && failed.kind == task.FaultAnswered
+	undeclared := r != nil && r.card != nil && !r.card.Push && failed.kind == task.FaultErrorReply
 	if failed.answer == reply.PushNotSupported || r.lacks(failed) || undeclared {
 		return ErrNoPush
 	}

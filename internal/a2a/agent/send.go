@@ -172,13 +172,13 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 	switch {
 	case errors.Is(err, errTooLarge):
 		return nil, &failure{
-			kind: task.FaultAnswered, health: up, inDoubt: true,
+			kind: task.FaultErrorReply, health: up, inDoubt: true,
 			text: fmt.Sprintf("the agent's reply is larger than %d MiB", largestReply>>20),
 			fix:  "have the agent refer to large artifacts by URL",
 		}
 	case ctx.Err() != nil:
 		failed := timedOut(a.Timeout)
-		failed.text = fmt.Sprintf("the agent's reply did not end within %s", task.SpanOf(a.Timeout))
+		failed.text = fmt.Sprintf("the agent's reply did not end within %s", task.DurationOf(a.Timeout))
 		return nil, failed
 	}
 	return nil, disconnected(req.url, err, true)

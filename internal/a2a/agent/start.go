@@ -14,11 +14,11 @@ import (
 
 // StartTask sends the agent a message, and returns the task that it starts without
 // waiting for that to end. Only useby probe does this.
-func (p *Pool) StartTask(ctx context.Context, agent, text string, headers map[string]string) (sweep.Ref, *task.Fault) {
-	ref := sweep.Ref{Headers: headers}
+func (p *Pool) StartTask(ctx context.Context, agent, text string, headers map[string]string) (sweep.TaskRef, *task.Fault) {
+	ref := sweep.TaskRef{Headers: headers}
 	line, err := p.open(ctx, agent, false)
 	if err != nil {
-		return ref, &task.Fault{Kind: task.FaultPutOff, Text: err.Error()}
+		return ref, &task.Fault{Kind: task.FaultSkipped, Text: err.Error()}
 	}
 	defer line.Close()
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(text))

@@ -18,9 +18,11 @@ import (
 	"github.com/useby/useby/internal/a2a/inbound"
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -31,7 +33,7 @@ import (
 type watch struct {
 	t       *testing.T
 	now     atomic.Int64
-	ledger  *ledger.Ledger
+	tasks   *store.Tasks
 	sweeper *sweep.Sweeper
 	*task.Record
 }
@@ -43,7 +45,7 @@ func (w *watch) SleepUntil(_ context.Context, t time.Time) error {
 	return nil
 }
 
-func (*watch) Set(context.Context, ledger.Alarm) error { return nil }
+func (*watch) Schedule(context.Context, store.Wakeup) error { return nil }
 
 // register watches a task with a ttl of 90 seconds.
 func register(t *testing.T, settings config.Agent, taskID string) *watch {
@@ -54,16 +56,16 @@ func register(t *testing.T, settings config.Agent, taskID string) *watch {
 func registerUnder(t *testing.T, settings config.Agent, reg api.Registration, p policy.Policy) *watch {
 	t.Helper()
 	reg.Agent, reg.Policy = "a", "p"
-	store, err := bolt.Open(filepath.Join(t.TempDir(), "useby.db"))
+	file, err := bolt.Open(filepath.Join(t.TempDir(), "useby.db"))
 	check(t, err)
-	t.Cleanup(func() { check(t, store.Close()) })
+	t.Cleanup(func() { check(t, file.Close()) })
 	w := &watch{t: t}
 	w.now.Store(time.Now().UnixMilli())
-	w.ledger = &ledger.Ledger{Store: store, Alarms: w, Clock: w, Log: slog.New(slog.DiscardHandler)}
-	w.sweeper = sweep.New(w.ledger, newPool(t, settings, Options{Now: w.Now}))
+	w.tasks = store.NewTasks(file, w, w, slog.New(slog.DiscardHandler))
+	w.sweeper = sweep.New(w.tasks, newPool(t, settings, Options{Now: w.Now}), w, slog.New(slog.DiscardHandler))
 	w.Record, err = task.New(reg, p, "", "nonce", w.Now())
 	check(t, err)
-	check(t, w.ledger.Save(t.Context(), w.Record))
+	check(t, w.tasks.Save(t.Context(), w.Record))
 	return w
 }
 
@@ -72,12 +74,12 @@ func (w *watch) until(done func() bool) {
 	w.t.Helper()
 	for sweeps := 0; w.Open() && !done(); sweeps++ {
 		if sweeps == 100 {
-			w.t.Fatalf("no end in sight: %+v", w.View())
+			w.t.Fatalf("no end in sight: %+v", taskview.Of(w.Record))
 		}
 		check(w.t, w.SleepUntil(w.t.Context(), w.Due.Std()))
-		check(w.t, w.sweeper.Ring(w.t.Context(), ledger.Alarm{ID: w.ID, Due: w.Due}))
+		check(w.t, w.sweeper.Wake(w.t.Context(), store.Wakeup{ID: w.ID, Due: w.Due}))
 		var err error
-		w.Record, err = w.ledger.Store.Get(w.t.Context(), w.ID)
+		w.Record, err = w.tasks.Store.Get(w.t.Context(), w.ID)
 		check(w.t, err)
 	}
 }
@@ -89,7 +91,7 @@ func (w *watch) untilClosed() { w.until(func() bool { return false }) }
 func (w *watch) want(outcome api.Outcome, state api.State, refusals int) {
 	w.t.Helper()
 	if w.End.Outcome != outcome || w.State() != state || w.Counts.Refusals != refusals {
-		w.t.Fatalf("want outcome %q, state %s and %d refusals; got %+v", outcome, state, refusals, w.View())
+		w.t.Fatalf("want outcome %q, state %s and %d refusals; got %+v", outcome, state, refusals, taskview.Of(w.Record))
 	}
 }
 
@@ -138,8 +140,8 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		w := register(t, config.Agent{URL: a.url, Timeout: 3 * time.Second}, job.id)
 		w.until(func() bool { return w.Counts.Refusals > 0 })
 		w.want("", api.StateWorking, 1)
-		if !strings.Contains(w.Trouble.Error, "did not answer") {
-			t.Errorf("the last error is %q", w.Trouble.Error)
+		if !strings.Contains(w.Failures.Error, "did not answer") {
+			t.Errorf("the last error is %q", w.Failures.Error)
 		}
 	},
 	"an unknown task is lost, but not at once": func(t *testing.T, a realAgent) {
@@ -148,32 +150,32 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		w.want("", api.StateUnknown, 0)
 		w.untilClosed()
 		w.want(api.OutcomeLost, api.StateUnknown, 0)
-		if reason := w.View().Reason; !strings.Contains(reason, "credential") {
+		if reason := taskview.Of(w.Record).Reason; !strings.Contains(reason, "credential") {
 			t.Errorf("the reason does not say that the credential may be the cause: %s", reason)
 		}
 	},
 	"a second cancel leaves the task cancelled": func(t *testing.T, a realAgent) {
-		line, ref := open(t, newPool(t, config.Agent{URL: a.url}, Options{})), sweep.Ref{TaskID: a.start(t, "comply").id}
+		line, ref := open(t, newPool(t, config.Agent{URL: a.url}, Options{})), sweep.TaskRef{TaskID: a.start(t, "comply").id}
 		// JS 0.3 answers this one over REST with 202, and the next with TaskNotCancelable.
 		first, fault := line.CancelTask(t.Context(), ref, expired)
 		wantKind(t, fault, "")
 		if _, fault := line.CancelTask(t.Context(), ref, expired); fault != nil {
-			wantKind(t, fault, task.FaultAnswered)
+			wantKind(t, fault, task.FaultErrorReply)
 		}
-		if after, _ := line.GetTask(t.Context(), ref); first.State != api.StateCanceled || after.State != first.State || after.Stamp != first.Stamp {
+		if after, _ := line.GetTask(t.Context(), ref); first.State != api.StateCanceled || after.State != first.State || after.Timestamp != first.Timestamp {
 			t.Errorf("the cancel showed %+v, and the look after it %+v", first, after)
 		}
 	},
 	"each chunk is progress, and nothing else is": func(t *testing.T, a realAgent) {
 		job := a.start(t, "comply")
 		line := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
-		see := func() task.Sight {
-			sight, fault := line.GetTask(t.Context(), sweep.Ref{TaskID: job.id})
+		see := func() task.Snapshot {
+			sight, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: job.id})
 			wantKind(t, fault, "")
 			return sight
 		}
 		before := see()
-		if before.Stamp == 0 || len(before.Digests[task.PartTimestamp]) != 8 || before.Digests[task.PartArtifacts] != "" {
+		if before.Timestamp == 0 || len(before.Digests[task.PartTimestamp]) != 8 || before.Digests[task.PartArtifacts] != "" {
 			t.Fatalf("a new task looks like %+v", before)
 		}
 		for range 3 {
@@ -190,12 +192,12 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		line := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
 		// The task does not change, so nothing is sent to these.
 		for _, set := range [][2]string{{"sender", "/sender"}, {"useby", "/old"}, {"useby", "/useby"}} {
-			wantKind(t, line.SetPush(t.Context(), sweep.Ref{TaskID: job.id}, set[0], a.url+set[1], "token"), "")
+			wantKind(t, line.SetPush(t.Context(), sweep.TaskRef{TaskID: job.id}, set[0], a.url+set[1], "token"), "")
 		}
 		if got := job.truth().PushURLs; !slices.Equal(got, []string{a.url + "/sender", a.url + "/useby"}) {
 			t.Errorf("the agent pushes to %v", got)
 		}
-		wantKind(t, line.SetPush(t.Context(), sweep.Ref{TaskID: "no-such-task"}, "useby", a.url, "token"), task.FaultNotFound)
+		wantKind(t, line.SetPush(t.Context(), sweep.TaskRef{TaskID: "no-such-task"}, "useby", a.url, "token"), task.FaultNotFound)
 	},
 	"a push arrives with its token": func(t *testing.T, a realAgent) {
 		pushes := make(chan [2]string, 10)
@@ -207,7 +209,7 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		defer receiver.Close()
 		job := a.start(t, "comply")
 		line := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
-		wantKind(t, line.SetPush(t.Context(), sweep.Ref{TaskID: job.id}, "useby", receiver.URL, "token"), "")
+		wantKind(t, line.SetPush(t.Context(), sweep.TaskRef{TaskID: job.id}, "useby", receiver.URL, "token"), "")
 		job.finish()
 		select {
 		case got := <-pushes:
@@ -223,14 +225,14 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		done.finish()
 		page, err := newPool(t, config.Agent{URL: a.url}, Options{}).ListTasks(t.Context(), "a", api.StateWorking, "")
 		if !a.lists {
-			if !errors.Is(err, ErrNoListTasks) {
-				t.Fatalf("got %v, want ErrNoListTasks", err)
+			if !errors.Is(err, adopt.ErrNoListTasks) {
+				t.Fatalf("got %v, want adopt.ErrNoListTasks", err)
 			}
 			return
 		}
 		check(t, err)
 		has := func(id string) bool {
-			return slices.ContainsFunc(page.Tasks, func(l Listed) bool { return l.TaskID == id && l.ContextID != "" && l.Stamp != 0 })
+			return slices.ContainsFunc(page.Tasks, func(l adopt.Listed) bool { return l.TaskID == id && l.ContextID != "" && l.Timestamp != 0 })
 		}
 		if !has(running.id) || has(done.id) || page.Next != "" || page.Unreadable != 0 {
 			t.Errorf("got %+v, want %s and not %s", page, running.id, done.id)

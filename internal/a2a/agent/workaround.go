@@ -59,7 +59,7 @@ func (r *route) speaking(w workarounds) *route {
 
 // tryWorkarounds makes a call, and rewords it for each rejection that has a known
 // alternative. The route remembers what worked, for later calls to start from.
-func (l *Line) tryWorkarounds(ctx context.Context, c call) *failure {
+func (l *Session) tryWorkarounds(ctx context.Context, c call) *failure {
 	if c.ref.Tenant != "" && l.route.version == config.Version10 {
 		l.using &^= otherVersion
 	}
@@ -80,17 +80,17 @@ func (l *Line) tryWorkarounds(ctx context.Context, c call) *failure {
 		// The call was understood, but perhaps by the wrong server, so no other line follows it.
 		l.using = using
 	case first.wantsHistory:
-		if failed.kind == task.FaultAnswered {
+		if failed.kind == task.FaultErrorReply {
 			failed.text += " when asked for the newest message; if that is no sign of life, set ignoreChanges: [history]"
 		}
-	case !failed.inDoubt && failed.kind != task.FaultHung && failed.retryAfter.IsZero():
+	case !failed.inDoubt && failed.kind != task.FaultTimeout && failed.retryAfter.IsZero():
 		return first
 	}
 	return failed
 }
 
 // alternative returns the workaround to toggle after a failure, if there is one.
-func (l *Line) alternative(c call, failed *failure, using workarounds) workarounds {
+func (l *Session) alternative(c call, failed *failure, using workarounds) workarounds {
 	if failed == nil {
 		return 0
 	}
@@ -124,7 +124,7 @@ func (l *Line) alternative(c call, failed *failure, using workarounds) workaroun
 }
 
 // extensions returns the URIs to declare on a call.
-func (l *Line) extensions(using workarounds) []string {
+func (l *Session) extensions(using workarounds) []string {
 	uris := l.agent.Extensions
 	if card := l.route.card; card != nil && (uris == nil || using.has(requiredExtensions)) {
 		uris = slices.Concat(uris, slices.DeleteFunc(slices.Clone(card.RequiredExtensions), func(uri string) bool { return slices.Contains(uris, uri) }))

@@ -43,7 +43,7 @@ func picky(card string, dislikes func(r *http.Request, body string) bool, reject
 }
 
 func TestARejectedCallGetsItsAlternative(t *testing.T) {
-	ref := sweep.Ref{TaskID: "t1", ContextID: `c"1`}
+	ref := sweep.TaskRef{TaskID: "t1", ContextID: `c"1`}
 	getTask := func(t *testing.T, p *Pool) *task.Fault {
 		_, fault := open(t, p).GetTask(t.Context(), ref)
 		return fault
@@ -133,7 +133,7 @@ func TestTheOtherVersion(t *testing.T) {
 		"is tried only once":                        {config.Agent{URL: "http://agent"}, 3},
 	}, func(t *testing.T, n *network, c row) {
 		n.serve("agent", picky(cardOf("JSONRPC", "1.0"), func(*http.Request, string) bool { return true }, says(200, rpcError(-32601))))
-		wantKind(t, lookAt(t, n.pool(c.settings, Options{}), "t1"), task.FaultAnswered)
+		wantKind(t, lookAt(t, n.pool(c.settings, Options{}), "t1"), task.FaultErrorReply)
 		if got := n.take(); len(got) != c.requests {
 			t.Errorf("the agent got %v", got)
 		}
@@ -143,14 +143,14 @@ func TestTheOtherVersion(t *testing.T) {
 // An agent that speaks both versions rejects one call, as an old replica would during a deploy.
 func TestOneRejectionDoesNotChangeTheVersionForGood(t *testing.T) {
 	type row struct {
-		ref sweep.Ref
+		ref sweep.TaskRef
 		// versions is that of each call that three looks make. The card is due again before the last.
 		versions string
 	}
 	each(t, map[string]row{
 		"a task that 0.3 can see": {t1, "[1.0 0.3 0.3 1.0]"},
-		"one that it cannot":      {sweep.Ref{TaskID: "t2"}, "[1.0 0.3 1.0 1.0]"},
-		"one that has a tenant":   {sweep.Ref{TaskID: "t1", Tenant: "acme"}, "[1.0 1.0 1.0]"},
+		"one that it cannot":      {sweep.TaskRef{TaskID: "t2"}, "[1.0 0.3 1.0 1.0]"},
+		"one that has a tenant":   {sweep.TaskRef{TaskID: "t1", Tenant: "acme"}, "[1.0 1.0 1.0]"},
 	}, func(t *testing.T, n *network, c row) {
 		var versions []string
 		n.serve("agent", picky(cardOf("JSONRPC", "1.0"), func(r *http.Request, body string) bool {
@@ -183,7 +183,7 @@ func TestAnAgentThatRejectsALookAtItsHistoryIsToldTheWayOut(t *testing.T) {
 			_, _ = io.WriteString(w, `{"id":"t1","status":{"state":"working"}}`)
 		})
 		fault := lookAt(t, n.pool(at(config.REST, config.Version10), Options{}), "t1")
-		if wantKind(t, fault, task.FaultAnswered); !strings.Contains(fault.Text, "ignoreChanges: [history]") {
+		if wantKind(t, fault, task.FaultErrorReply); !strings.Contains(fault.Text, "ignoreChanges: [history]") {
 			t.Errorf("the fault says %q", fault.Text)
 		}
 	})

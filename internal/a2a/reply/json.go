@@ -88,7 +88,7 @@ func (t *Task) readJSONStatus(status loose.Value, sums *sums) {
 		case "state":
 			state = member
 		case "timestamp":
-			sums[task.PartTimestamp], t.Stamp = member.Sum(), zoned(member.Text())
+			sums[task.PartTimestamp], t.Timestamp = member.Sum(), zoned(member.Text())
 		case "message", "update":
 			sums[task.PartMessage] += member.Sum()
 		default:

@@ -95,7 +95,7 @@ func (t *Task) readProtoStatus(data []byte, schema protoreflect.MessageDescripto
 		case statusMessage:
 			sums[task.PartMessage] = f.sum(schema)
 		case statusTimestamp:
-			sums[task.PartTimestamp], t.Stamp = f.sum(schema), protoStamp(f.bytes)
+			sums[task.PartTimestamp], t.Timestamp = f.sum(schema), protoStamp(f.bytes)
 		default:
 			sums.addOther(loose.Sum(f.number).Then(taskStatus), f.sum(schema))
 		}

@@ -72,13 +72,13 @@ func TestOnlyTheIDAndStateDecideWhetherATaskIsRead(t *testing.T) {
 	}
 }
 
-func sight(t *testing.T, status, artifacts string) task.Sight {
+func sight(t *testing.T, status, artifacts string) task.Snapshot {
 	t.Helper()
 	got, ok := JSON{}.Task([]byte(`{"id":"t1","context_id":"c1","status":{"state":"working"` + status + `},"artifacts":` + artifacts + `}`))
 	if !ok || got.ContextID != "c1" {
 		t.Fatalf("%s and %s: got %+v", status, artifacts, got)
 	}
-	return got.Sight
+	return got.Snapshot
 }
 
 func TestOnlyATimestampWithAZoneDatesATask(t *testing.T) {
@@ -92,7 +92,7 @@ func TestOnlyATimestampWithAZoneDatesATask(t *testing.T) {
 		`"just now"`:                         0,
 		`1767355200`:                         0,
 	} {
-		if got := sight(t, `,"timestamp":`+stamp, "null"); got.Stamp != want || len(got.Digests[task.PartTimestamp]) != 8 {
+		if got := sight(t, `,"timestamp":`+stamp, "null"); got.Timestamp != want || len(got.Digests[task.PartTimestamp]) != 8 {
 			t.Errorf("%s: got %+v, want %s", stamp, got, want)
 		}
 	}
@@ -212,7 +212,7 @@ func encoded(t testing.TB, text string) []byte {
 
 func TestProto(t *testing.T) {
 	first, ok := task10.Task(encoded(t, "12"))
-	if !ok || first.ID != "t1" || first.ContextID != "c1" || first.State != api.StateAuthRequired || first.Stamp != 1767355200250 {
+	if !ok || first.ID != "t1" || first.ContextID != "c1" || first.State != api.StateAuthRequired || first.Timestamp != 1767355200250 {
 		t.Fatalf("got %+v", first)
 	}
 	for range 20 {
@@ -298,7 +298,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add([]byte(`{"url":"/a","supportedInterfaces":[{"url":"/b"}],"error":{"code":-32001,"details":[{"reason":"x"}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, format := range []Format{JSON{}, task10, task03} {
-			if got, ok := format.Task(body); ok && (got.ID == "" || !slices.Contains(numbered[1:], got.State) || got.Stamp < 0) {
+			if got, ok := format.Task(body); ok && (got.ID == "" || !slices.Contains(numbered[1:], got.State) || got.Timestamp < 0) {
 				t.Errorf("%T read %+v", format, got)
 			}
 		}

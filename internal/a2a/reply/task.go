@@ -17,7 +17,7 @@ import (
 // Task is a task as an agent described it.
 type Task struct {
 	ID string
-	task.Sight
+	task.Snapshot
 }
 
 // Page is one page of ListTasks.

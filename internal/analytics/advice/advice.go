@@ -87,7 +87,7 @@ func costOf(r *stats.Revision, name policy.Clock) Cost {
 }
 
 // All advises on every group, for limits that let the share keep through.
-func All(t *stats.Census, keep float64) []Advice {
+func All(t *stats.Stats, keep float64) []Advice {
 	all := []Advice{}
 	for _, g := range t.Groups {
 		all = append(all, For(g, keep)...)

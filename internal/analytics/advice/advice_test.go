@@ -48,7 +48,7 @@ func (w *world) play(n int, p policy.Policy, change func(i int, s *script)) *wor
 	return w
 }
 
-func (w *world) read(window logscan.Window) *stats.Census {
+func (w *world) read(window logscan.Window) *stats.Stats {
 	w.t.Helper()
 	if err := w.Write(w.t.Context(), w.files, 2000); err != nil {
 		w.t.Fatal(err)

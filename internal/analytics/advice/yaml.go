@@ -24,7 +24,7 @@ type edit struct {
 // YAML returns the part of useby.yaml that follows the advice, or nothing if that
 // changes no limit. A policy that several agents share gets the longest of their
 // limits, and is not shortened while the data cannot tell for one of them.
-func YAML(t *stats.Census, keep float64) string {
+func YAML(t *stats.Stats, keep float64) string {
 	edits, builtin := map[string]map[policy.Clock]edit{}, policy.Builtin()
 	for _, g := range t.Groups {
 		if edits[g.Policy] == nil {

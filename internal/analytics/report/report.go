@@ -77,7 +77,7 @@ type Renewal struct {
 }
 
 // New reports on a census, with advice for limits that let the share keep through.
-func New(t *stats.Census, keep float64) *Report {
+func New(t *stats.Stats, keep float64) *Report {
 	r := &Report{
 		Window: t.Window, Coverage: t.Coverage, Keep: keep, Total: count(t.Groups...),
 		Agents: []Agent{}, Groups: []Group{}, Periods: periods(t.Minutes), Renewals: []Renewal{}, yaml: advice.YAML(t, keep),

@@ -10,7 +10,7 @@ import (
 )
 
 // finish works out what needed every row, given the time of the last.
-func (f *fold) finish(horizon int64) *Census {
+func (f *fold) finish(horizon int64) *Stats {
 	for _, d := range f.doubts.settle() {
 		f.countOutcome(&d.row, d.revision, d.closed)
 	}
@@ -29,7 +29,7 @@ func (f *fold) finish(horizon int64) *Census {
 	}
 	f.trails, f.counted, f.doubts = nil, nil, doubts{} // The curves need the room.
 
-	t := &Census{Minutes: f.minutes, Renewals: map[Renewal]int{}}
+	t := &Stats{Minutes: f.minutes, Renewals: map[Renewal]int{}}
 	for cause, count := range f.renewals {
 		t.Renewals[cause] = *count
 	}

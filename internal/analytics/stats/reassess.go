@@ -69,15 +69,15 @@ func (d *doubts) settle() []doubt {
 
 func (d *doubt) reassess(cancels []cancelEvent) {
 	row := &d.row
-	e := task.Evidence{Outcome: row.Outcome, State: row.State, Attempts: row.CancelAttempts, Refusals: row.Refusals, Cancel: d.lastCancel(cancels)}
+	e := task.LegacyEnd{Outcome: row.Outcome, State: row.State, Attempts: row.CancelAttempts, Refusals: row.Refusals, Cancel: d.lastCancel(cancels)}
 	if row.AliveMs != nil {
 		e.Alive = task.Time(d.created + *row.AliveMs)
 	}
-	outcome := e.Reassess()
+	outcome := e.CorrectedOutcome()
 	if outcome == row.Outcome {
 		return
 	}
-	clock, keepsLimit := e.Blame(row.Clock)
+	clock, keepsLimit := e.CorrectedClock(row.Clock)
 	if row.Outcome, row.Clock, row.Late = outcome, clock, false; !keepsLimit {
 		row.LimitMs = nil
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Census is everything that is kept of the logs. Times are in milliseconds.
-type Census struct {
+// Stats is everything that is kept of the logs. Times are in milliseconds.
+type Stats struct {
 	logscan.Window
 	logscan.Coverage
 	// Groups is in order of agent and policy.
@@ -135,7 +135,7 @@ type Clock struct {
 func (c *Clock) Cut() int { return c.Expired + c.WouldCancel }
 
 // Read counts the tasks in a window of the logs.
-func Read(ctx context.Context, source logscan.Source, window logscan.Window, progress logscan.Progress) (*Census, error) {
+func Read(ctx context.Context, source logscan.Source, window logscan.Window, progress logscan.Progress) (*Stats, error) {
 	f := newFold()
 	coverage, err := logscan.Scan(ctx, source, window, f, progress)
 	if err != nil {

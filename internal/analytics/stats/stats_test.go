@@ -15,7 +15,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-func read(t *testing.T, stage *fakelogs.Stage, batchSizes ...int) *Census {
+func read(t *testing.T, stage *fakelogs.Stage, batchSizes ...int) *Stats {
 	t.Helper()
 	files := fakelogs.Memory{}
 	if err := stage.Write(t.Context(), files, batchSizes...); err != nil {

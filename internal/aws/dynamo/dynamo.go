@@ -81,7 +81,7 @@ func (s *Store) save(ctx context.Context, r *task.Record, write func(context.Con
 	if err := write(ctx, s.replacing(r.Version, it)); err != nil {
 		return fmt.Errorf("saving task %s: %w", r.ID, err)
 	}
-	r.Stored(version)
+	store.MarkSaved(r, version)
 	return nil
 }
 

@@ -23,7 +23,7 @@ func TestPromises(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Subject {
 		tb := newTable(t)
 		tb.duePage = 15
-		return storetest.Subject{Store: tb.Store, Changes: func() []task.Change { return tb.news(t) }}
+		return storetest.Subject{Store: tb.Store, Changes: func() []store.Change { return tb.news(t) }}
 	})
 }
 
@@ -150,7 +150,7 @@ func TestUnreadableItems(t *testing.T) {
 	}{
 		{"cut short", func(it item) { it[deployment.AttrRecord] = text(`{"v":1,"task`) }, "damaged"},
 		{"not a string", func(it item) { it[deployment.AttrRecord] = number(7) }, "damaged"},
-		{"newer", func(it item) { it[deployment.AttrRecord] = text(`{"v":2,"task":[]}`) }, task.ErrNewerFormat.Error()},
+		{"newer", func(it item) { it[deployment.AttrRecord] = text(`{"v":2,"task":[]}`) }, store.ErrNewerFormat.Error()},
 		{"no version", func(it item) { delete(it, attrVersion) }, "no version"},
 		{"version as text", func(it item) { it[attrVersion] = text("1") }, "no version"},
 		{"copied", func(it item) { it[deployment.AttrID] = text("elsewhere") }, "holds the record of task"},
@@ -163,7 +163,7 @@ func TestUnreadableItems(t *testing.T) {
 		must(t, err)
 
 		_, err = tb.Get(t.Context(), it.id())
-		if said := fmt.Sprint(err); !strings.Contains(said, c.want) || !strings.Contains(said, it.id()) || errors.Is(err, task.ErrNewerFormat) != (c.name == "newer") {
+		if said := fmt.Sprint(err); !strings.Contains(said, c.want) || !strings.Contains(said, it.id()) || errors.Is(err, store.ErrNewerFormat) != (c.name == "newer") {
 			t.Errorf("%s: got error %v, want one with the id and %q", c.name, err, c.want)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/dynamo/packed"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -33,7 +34,7 @@ func newVersion() int64 { return 1 + rand.Int64N(math.MaxInt64) }
 func spread(id string, n uint32) int64 { return int64(crc32.ChecksumIEEE([]byte(id)) % n) }
 
 func itemOf(r *task.Record, version int64) (item, error) {
-	data, err := r.Encode()
+	data, err := store.Encode(r)
 	if err != nil {
 		return nil, fmt.Errorf("encoding task %s: %w", r.ID, err)
 	}
@@ -44,12 +45,12 @@ func itemOf(r *task.Record, version int64) (item, error) {
 		it[deployment.AttrRecord] = &types.AttributeValueMemberB{Value: packed.Pack(data)}
 	}
 	it[deployment.AttrExpires] = number(r.ExpiresAt().Add(task.Second - 1).Std().Unix())
-	if r.HasNews() {
+	if store.HasNewEvents(r) {
 		it[deployment.AttrNews] = number(1)
 	}
 	if r.Open() {
 		it[deployment.AttrShard] = number(spread(r.ID, shards))
-		it[deployment.AttrSweepAt] = number(int64(r.SweepAt()))
+		it[deployment.AttrSweepAt] = number(int64(store.SweepAt(r)))
 	}
 	return it, nil
 }
@@ -64,7 +65,7 @@ func (it item) record() (*task.Record, error) {
 			return nil, fmt.Errorf("task %s: %w", it.id(), err)
 		}
 	}
-	r, err := task.Decode(data, it.number(attrVersion))
+	r, err := store.Decode(data, it.number(attrVersion))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("task %s: %w", it.id(), err)

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/useby/useby/internal/aws/deployment"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -41,14 +42,14 @@ func TestAttributes(t *testing.T) {
 		if got := time.Unix(it.number(deployment.AttrExpires), 0); got.Before(expires) || got.Sub(expires) >= time.Second {
 			t.Errorf("read as seconds, the item expires at %s; want the first second from %s", got, expires)
 		}
-		r.Stored(1)
+		store.MarkSaved(r, 1)
 		return it
 	}
 	open := r.Due.Std().AddDate(0, 0, 90)
 	want(open, "expires", "id", "news", "record", "shard", "sweepAt", "version")
 	it := want(open, "expires", "id", "record", "shard", "sweepAt", "version")
-	if got := it.number(deployment.AttrSweepAt); got != int64(r.SweepAt()) {
-		t.Errorf("sweepAt is %d, want %d", got, r.SweepAt())
+	if got := it.number(deployment.AttrSweepAt); got != int64(store.SweepAt(r)) {
+		t.Errorf("sweepAt is %d, want %d", got, store.SweepAt(r))
 	}
 	r.Release(task.Request{At: task.At(registered)})
 	want(registered.AddDate(0, 0, 7), "expires", "id", "news", "record", "version")
@@ -77,25 +78,25 @@ func TestTheSizeOfAUsualItem(t *testing.T) {
 		r := usual(t, name)
 		largest := map[api.Phase]int{}
 		save := func() {
-			r.Alarm = r.Due
+			r.WakeupFor = r.Due
 			it, err := itemOf(r, 1<<63-1)
 			must(t, err)
 			largest[r.Phase()] = max(largest[r.Phase()], size(it))
-			r.Stored(1)
+			store.MarkSaved(r, 1)
 		}
 		look := func(state api.State) task.Look {
 			digest := strings.Repeat("d", 8)
-			return task.Look{Began: r.Due, At: r.Due + 40, Sight: task.Sight{State: state, Digests: task.Digests{digest, digest, digest, digest, digest, digest}}}
+			return task.Look{Began: r.Due, At: r.Due + 40, Snapshot: task.Snapshot{State: state, Digests: task.Digests{digest, digest, digest, digest, digest, digest}}}
 		}
 		save()
 		r.Sweep(look(api.StateWorking), task.Facts{})
 		save()
 		last := look(state)
-		for ; r.Sweep(last, task.Facts{Lease: 35 * task.Second}) == task.Wait; last = look(state) {
+		for ; r.Sweep(last, task.Facts{Lease: 35 * task.Second}) == task.Save; last = look(state) {
 			save()
 		}
 		save()
-		reply := task.Look{Began: last.At + 15, At: last.At + 55, Sight: task.Sight{State: api.StateCanceled}}
+		reply := task.Look{Began: last.At + 15, At: last.At + 55, Snapshot: task.Snapshot{State: api.StateCanceled}}
 		r.Settle(task.Attempt{Before: last, Reply: &reply})
 		save()
 

@@ -11,7 +11,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
@@ -126,7 +125,7 @@ func (s *Store) latestChange(ctx context.Context, agent string) (latest pauseCha
 
 // takeTurn orders changes that overlap, so that every copy ends with the same one.
 func (s *Store) takeTurn(ctx context.Context, agent string, p store.Pause) (change pauseChange, err error) {
-	err = ledger.Retry(func() error {
+	err = store.Retry(func() error {
 		last, err := s.get(ctx, turnID(agent))
 		if err != nil {
 			return err

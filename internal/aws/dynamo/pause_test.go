@@ -2,7 +2,6 @@ package dynamo
 
 import (
 	"fmt"
-	"log/slog"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/shared/api"
 )
@@ -40,7 +38,7 @@ func held(paused bool) int {
 func wantPause(t *testing.T, s *Store, want shown, holding int) {
 	t.Helper()
 	cfg := &config.Config{Agents: map[string]config.Agent{"quotes": {Name: "quotes"}}}
-	list, err := control.New(cfg, &ledger.Ledger{Store: s, Log: slog.Default()}).Agents(t.Context())
+	list, err := control.New(cfg, store.NewTasks(s, nil, nil, nil), nil, nil).Agents(t.Context())
 	must(t, err)
 	copies := 0
 	for n := range int64(pauseCopies) {

@@ -22,7 +22,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/dynamo/packed"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
@@ -82,7 +82,7 @@ func newTable(t *testing.T) table {
 }
 
 // news returns the writes on the stream that the stack's filter lets through.
-func (tb table) news(t *testing.T) []task.Change {
+func (tb table) news(t *testing.T) []store.Change {
 	t.Helper()
 	streams := dynamodbstreams.NewFromConfig(cloud)
 	described, err := streams.DescribeStream(t.Context(), &dynamodbstreams.DescribeStreamInput{StreamArn: tb.streamARN})
@@ -94,7 +94,7 @@ func (tb table) news(t *testing.T) []task.Change {
 	out, err := streams.GetRecords(t.Context(), &dynamodbstreams.GetRecordsInput{ShardIterator: start.ShardIterator})
 	must(t, err)
 
-	var changes []task.Change
+	var changes []store.Change
 	for _, record := range out.Records {
 		if image := record.Dynamodb.NewImage; image[deployment.AttrNews] != nil {
 			var data []byte
@@ -104,7 +104,7 @@ func (tb table) news(t *testing.T) []task.Change {
 			case *streamtypes.AttributeValueMemberB:
 				data, _ = packed.Unpack(value.Value)
 			}
-			change, err := task.DecodeChange(data)
+			change, err := store.DecodeChange(data)
 			must(t, err)
 			changes = append(changes, change)
 		}

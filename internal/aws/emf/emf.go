@@ -34,13 +34,13 @@ type directive struct {
 type definition struct{ Name, Unit string }
 
 // Count implements metrics.Sink.
-func (s Sink) Count(counter metrics.Counter, n int) {
+func (s Sink) Count(counter metrics.Name, n int) {
 	s.put(definition{string(counter), "Count"}, int64(n))
 }
 
 // CancelLag implements metrics.Sink.
 func (s Sink) CancelLag(lag time.Duration) {
-	s.put(definition{deployment.MetricCancelLag, "Milliseconds"}, lag.Milliseconds())
+	s.put(definition{string(metrics.CancelLag), "Milliseconds"}, lag.Milliseconds())
 }
 
 func (s Sink) put(metric definition, value int64) {

@@ -10,25 +10,26 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
 // patience bounds one Set, retries included. The task is already saved and can do
 // without its alarm, so trouble at SQS must not use up the caller's time.
 const patience = 5 * time.Second
 
-// Queues is a ledger.Alarms on two standard queues, so that no flood of routine
+// Queues is a store.Wakeups on two standard queues, so that no flood of routine
 // looks stands in front of a deadline.
 type Queues struct {
 	Client *sqs.Client
 	// Deadlines and Looks are the URLs of the queues for urgent alarms and the rest.
 	Deadlines, Looks string
-	Clock            ledger.Clock
+	Clock            wallclock.Clock
 }
 
-// Set implements ledger.Alarms.
-func (q *Queues) Set(ctx context.Context, alarm ledger.Alarm) error {
+// Schedule implements store.Wakeups.
+func (q *Queues) Schedule(ctx context.Context, alarm store.Wakeup) error {
 	body, err := json.Marshal(alarm)
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func (q *Queues) Set(ctx context.Context, alarm ledger.Alarm) error {
 	_, err = q.Client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl:     &queue,
 		MessageBody:  aws.String(string(body)),
-		DelaySeconds: int32(min(max(wait, 0), task.AlarmReach) / task.Second),
+		DelaySeconds: int32(min(max(wait, 0), store.MaxWakeupDelay) / task.Second),
 		// On a standard queue, groups keep a flooding agent from delaying the others.
 		MessageGroupId: &alarm.Agent,
 	})

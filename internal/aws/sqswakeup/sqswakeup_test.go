@@ -17,15 +17,16 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
 // offline returns queues whose calls go to do, and never to the network.
 func offline(do smithyhttp.ClientDoFunc) *Queues {
 	client := sqs.New(sqs.Options{Region: moto.Region, BaseEndpoint: aws.String("http://127.0.0.1"), HTTPClient: do, DisableMessageChecksumValidation: true})
-	return &Queues{Client: client, Deadlines: "deadlines", Looks: "looks", Clock: ledger.SystemClock{}}
+	return &Queues{Client: client, Deadlines: "deadlines", Looks: "looks", Clock: wallclock.System{}}
 }
 
 func must(t *testing.T, err error) {
@@ -38,11 +39,11 @@ func must(t *testing.T, err error) {
 func TestQueueAndDelay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for _, c := range []struct {
-			in             task.Span
+			in             task.Duration
 			deadline, look int
 		}{
 			{-task.Hour, 0, 0}, {0, 0, 0}, {1, 0, 1}, {999, 0, 1}, {1000, 1, 1}, {1001, 1, 2},
-			{task.AlarmReach - 1, 899, 900}, {task.AlarmReach, 900, 900}, {100 * 365 * task.Day, 900, 900},
+			{store.MaxWakeupDelay - 1, 899, 900}, {store.MaxWakeupDelay, 900, 900}, {100 * 365 * task.Day, 900, 900},
 		} {
 			var got []string
 			q := offline(func(r *http.Request) (*http.Response, error) {
@@ -52,7 +53,7 @@ func TestQueueAndDelay(t *testing.T) {
 				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("{}"))}, nil
 			})
 			for _, urgent := range []bool{true, false} {
-				must(t, q.Set(t.Context(), ledger.Alarm{ID: "a", Due: task.At(time.Now()).Add(c.in), Agent: "quotes", Urgent: urgent}))
+				must(t, q.Schedule(t.Context(), store.Wakeup{ID: "a", Due: task.At(time.Now()).Add(c.in), Agent: "quotes", Urgent: urgent}))
 			}
 			if want := fmt.Sprintf("[deadlines %d looks %d]", c.deadline, c.look); fmt.Sprint(got) != want {
 				t.Errorf("due in %d ms: got %v, want %s", c.in, got, want)
@@ -67,7 +68,7 @@ func TestAHungQueueDoesNotHoldTheCaller(t *testing.T) {
 		err := offline(func(r *http.Request) (*http.Response, error) {
 			<-r.Context().Done()
 			return nil, r.Context().Err()
-		}).Set(t.Context(), ledger.Alarm{ID: "a", Due: 1, Agent: "quotes"})
+		}).Schedule(t.Context(), store.Wakeup{ID: "a", Due: 1, Agent: "quotes"})
 		if !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != patience {
 			t.Errorf("got error %v after %s", err, time.Since(began))
 		}
@@ -82,8 +83,8 @@ func TestAnAlarmArrivesInItsAgentsGroup(t *testing.T) {
 	queue, err := client.CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: aws.String("deadlines")})
 	must(t, err)
 
-	q := &Queues{Client: client, Deadlines: *queue.QueueUrl, Clock: ledger.SystemClock{}}
-	must(t, q.Set(t.Context(), ledger.Alarm{ID: "abc", Due: 1500, Agent: "quotes", Urgent: true}))
+	q := &Queues{Client: client, Deadlines: *queue.QueueUrl, Clock: wallclock.System{}}
+	must(t, q.Schedule(t.Context(), store.Wakeup{ID: "abc", Due: 1500, Agent: "quotes", Urgent: true}))
 	out, err := client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{
 		QueueUrl: queue.QueueUrl, WaitTimeSeconds: 20, MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameAll},
 	})

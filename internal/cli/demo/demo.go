@@ -10,7 +10,7 @@ import (
 
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/local"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
@@ -128,7 +128,7 @@ func (s *show) follow(ctx context.Context) error {
 		if !open {
 			return nil
 		}
-		if err := (ledger.SystemClock{}).SleepUntil(ctx, time.Now().Add(50*time.Millisecond)); err != nil {
+		if err := (wallclock.System{}).SleepUntil(ctx, time.Now().Add(50*time.Millisecond)); err != nil {
 			return err
 		}
 	}

@@ -71,7 +71,7 @@ func (r *run) suits(clock policy.Clock) (agent.Finding, string) {
 
 func (r *run) suitsIdle() (agent.Finding, string) {
 	seen := r.seen
-	silence := task.SpanOf(seen.longestSilence.Round(100 * time.Millisecond))
+	silence := task.DurationOf(seen.longestSilence.Round(100 * time.Millisecond))
 	switch {
 	case seen.working&^seen.noise&^r.Agent.IgnoreChanges == 0:
 		return agent.No, "the task showed no progress while it worked, so this clock would cancel live work"

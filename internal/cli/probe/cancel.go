@@ -50,7 +50,7 @@ type Cancel struct {
 // Works reports whether the cancel ended the task.
 func (c *Cancel) Works() bool { return c != nil && (c.Effect == Canceled || c.Effect == Failed) }
 
-var why = sweep.Why{Reason: "useby probe is testing what a cancel does"}
+var why = sweep.CancelReason{Reason: "useby probe is testing what a cancel does"}
 
 func (r *run) cancel(ctx context.Context) {
 	r.Doing("Cancelling it")
@@ -87,9 +87,9 @@ func effectOf(state api.State, fault *task.Fault) Effect {
 		return Finished
 	case fault == nil:
 		return Ignored
-	case fault.Kind == task.FaultHung:
+	case fault.Kind == task.FaultTimeout:
 		return Hung
-	case fault.Kind == task.FaultAnswered || fault.Kind == task.FaultNotFound:
+	case fault.Kind == task.FaultErrorReply || fault.Kind == task.FaultNotFound:
 		return Refused
 	}
 	return Undelivered
@@ -98,7 +98,7 @@ func effectOf(state api.State, fault *task.Fault) Effect {
 // judgeCancel takes the cancel's fault, and how long the task was watched after its reply.
 func (r *run) judgeCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
 	const implement = "have the agent's cancel stop the work and set the state canceled; until it does, end each ladder with escalate"
-	still := fmt.Sprintf("%s later the task was still %s", task.SpanOf(waited.Round(time.Second)), c.State)
+	still := fmt.Sprintf("%s later the task was still %s", task.DurationOf(waited.Round(time.Second)), c.State)
 	switch c.Effect {
 	case Refused:
 		r.problem(fmt.Sprintf("the agent refused the cancel (%s), and %s", fault.Text, still), implement)
@@ -116,11 +116,11 @@ func (r *run) judgeCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
 	}
 	switch {
 	case !c.Works():
-	case fault != nil && fault.Kind == task.FaultHung:
+	case fault != nil && fault.Kind == task.FaultTimeout:
 		r.problem(fmt.Sprintf("the cancel ended the task, but its reply hung (%s)", fault.Text),
 			"have the agent's cancel return once it has set the state; until it does, each cancel takes the whole timeout")
 	case waited > promptly:
-		r.note("The task ended more than %s after the cancel's reply, so useby will escalate such a cancel as refused.", task.SpanOf(promptly))
+		r.note("The task ended more than %s after the cancel's reply, so useby will escalate such a cancel as refused.", task.DurationOf(promptly))
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -35,7 +35,7 @@ type Options struct {
 	// useby's own credential does.
 	SenderSecret string
 	Watch        time.Duration
-	Clock        ledger.Clock
+	Clock        wallclock.Clock
 	// Doing is told of each stage as it begins.
 	Doing func(stage string)
 }
@@ -68,8 +68,8 @@ type Result struct {
 type run struct {
 	Options
 	result Result
-	line   sweep.Line
-	ref    sweep.Ref
+	line   sweep.Session
+	ref    sweep.TaskRef
 	seen   watched
 }
 
@@ -136,7 +136,7 @@ func (r *run) start(ctx context.Context, sender *agent.Pool) bool {
 	switch {
 	case fault == nil:
 		r.result.TaskID = r.ref.TaskID
-	case fault.Kind == task.FaultHung:
+	case fault.Kind == task.FaultTimeout:
 		r.problem("no task came back, and one may be running: "+fault.Text,
 			"have the agent return its task at once when a message says not to block; until it does, senders learn a task's id in time only by streaming")
 	default:

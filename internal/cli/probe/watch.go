@@ -13,7 +13,7 @@ import (
 
 // watched is what the looks before the cancel showed.
 type watched struct {
-	last            task.Sight
+	last            task.Snapshot
 	progress, noise task.Parts
 	// working is the parts that showed progress in the state working.
 	working task.Parts
@@ -27,7 +27,7 @@ type watched struct {
 
 // watch looks at the task until the time is up or the task has ended.
 func (r *run) watch(ctx context.Context) {
-	r.Doing("Watching it for " + task.SpanOf(r.Watch).String())
+	r.Doing("Watching it for " + task.DurationOf(r.Watch).String())
 	var (
 		seen   = &r.seen
 		failed *task.Fault
@@ -50,7 +50,7 @@ func (r *run) watch(ctx context.Context) {
 	r.judgeVisibility(failed)
 }
 
-func (r *run) takeIn(ctx context.Context, sight task.Sight) {
+func (r *run) takeIn(ctx context.Context, sight task.Snapshot) {
 	seen, now := &r.seen, r.Clock.Now()
 	if seen.looks++; seen.looks == 1 {
 		seen.first, seen.changed = now, now

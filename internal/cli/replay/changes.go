@@ -7,7 +7,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/dynamo/stream"
 	"github.com/useby/useby/internal/core/eventlog"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/humanize"
 )
 
@@ -17,8 +17,8 @@ import (
 type Changes struct {
 	Shelf Shelf
 	Log   eventlog.Bucket
-	// Decode reads a file: FromStream on AWS, and task.DecodeChange for useby serve.
-	Decode func([]byte) (task.Change, error)
+	// Decode reads a file: FromStream on AWS, and store.DecodeChange for useby serve.
+	Decode func([]byte) (store.Change, error)
 }
 
 // Replay implements Source.
@@ -35,14 +35,14 @@ func (c Changes) open(item *Item, content []byte) (sender, error) {
 	if item.About = humanize.Count(len(change.Events), "event"); len(change.Events) > 0 {
 		item.About, item.At = item.About+" of task "+change.Record.ID, change.Events[0].At
 	}
-	return func(ctx context.Context) error { return eventlog.Write(ctx, c.Log, []task.Change{change}) }, nil
+	return func(ctx context.Context) error { return eventlog.Write(ctx, c.Log, []store.Change{change}) }, nil
 }
 
 // FromStream reads one record of the table's stream.
-func FromStream(record []byte) (task.Change, error) {
+func FromStream(record []byte) (store.Change, error) {
 	records, err := stream.Decode(fmt.Appendf(nil, `{"Records": [%s]}`, record))
 	if err != nil || len(records) != 1 {
-		return task.Change{}, errors.New("it is not a record of the table's stream")
+		return store.Change{}, errors.New("it is not a record of the table's stream")
 	}
 	return records[0].Change, records[0].Err
 }

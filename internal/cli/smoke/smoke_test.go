@@ -12,7 +12,9 @@ import (
 
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -55,15 +57,15 @@ func (d *deployment) Register(_ context.Context, reg api.Registration) (_ api.Ta
 		p = *d.redeployed
 	}
 	d.record, err = task.New(reg, p, "tester", "nonce", time.Now())
-	return d.record.View(), true, err
+	return taskview.Of(d.record), true, err
 }
 
 func (d *deployment) Task(context.Context, string) (api.Task, error) {
-	if now := task.At(time.Now()); now.Sub(d.record.RegisteredAt) >= task.SpanOf(d.lookAfter) {
+	if now := task.At(time.Now()); now.Sub(d.record.RegisteredAt) >= task.DurationOf(d.lookAfter) {
 		d.look.Began, d.look.At = now, now
 		d.record.Sweep(d.look, task.Facts{Lease: task.Minute})
 	}
-	return d.record.View(), nil
+	return taskview.Of(d.record), nil
 }
 
 func (d *deployment) Release(ctx context.Context, _ string, _ api.Why) (api.Task, error) {
@@ -71,9 +73,9 @@ func (d *deployment) Release(ctx context.Context, _ string, _ api.Why) (api.Task
 		return api.Task{}, err
 	}
 	if d.record.Release(task.Request{At: task.At(time.Now())}); d.unlogged {
-		return d.record.View(), nil
+		return taskview.Of(d.record), nil
 	}
-	return d.record.View(), eventlog.Write(ctx, logfolder.Bucket(d.dir), []task.Change{{Record: d.record, Events: d.record.View().History}})
+	return taskview.Of(d.record), eventlog.Write(ctx, logfolder.Bucket(d.dir), []store.Change{{Record: d.record, Events: taskview.Of(d.record).History}})
 }
 
 func (d *deployment) test(ctx context.Context) Report {
@@ -117,7 +119,7 @@ func TestEachFailureIsNamed(t *testing.T) {
 		{"the sweeper is stopped", func(d *deployment) { d.lookAfter = time.Hour }, "ppfspp", "within 3m"},
 		{"only the schedule sweeps", func(d *deployment) { d.lookAfter = time.Minute }, "ppfppp", "queue mappings"},
 		{"the agent is out of reach", func(d *deployment) { d.look.Fault = &task.Fault{Kind: task.FaultUnreachable, Text: "no route"} }, "pppfpp", "quotes: no route"},
-		{"the agent ignores ids", func(d *deployment) { d.look = task.Look{Sight: task.Sight{State: api.StateWorking}} }, "pppfpp", "does not exist"},
+		{"the agent ignores ids", func(d *deployment) { d.look = task.Look{Snapshot: task.Snapshot{State: api.StateWorking}} }, "pppfpp", "does not exist"},
 		{"the release fails", func(d *deployment) { d.unreleased = api.ErrUnavailable }, "ppppfs", "run useby release "},
 		{"the recorder is stopped", func(d *deployment) { d.unlogged = true }, "pppppf", "recorder's log"},
 	} {
@@ -133,7 +135,7 @@ func TestEachFailureIsNamed(t *testing.T) {
 					t.Errorf("got %s, want %s and %q: %+v", got, c.want, c.says, report)
 				}
 				if r := d.record; r != nil && (r.Open() != (d.unreleased != nil) || r.Counts != task.Counts{}) {
-					t.Errorf("the task was left open, cancelled or escalated: %+v", r.View())
+					t.Errorf("the task was left open, cancelled or escalated: %+v", taskview.Of(r))
 				}
 			})
 		})
@@ -145,8 +147,8 @@ func TestAnInterruptedTestReleasesItsTask(t *testing.T) {
 		d := sound(t)
 		ctx, stop := context.WithTimeout(t.Context(), time.Second)
 		defer stop()
-		if report := d.test(ctx); report.Passed || d.record.View().Outcome != api.OutcomeReleased {
-			t.Errorf("the report is %+v, and the task %+v", report, d.record.View())
+		if report := d.test(ctx); report.Passed || taskview.Of(d.record).Outcome != api.OutcomeReleased {
+			t.Errorf("the report is %+v, and the task %+v", report, taskview.Of(d.record))
 		}
 	})
 }
@@ -165,8 +167,8 @@ func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {
 	d.test(t.Context())
 	for r := d.record; r.Open(); {
 		// At worst, the agent takes the id for that of a task which never ends.
-		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Sight: task.Sight{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Wait || r.Counts.Escalations > 0 {
-			t.Fatalf("it was cancelled or escalated: %+v", r.View())
+		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save || r.Counts.Escalations > 0 {
+			t.Fatalf("it was cancelled or escalated: %+v", taskview.Of(r))
 		}
 	}
 }

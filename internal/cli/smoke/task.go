@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/useby/useby/internal/a2a/reply"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -47,7 +47,7 @@ func (r *run) register(ctx context.Context) Check {
 	var err error
 	r.task, _, err = r.API.Register(ctx, api.Registration{
 		// Agents that keep ids in a UUID column fail on anything else.
-		Agent: r.agent.Name, TaskID: uuid.NewString(), Policy: p.Name, Labels: map[string]string{task.SmokeLabel: task.SmokeValue},
+		Agent: r.agent.Name, TaskID: uuid.NewString(), Policy: p.Name, Labels: map[string]string{store.SmokeLabel: store.SmokeValue},
 		// An attempt that timed out may land after the release.
 		Once: true,
 	})

@@ -6,15 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
-	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -29,14 +29,17 @@ const longestStall = 15 * time.Minute
 type Adopter struct {
 	agents  map[string]config.Agent
 	lister  Lister
-	ledger  *ledger.Ledger
+	clock   wallclock.Clock
+	log     *slog.Logger
 	control *control.Control
 }
 
 // New returns an adopter.
-func New(cfg *config.Config, l *ledger.Ledger, lister Lister) *Adopter {
-	return &Adopter{agents: cfg.Agents, lister: lister, ledger: l, control: control.New(cfg, l).As(caller)}
+func New(cfg *config.Config, tasks *store.Tasks, lister Lister, clock wallclock.Clock, log *slog.Logger) *Adopter {
+	return &Adopter{agents: cfg.Agents, lister: lister, clock: clock, log: log, control: control.New(cfg, tasks, clock, log).As(caller)}
 }
+
+func (a *Adopter) now() task.Time { return task.At(a.clock.Now()) }
 
 // Run is RunAgent for every agent, side by side.
 func (a *Adopter) Run(ctx context.Context, reserve time.Duration) error {
@@ -69,14 +72,14 @@ func (a *Adopter) RunAgent(ctx context.Context, name string, reserve time.Durati
 	progress := &note.Value
 	if progress.Pass == nil {
 		// Runs come a little unevenly, and one just short of the period should count.
-		every := task.SpanOf(settings.AdoptEvery)
-		if a.ledger.Now().Sub(progress.Began) < every-every/10 {
+		every := task.DurationOf(settings.AdoptEvery)
+		if a.now().Sub(progress.Began) < every-every/10 {
 			return nil
 		}
-		progress.Began, progress.Pass = a.ledger.Now(), &control.Pass{States: OpenStates()}
+		progress.Began, progress.Pass = a.now(), &control.Pass{States: OpenStates()}
 	}
 	for progress.Pass != nil {
-		if deadline, ok := ctx.Deadline(); ok && deadline.Sub(a.ledger.Clock.Now()) < reserve {
+		if deadline, ok := ctx.Deadline(); ok && deadline.Sub(a.clock.Now()) < reserve {
 			return nil
 		}
 		stalled, err := a.page(ctx, settings, progress)
@@ -101,8 +104,8 @@ func (a *Adopter) page(ctx context.Context, settings config.Agent, progress *con
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	if stall(pass, problem, a.ledger.Now().Std()) {
-		a.ledger.Log.WarnContext(ctx, "adoption is held up, and will carry on", "agent", settings.Name, "problem", problem.Error())
+	if stall(pass, problem, a.now().Std()) {
+		a.log.WarnContext(ctx, "adoption is held up, and will carry on", "agent", settings.Name, "problem", problem.Error())
 		return true, nil
 	}
 	regs := make([]api.Registration, len(tasks))
@@ -123,13 +126,13 @@ func (a *Adopter) page(ctx context.Context, settings config.Agent, progress *con
 	}
 
 	result := pass.Adoption
-	result.At = a.ledger.Now().Std()
+	result.At = a.now().Std()
 	progress.Pass, progress.Last = nil, &result
 	if problem != nil {
 		result.Problem = problem.Error()
-		a.ledger.Log.WarnContext(ctx, "adoption did not work", "agent", settings.Name, "problem", result.Problem)
+		a.log.WarnContext(ctx, "adoption did not work", "agent", settings.Name, "problem", result.Problem)
 	} else if result.Adopted+result.Skipped > 0 {
-		a.ledger.Log.InfoContext(ctx, "adopted tasks", "agent", settings.Name, "open", result.Open, "adopted", result.Adopted, "skipped", result.Skipped)
+		a.log.InfoContext(ctx, "adopted tasks", "agent", settings.Name, "open", result.Open, "adopted", result.Adopted, "skipped", result.Skipped)
 	}
 	return false, nil
 }
@@ -139,7 +142,7 @@ func (a *Adopter) page(ctx context.Context, settings config.Agent, progress *con
 // when it stalled.
 func stall(pass *control.Pass, problem error, now time.Time) bool {
 	fault, _ := errors.AsType[*task.Fault](problem)
-	passing := fault != nil && (fault.Kind == task.FaultUnreachable || fault.Kind == task.FaultPutOff || fault.Kind == task.FaultHung)
+	passing := fault != nil && (fault.Kind == task.FaultUnreachable || fault.Kind == task.FaultSkipped || fault.Kind == task.FaultTimeout)
 	// At its first page, a pass has no place to lose.
 	if !passing || pass.Pages == 1 {
 		pass.At = time.Time{}
@@ -152,6 +155,6 @@ func stall(pass *control.Pass, problem error, now time.Time) bool {
 }
 
 // Registration returns the registration that adopts a listed task.
-func Registration(agentName string, t agent.Listed) api.Registration {
+func Registration(agentName string, t Listed) api.Registration {
 	return api.Registration{Agent: agentName, TaskID: t.TaskID, Adopt: true}
 }

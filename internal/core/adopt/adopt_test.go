@@ -13,8 +13,9 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -28,11 +29,11 @@ policies: {brief: {retention: 1s, clocks: {ttl: 1h}}}
 // fixture plays the clock, and an agent that takes a second over each page.
 type fixture struct {
 	*testing.T
-	ledger.SystemClock
+	wallclock.System
 	now     time.Time
 	store   *bolt.Store
 	config  *config.Config
-	ledger  *ledger.Ledger
+	tasks   *store.Tasks
 	control *control.Control
 
 	working, finished int
@@ -51,15 +52,15 @@ func newFixture(t *testing.T, working int) *fixture {
 	t.Cleanup(func() { f.store.Close() })
 	f.config, err = config.Parse("useby.yaml", []byte(configuration))
 	f.check(err)
-	f.ledger = &ledger.Ledger{Store: f.store, Alarms: f, Clock: f, Log: slog.New(slog.DiscardHandler)}
-	f.control = control.New(f.config, f.ledger)
+	f.tasks = store.NewTasks(f.store, f, f, slog.New(slog.DiscardHandler))
+	f.control = control.New(f.config, f.tasks, f, slog.New(slog.DiscardHandler))
 	return f
 }
 
-func (f *fixture) Now() time.Time                          { return f.now }
-func (f *fixture) Set(context.Context, ledger.Alarm) error { return nil }
+func (f *fixture) Now() time.Time                               { return f.now }
+func (f *fixture) Schedule(context.Context, store.Wakeup) error { return nil }
 
-func (f *fixture) ListTasks(_ context.Context, _ string, state api.State, token string) (page agent.Page, err error) {
+func (f *fixture) ListTasks(_ context.Context, _ string, state api.State, token string) (page adopt.Page, err error) {
 	f.now, f.pages = f.now.Add(time.Second), f.pages+1
 	if f.limit > 0 && f.pages > f.limit {
 		return page, agent.Throttled{Fault: &task.Fault{Kind: task.FaultUnreachable, Text: "HTTP 429"}}
@@ -67,7 +68,7 @@ func (f *fixture) ListTasks(_ context.Context, _ string, state api.State, token 
 	total := map[api.State]int{api.StateWorking: f.working, "": f.working + f.finished}[state]
 	from, _ := strconv.Atoi(token)
 	for i := from; i < min(from+100, total); i++ {
-		page.Tasks = append(page.Tasks, agent.Listed{TaskID: strconv.Itoa(i), Tenant: f.tenant})
+		page.Tasks = append(page.Tasks, adopt.Listed{TaskID: strconv.Itoa(i), Tenant: f.tenant})
 	}
 	if from+100 < total {
 		page.Next = strconv.Itoa(from + 100)
@@ -87,7 +88,7 @@ func (f *fixture) invoke() *api.Adoption {
 	f.Helper()
 	ctx, stop := context.WithDeadline(f.Context(), f.now.Add(time.Hour+50*time.Second))
 	defer stop()
-	f.check(adopt.New(f.config, f.ledger, f).Run(ctx, time.Hour))
+	f.check(adopt.New(f.config, f.tasks, f, f, slog.New(slog.DiscardHandler)).Run(ctx, time.Hour))
 	agents, err := f.control.Agents(ctx)
 	f.check(err)
 	return agents.Agents[0].Adoption
@@ -184,7 +185,7 @@ func TestARegistrationReplacesAnAdoptedPolicy(t *testing.T) {
 
 func TestProblemsAreSaid(t *testing.T) {
 	for want, prepare := range map[string]func(*fixture){
-		"has no ListTasks":               func(f *fixture) { f.err = agent.ErrNoListTasks },
+		"has no ListTasks":               func(f *fixture) { f.err = adopt.ErrNoListTasks },
 		"ListTasks failed: it timed out": func(f *fixture) { f.err = &task.Fault{Text: "it timed out"} },
 		"ListTasks failed: it is down":   func(f *fixture) { f.err = &task.Fault{Kind: task.FaultUnreachable, Text: "it is down"} },
 		"shows this credential no tasks": func(*fixture) {},

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -16,16 +16,34 @@ const mostPages = 50_000
 
 // What can keep an agent's tasks from being adopted, each with its remedy.
 var (
-	ErrNoListTasks  = fmt.Errorf("%w; give the tasks' ids to useby adopt with --ids, or have senders register them", agent.ErrNoListTasks)
+	ErrNoListTasks  = errors.New("the agent has no ListTasks; give the tasks' ids to useby adopt with --ids, or have senders register them")
 	ErrNothingShown = errors.New("the agent shows this credential no tasks at all; if it has some, it shows each only to its sender, and useby needs a credential that can see them")
 	// A sender who names the card's tenant would get a second record for the same
 	// task, and releasing that would not stop the adopted one's clocks.
-	errTenant = errors.New(`the agent's card names a tenant; set the same "tenant" on the agent in useby.yaml`)
+	ErrTenant = errors.New(`the agent's card names a tenant; set the same "tenant" on the agent in useby.yaml`)
 )
 
 // Lister lists an agent's tasks, as an agent.Pool does.
 type Lister interface {
-	ListTasks(ctx context.Context, agent string, state api.State, pageToken string) (agent.Page, error)
+	ListTasks(ctx context.Context, agent string, state api.State, pageToken string) (Page, error)
+}
+
+// Page is some of an agent's tasks. It may be empty even if more follow.
+type Page struct {
+	Tasks []Listed
+	// Unreadable counts the entries that had no id or no known state.
+	Unreadable int
+	// Next is the token of the next page, or empty after the last.
+	Next string
+}
+
+// Listed is a task that an agent listed.
+type Listed struct {
+	TaskID string
+	// Tenant is the one that the list was asked for: the configured one, or else the card's.
+	Tenant string
+	// Snapshot's digests cannot be compared with a look's, since a list leaves parts out.
+	task.Snapshot
 }
 
 // OpenStates returns the states that a pass lists. Listing by state spares it an
@@ -36,18 +54,18 @@ func OpenStates() []api.State {
 
 // Next returns the next page of an agent's open tasks, and moves the pass on. The
 // pass is over when it has no states left, or after an error, which is fit to show.
-func Next(ctx context.Context, lister Lister, settings config.Agent, pass *control.Pass) ([]agent.Listed, error) {
+func Next(ctx context.Context, lister Lister, settings config.Agent, pass *control.Pass) ([]Listed, error) {
 	if pass.Pages++; pass.Pages > mostPages {
 		return nil, fmt.Errorf("the agent's list did not end within %d pages", mostPages)
 	}
 	page, err := lister.ListTasks(ctx, settings.Name, pass.States[0], pass.Token)
-	if errors.Is(err, agent.ErrNoListTasks) {
+	if errors.Is(err, ErrNoListTasks) {
 		return nil, ErrNoListTasks
 	} else if err != nil {
 		return nil, fmt.Errorf("ListTasks failed: %w", err)
 	}
 	if len(page.Tasks) > 0 && page.Tasks[0].Tenant != settings.Tenant {
-		return nil, errTenant
+		return nil, ErrTenant
 	}
 	pass.Open += len(page.Tasks)
 	pass.Skipped += page.Unreadable

@@ -16,7 +16,7 @@ func (e *Forbidden) Error() string { return e.Text }
 // For returns a Control that acts for an authenticated caller, within what each
 // agent's callers allow.
 func (c *Control) For(caller string) *Control {
-	return &Control{config: c.config, ledger: c.ledger, caller: caller}
+	return &Control{config: c.config, tasks: c.tasks, clock: c.clock, log: c.log, caller: caller}
 }
 
 // As returns a Control for a part of useby itself, which events call by this name.

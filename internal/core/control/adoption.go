@@ -29,5 +29,5 @@ type Pass struct {
 
 // Adoption returns an agent's note.
 func (c *Control) Adoption(ctx context.Context, agent string) (*store.Note[Adoption], error) {
-	return store.ReadNote[Adoption](ctx, c.ledger.Store, "adoption-"+agent)
+	return store.ReadNote[Adoption](ctx, c.tasks, "adoption-"+agent)
 }

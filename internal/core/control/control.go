@@ -7,12 +7,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -20,16 +22,20 @@ import (
 // *NotFound or a *Forbidden where the request is at fault, and otherwise the store's.
 type Control struct {
 	config  *config.Config
-	ledger  *ledger.Ledger
+	tasks   *store.Tasks
+	clock   wallclock.Clock
+	log     *slog.Logger
 	caller  string
 	trusted bool
 }
 
 // New returns a Control for the configuration in force. It acts for nobody in
 // particular, and so reaches only agents that name no callers; see For and As.
-func New(cfg *config.Config, l *ledger.Ledger) *Control {
-	return &Control{config: cfg, ledger: l}
+func New(cfg *config.Config, tasks *store.Tasks, clock wallclock.Clock, log *slog.Logger) *Control {
+	return &Control{config: cfg, tasks: tasks, clock: clock, log: log}
 }
+
+func (c *Control) now() task.Time { return task.At(c.clock.Now()) }
 
 // NotFound is a request about a task or an agent that does not exist.
 type NotFound struct{ Text string }
@@ -45,14 +51,14 @@ func (c *Control) Get(ctx context.Context, id string) (api.Task, error) {
 	if err != nil {
 		return api.Task{}, err
 	}
-	return r.View(), nil
+	return taskview.Of(r), nil
 }
 
 func (c *Control) load(ctx context.Context, id string) (*task.Record, error) {
 	if !task.IsID(id) {
 		return nil, &NotFound{"no such task: that is not one of useby's ids; to find a task by its A2A id, list with agent and taskId"}
 	}
-	r, err := c.ledger.Store.Get(ctx, id)
+	r, err := c.tasks.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !c.sees(r) {
 		return nil, &NotFound{fmt.Sprintf("no task has the id %s; a closed one is kept only for its policy's retention", id)}
 	}
@@ -62,7 +68,7 @@ func (c *Control) load(ctx context.Context, id string) (*task.Record, error) {
 // Renew keeps every clock from taking a step for a while.
 func (c *Control) Renew(ctx context.Context, id string, renewal api.Renewal) (api.Task, error) {
 	return c.change(ctx, id, renewal.Reason, func(r *task.Record, q task.Request) error {
-		return r.Renew(q, task.SpanOf(renewal.For))
+		return r.Renew(q, task.DurationOf(renewal.For))
 	})
 }
 
@@ -76,7 +82,7 @@ func (c *Control) Release(ctx context.Context, id, reason string) (api.Task, err
 	return c.change(ctx, id, reason, func(r *task.Record, q task.Request) error {
 		r.Release(q)
 		if c.config.Agents[r.Agent].AdoptEvery != 0 {
-			r.Remember(q.At)
+			r.ExtendRetention(q.At)
 		}
 		return nil
 	})
@@ -87,7 +93,7 @@ func (c *Control) Reapply(ctx context.Context, id string, to api.Reapplication) 
 	return c.change(ctx, id, to.Reason, func(r *task.Record, q task.Request) error {
 		name := to.Policy
 		if name == "" {
-			name = r.Terms.Name
+			name = r.Policy.Name
 		}
 		p, err := c.policyFor(r.Agent, name)
 		if err != nil {
@@ -103,19 +109,19 @@ func (c *Control) change(ctx context.Context, id, reason string, rule func(*task
 	if err := task.CheckReason(reason); err != nil {
 		return view, err
 	}
-	err = ledger.Retry(func() error {
+	err = store.Retry(func() error {
 		r, err := c.load(ctx, id)
 		if err != nil {
 			return err
 		}
-		if err := rule(r, task.Request{Caller: c.caller, Reason: reason, At: c.ledger.Now()}); err != nil {
+		if err := rule(r, task.Request{Caller: c.caller, Reason: reason, At: c.now()}); err != nil {
 			return err
 		}
-		view = r.View()
-		if !r.HasNews() {
+		view = taskview.Of(r)
+		if !store.HasNewEvents(r) {
 			return nil
 		}
-		return c.ledger.Save(ctx, r)
+		return c.tasks.Save(ctx, r)
 	})
 	return view, err
 }

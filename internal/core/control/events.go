@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -44,20 +44,20 @@ func (c *Control) Push(ctx context.Context, id, token string) error {
 	// An agent can be set to fail its task when a push fails, which is far worse than
 	// a look that comes at its usual time.
 	if err != nil {
-		c.ledger.Log.ErrorContext(ctx, "a push was dropped", "id", id, "error", err)
+		c.log.ErrorContext(ctx, "a push was dropped", "id", id, "error", err)
 	}
 	return nil
 }
 
 func (c *Control) nudge(ctx context.Context, id string, admit func(*task.Record) error) error {
-	return ledger.Retry(func() error {
+	return store.Retry(func() error {
 		r, err := c.load(ctx, id)
 		if err != nil {
 			return err
 		}
-		if err := admit(r); err != nil || !r.Nudge(c.ledger.Now()) {
+		if err := admit(r); err != nil || !r.LookSoon(c.now()) {
 			return err
 		}
-		return c.ledger.Save(ctx, r)
+		return c.tasks.Save(ctx, r)
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -39,12 +40,12 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 		direct = task.ID(filter.Agent, cmp.Or(filter.Tenant, c.config.Agents[filter.Agent].Tenant), filter.TaskID)
 	}
 	if direct != "" && cursor == "" {
-		r, err := c.ledger.Store.Get(ctx, direct)
+		r, err := c.tasks.Get(ctx, direct)
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return list, err
 		}
 		if r != nil && c.sees(r) && matches(r, filter) {
-			list.Tasks = append(list.Tasks, r.View())
+			list.Tasks = append(list.Tasks, taskview.Of(r))
 		}
 		if filter.Tenant != "" {
 			return list, nil
@@ -55,12 +56,12 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 	if filter == (api.Filter{}) {
 		reach = limit
 	}
-	page, err := c.ledger.Store.Scan(ctx, after, reach)
+	page, err := c.tasks.Scan(ctx, after, reach)
 	if err != nil {
 		return list, err
 	}
 	for _, err := range page.Unreadable {
-		c.ledger.Log.ErrorContext(ctx, "a task is left out of a list", "error", err)
+		c.log.ErrorContext(ctx, "a task is left out of a list", "error", err)
 	}
 	size := 0
 	for _, r := range page.Records {
@@ -69,7 +70,7 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 				list.NextCursor = encodeCursor(after)
 				return list, nil
 			}
-			view := r.View()
+			view := taskview.Of(r)
 			sent, err := json.Marshal(view)
 			if err != nil {
 				return list, err
@@ -86,7 +87,7 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 
 func matches(r *task.Record, f api.Filter) bool {
 	return allows(f.Agent, r.Agent) && allows(f.TaskID, r.TaskID) && allows(f.Tenant, r.Tenant) &&
-		allows(f.ContextID, r.ContextID) && allows(f.Policy, r.Terms.Name) &&
+		allows(f.ContextID, r.ContextID) && allows(f.Policy, r.Policy.Name) &&
 		allows(f.Phase, r.Phase()) && allows(f.State, r.State()) && allows(f.Outcome, r.End.Outcome)
 }
 

@@ -11,14 +11,15 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
 )
 
-type noAlarms struct{}
+type noWakeups struct{}
 
-func (noAlarms) Set(context.Context, ledger.Alarm) error { return nil }
+func (noWakeups) Schedule(context.Context, store.Wakeup) error { return nil }
 
 func TestAPageOfLargeTasksFitsInALambdaReply(t *testing.T) {
 	check := func(err error) {
@@ -32,7 +33,8 @@ func TestAPageOfLargeTasksFitsInALambdaReply(t *testing.T) {
 	defer file.Close()
 	cfg, err := config.Parse("useby.yaml", []byte("agents: {a: {url: 'https://a.example.com'}}"))
 	check(err)
-	c := New(cfg, &ledger.Ledger{Store: file, Alarms: noAlarms{}, Clock: ledger.SystemClock{}, Log: slog.New(slog.DiscardHandler)})
+	clock, log := wallclock.System{}, slog.New(slog.DiscardHandler)
+	c := New(cfg, store.NewTasks(file, noWakeups{}, clock, log), clock, log)
 
 	// JSON spells each of these characters in six bytes.
 	regs, references := make([]api.Registration, 80), slices.Repeat([]string{strings.Repeat("<", 512)}, 32)

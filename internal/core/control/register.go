@@ -12,9 +12,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -45,7 +45,7 @@ func (c *Control) Register(ctx context.Context, reg api.Registration) (result Re
 		return Registered{Err: err}
 	}
 
-	err = ledger.Retry(func() (err error) {
+	err = store.Retry(func() (err error) {
 		result, err = c.register(ctx, agent, reg)
 		return err
 	})
@@ -54,7 +54,7 @@ func (c *Control) Register(ctx context.Context, reg api.Registration) (result Re
 }
 
 func (c *Control) register(ctx context.Context, agent config.Agent, reg api.Registration) (Registered, error) {
-	old, err := c.ledger.Store.Get(ctx, task.ID(reg.Agent, reg.Tenant, reg.TaskID))
+	old, err := c.tasks.Get(ctx, task.ID(reg.Agent, reg.Tenant, reg.TaskID))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Registered{}, err
 	}
@@ -62,15 +62,15 @@ func (c *Control) register(ctx context.Context, agent config.Agent, reg api.Regi
 	// policy has gone.
 	switch {
 	case old == nil:
-	case reg.Adopt && old.Remember(c.ledger.Now()):
-		return Registered{Task: old.View()}, c.ledger.Save(ctx, old)
+	case reg.Adopt && old.ExtendRetention(c.now()):
+		return Registered{Task: taskview.Of(old)}, c.tasks.Save(ctx, old)
 	case reg.Adopt:
-		return Registered{Task: old.View()}, nil
-	case old.Reusable() && !reg.Once, old.Adopted && old.Open():
+		return Registered{Task: taskview.Of(old)}, nil
+	case old.Dropped() && !reg.Once, old.Adopted && old.Open():
 	case old.Adopted, reg.Once:
-		return Registered{Task: old.View()}, nil
+		return Registered{Task: taskview.Of(old)}, nil
 	default:
-		return Registered{Task: old.View()}, old.Repeat(reg)
+		return Registered{Task: taskview.Of(old)}, old.CheckRepeat(reg)
 	}
 
 	r, err := c.newRecord(agent, reg)
@@ -83,9 +83,9 @@ func (c *Control) register(ctx context.Context, agent config.Agent, reg api.Regi
 		}
 		r = old
 	case old != nil:
-		r.Succeed(old)
+		r.Replace(old)
 	}
-	return Registered{Task: r.View(), Created: true}, c.ledger.Save(ctx, r)
+	return Registered{Task: taskview.Of(r), Created: true}, c.tasks.Save(ctx, r)
 }
 
 func (c *Control) newRecord(agent config.Agent, reg api.Registration) (*task.Record, error) {
@@ -94,7 +94,7 @@ func (c *Control) newRecord(agent config.Agent, reg api.Registration) (*task.Rec
 	if err != nil {
 		return nil, err
 	}
-	r, err := task.New(reg, p, c.caller, newNonce(), c.ledger.Clock.Now())
+	r, err := task.New(reg, p, c.caller, newNonce(), c.clock.Now())
 	if err == nil {
 		r.Restricted = len(agent.Callers) > 0
 	}

@@ -71,7 +71,7 @@ func (c *Control) Policies() api.PolicyList {
 func (c *Control) Agents(ctx context.Context) (api.AgentList, error) {
 	list := api.AgentList{Agents: []api.Agent{}}
 	for _, name := range c.agentNames() {
-		pause, err := c.ledger.Store.Pause(ctx, name)
+		pause, err := c.tasks.Pause(ctx, name)
 		if err != nil {
 			return list, err
 		}
@@ -97,11 +97,11 @@ func (c *Control) SetPaused(ctx context.Context, name string, paused bool, reaso
 	if err := cmp.Or(c.checkAdmitted(name), task.CheckReason(reason)); err != nil {
 		return api.Agent{}, err
 	}
-	pause := store.Pause{Paused: paused, Caller: c.caller, Reason: reason, At: c.ledger.Now()}
-	if err := c.ledger.Store.SetPause(ctx, name, pause); err != nil {
+	pause := store.Pause{Paused: paused, Caller: c.caller, Reason: reason, At: c.now()}
+	if err := c.tasks.SetPause(ctx, name, pause); err != nil {
 		return api.Agent{}, err
 	}
-	c.ledger.Log.InfoContext(ctx, "pause set", "agent", name, "paused", paused, "caller", c.caller, "reason", reason)
+	c.log.InfoContext(ctx, "pause set", "agent", name, "paused", paused, "caller", c.caller, "reason", reason)
 	return agentView(agent, pause), nil
 }
 

@@ -76,7 +76,7 @@ type Event struct {
 func subject(r *task.Record, e api.Event) Subject {
 	return Subject{
 		V: Format, EventID: e.ID, ID: r.ID, Agent: r.Agent, TaskID: r.TaskID, ContextID: r.ContextID,
-		Policy: r.Terms.Name, PolicyRevision: r.Terms.Revision,
+		Policy: r.Policy.Name, PolicyRevision: r.Policy.Revision,
 	}
 }
 
@@ -91,17 +91,17 @@ func outcomeRow(r *task.Record, closed api.Event) Outcome {
 		CreatedAt:      r.CreatedAt.Std().Format(TimeLayout),
 		ClosedAt:       closed.At.Format(TimeLayout),
 		DurationMs:     int64(max(r.End.At.Sub(r.CreatedAt), 0)),
-		WorkingMs:      int64(r.Spent.Working),
-		InputWaitMs:    int64(r.Spent.InputWait),
-		AuthWaitMs:     int64(r.Spent.AuthWait),
+		WorkingMs:      int64(r.TimeIn.Working),
+		InputWaitMs:    int64(r.TimeIn.InputWait),
+		AuthWaitMs:     int64(r.TimeIn.AuthWait),
 		Renewals:       r.Counts.Renewals,
 		Escalations:    r.Counts.Escalations,
 		CancelAttempts: r.Counts.CancelAttempts,
 		Refusals:       r.Counts.Refusals,
 		CancelLagMs:    when(r.Counts.CancelAttempts > 0, r.Cancel.Lag),
 		LimitMs:        when(r.End.Limit > 0, r.End.Limit),
-		MaxIdleMs:      int64(r.Spent.MaxIdle),
-		Shadow:         r.Terms.Shadow,
+		MaxIdleMs:      int64(r.TimeIn.MaxIdle),
+		Shadow:         r.Policy.Shadow,
 		Adopted:        r.Adopted,
 		Labels:         object(r.Labels),
 		AliveMs:        when(r.End.Alive != 0, max(r.End.Alive.Sub(r.CreatedAt), 0)),
@@ -120,15 +120,15 @@ func eventRow(r *task.Record, e api.Event) Event {
 		Reason:        e.Reason,
 		Caller:        e.Caller,
 		PreviousState: e.PreviousState,
-		StayedMs:      when(e.PreviousState != "", task.Span(e.StayedMs)),
+		StayedMs:      when(e.PreviousState != "", task.Duration(e.StayedMs)),
 		CreatedAt:     r.CreatedAt.Std().Format(TimeLayout),
 	}
 	if e.Type == api.EventRegistered || e.Type == api.EventReapplied {
-		limits := map[policy.Clock]task.Span{}
-		for _, c := range r.Terms.Clocks {
+		limits := map[policy.Clock]task.Duration{}
+		for _, c := range r.Policy.Clocks {
 			limits[c.Name] = max(c.Limit, 0)
 		}
-		row.Limits, row.OwnTTL = object(limits), r.Asked.TTL != 0 || r.Asked.UsefulBy != 0
+		row.Limits, row.OwnTTL = object(limits), r.Requested.TTL != 0 || r.Requested.UsefulBy != 0
 	}
 	return row
 }
@@ -141,7 +141,7 @@ func sent(r *task.Record) *bool {
 }
 
 // when keeps "does not apply" apart from zero, which an average would count.
-func when(applies bool, s task.Span) *int64 {
+func when(applies bool, s task.Duration) *int64 {
 	if !applies {
 		return nil
 	}
@@ -149,7 +149,7 @@ func when(applies bool, s task.Span) *int64 {
 }
 
 // object puts a map in a string, because Athena would lowercase its keys.
-func object[K ~string, V string | task.Span](m map[K]V) string {
+func object[K ~string, V string | task.Duration](m map[K]V) string {
 	if len(m) == 0 {
 		return "{}"
 	}

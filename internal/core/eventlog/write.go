@@ -13,7 +13,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -34,7 +34,7 @@ type Bucket interface {
 // Write logs every event of the changes, in one file for each log and day. After
 // an error some may be written; writing them again is safe, as readers count each
 // event_id once.
-func Write(ctx context.Context, bucket Bucket, changes []task.Change) error {
+func Write(ctx context.Context, bucket Bucket, changes []store.Change) error {
 	files := files{}
 	for _, change := range changes {
 		for _, e := range change.Events {
@@ -99,9 +99,9 @@ func put(ctx context.Context, bucket Bucket, folder string, f *file) error {
 	return nil
 }
 
-// SetAside keeps a change that cannot be read beside the logs, so that it neither
+// WriteFailed keeps a change that cannot be read beside the logs, so that it neither
 // blocks those behind it nor is lost.
-func SetAside(ctx context.Context, bucket Bucket, at time.Time, raw []byte) error {
+func WriteFailed(ctx context.Context, bucket Bucket, at time.Time, raw []byte) error {
 	sum := sha256.Sum256(raw)
 	return bucket.Put(ctx, fmt.Sprintf("unreadable/dt=%s/%x.json", at.UTC().Format(time.DateOnly), sum[:10]), raw)
 }

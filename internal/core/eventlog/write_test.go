@@ -120,7 +120,7 @@ func TestNoEventsMakeNoFile(t *testing.T) {
 func TestWhatIsSetAsideIsKeptOnceUnderItsDayInUTC(t *testing.T) {
 	files, at := fakelogs.Memory{}, time.Date(2026, time.March, 3, 1, 0, 0, 0, time.FixedZone("", 2*60*60))
 	for _, raw := range []string{"one", "two", "one"} {
-		if err := eventlog.SetAside(t.Context(), files, at, []byte(raw)); err != nil {
+		if err := eventlog.WriteFailed(t.Context(), files, at, []byte(raw)); err != nil {
 			t.Fatal(err)
 		}
 	}

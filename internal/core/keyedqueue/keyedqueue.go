@@ -3,9 +3,9 @@ package keyedqueue
 
 import "sync"
 
-// Lanes runs a bounded number of each lane's jobs at once, in the order they came.
+// Queue runs a bounded number of each lane's jobs at once, in the order they came.
 // An idle lane holds no goroutine and no memory.
-type Lanes[Key comparable, Job any] struct {
+type Queue[Key comparable, Job any] struct {
 	width int
 	run   func(Job)
 
@@ -20,12 +20,12 @@ type lane[Job any] struct {
 }
 
 // New returns lanes that each call run for up to width jobs at once.
-func New[Key comparable, Job any](width int, run func(Job)) *Lanes[Key, Job] {
-	return &Lanes[Key, Job]{width: width, run: run, lanes: map[Key]*lane[Job]{}}
+func New[Key comparable, Job any](width int, run func(Job)) *Queue[Key, Job] {
+	return &Queue[Key, Job]{width: width, run: run, lanes: map[Key]*lane[Job]{}}
 }
 
 // Add puts a job in a lane. It never waits.
-func (l *Lanes[Key, Job]) Add(key Key, job Job) {
+func (l *Queue[Key, Job]) Add(key Key, job Job) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	own := l.lanes[key]
@@ -46,7 +46,7 @@ func (l *Lanes[Key, Job]) Add(key Key, job Job) {
 }
 
 // next returns a worker's next job, or else counts the worker out.
-func (l *Lanes[Key, Job]) next(key Key) (job Job, found bool) {
+func (l *Queue[Key, Job]) next(key Key) (job Job, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	own := l.lanes[key]
@@ -61,4 +61,4 @@ func (l *Lanes[Key, Job]) next(key Key) (job Job, found bool) {
 }
 
 // Wait returns when every job that was added has run. None may be added meanwhile.
-func (l *Lanes[Key, Job]) Wait() { l.workers.Wait() }
+func (l *Queue[Key, Job]) Wait() { l.workers.Wait() }

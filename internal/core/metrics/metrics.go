@@ -1,29 +1,33 @@
 // Package metrics names the few figures that show whether useby is doing its job.
-// Each way of publishing them has a package beneath this one.
+// Packages aws/emf and local/prometheus publish them.
 package metrics
 
 import (
 	"time"
 
-	"github.com/useby/useby/internal/aws/deployment"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/shared/api"
 )
 
-// Counter is something that is counted, under its name in CloudWatch.
-type Counter string
+// Name is a metric's name in CloudWatch.
+type Name string
 
-// The counters.
+// The metrics. All but CancelLag are counts.
 const (
-	Sweeps      Counter = deployment.MetricSweeps
-	Closed      Counter = deployment.MetricClosed
-	Expired     Counter = deployment.MetricExpired
-	FailedLooks Counter = deployment.MetricFailedLooks
+	// Sweeps counts the scheduled sweeps that ended without an error.
+	Sweeps Name = "Sweeps"
+	// Closed counts the tasks that closed, and Expired those of them that expired.
+	Closed  Name = "Closed"
+	Expired Name = "Expired"
+	// FailedLooks counts the looks that got no usable answer.
+	FailedLooks Name = "FailedLooks"
+	// CancelLag is the milliseconds from a deadline to its first CancelTask.
+	CancelLag Name = "CancelLag"
 )
 
 // Sink takes measurements, from many goroutines at once.
 type Sink interface {
-	Count(counter Counter, n int)
+	Count(counter Name, n int)
 	// CancelLag takes the time from a deadline to its first CancelTask.
 	CancelLag(time.Duration)
 }
@@ -32,13 +36,13 @@ type Sink interface {
 type Discard struct{}
 
 // Count implements Sink.
-func (Discard) Count(Counter, int) {}
+func (Discard) Count(Name, int) {}
 
 // CancelLag implements Sink.
 func (Discard) CancelLag(time.Duration) {}
 
 // CountOutcomes counts the tasks that these changes closed.
-func CountOutcomes(sink Sink, changes []task.Change) {
+func CountOutcomes(sink Sink, changes []store.Change) {
 	var closed, expired int
 	for _, change := range changes {
 		if len(change.Events) == 0 || change.Record.Open() {

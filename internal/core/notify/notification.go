@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -12,11 +14,11 @@ import (
 const LargestBody = 240_000
 
 // Of returns a notification for each event that a write added.
-func Of(change task.Change) []api.Notification {
+func Of(change store.Change) []api.Notification {
 	if len(change.Events) == 0 {
 		return nil
 	}
-	view := change.Record.View()
+	view := taskview.Of(change.Record)
 	all := make([]api.Notification, len(change.Events))
 	for i, event := range change.Events {
 		all[i] = api.Notification{Event: event, Task: view}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -91,7 +92,7 @@ func TestTheLargestTaskStillFits(t *testing.T) {
 	must(t, task.Check(reg))
 	record, err := task.New(reg, policy.Builtin()["fresh"], "", "nonce", now)
 	must(t, err)
-	n := api.Notification{Task: record.View()}
+	n := api.Notification{Task: taskview.Of(record)}
 	for i := range 20 {
 		n.Event = api.Event{ID: fmt.Sprint("nonce-", i), Type: api.EventRenewed, Reason: long(1024, 0)}
 		n.Task.History = append(n.Task.History, n.Event)

@@ -13,12 +13,12 @@ type Agents interface {
 	// Open waits until the agent has room for one more call, serving urgent callers
 	// first. The error is a *task.Fault if the agent is not to be called at all for
 	// now, and otherwise the context's.
-	Open(ctx context.Context, agent string, urgent bool) (Line, error)
+	Open(ctx context.Context, agent string, urgent bool) (Session, error)
 }
 
-// Line is room for one call at a time to one agent. A sweep holds it from its look
+// Session is room for one call at a time to one agent. A sweep holds it from its look
 // to its cancel, so that no queue can come between the two.
-type Line interface {
+type Session interface {
 	// Timeout is the longest that one call can take, with everything it needs
 	// first, such as the agent's card or a token.
 	Timeout() time.Duration
@@ -27,21 +27,21 @@ type Line interface {
 	// the card could not be read.
 	Tenant() (tenant string, known bool)
 	// GetTask reads the task's state.
-	GetTask(ctx context.Context, ref Ref) (task.Sight, *task.Fault)
+	GetTask(ctx context.Context, ref TaskRef) (task.Snapshot, *task.Fault)
 	// CancelTask asks for the task to be cancelled, and reads the task in the reply.
-	CancelTask(ctx context.Context, ref Ref, why Why) (task.Sight, *task.Fault)
+	CancelTask(ctx context.Context, ref TaskRef, why CancelReason) (task.Snapshot, *task.Fault)
 	// PushURL returns where the agent should push the changes of the task with
 	// useby's id, or nothing if it is not to be asked.
 	PushURL(id string) string
 	// SetPush asks the agent to push a task's changes, beside any pushes that its
 	// sender asked for. It replaces a configuration with the same id.
-	SetPush(ctx context.Context, ref Ref, configID, url, token string) *task.Fault
+	SetPush(ctx context.Context, ref TaskRef, configID, url, token string) *task.Fault
 	// Close gives the room back. It may be called more than once.
 	Close()
 }
 
-// Ref is how an agent knows one of its tasks.
-type Ref struct {
+// TaskRef is how an agent knows one of its tasks.
+type TaskRef struct {
 	TaskID string
 	// ContextID is sent only to an agent that insists on it.
 	ContextID string
@@ -51,22 +51,22 @@ type Ref struct {
 	Headers map[string]string
 }
 
-func refOf(r *task.Record) Ref {
-	return Ref{TaskID: r.TaskID, ContextID: r.ContextID, Tenant: r.Tenant, Headers: r.Headers}
+func refOf(r *task.Record) TaskRef {
+	return TaskRef{TaskID: r.TaskID, ContextID: r.ContextID, Tenant: r.Tenant, Headers: r.Headers}
 }
 
-// Why is what CancelTask tells the agent.
-type Why struct {
+// CancelReason is what CancelTask tells the agent.
+type CancelReason struct {
 	// Clock is empty if a caller asked for the cancel.
 	Clock policy.Clock
 	// Reason is in useby's own words.
 	Reason string
 }
 
-func whyOf(cause *task.Cause) Why {
+func whyOf(cause *task.Cause) CancelReason {
 	if cause.Clock == "" {
 		// What a caller wrote was meant for the log, and may be none of the agent's business.
-		return Why{Reason: "a caller asked useby to cancel the task"}
+		return CancelReason{Reason: "a caller asked useby to cancel the task"}
 	}
-	return Why{Clock: cause.Clock, Reason: cause.Reason}
+	return CancelReason{Clock: cause.Clock, Reason: cause.Reason}
 }

@@ -3,33 +3,23 @@ package sweep
 import (
 	"context"
 
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
 // moment is how old a look may be when the cancel that it justified is sent.
 const moment = task.Second
 
-// commit makes the attempt a fact before the agent hears of it. A renewal, release
-// or pause that got in first makes it fail. No alarm is set for the end of the
-// lease: only a crash needs one, and the scheduled sweep covers that.
-func (s *Sweeper) commit(ctx context.Context, r *task.Record, verdict task.Verdict) error {
-	if verdict == task.CancelForClock {
-		return s.ledger.Store.SaveUnlessPaused(ctx, r)
-	}
-	return s.ledger.Store.Save(ctx, r)
-}
-
 // cancel carries out a committed attempt and records what came of it.
-func (s *Sweeper) cancel(ctx context.Context, line Line, r *task.Record, look task.Look) error {
+func (s *Sweeper) cancel(ctx context.Context, line Session, r *task.Record, look task.Look) error {
 	attempt := task.Attempt{Before: look}
 	send := true
-	if s.ledger.Now().Sub(look.At) > moment {
+	if s.now().Sub(look.At) > moment {
 		attempt.Recheck, send = s.recheck(ctx, line, r, look)
 	}
 	// A process that was frozen must not send what another has since withdrawn.
-	if send && r.Leased(s.ledger.Now().Add(task.SpanOf(line.Timeout()))) {
-		attempt.Reply = new(s.timed(func() (task.Sight, *task.Fault) {
+	if send && r.Leased(s.now().Add(task.DurationOf(line.Timeout()))) {
+		attempt.Reply = new(s.timed(func() (task.Snapshot, *task.Fault) {
 			return line.CancelTask(ctx, refOf(r), whyOf(r.Cancel.Last))
 		}))
 		if r.Counts.CancelAttempts == 1 {
@@ -45,8 +35,8 @@ func (s *Sweeper) cancel(ctx context.Context, line Line, r *task.Record, look ta
 
 // recheck reports whether to send a cancel whose commit was slow. Anything that the
 // decision rested on may have changed since, and what cannot be read holds it back.
-func (s *Sweeper) recheck(ctx context.Context, line Line, committed *task.Record, before task.Look) (look *task.Look, send bool) {
-	latest, err := s.ledger.Store.Get(ctx, committed.ID)
+func (s *Sweeper) recheck(ctx context.Context, line Session, committed *task.Record, before task.Look) (look *task.Look, send bool) {
+	latest, err := s.tasks.Get(ctx, committed.ID)
 	if err != nil || latest.Cancel.Lease != committed.Cancel.Lease {
 		return nil, false
 	}
@@ -63,16 +53,16 @@ func (s *Sweeper) recheck(ctx context.Context, line Line, committed *task.Record
 		return nil, true
 	}
 	look = new(s.look(ctx, line, latest))
-	return look, latest.StillWarranted(*look)
+	return look, latest.StillJustified(*look)
 }
 
 // settle saves the attempt's result. While the same lease stands nobody else has
 // looked, so unlike any other look this one survives a conflict.
 func (s *Sweeper) settle(ctx context.Context, r *task.Record, attempt task.Attempt) error {
 	id, nonce, held := r.ID, r.Nonce, r.Cancel.Lease
-	return ledger.Retry(func() (err error) {
+	return store.Retry(func() (err error) {
 		if r == nil {
-			if r, err = s.ledger.Store.Get(ctx, id); err != nil {
+			if r, err = s.tasks.Get(ctx, id); err != nil {
 				return err
 			}
 		}
@@ -81,7 +71,7 @@ func (s *Sweeper) settle(ctx context.Context, r *task.Record, attempt task.Attem
 		}
 		r.Settle(attempt)
 		s.weighDenial(ctx, r, attempt.Fault())
-		err, r = s.ledger.Save(ctx, r), nil
+		err, r = s.tasks.Save(ctx, r), nil
 		return err
 	})
 }

@@ -21,22 +21,22 @@ type denial struct {
 // its tasks to meet it. When that task gets through again, the next rejection is news.
 // fault is that of the step's last call, if it failed.
 func (s *Sweeper) weighDenial(ctx context.Context, r *task.Record, fault *task.Fault) {
-	denied := fault != nil && fault.Kind == task.FaultDenied && r.Open() && !r.Smoke()
-	if !denied && (fault != nil || r.DenialTold == 0) {
+	denied := fault != nil && fault.Kind == task.FaultDenied && r.Open() && !r.Muted
+	if !denied && (fault != nil || r.DenialEscalatedAt == 0) {
 		return
 	}
 	// The step's own write matters more than this, so it goes ahead regardless.
 	if err := s.updateDenial(ctx, r, fault); err != nil && !errors.Is(err, store.ErrConflict) {
-		s.ledger.Log.WarnContext(ctx, "a rejected credential could not be noted", "id", r.ID, "agent", r.Agent, "error", err)
+		s.log.WarnContext(ctx, "a rejected credential could not be noted", "id", r.ID, "agent", r.Agent, "error", err)
 	}
 }
 
 func (s *Sweeper) updateDenial(ctx context.Context, r *task.Record, fault *task.Fault) error {
-	note, err := store.ReadNote[denial](ctx, s.ledger.Store, "denial-"+r.Agent)
+	note, err := store.ReadNote[denial](ctx, s.tasks, "denial-"+r.Agent)
 	if err != nil {
 		return err
 	}
-	now := s.ledger.Now()
+	now := s.now()
 	if fault == nil {
 		if r.ClearDenial(); note.Value.By != r.ID {
 			return nil
@@ -51,7 +51,7 @@ func (s *Sweeper) updateDenial(ctx context.Context, r *task.Record, fault *task.
 		}
 	}
 	// The note is saved before the record, so a retry of a lost write escalates again.
-	if note.Value.By == r.ID && r.DenialTold < note.Value.At {
+	if note.Value.By == r.ID && r.DenialEscalatedAt < note.Value.At {
 		r.EscalateDenial(now, fault)
 	}
 	return nil

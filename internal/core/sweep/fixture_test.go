@@ -12,7 +12,6 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
@@ -40,11 +39,11 @@ type fixture struct {
 	store.Store
 	control *control.Control
 	sweeper *sweep.Sweeper
-	ledger  *ledger.Ledger
+	tasks   *store.Tasks
 
 	mu     sync.Mutex
 	now    time.Time
-	alarms []ledger.Alarm
+	alarms []store.Wakeup
 	// state is that of every task, until it is cancelled.
 	state     api.State
 	cancelled map[string]bool
@@ -55,7 +54,7 @@ type fixture struct {
 	tenant string
 	// noCard says that the tenant could not be learned.
 	noCard bool
-	whys   []sweep.Why
+	whys   []sweep.CancelReason
 	tokens []string
 	// failedReads is how many of the next reads of a record fail.
 	failedReads int
@@ -76,8 +75,9 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{T: t, Store: file, now: time.Now(), state: api.StateWorking, cancelled: map[string]bool{}, during: map[string]func(){}}
 	cfg, err := config.Parse("useby.yaml", []byte(configuration))
 	f.check(err)
-	f.ledger = &ledger.Ledger{Store: f, Alarms: f, Clock: f, Log: slog.New(slog.DiscardHandler)}
-	f.control, f.sweeper = control.New(cfg, f.ledger), sweep.New(f.ledger, f)
+	log := slog.New(slog.DiscardHandler)
+	f.tasks = store.NewTasks(f, f, f, log)
+	f.control, f.sweeper = control.New(cfg, f.tasks, f, log), sweep.New(f.tasks, f, f, log)
 	return f
 }
 
@@ -107,7 +107,7 @@ func (f *fixture) ringLast() {
 	f.Helper()
 	alarm := f.alarms[len(f.alarms)-1]
 	f.check(f.SleepUntil(f.Context(), alarm.Due.Std()))
-	f.check(f.sweeper.Ring(f.Context(), alarm))
+	f.check(f.sweeper.Wake(f.Context(), alarm))
 }
 
 func (f *fixture) want(id string, phase api.Phase, outcome api.Outcome, calls string) {
@@ -145,7 +145,7 @@ func (f *fixture) SleepUntil(_ context.Context, t time.Time) error {
 	return nil
 }
 
-func (f *fixture) Set(_ context.Context, alarm ledger.Alarm) error {
+func (f *fixture) Schedule(_ context.Context, alarm store.Wakeup) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.alarms = append(f.alarms, alarm)
@@ -165,7 +165,7 @@ func (f *fixture) SaveUnlessPaused(ctx context.Context, r *task.Record) error {
 	return f.Store.SaveUnlessPaused(ctx, r)
 }
 
-func (f *fixture) Open(_ context.Context, agent string, _ bool) (sweep.Line, error) {
+func (f *fixture) Open(_ context.Context, agent string, _ bool) (sweep.Session, error) {
 	if agent == "slow" {
 		<-f.slowOpens
 	}
@@ -185,34 +185,34 @@ func (l line) PushURL(id string) string {
 	return "https://useby.example.com/v1/push/" + id
 }
 
-func (l line) SetPush(_ context.Context, ref sweep.Ref, _, _, token string) *task.Fault {
+func (l line) SetPush(_ context.Context, ref sweep.TaskRef, _, _, token string) *task.Fault {
 	l.tokens = append(l.tokens, token)
 	_, fault := l.answer("push", ref)
 	return fault
 }
 
-func (l line) GetTask(_ context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+func (l line) GetTask(_ context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
 	return l.answer("look", ref)
 }
 
-func (l line) CancelTask(_ context.Context, ref sweep.Ref, why sweep.Why) (task.Sight, *task.Fault) {
+func (l line) CancelTask(_ context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
 	l.mu.Lock()
 	l.whys = append(l.whys, why)
 	l.mu.Unlock()
 	return l.answer("cancel", ref)
 }
 
-func (l line) answer(call string, ref sweep.Ref) (task.Sight, *task.Fault) {
+func (l line) answer(call string, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
 	defer l.happen(call)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.calls = append(l.calls, call)
 	if kind := l.faults[call]; kind != "" {
-		return task.Sight{}, &task.Fault{Kind: kind, Text: "it was " + string(kind)}
+		return task.Snapshot{}, &task.Fault{Kind: kind, Text: "it was " + string(kind)}
 	}
 	if call == "cancel" || l.cancelled[ref.TaskID] {
 		l.cancelled[ref.TaskID] = true
-		return task.Sight{State: api.StateCanceled}, nil
+		return task.Snapshot{State: api.StateCanceled}, nil
 	}
-	return task.Sight{State: l.state}, nil
+	return task.Snapshot{State: l.state}, nil
 }

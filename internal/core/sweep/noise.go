@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
 // rereading is a way to read a task again. A part is noise only if it changes at every
@@ -25,14 +25,14 @@ var (
 const artifacts task.Parts = 1 << task.PartArtifacts
 
 // reread finds out whether the changes that a look shows are noise, where that matters.
-func (s *Sweeper) reread(ctx context.Context, line Line, r *task.Record, look task.Look) task.Reread {
-	suspects, until := r.Suspects(look)
+func (s *Sweeper) reread(ctx context.Context, line Session, r *task.Record, look task.Look) task.Reread {
+	suspects, until := r.PossibleNoise(look)
 	if suspects == 0 {
 		return task.NotReread
 	}
-	ctx, stop := context.WithTimeout(ctx, min(until.Sub(s.ledger.Now()), task.SpanOf(line.Timeout()+eachSecond.gap*time.Duration(eachSecond.times))).Std())
+	ctx, stop := context.WithTimeout(ctx, min(until.Sub(s.now()), task.DurationOf(line.Timeout()+eachSecond.gap*time.Duration(eachSecond.times))).Std())
 	defer stop()
-	switch noise, err := FindNoise(ctx, s.ledger.Clock, line, refOf(r), look.Sight, suspects); {
+	switch noise, err := FindNoise(ctx, s.clock, line, refOf(r), look.Snapshot, suspects); {
 	case err != nil:
 		return task.NotReread
 	case noise == suspects:
@@ -43,7 +43,7 @@ func (s *Sweeper) reread(ctx context.Context, line Line, r *task.Record, look ta
 
 // FindNoise reads a task several times in quick succession, and returns those of the
 // suspects that changed at every read. last is the read just before.
-func FindNoise(ctx context.Context, clock ledger.Clock, line Line, ref Ref, last task.Sight, suspects task.Parts) (task.Parts, error) {
+func FindNoise(ctx context.Context, clock wallclock.Clock, line Session, ref TaskRef, last task.Snapshot, suspects task.Parts) (task.Parts, error) {
 	changing := func(how rereading, parts task.Parts) (task.Parts, error) {
 		growing := true
 		for n := 0; n < how.times && parts != 0; n++ {

@@ -19,9 +19,9 @@ func (s *Sweeper) FinishPauses(ctx context.Context, agents []string) error {
 	all.SetLimit(tickWidth)
 	for _, agent := range agents {
 		all.Go(func() error {
-			finished, err := s.ledger.Store.FinishPause(ctx, agent)
+			finished, err := s.tasks.FinishPause(ctx, agent)
 			if finished {
-				s.ledger.Log.InfoContext(ctx, "finished a partial pause or resume", "agent", agent)
+				s.log.InfoContext(ctx, "finished a partial pause or resume", "agent", agent)
 			}
 			return err
 		})

@@ -16,10 +16,10 @@ const pushConfigID = "useby"
 // saveAndAskForPush saves a record, and then asks the agent to push the task's
 // changes. The token must be good before the agent has it, since the agent may use
 // it at once. If useby dies between the two, the task is only looked at as usual.
-func (s *Sweeper) saveAndAskForPush(ctx context.Context, line Line, r *task.Record, url string) error {
+func (s *Sweeper) saveAndAskForPush(ctx context.Context, line Session, r *task.Record, url string) error {
 	token := rand.Text()
 	r.IssuePushToken(token)
-	if err := s.ledger.Save(ctx, r); err != nil {
+	if err := s.tasks.Save(ctx, r); err != nil {
 		return err
 	}
 	fault := line.SetPush(ctx, refOf(r), pushConfigID, url, token)
@@ -27,12 +27,12 @@ func (s *Sweeper) saveAndAskForPush(ctx context.Context, line Line, r *task.Reco
 	if fault == nil {
 		return nil
 	}
-	s.ledger.Log.WarnContext(ctx, "push notifications were not set up; looks go on without them", "id", r.ID, "agent", r.Agent, "error", fault)
-	if fault.Kind == task.FaultAnswered {
+	s.log.WarnContext(ctx, "push notifications were not set up; looks go on without them", "id", r.ID, "agent", r.Agent, "error", fault)
+	if fault.Kind == task.FaultErrorReply {
 		return nil
 	}
 	r.RetryPush()
-	if err := s.ledger.Save(ctx, r); !errors.Is(err, store.ErrConflict) {
+	if err := s.tasks.Save(ctx, r); !errors.Is(err, store.ErrConflict) {
 		return err
 	}
 	return nil

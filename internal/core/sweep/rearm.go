@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -15,27 +16,27 @@ const (
 	rearmRest = 25 * time.Millisecond
 )
 
-// Rearm sets again every alarm that the store says was set, for an alarm clock
+// RestoreWakeups sets again every alarm that the store says was set, for an alarm clock
 // that forgets them when its process ends.
-func (s *Sweeper) Rearm(ctx context.Context) error {
+func (s *Sweeper) RestoreWakeups(ctx context.Context) error {
 	ahead := 0
-	for id, err := range s.ledger.Store.Due(ctx, s.ledger.Now().Add(task.SweepReach)) {
+	for id, err := range s.tasks.Due(ctx, s.now().Add(store.MaxSweepAhead)) {
 		if err != nil {
 			return err
 		}
 		// A record that cannot be read is reported by the scheduled sweep.
-		r, err := s.ledger.Store.Get(ctx, id)
+		r, err := s.tasks.Get(ctx, id)
 		if err != nil || !r.Open() {
 			continue
 		}
-		if r.Armed() || r.Cancel.Lease != 0 {
-			s.ledger.SetAlarm(ctx, r)
+		if store.WakeupScheduled(r) || r.Cancel.Lease != 0 {
+			s.tasks.ScheduleWakeup(ctx, r)
 		}
-		if r.SweepAt().Sub(s.ledger.Now()) < wellAhead {
+		if store.SweepAt(r).Sub(s.now()) < wellAhead {
 			continue
 		}
 		if ahead++; ahead%rearmRun == 0 {
-			if err := s.ledger.Clock.SleepUntil(ctx, s.ledger.Clock.Now().Add(rearmRest)); err != nil {
+			if err := s.clock.SleepUntil(ctx, s.clock.Now().Add(rearmRest)); err != nil {
 				return err
 			}
 		}

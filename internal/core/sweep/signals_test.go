@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/core/control"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -102,7 +103,7 @@ func TestPush(t *testing.T) {
 		}
 		r, err := f.Get(t.Context(), other)
 		f.check(err)
-		if stored, _ := r.Encode(); strings.Contains(string(stored), f.tokens[0]) {
+		if stored, _ := store.Encode(r); strings.Contains(string(stored), f.tokens[0]) {
 			t.Error("the token is stored")
 		}
 
@@ -112,7 +113,7 @@ func TestPush(t *testing.T) {
 		f.register("u", "distant")
 		f.check(f.control.Push(t.Context(), other, f.tokens[0]))
 	})
-	for kind, tries := range map[task.FaultKind]int{task.FaultHung: 3, task.FaultAnswered: 1} {
+	for kind, tries := range map[task.FaultKind]int{task.FaultTimeout: 3, task.FaultErrorReply: 1} {
 		t.Run("that fails as "+string(kind), func(t *testing.T) {
 			f := newFixture(t)
 			f.pushes, f.faults = true, map[string]task.FaultKind{"push": kind}
@@ -140,7 +141,7 @@ func TestARejectedCredentialIsEscalatedOnceForTheAgent(t *testing.T) {
 				t.Helper()
 				for range n {
 					f.pass(10 * time.Minute)
-					_, err := f.sweeper.Tick(t.Context(), 0)
+					_, err := f.sweeper.RunScheduled(t.Context(), 0)
 					f.check(err)
 				}
 				got := 0

@@ -17,16 +17,16 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 	}
 	facts := task.Facts{Paused: paused}
 
-	line, err := s.agents.Open(ctx, loaded.Agent, loaded.Urgent())
+	line, err := s.agents.Open(ctx, loaded.Agent, store.Urgent(loaded))
 	if fault := (*task.Fault)(nil); errors.As(err, &fault) {
-		now := s.ledger.Now()
+		now := s.now()
 		loaded.Sweep(task.Look{Began: now, At: now, Fault: fault}, facts)
-		return s.ledger.Save(ctx, loaded)
+		return s.tasks.Save(ctx, loaded)
 	} else if err != nil {
 		return err
 	}
 	defer line.Close()
-	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(s.ledger.Clock.Now()) < Budget(line.Timeout()) {
+	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(s.clock.Now()) < Budget(line.Timeout()) {
 		return ErrOutOfTime
 	}
 
@@ -45,19 +45,19 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), leased+storeTime)
 	defer stop()
 
-	facts.Lease = task.SpanOf(leased)
+	facts.Lease = task.DurationOf(leased)
 	r := loaded.Clone()
 	verdict := r.Sweep(look, facts)
 	if verdict == task.CancelForClock {
-		if facts.Twin, facts.TwinUnknown, err = s.findTwin(ctx, line, loaded); err != nil {
+		if facts.Duplicate, facts.DuplicateUnknown, err = s.findTwin(ctx, line, loaded); err != nil {
 			return err
-		} else if facts.Twin != "" || facts.TwinUnknown {
+		} else if facts.Duplicate != "" || facts.DuplicateUnknown {
 			r = loaded.Clone()
 			verdict = r.Sweep(look, facts)
 		}
 	}
-	if verdict != task.Wait {
-		if err := s.commit(ctx, r, verdict); err == nil {
+	if verdict != task.Save {
+		if err := s.tasks.CommitCancel(ctx, r); err == nil {
 			return s.cancel(ctx, line, r, look)
 		} else if !errors.Is(err, store.ErrPaused) {
 			return err
@@ -70,7 +70,7 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 		return s.saveAndAskForPush(ctx, line, r, url)
 	}
 	line.Close()
-	return s.ledger.Save(ctx, r)
+	return s.tasks.Save(ctx, r)
 }
 
 // paused reads the agent's pause only where it is likely to matter. Elsewhere the
@@ -79,34 +79,34 @@ func (s *Sweeper) paused(ctx context.Context, r *task.Record) (bool, error) {
 	if !r.WaitsOnPause() {
 		return false, nil
 	}
-	pause, err := s.ledger.Store.Pause(ctx, r.Agent)
+	pause, err := s.tasks.Pause(ctx, r.Agent)
 	return pause.Paused, err
 }
 
 // findTwin returns the id of another record of the same task, if one stands in the way
 // of a clock's cancel. Only an agent with a tenant can have one.
-func (s *Sweeper) findTwin(ctx context.Context, line Line, r *task.Record) (id string, unknown bool, err error) {
+func (s *Sweeper) findTwin(ctx context.Context, line Session, r *task.Record) (id string, unknown bool, err error) {
 	tenant, known := line.Tenant()
-	if id = r.TwinID(tenant); id == "" {
+	if id = r.DuplicateID(tenant); id == "" {
 		return "", !known, nil
 	}
-	twin, err := s.ledger.Store.Get(ctx, id)
+	twin, err := s.tasks.Get(ctx, id)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return "", false, nil
-	case err != nil || !r.YieldsTo(twin):
+	case err != nil || !r.DefersTo(twin):
 		return "", false, err
 	}
 	return id, false, nil
 }
 
-func (s *Sweeper) look(ctx context.Context, line Line, r *task.Record) task.Look {
-	return s.timed(func() (task.Sight, *task.Fault) { return line.GetTask(ctx, refOf(r)) })
+func (s *Sweeper) look(ctx context.Context, line Session, r *task.Record) task.Look {
+	return s.timed(func() (task.Snapshot, *task.Fault) { return line.GetTask(ctx, refOf(r)) })
 }
 
-func (s *Sweeper) timed(call func() (task.Sight, *task.Fault)) task.Look {
-	look := task.Look{Began: s.ledger.Now()}
-	look.Sight, look.Fault = call()
-	look.At = s.ledger.Now()
+func (s *Sweeper) timed(call func() (task.Snapshot, *task.Fault)) task.Look {
+	look := task.Look{Began: s.now()}
+	look.Snapshot, look.Fault = call()
+	look.At = s.now()
 	return look
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"testing"
 	"time"
@@ -72,7 +73,7 @@ func TestAfterTheCommit(t *testing.T) {
 			_, err := f.control.Cancel(f.Context(), id, "")
 			f.check(err)
 			f.pass(timeout)
-			_, err = sweep.New(f.ledger, f).Tick(f.Context(), 0)
+			_, err = sweep.New(f.tasks, f, f, slog.New(slog.DiscardHandler)).RunScheduled(f.Context(), 0)
 			f.check(err)
 		}
 		f.ringLast()
@@ -93,7 +94,7 @@ func TestAfterTheCommit(t *testing.T) {
 		id := f.register("t", "brief")
 		ctx, shutDown := context.WithCancel(t.Context())
 		f.during["commit"] = shutDown
-		f.check(f.sweeper.Ring(ctx, f.alarms[0]))
+		f.check(f.sweeper.Wake(ctx, f.alarms[0]))
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look cancel]")
 	})
 	t.Run("an answer that came during a slow commit saves the task", func(t *testing.T) {
@@ -165,7 +166,7 @@ func TestAfterTheCommit(t *testing.T) {
 	t.Run("a cancel that was put off is no refusal, and is tried again", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "brief")
-		f.faults = map[string]task.FaultKind{"cancel": task.FaultPutOff}
+		f.faults = map[string]task.FaultKind{"cancel": task.FaultSkipped}
 		f.ringLast()
 		f.want(id, api.PhaseCanceling, "", "[look cancel look]")
 		f.faults = nil
@@ -250,7 +251,7 @@ func TestACancelSaysWhyInUsebysOwnWords(t *testing.T) {
 	_, err := f.control.Cancel(t.Context(), f.register("u", "distant"), "the customer is called Private")
 	f.check(err)
 	f.ringLast()
-	want := []sweep.Why{{Clock: policy.TTL, Reason: "outlived its ttl of 1s"}, {Reason: "a caller asked useby to cancel the task"}}
+	want := []sweep.CancelReason{{Clock: policy.TTL, Reason: "outlived its ttl of 1s"}, {Reason: "a caller asked useby to cancel the task"}}
 	if !slices.Equal(f.whys, want) {
 		t.Errorf("the agent was told %q, want %q", f.whys, want)
 	}
@@ -294,13 +295,13 @@ func TestAlarms(t *testing.T) {
 	t.Run("one that is early waits, or is set again", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "default")
-		f.check(f.sweeper.Ring(t.Context(), f.alarms[0]))
+		f.check(f.sweeper.Wake(t.Context(), f.alarms[0]))
 		f.want(id, api.PhaseWatching, "", "[]")
 		if len(f.alarms) != 2 || f.alarms[1] != f.alarms[0] {
 			t.Fatalf("alarms = %v, want the first again", f.alarms)
 		}
 		f.pass(2 * time.Second)
-		f.check(f.sweeper.Ring(t.Context(), f.alarms[1]))
+		f.check(f.sweeper.Wake(t.Context(), f.alarms[1]))
 		if got := f.task(id).LastLookAt; !got.Equal(f.alarms[0].Due.Std()) {
 			t.Errorf("looked at %s, want %s", got, f.alarms[0].Due.Std())
 		}
@@ -310,7 +311,7 @@ func TestAlarms(t *testing.T) {
 		id := f.register("t", "default")
 		f.ringLast()
 		f.pass(time.Hour)
-		f.check(f.sweeper.Ring(t.Context(), f.alarms[0]))
+		f.check(f.sweeper.Wake(t.Context(), f.alarms[0]))
 		f.want(id, api.PhaseWatching, "", "[look]")
 	})
 	t.Run("only a deadline's is urgent", func(t *testing.T) {
@@ -326,7 +327,7 @@ func TestAlarms(t *testing.T) {
 		id := f.register("t", "brief")
 		ctx, stop := context.WithDeadline(t.Context(), f.Now().Add(sweep.Budget(timeout)))
 		defer stop()
-		if err := f.sweeper.Ring(ctx, f.alarms[0]); !errors.Is(err, sweep.ErrOutOfTime) {
+		if err := f.sweeper.Wake(ctx, f.alarms[0]); !errors.Is(err, sweep.ErrOutOfTime) {
 			t.Errorf("Ring = %v, want ErrOutOfTime", err)
 		}
 		f.want(id, api.PhaseWatching, "", "[]")

@@ -4,12 +4,13 @@ package sweep
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
 // ErrOutOfTime means that a task was left untouched, because the context's
@@ -35,26 +36,30 @@ type Sweeper struct {
 	// Metrics may be replaced before the first sweep. By default nothing is counted.
 	Metrics metrics.Sink
 
-	ledger *ledger.Ledger
+	tasks  *store.Tasks
 	agents Agents
+	clock  wallclock.Clock
+	log    *slog.Logger
 	busy   busy
 }
 
 // New returns a sweeper.
-func New(l *ledger.Ledger, agents Agents) *Sweeper {
-	return &Sweeper{Metrics: metrics.Discard{}, ledger: l, agents: agents}
+func New(tasks *store.Tasks, agents Agents, clock wallclock.Clock, log *slog.Logger) *Sweeper {
+	return &Sweeper{Metrics: metrics.Discard{}, tasks: tasks, agents: agents, clock: clock, log: log}
 }
 
-// Ring handles an alarm, which may be early, late, stale or doubled. An error
+func (s *Sweeper) now() task.Time { return task.At(s.clock.Now()) }
+
+// Wake handles an alarm, which may be early, late, stale or doubled. An error
 // means that it is worth delivering again.
-func (s *Sweeper) Ring(ctx context.Context, alarm ledger.Alarm) error {
-	early := alarm.Due.Sub(s.ledger.Now()) > longestSleep
+func (s *Sweeper) Wake(ctx context.Context, alarm store.Wakeup) error {
+	early := alarm.Due.Sub(s.now()) > longestSleep
 	if !early {
-		if err := s.ledger.Clock.SleepUntil(ctx, alarm.Due.Std()); err != nil {
+		if err := s.clock.SleepUntil(ctx, alarm.Due.Std()); err != nil {
 			return err
 		}
 	}
-	r, err := s.ledger.Store.Get(ctx, alarm.ID)
+	r, err := s.tasks.Get(ctx, alarm.ID)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return nil
@@ -63,7 +68,7 @@ func (s *Sweeper) Ring(ctx context.Context, alarm ledger.Alarm) error {
 	case !r.Open() || r.Due != alarm.Due:
 		return nil
 	case early:
-		s.ledger.SetAlarm(ctx, r)
+		s.tasks.ScheduleWakeup(ctx, r)
 		return nil
 	}
 	return s.sweep(ctx, r)
@@ -71,14 +76,14 @@ func (s *Sweeper) Ring(ctx context.Context, alarm ledger.Alarm) error {
 
 // sweep steps a task that is due, and starts over if someone else changed it meanwhile.
 func (s *Sweeper) sweep(ctx context.Context, r *task.Record) error {
-	key := ledger.Alarm{ID: r.ID, Due: r.Due}
+	key := store.Wakeup{ID: r.ID, Due: r.Due}
 	if !s.busy.take(key) {
 		return nil
 	}
 	defer s.busy.drop(key)
 
-	return ledger.Retry(func() error {
-		if now := s.ledger.Now(); !r.Open() || now < r.Due || r.Leased(now) {
+	return store.Retry(func() error {
+		if now := s.now(); !r.Open() || now < r.Due || r.Leased(now) {
 			return nil
 		}
 		stepErr := s.step(ctx, r)
@@ -87,7 +92,7 @@ func (s *Sweeper) sweep(ctx context.Context, r *task.Record) error {
 		}
 		// The look is thrown away: it may be older than the write that won.
 		var err error
-		if r, err = s.ledger.Store.Get(ctx, key.ID); errors.Is(err, store.ErrNotFound) {
+		if r, err = s.tasks.Get(ctx, key.ID); errors.Is(err, store.ErrNotFound) {
 			return nil
 		} else if err != nil {
 			return err

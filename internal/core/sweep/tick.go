@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/useby/useby/internal/core/keyedqueue"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/store"
 )
@@ -25,10 +24,10 @@ const (
 
 // Summary counts what one scheduled sweep did.
 type Summary struct {
-	// Armed tasks had their alarms set, and Overdue ones were swept on the spot.
-	Armed   int `json:"armed"`
-	Overdue int `json:"overdue"`
-	Failed  int `json:"failed"`
+	// Scheduled tasks had their alarms set, and Overdue ones were swept on the spot.
+	Scheduled int `json:"armed"`
+	Overdue   int `json:"overdue"`
+	Failed    int `json:"failed"`
 	// Unfinished says that time ran out first. The next sweep carries on.
 	Unfinished bool `json:"unfinished"`
 }
@@ -37,28 +36,28 @@ type Summary struct {
 type tick struct {
 	*Sweeper
 	reserve time.Duration
-	overdue *keyedqueue.Lanes[string, ledger.Alarm]
+	overdue *keyedqueue.Queue[string, store.Wakeup]
 
 	mu      sync.Mutex
 	summary Summary
 	failure error
 }
 
-// Tick is the scheduled sweep: it sets alarms for tasks that are coming due and
+// RunScheduled is the scheduled sweep: it sets alarms for tasks that are coming due and
 // sweeps those that are overdue, so that alone it would still do everything. It
 // takes up no task once less than reserve is left before the context's deadline.
-func (s *Sweeper) Tick(ctx context.Context, reserve time.Duration) (Summary, error) {
+func (s *Sweeper) RunScheduled(ctx context.Context, reserve time.Duration) (Summary, error) {
 	t := &tick{Sweeper: s, reserve: reserve}
-	t.overdue = keyedqueue.New[string](laneWidth, func(alarm ledger.Alarm) {
+	t.overdue = keyedqueue.New[string](laneWidth, func(alarm store.Wakeup) {
 		err := t.timeLeft(ctx)
 		if err == nil {
-			err = s.Ring(ctx, alarm)
+			err = s.Wake(ctx, alarm)
 		}
 		t.note(ctx, alarm.ID, Summary{Overdue: 1}, err)
 	})
 	var readers errgroup.Group
 	readers.SetLimit(tickWidth)
-	for id, err := range s.ledger.Store.Due(ctx, s.ledger.Now()) {
+	for id, err := range s.tasks.Due(ctx, s.now()) {
 		if err == nil {
 			err = t.timeLeft(ctx)
 		}
@@ -82,7 +81,7 @@ func (s *Sweeper) Tick(ctx context.Context, reserve time.Duration) (Summary, err
 }
 
 func (t *tick) timeLeft(ctx context.Context) error {
-	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(t.ledger.Clock.Now()) < t.reserve {
+	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(t.clock.Now()) < t.reserve {
 		return ErrOutOfTime
 	}
 	return ctx.Err()
@@ -94,22 +93,22 @@ func (t *tick) tend(ctx context.Context, id string) (Summary, error) {
 	if t.busy.has(id) {
 		return Summary{}, nil
 	}
-	r, err := t.ledger.Store.Get(ctx, id)
+	r, err := t.tasks.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return Summary{}, nil
 	} else if err != nil {
 		return Summary{}, err
 	}
-	switch now := t.ledger.Now(); {
-	case !r.Open() || now < r.SweepAt():
+	switch now := t.now(); {
+	case !r.Open() || now < store.SweepAt(r):
 	case now >= r.Due:
 		// Only the alarm waits in the lane: a record would take room, and go stale.
-		t.overdue.Add(r.Agent, ledger.Alarm{ID: id, Due: r.Due})
+		t.overdue.Add(r.Agent, store.Wakeup{ID: id, Due: r.Due})
 	case r.Leased(now):
 		// The attempt is in flight, and will set the next alarm itself.
 	default:
-		if err := t.ledger.Save(ctx, r); !errors.Is(err, store.ErrConflict) {
-			return Summary{Armed: 1}, err
+		if err := t.tasks.Save(ctx, r); !errors.Is(err, store.ErrConflict) {
+			return Summary{Scheduled: 1}, err
 		}
 	}
 	return Summary{}, nil
@@ -121,7 +120,7 @@ func (t *tick) note(ctx context.Context, id string, did Summary, err error) {
 	defer t.mu.Unlock()
 	switch {
 	case err == nil:
-		t.summary.Armed += did.Armed
+		t.summary.Scheduled += did.Scheduled
 		t.summary.Overdue += did.Overdue
 	case errors.Is(err, ErrOutOfTime) || ctx.Err() != nil:
 		t.summary.Unfinished = true
@@ -129,7 +128,7 @@ func (t *tick) note(ctx context.Context, id string, did Summary, err error) {
 		t.summary.Failed++
 		t.failure = err
 		if id != "" {
-			t.ledger.Log.ErrorContext(ctx, "sweeping a task failed", "id", id, "error", err)
+			t.log.ErrorContext(ctx, "sweeping a task failed", "id", id, "error", err)
 		}
 	}
 }

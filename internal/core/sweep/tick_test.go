@@ -12,7 +12,7 @@ import (
 
 func (f *fixture) tick(want sweep.Summary) {
 	f.Helper()
-	got, err := f.sweeper.Tick(f.Context(), 0)
+	got, err := f.sweeper.RunScheduled(f.Context(), 0)
 	if f.check(err); got != want {
 		f.Fatalf("Tick = %+v, want %+v", got, want)
 	}
@@ -24,7 +24,7 @@ func TestTickSetsADistantAlarmOnce(t *testing.T) {
 	f.ringLast()
 	f.pass(56 * time.Minute)
 	f.tick(sweep.Summary{})
-	for _, want := range []sweep.Summary{{Armed: 1}, {}, {}} {
+	for _, want := range []sweep.Summary{{Scheduled: 1}, {}, {}} {
 		f.pass(time.Minute + time.Second)
 		f.tick(want)
 	}
@@ -47,7 +47,7 @@ func TestTickPagesThroughABacklogAndStopsInTime(t *testing.T) {
 	ctx, stop := context.WithDeadline(t.Context(), f.Now().Add(sweep.Budget(timeout)+time.Second))
 	defer stop()
 	f.during["cancel"] = func() { f.pass(2 * time.Second) }
-	first, err := f.sweeper.Tick(ctx, sweep.Budget(timeout))
+	first, err := f.sweeper.RunScheduled(ctx, sweep.Budget(timeout))
 	if err != nil || !first.Unfinished || first.Overdue == 0 || first.Overdue != len(f.cancelled) {
 		t.Fatalf("Tick = %+v, %v, with %d cancelled", first, err, len(f.cancelled))
 	}
@@ -85,7 +85,7 @@ func TestRearmRestoresAlarms(t *testing.T) {
 	want := f.alarms[1]
 
 	f.alarms = nil
-	f.check(f.sweeper.Rearm(t.Context()))
+	f.check(f.sweeper.RestoreWakeups(t.Context()))
 	if len(f.alarms) != 1 || f.alarms[0] != want {
 		t.Errorf("alarms = %v, want %v", f.alarms, want)
 	}

@@ -6,11 +6,11 @@ import "github.com/useby/useby/shared/api"
 // agent last listed it. It outlasts any likely outage of the listing.
 const rememberFor = 30 * Day
 
-// Remember keeps the record of a task that useby let go of beyond its retention.
+// ExtendRetention keeps the record of a task that useby let go of beyond its retention.
 // Were it deleted while the task ran, adoption would take the task up again, and
 // could cancel it. It reports whether the record changed.
-func (r *Record) Remember(now Time) bool {
-	if !r.Reusable() || r.ExpiresAt() >= now.Add(rememberFor/2) {
+func (r *Record) ExtendRetention(now Time) bool {
+	if !r.Dropped() || r.ExpiresAt() >= now.Add(rememberFor/2) {
 		return false
 	}
 	r.End.Keep = now.Add(rememberFor)
@@ -26,7 +26,7 @@ func (r *Record) TakeOver(registered *Record) error {
 	}
 	r.Adopted = false
 	r.CreatedAt, r.RegisteredAt = registered.CreatedAt, registered.RegisteredAt
-	r.Asked, r.UsefulBy, r.Terms = registered.Asked, registered.UsefulBy, registered.Terms
+	r.Requested, r.UsefulBy, r.Policy = registered.Requested, registered.UsefulBy, registered.Policy
 	r.ReferenceTaskIDs, r.Labels, r.Headers = registered.ReferenceTaskIDs, registered.Labels, registered.Headers
 	if registered.ContextID != "" {
 		r.ContextID = registered.ContextID
@@ -36,6 +36,6 @@ func (r *Record) TakeOver(registered *Record) error {
 		Type: api.EventRegistered, At: r.RegisteredAt, Caller: registered.Events[0].Caller,
 		Reason: "replaces the policy it was adopted with",
 	})
-	r.lookSoon(r.RegisteredAt)
+	r.lookAt(r.RegisteredAt)
 	return nil
 }

@@ -32,17 +32,19 @@ func (a Attempt) Fault() *Fault {
 
 // Lag returns the time from the deadline to a first attempt that was sent and is yet
 // to be settled. Its commit could not know how long it would itself take.
-func (r *Record) Lag(a Attempt) Span { return r.Cancel.Lag + max(a.Reply.Began.Sub(a.Before.At), 0) }
+func (r *Record) Lag(a Attempt) Duration {
+	return r.Cancel.Lag + max(a.Reply.Began.Sub(a.Before.At), 0)
+}
 
-// StillWarranted reports whether a committed attempt should still be sent, given a
+// StillJustified reports whether a committed attempt should still be sent, given a
 // look that is later than the one it was decided on.
-func (r *Record) StillWarranted(look Look) bool {
+func (r *Record) StillJustified(look Look) bool {
 	after := r.Clone()
 	if look = after.observe(look); r.Cancel.Last.Clock == "" {
 		return after.Open()
 	}
-	c := after.Terms.clock(r.Cancel.Last.Clock)
-	return c != nil && c.step().Action == policy.Cancel && !after.Terms.Shadow && after.expired(c, look)
+	c := after.Policy.clock(r.Cancel.Last.Clock)
+	return c != nil && c.NextStep().Action == policy.Cancel && !after.Policy.Shadow && after.expired(c, look)
 }
 
 // Settle takes in the result of the attempt that holds the lease, and ends the lease.
@@ -66,7 +68,7 @@ func (r *Record) Settle(a Attempt) {
 	}
 	fault := a.Fault()
 	if fault != nil {
-		r.Trouble.Error = fault.Text
+		r.Failures.Error = fault.Text
 	}
 	switch {
 	case a.Reply == nil:
@@ -82,27 +84,27 @@ func (r *Record) Settle(a Attempt) {
 // succeeding all the while, as behind a proxy that passes only reads.
 func (r *Record) unanswered(now Time, fault *Fault) {
 	trying := now.Sub(r.Cancel.Began)
-	if trying < patience*r.Terms.LostAfter || r.Cancel.Told {
+	if trying < patience*r.Policy.LostAfter || r.Cancel.Escalated {
 		return
 	}
-	if r.Cancel.Told = true; !r.Trouble.Told {
-		r.Trouble.Told = r.Trouble.Since != 0
+	if r.Cancel.Escalated = true; !r.Failures.Escalated {
+		r.Failures.Escalated = r.Failures.Since != 0
 		r.escalate(now, r.Cancel.Last.Clock, fmt.Sprintf("no cancel has got through for %s: %s", about(trying), fault.Text))
 	}
 }
 
 func (r *Record) refused(now Time, fault *Fault) {
-	answer := "the agent answered, and the task is still " + string(r.Seen.State)
+	answer := "the agent answered, and the task is still " + string(r.LastObserved.State)
 	if fault != nil {
-		answer = fault.Text + ", and the task is still " + string(r.Seen.State)
+		answer = fault.Text + ", and the task is still " + string(r.LastObserved.State)
 	}
 	cause := r.Cancel.Last
 	r.Counts.Refusals++
 	r.Cancel.Refusals++
-	inARow, clock := r.Cancel.Refusals, r.Terms.clock(cause.Clock)
+	inARow, clock := r.Cancel.Refusals, r.Policy.clock(cause.Clock)
 	if clock != nil {
 		clock.Refusals = max(clock.Refusals+1, inARow)
-		inARow, clock.AskedAt = clock.Refusals, now
+		inARow, clock.LastAttemptAt = clock.Refusals, now
 	}
 	last := inARow >= mostRefusals && (cause.Clock == "" || r.Cancel.Requested == nil)
 	if last {

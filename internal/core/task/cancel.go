@@ -25,8 +25,8 @@ type Cancel struct {
 	Lease Time `json:"lease,omitzero"`
 	// Held says that a clock wants to cancel and the agent's pause prevents it.
 	Held bool `json:"held,omitempty"`
-	// Told says that this cancel has been escalated for not getting through.
-	Told bool `json:"told,omitempty"`
+	// Escalated says that this cancel has been escalated for not getting through.
+	Escalated bool `json:"told,omitempty"`
 
 	// Last is the cause of the latest attempt.
 	Last *Cause `json:"last,omitempty"`
@@ -34,13 +34,13 @@ type Cancel struct {
 	// may honour a request long after it seemed to refuse.
 	Sent *Sent `json:"sent,omitempty"`
 	// Lag is the time from the deadline to the first attempt.
-	Lag Span `json:"lag,omitzero"`
+	Lag Duration `json:"lag,omitzero"`
 }
 
 // Cause is why a task is being cancelled: a clock, or else a caller.
 type Cause struct {
 	Clock  policy.Clock `json:"c,omitempty"`
-	Limit  Span         `json:"l,omitzero"`
+	Limit  Duration     `json:"l,omitzero"`
 	Caller string       `json:"by,omitempty"`
 	Reason string       `json:"r,omitempty"`
 }
@@ -57,11 +57,11 @@ func (r *Record) WaitsOnPause() bool {
 
 // weighCancel decides what becomes of cancelling after a look. wanted is the
 // clock that the look entitles to cancel, if any.
-func (r *Record) weighCancel(look Look, wanted *Clock, facts Facts) Verdict {
+func (r *Record) weighCancel(look Look, wanted *Clock, facts Facts) Action {
 	now := look.At
 	if r.Cancel.Requested != nil {
 		if !look.Fault.called() {
-			return Wait
+			return Save
 		}
 		r.attempt(now, *r.Cancel.Requested, r.Cancel.Began, facts.Lease)
 		return CancelForCaller
@@ -79,34 +79,34 @@ func (r *Record) weighCancel(look Look, wanted *Clock, facts Facts) Verdict {
 			r.Cancel.Held = true
 			r.emit(Event{Type: api.EventCancelHeld, At: now, Clock: wanted.Name, Reason: r.overrun(wanted) + ", but the agent is paused"})
 		}
-	case wanted != nil && look.Fault.called() && !facts.TwinUnknown:
+	case wanted != nil && look.Fault.called() && !facts.DuplicateUnknown:
 		cause := Cause{Clock: wanted.Name, Limit: max(wanted.Limit, 0), Reason: r.overrun(wanted)}
 		if r.Cancel.Began == 0 {
 			r.Cancel.Began = now
 			r.emit(Event{Type: api.EventCancelRequested, At: now, Clock: cause.Clock, Reason: cause.Reason})
 		}
 		if wanted.Refusals > 0 {
-			wanted.AskedAt = now
+			wanted.LastAttemptAt = now
 		}
 		r.attempt(now, cause, max(r.deadlineBefore(wanted, look), r.RegisteredAt), facts.Lease)
 		return CancelForClock
 	default:
 		r.Cancel.Held = false
 	}
-	return Wait
+	return Save
 }
 
 // cancelOverdue reports whether a clock would cancel now if a look confirmed it.
 func (r *Record) cancelOverdue(now Time) bool {
-	for i := range r.Terms.Clocks {
-		if c := &r.Terms.Clocks[i]; c.step().Action == policy.Cancel && r.deadline(c) <= now {
+	for i := range r.Policy.Clocks {
+		if c := &r.Policy.Clocks[i]; c.NextStep().Action == policy.Cancel && r.deadline(c) <= now {
 			return true
 		}
 	}
 	return false
 }
 
-func (r *Record) attempt(now Time, cause Cause, deadline Time, lease Span) {
+func (r *Record) attempt(now Time, cause Cause, deadline Time, lease Duration) {
 	if r.Counts.CancelAttempts++; r.Counts.CancelAttempts == 1 {
 		r.Cancel.Lag, r.Cancel.Sent = max(now.Sub(deadline), 0), &Sent{}
 	}

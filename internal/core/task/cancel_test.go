@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -26,13 +27,13 @@ func TestCancelling(t *testing.T) {
 	)
 	threeTries := []window{exactly(minute), {minute + second, minute + 2*second}, {minute + 4*second, minute + 6*second}}
 	watchingForGood := func(t *testing.T, w *world) {
-		view := w.r.View()
+		view := taskview.Of(w.r)
 		equal(t, "phase", view.Phase, api.PhaseWatching)
 		equal(t, "refusals", view.Refusals, 3)
 		equal(t, "escalations", view.Escalations, 1)
 		equal(t, "deadline", view.Deadline, nil)
 	}
-	refuses := onCancel(answer(task.FaultAnswered))
+	refuses := onCancel(answer(task.FaultErrorReply))
 
 	tell(t, []story{
 		{
@@ -50,14 +51,14 @@ func TestCancelling(t *testing.T) {
 		{
 			name:   "a task that finishes as the cancel arrives is finished",
 			policy: ttl,
-			script: script{0: {onCancel(func(w *world) *task.Fault { completes(w); return answer(task.FaultAnswered)(w) })}},
+			script: script{0: {onCancel(func(w *world) *task.Fault { completes(w); return answer(task.FaultErrorReply)(w) })}},
 			steps:  []string{"cancel-requested ttl", "finished"},
 			check:  func(t *testing.T, w *world) { equal(t, "refusals", w.r.Counts.Refusals, 0) },
 		},
 		{
 			name:   "an error about a cancel that took effect is no refusal",
 			policy: ttl,
-			script: script{0: {onCancel(func(w *world) *task.Fault { _ = comply(w); return answer(task.FaultAnswered)(w) })}},
+			script: script{0: {onCancel(func(w *world) *task.Fault { _ = comply(w); return answer(task.FaultErrorReply)(w) })}},
 			steps:  expires("ttl"),
 		},
 		{
@@ -69,7 +70,7 @@ func TestCancelling(t *testing.T) {
 			steps: refusedThrice("ttl"), cancels: threeTries, check: watchingForGood,
 		},
 		{
-			name: "a cancel that hangs is a refusal", policy: ttl, script: script{0: {onCancel(answer(task.FaultHung))}},
+			name: "a cancel that hangs is a refusal", policy: ttl, script: script{0: {onCancel(answer(task.FaultTimeout))}},
 			steps: refusedThrice("ttl"), cancels: threeTries, check: watchingForGood,
 		},
 		{
@@ -120,7 +121,7 @@ func TestCancelling(t *testing.T) {
 			script: script{0: {onCancel(answer(task.FaultUnreachable))}, 2 * minute: {release}},
 			steps:  []string{"cancel-requested ttl", "released"},
 			check: func(t *testing.T, w *world) {
-				equal(t, "reason", w.r.View().Reason, "because (a cancel had begun, and may still land)")
+				equal(t, "reason", taskview.Of(w.r).Reason, "because (a cancel had begun, and may still land)")
 			},
 		},
 		{
@@ -140,7 +141,7 @@ func TestCancelling(t *testing.T) {
 		{
 			name:    "no attempt is counted while the agent is being spared",
 			policy:  ttl,
-			script:  script{0: {fails(task.FaultPutOff)}, 10 * minute: {recovers}},
+			script:  script{0: {fails(task.FaultSkipped)}, 10 * minute: {recovers}},
 			steps:   expires("ttl"),
 			cancels: []window{{10 * minute, 15 * minute}},
 		},
@@ -179,7 +180,7 @@ func TestCancelling(t *testing.T) {
 			policy: "clocks: {ttl: {limit: 1m, then: [escalate: 1m, cancel]}}",
 			script: script{0: {pause}},
 			steps:  []string{"escalated ttl", "cancel-held ttl"},
-			check:  func(t *testing.T, w *world) { equal(t, "held", w.r.View().Held, true) },
+			check:  func(t *testing.T, w *world) { equal(t, "held", taskview.Of(w.r).Held, true) },
 		},
 		{
 			name:    "a pause between two attempts withdraws the cancel",
@@ -193,7 +194,7 @@ func TestCancelling(t *testing.T) {
 			policy: wait,
 			script: script{0: {asks, pause}, hour: {works}, 2 * hour: {resume}},
 			steps:  []string{"cancel-held input-required"},
-			check:  func(t *testing.T, w *world) { equal(t, "held", w.r.View().Held, false) },
+			check:  func(t *testing.T, w *world) { equal(t, "held", taskview.Of(w.r).Held, false) },
 		},
 	})
 }
@@ -261,7 +262,7 @@ func TestACommittedAttempt(t *testing.T) {
 	})
 	t.Run("keeps its lease whatever callers ask", func(t *testing.T) {
 		w := committed(t, wait)
-		w.r.Nudge(w.now)
+		w.r.LookSoon(w.now)
 		cancel(w)
 		equal(t, "due", w.r.Due, w.now.Add(lease))
 		equal(t, "leased", w.r.Leased(w.r.Due-1), true)
@@ -275,18 +276,18 @@ func TestACommittedAttempt(t *testing.T) {
 	})
 	t.Run("is not warranted once the question is answered", func(t *testing.T) {
 		w := committed(t, wait)
-		equal(t, "unchanged", w.r.StillWarranted(w.look()), true)
+		equal(t, "unchanged", w.r.StillJustified(w.look()), true)
 		w.now++
 		asks(w)
-		equal(t, "asked anew", w.r.StillWarranted(w.look()), false)
-		fails(task.FaultHung)(w)
-		equal(t, "unseen", w.r.StillWarranted(w.look()), false)
+		equal(t, "asked anew", w.r.StillJustified(w.look()), false)
+		fails(task.FaultTimeout)(w)
+		equal(t, "unseen", w.r.StillJustified(w.look()), false)
 	})
 	t.Run("of ttl is warranted until the task ends", func(t *testing.T) {
 		w := committed(t, "clocks: {ttl: 1m}")
 		works(w)
-		equal(t, "answered", w.r.StillWarranted(w.look()), true)
+		equal(t, "answered", w.r.StillJustified(w.look()), true)
 		completes(w)
-		equal(t, "completed", w.r.StillWarranted(w.look()), false)
+		equal(t, "completed", w.r.StillJustified(w.look()), false)
 	})
 }

@@ -11,18 +11,18 @@ import (
 // reading at any time is that time less this one. For every clock but ttl, a
 // reading later than the last look is a guess until another look confirms it.
 func (r *Record) zero(name policy.Clock) (at Time, running bool) {
-	seen := r.Seen
+	seen := r.LastObserved
 	switch name {
 	case policy.TTL:
 		return r.CreatedAt, true
 	case policy.Submitted:
-		return seen.At.Add(-r.Spent.Submitted), seen.State == api.StateSubmitted
+		return seen.At.Add(-r.TimeIn.Submitted), seen.State == api.StateSubmitted
 	case policy.Working:
-		return seen.At.Add(-r.Spent.Working), seen.State == api.StateWorking
+		return seen.At.Add(-r.TimeIn.Working), seen.State == api.StateWorking
 	case policy.InputRequired:
-		return seen.Changed, seen.State == api.StateInputRequired
+		return seen.LastProgress, seen.State == api.StateInputRequired
 	case policy.AuthRequired:
-		return seen.Changed, seen.State == api.StateAuthRequired
+		return seen.LastProgress, seen.State == api.StateAuthRequired
 	case policy.Idle:
 		return r.lastActive(), seen.State == api.StateWorking
 	}
@@ -32,13 +32,13 @@ func (r *Record) zero(name policy.Clock) (at Time, running bool) {
 // progressClock returns the clock that progress restarts in the task's present state,
 // or nil if it has none.
 func (r *Record) progressClock() *Clock {
-	switch r.Seen.State {
+	switch r.LastObserved.State {
 	case api.StateWorking:
-		return r.Terms.clock(policy.Idle)
+		return r.Policy.clock(policy.Idle)
 	case api.StateInputRequired:
-		return r.Terms.clock(policy.InputRequired)
+		return r.Policy.clock(policy.InputRequired)
 	case api.StateAuthRequired:
-		return r.Terms.clock(policy.AuthRequired)
+		return r.Policy.clock(policy.AuthRequired)
 	}
 	return nil
 }
@@ -52,12 +52,12 @@ func (r *Record) deadline(c *Clock) Time {
 	return max(zero.Add(c.threshold()), r.RenewedUntil)
 }
 
-// nextStep returns the clock with the earliest deadline, or nil if none is running.
-func (r *Record) nextStep() (next *Clock, at Time) {
+// NextDeadline returns the clock with the earliest deadline, or nil if none is running.
+func (r *Record) NextDeadline() (next *Clock, at Time) {
 	at = never
-	for i := range r.Terms.Clocks {
-		if d := r.deadline(&r.Terms.Clocks[i]); d < at {
-			next, at = &r.Terms.Clocks[i], d
+	for i := range r.Policy.Clocks {
+		if d := r.deadline(&r.Policy.Clocks[i]); d < at {
+			next, at = &r.Policy.Clocks[i], d
 		}
 	}
 	return next, at
@@ -87,8 +87,8 @@ func (r *Record) deadlineBefore(c *Clock, look Look) Time {
 // climb takes the step of every clock that has run out, except that it leaves a
 // cancel to its caller: it returns the clock that has wanted one longest, if any.
 func (r *Record) climb(look Look, twin string) (wantsCancel *Clock) {
-	for i := range r.Terms.Clocks {
-		c := &r.Terms.Clocks[i]
+	for i := range r.Policy.Clocks {
+		c := &r.Policy.Clocks[i]
 		if !r.expired(c, look) || !r.takeStep(c, look, twin) {
 			continue
 		}
@@ -101,29 +101,29 @@ func (r *Record) climb(look Look, twin string) (wantsCancel *Clock) {
 
 func (r *Record) takeStep(c *Clock, look Look, twin string) (wantsCancel bool) {
 	now := look.At
-	for c.step().Action == policy.Renew && c.Rung+1 < len(c.Then) {
-		if reason, earned := r.renewalEarned(c.step().Grant, look); earned {
+	for c.NextStep().Action == policy.Renew && c.StepIndex+1 < len(c.Then) {
+		if reason, earned := r.renewalEarned(c.NextStep().Grant, look); earned {
 			r.Counts.Renewals++
 			r.emit(Event{Type: api.EventRenewed, At: now, Clock: c.Name, Reason: reason})
 			r.grant(c, now)
 			return false
 		}
-		c.Rung, c.Until = c.Rung+1, c.threshold()
+		c.StepIndex, c.Until = c.StepIndex+1, c.threshold()
 	}
 
-	switch step := c.step(); {
-	case step.Action == policy.Escalate && c.Rung+1 < len(c.Then):
+	switch step := c.NextStep(); {
+	case step.Action == policy.Escalate && c.StepIndex+1 < len(c.Then):
 		cause := r.overrun(c)
 		r.grant(c, now)
 		r.escalate(now, c.Name, cause+"; "+r.warning(c, step.Grant))
-	case step.Action == policy.Cancel && r.Terms.Shadow:
+	case step.Action == policy.Cancel && r.Policy.Shadow:
 		r.emit(Event{Type: api.EventWouldCancel, At: now, Clock: c.Name, Reason: r.overrun(c)})
 		c.Stopped = true
 	case step.Action == policy.Cancel && twin != "":
 		r.escalate(now, c.Name, fmt.Sprintf(
 			"%s, but it is also registered as %s, once with its tenant and once without, so this clock will not cancel it", r.overrun(c), twin))
 		c.Stopped = true
-	case step.Action == policy.Cancel && !r.Terms.Durable:
+	case step.Action == policy.Cancel && !r.Policy.Durable:
 		return true
 	default:
 		// A bare escalate. A cancel in a durable policy ends here too, should one
@@ -134,19 +134,19 @@ func (r *Record) takeStep(c *Clock, look Look, twin string) (wantsCancel bool) {
 	return false
 }
 
-func (r *Record) renewalEarned(grant Span, look Look) (reason string, earned bool) {
+func (r *Record) renewalEarned(grant Duration, look Look) (reason string, earned bool) {
 	if look.Fault != nil {
 		// Only ttl steps without a look. In doubt, the task lives longer.
 		return fmt.Sprintf("progress could not be checked; granted %s more", grant), true
 	}
-	return fmt.Sprintf("still making progress; granted %s more", grant), look.At.Sub(r.Seen.Changed) < grant
+	return fmt.Sprintf("still making progress; granted %s more", grant), look.At.Sub(r.LastObserved.LastProgress) < grant
 }
 
 // grant moves a clock to its next step. The time granted runs from now and not
 // from the limit, so that an outage never eats a warning period.
 func (r *Record) grant(c *Clock, now Time) {
 	zero, _ := r.zero(c.Name)
-	c.Rung, c.Until = c.Rung+1, now.Sub(zero)+c.step().Grant
+	c.StepIndex, c.Until = c.StepIndex+1, now.Sub(zero)+c.NextStep().Grant
 }
 
 // overrun says, for people, what limit the task went past.
@@ -163,16 +163,16 @@ func (r *Record) overrun(c *Clock) string {
 	case policy.Idle:
 		return fmt.Sprintf("showed no progress for %s", c.Limit)
 	}
-	if r.Asked.UsefulBy != 0 {
+	if r.Requested.UsefulBy != 0 {
 		return "passed its usefulBy time"
 	}
 	return fmt.Sprintf("outlived its ttl of %s", c.Limit)
 }
 
 // warning says, for people, what the clock's next step will do.
-func (r *Record) warning(c *Clock, grant Span) string {
-	switch action := c.step().Action; {
-	case action == policy.Cancel && r.Terms.Shadow:
+func (r *Record) warning(c *Clock, grant Duration) string {
+	switch action := c.NextStep().Action; {
+	case action == policy.Cancel && r.Policy.Shadow:
 		return fmt.Sprintf("it would be cancelled in %s, but the policy is in shadow", grant)
 	case action == policy.Cancel:
 		return fmt.Sprintf("it will be cancelled in %s unless it is renewed", grant)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -75,8 +76,8 @@ func TestClocks(t *testing.T) {
 			steps:   expires("working"),
 			cancels: []window{{hour + 4*minute, hour + 4*minute + 3*second}},
 			check: func(t *testing.T, w *world) {
-				equal(t, "working time", w.r.Spent.Working, 10*minute)
-				equal(t, "waiting time", w.r.Spent.InputWait, 54*minute-second)
+				equal(t, "working time", w.r.TimeIn.Working, 10*minute)
+				equal(t, "waiting time", w.r.TimeIn.InputWait, 54*minute-second)
 			},
 		},
 		{
@@ -256,10 +257,10 @@ func TestDurableNeverCancelsEvenIfItsLadderSaysSo(t *testing.T) {
 func TestALookThatBeganBeforeTheDeadlineConfirmsNothing(t *testing.T) {
 	w := newWorld(t, parsePolicy(t, "poll: 1s, clocks: {input-required: 1m}"), api.Registration{}, "n")
 	w.play(script{0: {asks}}, minute)
-	deadline := task.At(w.r.View().Deadline.At)
+	deadline := task.At(taskview.Of(w.r).Deadline.At)
 
-	slow := task.Look{Began: deadline - 1, At: deadline.Add(5 * second), Sight: w.sight}
-	equal(t, "verdict", w.r.Sweep(slow, task.Facts{Lease: lease}), task.Wait)
+	slow := task.Look{Began: deadline - 1, At: deadline.Add(5 * second), Snapshot: w.sight}
+	equal(t, "verdict", w.r.Sweep(slow, task.Facts{Lease: lease}), task.Save)
 	equal(t, "next look", w.r.Due, slow.At+1)
-	equal(t, "next verdict", w.r.Sweep(task.Look{Began: w.r.Due, At: w.r.Due, Sight: w.sight}, task.Facts{Lease: lease}), task.CancelForClock)
+	equal(t, "next verdict", w.r.Sweep(task.Look{Began: w.r.Due, At: w.r.Due, Snapshot: w.sight}, task.Facts{Lease: lease}), task.CancelForClock)
 }

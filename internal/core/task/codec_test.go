@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"testing"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -19,17 +21,17 @@ func FuzzRoundTrip(f *testing.F) {
 			return
 		}
 		w := newWorld(t, parsePolicy(t, "clocks: {ttl: {limit: 1m, then: [escalate: 1m, cancel]}, idle: 1h}"), reg, "n")
-		w.play(script{0: {onCancel(answer(task.FaultUnreachable))}}, task.Span(uint64(seconds)%200_000)*second)
-		if got := w.r.View(); got.ContextID != text || got.ReferenceTaskIDs[0] != text || got.Labels[text] != text {
+		w.play(script{0: {onCancel(answer(task.FaultUnreachable))}}, task.Duration(uint64(seconds)%200_000)*second)
+		if got := taskview.Of(w.r); got.ContextID != text || got.ReferenceTaskIDs[0] != text || got.Labels[text] != text {
 			t.Fatalf("%q came back as %+v", text, got)
 		}
 
-		written, _ := w.r.Encode()
+		written, _ := store.Encode(w.r)
 		standard := new(task.Record)
 		if err := json.Unmarshal(written, standard); err != nil {
 			t.Fatal(err)
 		}
-		read, err := task.Decode(written, 1)
+		read, err := store.Decode(written, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -25,7 +25,7 @@ func (r *Record) closedConflict() error {
 }
 
 // Renew keeps every clock from taking a step for the given span. The clocks count on.
-func (r *Record) Renew(q Request, span Span) error {
+func (r *Record) Renew(q Request, span Duration) error {
 	switch {
 	case span <= 0:
 		return invalid("for", "is required; say how long, such as 10m")
@@ -60,7 +60,7 @@ func (r *Record) RequestCancel(q Request) error {
 	r.Cancel.Requested = &Cause{Caller: q.Caller, Reason: q.Reason}
 	r.Cancel.Began, r.Cancel.Refusals, r.Cancel.Held = q.At, 0, false
 	r.emit(q.event(api.EventCancelRequested))
-	r.lookSoon(q.At)
+	r.lookAt(q.At)
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (r *Record) Release(q Request) {
 	if r.Cancel.Began != 0 && r.Cancel.Last != nil {
 		closed.Reason = strings.TrimSpace(closed.Reason + " (a cancel had begun, and may still land)")
 	}
-	r.close(api.OutcomeReleased, r.Seen.ending(closed, r.Seen.At))
+	r.close(api.OutcomeReleased, r.LastObserved.ending(closed, r.LastObserved.At))
 }
 
 // Reapply moves an open task to a policy as it now stands, keeping the time that
@@ -82,7 +82,7 @@ func (r *Record) Reapply(q Request, name string, p policy.Policy) error {
 	if !r.Open() {
 		return r.closedConflict()
 	}
-	old := r.Terms
+	old := r.Policy
 	if old.Name == name && old.Revision == p.Revision() {
 		return nil
 	}
@@ -90,25 +90,25 @@ func (r *Record) Reapply(q Request, name string, p policy.Policy) error {
 		return err
 	}
 	if old.Name != name {
-		r.Asked.Policy = cmp.Or(r.Asked.Policy, old.Name)
+		r.Requested.Policy = cmp.Or(r.Requested.Policy, old.Name)
 	}
 	r.bind(name, p)
-	for i, c := range r.Terms.Clocks {
+	for i, c := range r.Policy.Clocks {
 		// An unchanged clock keeps its place, so that nobody is warned twice and no
 		// grant is taken back. Leaving shadow revives the clocks that it stopped.
 		if was := old.clock(c.Name); was != nil && old.Shadow == p.Shadow && was.Limit == c.Limit && slices.Equal(was.Then, c.Then) {
-			r.Terms.Clocks[i] = *was
+			r.Policy.Clocks[i] = *was
 		}
 	}
 	e := q.event(api.EventReapplied)
-	e.Reason = strings.TrimSuffix(fmt.Sprintf("from %s@%s to %s@%s: %s", old.Name, old.Revision, name, r.Terms.Revision, q.Reason), ": ")
+	e.Reason = strings.TrimSuffix(fmt.Sprintf("from %s@%s to %s@%s: %s", old.Name, old.Revision, name, r.Policy.Revision, q.Reason), ": ")
 	r.emit(e)
 	r.Cancel.Held = r.Cancel.Held && !p.Shadow && r.cancelOverdue(q.At)
-	r.lookSoon(q.At)
+	r.lookAt(q.At)
 	return nil
 }
 
-// lookSoon brings the next look forward, but never into another's lease.
-func (r *Record) lookSoon(at Time) {
+// lookAt brings the next look forward, but never into another's lease.
+func (r *Record) lookAt(at Time) {
 	r.Due = max(min(r.Due, at), r.Cancel.Lease)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -115,7 +116,7 @@ func TestReapply(t *testing.T) {
 func TestHistoryIsBoundedButTheLogIsWhole(t *testing.T) {
 	w := newWorld(t, parsePolicy(t, "poll: 1s"), api.Registration{}, "n")
 	w.play(script{}.every(2*second, 100*second, asks), 2*minute)
-	history := w.r.View().History
+	history := taskview.Of(w.r).History
 	equal(t, "events logged", len(w.log), 52)
 	equal(t, "events kept", len(history), 20)
 	equal(t, "the latest", history[19], w.log[51])

@@ -3,6 +3,7 @@ package task_test
 import (
 	"testing"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 )
@@ -42,14 +43,14 @@ func TestDoubt(t *testing.T) {
 		},
 		{
 			name: "one failed look at a distant deadline abandons nothing", policy: "giveUpAfter: 1h, clocks: {input-required: 2h}",
-			script: script{0: {asks}, 2 * hour: {fails(task.FaultHung)}, 2*hour + minute: {recovers}},
+			script: script{0: {asks}, 2 * hour: {fails(task.FaultTimeout)}, 2*hour + minute: {recovers}},
 			steps:  expires("input-required"),
 		},
 	})
 }
 
 func TestASmokeTestsTaskPagesNobody(t *testing.T) {
-	reg := api.Registration{Labels: map[string]string{task.SmokeLabel: task.SmokeValue}}
+	reg := api.Registration{Labels: map[string]string{store.SmokeLabel: store.SmokeValue}}
 	unknown := script{0: {fails(task.FaultNotFound)}}
 	tell(t, []story{
 		{name: "under a durable policy", policy: "durable", reg: reg, script: unknown, steps: []string{"lost"}},
@@ -61,16 +62,16 @@ func TestALookJustBeforeADeadlineIsUrgent(t *testing.T) {
 	// The first look is due in about three seconds.
 	for ttl, want := range map[string]bool{"1s": true, "3.5s": true, "6s": false} {
 		w := newWorld(t, parsePolicy(t, "clocks: {ttl: "+ttl+"}"), api.Registration{}, "n")
-		equal(t, "urgent with a ttl of "+ttl, w.r.Urgent(), want)
+		equal(t, "urgent with a ttl of "+ttl, store.Urgent(w.r), want)
 	}
 }
 
 func TestRoutineLooksShareAPlaceInTheIndex(t *testing.T) {
 	w := newWorld(t, parsePolicy(t, "fresh"), api.Registration{}, "n")
-	var places []task.Span
+	var places []task.Duration
 	for w.r.Open() {
-		w.r.Alarm = w.r.Due
-		places = append(places, w.r.SweepAt().Sub(start)-task.AlarmGrace)
+		w.r.WakeupFor = w.r.Due
+		places = append(places, store.SweepAt(w.r).Sub(start)-store.WakeupGrace)
 		w.now = w.r.Due
 		w.sweep()
 	}
@@ -84,5 +85,5 @@ func TestAnAttemptThatWasNeverSentCountsItsLookOnce(t *testing.T) {
 	look := w.look()
 	equal(t, "the verdict", w.r.Sweep(look, task.Facts{Lease: lease}), task.CancelForClock)
 	w.r.Settle(task.Attempt{Before: look})
-	equal(t, "TaskNotFound replies", w.r.Trouble.Missing, 1)
+	equal(t, "TaskNotFound replies", w.r.Failures.NotFound, 1)
 }

@@ -4,7 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -15,7 +17,7 @@ func TestEndings(t *testing.T) {
 	}
 	finish := func(ended window, late bool) func(*testing.T, *world) {
 		return func(t *testing.T, w *world) {
-			within(t, "ended", []task.Span{w.r.End.At.Sub(start)}, ended)
+			within(t, "ended", []task.Duration{w.r.End.At.Sub(start)}, ended)
 			equal(t, "late", w.r.End.Late, late)
 		}
 	}
@@ -39,7 +41,7 @@ func TestEndings(t *testing.T) {
 			steps:  []string{"escalated", "lost"},
 			check: func(t *testing.T, w *world) {
 				closedAt(window{5 * minute, 5*minute + 3*second})(t, w)
-				equal(t, "the reason names the credential", strings.Contains(w.r.View().Reason, "credential"), true)
+				equal(t, "the reason names the credential", strings.Contains(taskview.Of(w.r).Reason, "credential"), true)
 			},
 		},
 		{
@@ -75,7 +77,7 @@ func TestEndings(t *testing.T) {
 			steps:  []string{"escalated", "escalated", "abandoned"},
 			check: func(t *testing.T, w *world) {
 				within(t, "escalations", w.when(api.EventEscalated), window{15 * minute, 21 * minute}, window{10 * hour, 10*hour + 3*second})
-				equal(t, "reason", w.r.View().Reason, "showed no change for 10h; the last call failed: it was unreachable")
+				equal(t, "reason", taskview.Of(w.r).Reason, "showed no change for 10h; the last call failed: it was unreachable")
 			},
 		},
 		{
@@ -117,7 +119,7 @@ func TestEndings(t *testing.T) {
 		{
 			name:   "a timestamp in the wrong zone dates nothing",
 			policy: "fresh",
-			script: script{80 * second: {completes, func(w *world) { w.sight.Stamp = w.now.Add(hour) }}},
+			script: script{80 * second: {completes, func(w *world) { w.sight.Timestamp = w.now.Add(hour) }}},
 			steps:  []string{"finished"},
 			check:  finish(exactly(90*second), false),
 		},
@@ -130,12 +132,12 @@ func TestRemoval(t *testing.T) {
 	if kept := w.r.ExpiresAt().Sub(w.r.Due); kept < 30*day {
 		t.Errorf("an open task may be deleted %s after its next look", kept)
 	}
-	remove := func() task.Change {
-		data, err := w.r.Encode()
+	remove := func() store.Change {
+		data, err := store.Encode(w.r)
 		if err != nil {
 			t.Fatal(err)
 		}
-		change, err := task.DecodeRemoval(data, w.now)
+		change, err := store.DecodeRemoval(data, w.now)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -2,7 +2,6 @@ package task
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -20,42 +19,24 @@ type Event struct {
 	Reason   string        `json:"r,omitempty"`
 	Caller   string        `json:"by,omitempty"`
 	Previous api.State     `json:"p,omitempty"`
-	Stayed   Span          `json:"d,omitzero"`
+	Stayed   Duration      `json:"d,omitzero"`
 }
 
 func (r *Record) emit(e Event) {
-	e.State = r.Seen.State
+	e.State = r.LastObserved.State
 	r.Events = append(r.Events, e)
 	r.Seq++
 	// An event that no write has carried yet must stay, or the log would miss it.
-	keep := max(historyLength, r.Seq-r.stored)
+	keep := max(historyLength, r.Seq-r.SavedSeq)
 	if extra := len(r.Events) - keep; extra > 0 {
 		r.Events = slices.Delete(r.Events, 0, extra)
 	}
 }
 
 func (r *Record) escalate(now Time, clock policy.Clock, reason string) {
-	if r.Smoke() {
+	if r.Muted {
 		return
 	}
 	r.Counts.Escalations++
 	r.emit(Event{Type: api.EventEscalated, At: now, Clock: clock, Reason: reason})
-}
-
-func (r *Record) latestEvents(n int) []api.Event {
-	events := make([]api.Event, n)
-	for i, e := range r.Events[len(r.Events)-n:] {
-		events[i] = api.Event{
-			ID:            r.Nonce + "-" + strconv.Itoa(r.Seq-n+i+1),
-			Type:          e.Type,
-			At:            e.At.Std(),
-			Clock:         e.Clock,
-			State:         e.State,
-			Reason:        e.Reason,
-			Caller:        e.Caller,
-			PreviousState: e.Previous,
-			StayedMs:      int64(e.Stayed),
-		}
-	}
-	return events
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func event(w *world) {
-	if w.r.Nudge(w.now) {
+	if w.r.LookSoon(w.now) {
 		w.save()
 	}
 }
@@ -51,7 +51,7 @@ func TestEvents(t *testing.T) {
 			name: "count even where they come too close together to be written", policy: "clocks: {idle: 2s}",
 			script: script{}.every(100, minute, event),
 			steps:  expires("idle"), cancels: []window{{62 * second, 62*second + 500}},
-			check: func(t *testing.T, w *world) { equal(t, "the longest silence", w.r.Spent.MaxIdle, 2*second) },
+			check: func(t *testing.T, w *world) { equal(t, "the longest silence", w.r.TimeIn.MaxIdle, 2*second) },
 		},
 		{
 			name: "begin the ladder again", policy: "clocks: {idle: {limit: 1h, then: [escalate: 1h, cancel]}}",
@@ -133,7 +133,7 @@ func TestNoise(t *testing.T) {
 
 // asReleased leaves the record as the first release would have saved it.
 func asReleased(w *world) {
-	w.r.Seen.Digests, w.r.Seen.Churn, w.r.Seen.Status = nil, task.Churn{}, "XFPgqKJz"
+	w.r.LastObserved.Digests, w.r.LastObserved.Recent, w.r.LastObserved.LegacyStatus = nil, task.RecentChange{}, "XFPgqKJz"
 	w.r.Cancel.Sent, w.r.End.Sent = nil, nil
 	w.save()
 }

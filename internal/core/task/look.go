@@ -2,21 +2,21 @@ package task
 
 import "github.com/useby/useby/shared/api"
 
-// Sight is all that useby takes from an agent's description of a task.
-type Sight struct {
+// Snapshot is all that useby takes from an agent's description of a task.
+type Snapshot struct {
 	// State is one of the A2A states, never unknown.
 	State   api.State
 	Digests Digests
 	// ArtifactBytes is the size of the artifacts.
 	ArtifactBytes int
-	// Stamp is the status's timestamp, if it has one with a zone.
-	Stamp Time
+	// Timestamp is the status's timestamp, if it has one with a zone.
+	Timestamp Time
 	// ContextID fills in for a registration that gave none.
 	ContextID string
 }
 
 // Without returns the sight as it would be if the task lacked some parts.
-func (s Sight) Without(parts Parts) Sight {
+func (s Snapshot) Without(parts Parts) Snapshot {
 	for p := range partCount {
 		if parts.Has(p) {
 			s.Digests[p] = ""
@@ -26,7 +26,7 @@ func (s Sight) Without(parts Parts) Sight {
 		s.ArtifactBytes = 0
 	}
 	if parts.Has(PartTimestamp) {
-		s.Stamp = 0
+		s.Timestamp = 0
 	}
 	return s
 }
@@ -38,18 +38,18 @@ type FaultKind string
 const (
 	// FaultNotFound is the agent's own word that it has no such task.
 	FaultNotFound FaultKind = "not-found"
-	// FaultAnswered is any other error from the agent, or a reply that holds no
+	// FaultErrorReply is any other error from the agent, or a reply that holds no
 	// readable state of this task.
-	FaultAnswered FaultKind = "answered"
-	// FaultHung means that the request was sent and no reply came in time.
-	FaultHung FaultKind = "hung"
+	FaultErrorReply FaultKind = "answered"
+	// FaultTimeout means that the request was sent and no reply came in time.
+	FaultTimeout FaultKind = "hung"
 	// FaultUnreachable means that the request did not get to the agent: no card,
 	// no connection, a gateway's error, or "try again later".
 	FaultUnreachable FaultKind = "unreachable"
 	// FaultDenied means that useby's credential was rejected or could not be had.
 	FaultDenied FaultKind = "denied"
-	// FaultPutOff means that no call was made, to spare an agent in trouble.
-	FaultPutOff FaultKind = "put-off"
+	// FaultSkipped means that no call was made, to spare an agent in trouble.
+	FaultSkipped FaultKind = "put-off"
 	// FaultUnconfigured means that no call was made, because the agent has left
 	// the configuration.
 	FaultUnconfigured FaultKind = "unconfigured"
@@ -74,27 +74,27 @@ func (f *Fault) Error() string { return f.Text }
 
 // called reports whether useby tried to call the agent at all.
 func (f *Fault) called() bool {
-	return f == nil || f.Kind != FaultPutOff && f.Kind != FaultUnconfigured
+	return f == nil || f.Kind != FaultSkipped && f.Kind != FaultUnconfigured
 }
 
 // reached reports whether the agent got the request.
 func (f *Fault) reached() bool {
-	return f == nil || f.Kind == FaultNotFound || f.Kind == FaultAnswered || f.Kind == FaultHung
+	return f == nil || f.Kind == FaultNotFound || f.Kind == FaultErrorReply || f.Kind == FaultTimeout
 }
 
 // mayHaveWorked reports whether the agent may have done as it was asked, or may yet.
-func (f *Fault) mayHaveWorked() bool { return f == nil || f.InDoubt || f.Kind == FaultHung }
+func (f *Fault) mayHaveWorked() bool { return f == nil || f.InDoubt || f.Kind == FaultTimeout }
 
 // Look is one call to an agent: what it showed, or else its Fault.
 type Look struct {
 	// Began and At are when the call started and ended, on useby's own clock.
 	Began, At Time
-	Sight
+	Snapshot
 	Fault *Fault
 	// Reread says whether the changes that it shows are noise, if Suspects asked.
 	Reread Reread
 	// forgiven is the time since the look before that the state was not charged for.
-	forgiven Span
+	forgiven Duration
 }
 
 // Ended reports whether the call showed that the task is over.

@@ -11,15 +11,15 @@ import (
 // present time. It counts as progress like any change, so it never leads to a cancel.
 // But it would hide a dead task for ever, so someone is told.
 
-// Churn is the parts that changed at the latest look, any of which may be noise.
-type Churn struct {
+// RecentChange is the parts that changed at the latest look, any of which may be noise.
+type RecentChange struct {
 	Parts Parts `json:"parts"`
 	// Since is the latest look that showed a change which is known to be real.
 	Since Time `json:"since"`
 	// Noise says that rereading showed all of Parts to be noise.
 	Noise bool `json:"noise,omitempty"`
-	// Told says that the noise has been escalated.
-	Told bool `json:"told,omitempty"`
+	// Escalated says that the noise has been escalated.
+	Escalated bool `json:"told,omitempty"`
 }
 
 // Reread is what came of reading a task again, several times, straight after a look.
@@ -34,65 +34,65 @@ const (
 	RereadNoise
 )
 
-// Suspects returns the changes in a look that are worth rereading the task for, if
+// PossibleNoise returns the changes in a look that are worth rereading the task for, if
 // any, and the time by which that must be over so that it delays no deadline.
-func (r *Record) Suspects(look Look) (parts Parts, until Time) {
-	if look.Fault != nil || look.State != r.Seen.State || r.Seen.Digests == nil || r.Cancel.Began != 0 {
+func (r *Record) PossibleNoise(look Look) (parts Parts, until Time) {
+	if look.Fault != nil || look.State != r.LastObserved.State || r.LastObserved.Digests == nil || r.Cancel.Began != 0 {
 		return 0, 0
 	}
 	until = never
-	for i := range r.Terms.Clocks {
-		if c := &r.Terms.Clocks[i]; c != r.progressClock() {
+	for i := range r.Policy.Clocks {
+		if c := &r.Policy.Clocks[i]; c != r.progressClock() {
 			until = min(until, r.deadline(c))
 		}
 	}
-	churn := r.Seen.churn(look)
-	if until <= look.At || r.Seen.grew(look) || !r.Seen.newStay(churn) && look.At < r.noiseDeadline(churn) {
+	churn := r.LastObserved.churn(look)
+	if until <= look.At || r.LastObserved.grew(look) || !r.LastObserved.newStay(churn) && look.At < r.noiseDeadline(churn) {
 		return 0, 0
 	}
 	return churn.Parts, until
 }
 
 // churn returns the churn after a look that shows the same state as the last.
-func (s Seen) churn(look Look) Churn {
-	c, changed := s.Churn, look.Digests.Diff(*s.Digests)
+func (s Observation) churn(look Look) RecentChange {
+	c, changed := s.Recent, look.Digests.Diff(*s.Digests)
 	switch {
 	case changed == 0:
-		return Churn{}
+		return RecentChange{}
 	case look.Reread == RereadReal || s.grew(look):
-		return Churn{Parts: changed, Since: max(look.At, s.At)}
+		return RecentChange{Parts: changed, Since: max(look.At, s.At)}
 	case c.Parts == 0 || c.Parts&^changed != 0:
 		// A part that has stopped changing was not noise.
-		c = Churn{Since: s.Changed}
+		c = RecentChange{Since: s.LastProgress}
 	}
 	c.Parts, c.Noise = changed, look.Reread == RereadNoise || c.Noise && c.Parts == changed
 	return c
 }
 
 // grew reports whether the artifacts are larger than ever, which noise soon stops being.
-func (s Seen) grew(look Look) bool { return look.ArtifactBytes > s.ArtifactBytes }
+func (s Observation) grew(look Look) bool { return look.ArtifactBytes > s.ArtifactBytes }
 
 // noiseDeadline returns when a clock would run out if the churn were no progress.
-func (r *Record) noiseDeadline(churn Churn) Time {
-	if churn.Parts == 0 || churn.Told {
+func (r *Record) noiseDeadline(churn RecentChange) Time {
+	if churn.Parts == 0 || churn.Escalated {
 		return never
 	}
-	since, limit := churn.Since, r.Terms.GiveUpAfter
+	since, limit := churn.Since, r.Policy.GiveUpAfter
 	if c := r.progressClock(); c != nil {
 		limit = c.Limit
 	}
-	if r.Seen.State == api.StateWorking {
-		since = max(since, r.Heard)
+	if r.LastObserved.State == api.StateWorking {
+		since = max(since, r.LastEventBy)
 	}
 	return max(since.Add(limit), r.RenewedUntil)
 }
 
 func (r *Record) escalateNoise(look Look) {
-	churn := &r.Seen.Churn
+	churn := &r.LastObserved.Recent
 	if look.Reread != RereadNoise || look.At < r.noiseDeadline(*churn) {
 		return
 	}
-	churn.Told = true
+	churn.Escalated = true
 	var clock policy.Clock
 	effect := "useby cannot tell whether it is alive"
 	if c := r.progressClock(); c != nil {

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 }
 
 func drawDuration(t *rapid.T, label string) policy.Duration {
-	return policy.Duration((task.Span(rapid.IntRange(5, 600).Draw(t, label)) * second).Std())
+	return policy.Duration((task.Duration(rapid.IntRange(5, 600).Draw(t, label)) * second).Std())
 }
 
 func drawPolicy(t *rapid.T) policy.Policy {
@@ -55,14 +55,14 @@ func drawPolicy(t *rapid.T) policy.Policy {
 
 // truth is the task's life as its agent lived it, which useby sees only in glimpses.
 type truth struct {
-	in                 map[api.State]task.Span
-	sinceStatus, quiet task.Span
-	renewedUntil       task.Span
+	in                 map[api.State]task.Duration
+	sinceStatus, quiet task.Duration
+	renewedUntil       task.Duration
 }
 
 // reading is what a clock with perfect knowledge would say. One that counts a state
 // says nothing unless the task is in it.
-func (tr truth) reading(clock policy.Clock, w *world) task.Span {
+func (tr truth) reading(clock policy.Clock, w *world) task.Duration {
 	switch state := w.sight.State; {
 	case clock == policy.TTL:
 		return w.age()
@@ -84,8 +84,8 @@ type history struct {
 	truth  truth
 	// unseen is the time that a task spent out of a state, between two looks that
 	// both saw it there. No observer can know of it. away is that since the last look.
-	unseen    map[api.State]task.Span
-	away      task.Span
+	unseen    map[api.State]task.Duration
+	away      task.Duration
 	cancelled map[policy.Clock]int
 }
 
@@ -111,7 +111,7 @@ func (h *history) advance(to task.Time) {
 func (h *history) checkedSweep(t *rapid.T) {
 	if h.fault == nil {
 		if h.sight.State == h.r.State() {
-			h.unseen[h.sight.State] += min(h.away, h.r.Seen.Gap)
+			h.unseen[h.sight.State] += min(h.away, h.r.LastObserved.Gap)
 		}
 		h.away = 0
 	}
@@ -133,10 +133,10 @@ func TestNoCancelIsEarlyAndTheNextLookIsAhead(t *testing.T) {
 		p := drawPolicy(t)
 		h := history{
 			world:  newWorld(t, p, api.Registration{}, fmt.Sprint("n", rapid.IntRange(0, 99).Draw(t, "nonce"))),
-			policy: p, truth: truth{in: map[api.State]task.Span{}}, unseen: map[api.State]task.Span{}, cancelled: cancelled,
+			policy: p, truth: truth{in: map[api.State]task.Duration{}}, unseen: map[api.State]task.Duration{}, cancelled: cancelled,
 		}
 		for range rapid.IntRange(1, 30).Draw(t, "happenings") {
-			h.runTo(t, h.now.Add(task.SpanOf(drawDuration(t, "after"))))
+			h.runTo(t, h.now.Add(task.DurationOf(drawDuration(t, "after"))))
 			happen(t, h.world, &h.truth)
 		}
 	})
@@ -159,12 +159,12 @@ func lastCause(w *world) policy.Clock {
 	return ""
 }
 
-func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *world, tr truth, unseen task.Span) {
+func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *world, tr truth, unseen task.Duration) {
 	rule := p.Clocks[clock]
-	least := task.SpanOf(rule.Limit)
+	least := task.DurationOf(rule.Limit)
 	for _, step := range rule.Then {
 		if step.Action == policy.Escalate {
-			least += task.SpanOf(step.Grant)
+			least += task.DurationOf(step.Grant)
 		}
 	}
 	if clock == policy.Working || clock == policy.Submitted {
@@ -196,7 +196,7 @@ func happen(t *rapid.T, w *world, tr *truth) {
 		changes(rapid.SampledFrom(task.AllParts.Names()).Draw(t, "part"))(w)
 		tr.sinceStatus, tr.quiet = 0, 0
 	case 5:
-		fails(rapid.SampledFrom([]task.FaultKind{task.FaultNotFound, task.FaultHung, task.FaultPutOff}).Draw(t, "fault"))(w)
+		fails(rapid.SampledFrom([]task.FaultKind{task.FaultNotFound, task.FaultTimeout, task.FaultSkipped}).Draw(t, "fault"))(w)
 	case 6:
 		w.fault, w.down = nil, false
 	case 7:
@@ -206,7 +206,7 @@ func happen(t *rapid.T, w *world, tr *truth) {
 	case 9:
 		w.onCancel = ignore
 	case 10:
-		span := task.SpanOf(drawDuration(t, "renewal"))
+		span := task.DurationOf(drawDuration(t, "renewal"))
 		if w.r.Renew(task.Request{Reason: "r", At: w.now}, span) == nil {
 			tr.renewedUntil = max(tr.renewedUntil, w.age()+span)
 			w.save()

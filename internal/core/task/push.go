@@ -23,7 +23,7 @@ type Push struct {
 // the task, so the latest look must have succeeded.
 func (r *Record) WantsPush() bool {
 	asked := len(r.Push.Hashes)
-	return r.Open() && r.Trouble.Since == 0 && (asked == 0 || r.Push.Retry && asked < mostPushTries)
+	return r.Open() && r.Failures.Since == 0 && (asked == 0 || r.Push.Retry && asked < mostPushTries)
 }
 
 // IssuePushToken makes a token good for this task. Only its hash is kept.

@@ -12,8 +12,8 @@ import (
 // if the task failed under a cancel, and took the credit for any cancel that followed
 // one it had withdrawn. This file reads its records by today's rules.
 
-// Evidence is what such a record, or its rows in the logs, tell of a task's end.
-type Evidence struct {
+// LegacyEnd is what such a record, or its rows in the logs, tell of a task's end.
+type LegacyEnd struct {
 	Outcome            api.Outcome
 	State              api.State
 	Attempts, Refusals int
@@ -23,9 +23,9 @@ type Evidence struct {
 	Cancel Event
 }
 
-// Reassess returns the likeliest true outcome. The clock or caller behind a cancel
+// CorrectedOutcome returns the likeliest true outcome. The clock or caller behind a cancel
 // is that of e.Cancel. The saved queries hold the same rule in SQL.
-func (e Evidence) Reassess() api.Outcome {
+func (e LegacyEnd) CorrectedOutcome() api.Outcome {
 	cancelled := e.Outcome == api.OutcomeExpired || e.Outcome == api.OutcomeCanceled
 	if cancelled && e.Cancel.Type == api.EventCancelWithdrawn && (e.Refusals == 0 || e.Alive >= e.Cancel.At.Add(honourWithin)) {
 		return api.OutcomeFinished
@@ -42,9 +42,9 @@ func (e Evidence) Reassess() api.Outcome {
 	return api.OutcomeExpired
 }
 
-// Blame returns the clock of an outcome that Reassess corrected, given the clock that
+// CorrectedClock returns the clock of an outcome that Reassess corrected, given the clock that
 // was recorded, and whether the limit that was recorded still applies.
-func (e Evidence) Blame(recorded policy.Clock) (clock policy.Clock, keepsLimit bool) {
+func (e LegacyEnd) CorrectedClock(recorded policy.Clock) (clock policy.Clock, keepsLimit bool) {
 	if e.Cancel.Type == api.EventCancelRequested {
 		clock = e.Cancel.Clock
 	}
@@ -52,8 +52,8 @@ func (e Evidence) Blame(recorded policy.Clock) (clock policy.Clock, keepsLimit b
 	return clock, cmp.Or(clock, policy.TTL) == cmp.Or(recorded, policy.TTL)
 }
 
-// reassess fills in what a record lacks if the first release was the last to write it.
-func (r *Record) reassess() {
+// UpgradeLegacy fills in what a record lacks if the first release was the last to write it.
+func (r *Record) UpgradeLegacy() {
 	switch c := &r.Cancel; {
 	case r.Counts.CancelAttempts == 0 || c.Sent != nil || r.End.Sent != nil:
 	case !r.Open():
@@ -63,24 +63,24 @@ func (r *Record) reassess() {
 	case r.Counts.Refusals == 0:
 		c.Sent = &Sent{}
 	case r.lastCancelEvent().Type == api.EventCancelWithdrawn:
-		c.Sent = &Sent{Cause: c.Last, Pending: true, Lapses: r.lastCancelEvent().At.Add(honourWithin)}
+		c.Sent = &Sent{Cause: c.Last, Pending: true, ExpiresAt: r.lastCancelEvent().At.Add(honourWithin)}
 	default:
 		c.Sent = &Sent{Cause: c.Last}
 	}
 }
 
 func (r *Record) reassessEnd() {
-	e := Evidence{
-		Outcome: r.End.Outcome, State: r.Seen.State, Attempts: r.Counts.CancelAttempts, Refusals: r.Counts.Refusals,
+	e := LegacyEnd{
+		Outcome: r.End.Outcome, State: r.LastObserved.State, Attempts: r.Counts.CancelAttempts, Refusals: r.Counts.Refusals,
 		Alive: r.End.Alive, Cancel: r.lastCancelEvent(),
 	}
-	outcome := e.Reassess()
+	outcome := e.CorrectedOutcome()
 	r.End.Sent = new(outcome == api.OutcomeExpired || outcome == api.OutcomeCanceled || r.Counts.Refusals > 0)
 	if outcome == r.End.Outcome {
 		return
 	}
 	closed := &r.Events[len(r.Events)-1]
-	clock, keepsLimit := e.Blame(closed.Clock)
+	clock, keepsLimit := e.CorrectedClock(closed.Clock)
 	if closed.Clock, closed.Caller, closed.Reason = clock, "", ""; outcome != api.OutcomeFinished {
 		closed.Caller, closed.Reason = e.Cancel.Caller, e.Cancel.Reason
 	}

@@ -6,11 +6,9 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/useby/useby/shared/api"
-	"github.com/useby/useby/shared/policy"
 )
 
 // Record is everything useby knows about one task. The JSON names are the stored
@@ -37,51 +35,53 @@ type Record struct {
 	Restricted bool `json:"restricted,omitempty"`
 	// Adopted says that useby found the task on its agent, and nobody registered it.
 	Adopted bool `json:"adopted,omitempty"`
+	// Muted says that the task raises no escalations.
+	Muted bool `json:"-"`
 
-	// Asked is what the registration said about the deadline.
-	Asked Asked `json:"asked,omitzero"`
+	// Requested is what the registration said about the deadline.
+	Requested Requested `json:"asked,omitzero"`
 	// UsefulBy is the limit of the ttl clock. No grant or renewal moves it.
 	UsefulBy Time `json:"useBy,omitzero"`
-	// Terms is the task's own copy of its policy, so that no deploy can change it.
-	Terms Terms `json:"terms"`
+	// Policy is the task's own copy of its policy, so that no deploy can change it.
+	Policy Policy `json:"terms"`
 	// RenewedUntil is the end of the longest renewal that a caller was granted.
 	RenewedUntil Time `json:"renewed,omitzero"`
 
-	Seen    Seen    `json:"seen,omitzero"`
-	Spent   Spent   `json:"spent,omitzero"`
-	Trouble Trouble `json:"trouble,omitzero"`
-	Cancel  Cancel  `json:"cancel,omitzero"`
-	Counts  Counts  `json:"counts,omitzero"`
-	End     End     `json:"end,omitzero"`
+	LastObserved Observation `json:"seen,omitzero"`
+	TimeIn       StateTimes  `json:"spent,omitzero"`
+	Failures     Failures    `json:"trouble,omitzero"`
+	Cancel       Cancel      `json:"cancel,omitzero"`
+	Counts       Counts      `json:"counts,omitzero"`
+	End          End         `json:"end,omitzero"`
 
 	Push Push `json:"push,omitzero"`
-	// Nudged is the time of the latest look that an event brought forward.
-	Nudged Time `json:"nudged,omitzero"`
-	// Heard is a time by which every relayed or pushed event so far had come. It is
+	// EventLookAt is the time of the latest look that an event brought forward.
+	EventLookAt Time `json:"nudged,omitzero"`
+	// LastEventBy is a time by which every relayed or pushed event so far had come. It is
 	// set a little ahead, so that most events need no write.
-	Heard Time `json:"heard,omitzero"`
-	// DenialTold is when this task escalated its agent's rejected credential, until
+	LastEventBy Time `json:"heard,omitzero"`
+	// DenialEscalatedAt is when this task escalated its agent's rejected credential, until
 	// a call gets through again.
-	DenialTold Time `json:"denied,omitzero"`
+	DenialEscalatedAt Time `json:"denied,omitzero"`
 
 	// Due is when the task next needs the sweeper; zero once it is closed.
 	Due Time `json:"due,omitzero"`
-	// Alarm is the due time that an alarm was last set for.
-	Alarm Time `json:"-"`
+	// WakeupFor is the due time that an alarm was last set for.
+	WakeupFor Time `json:"-"`
 
 	// Events holds the latest events, and Seq counts all there have been.
 	Events []Event `json:"events"`
 	Seq    int     `json:"seq"`
-	// stored is how many events the store already had when the record was read.
-	stored int
+	// SavedSeq is how many events the store already had when the record was read.
+	SavedSeq int `json:"-"`
 }
 
-// Asked is the part of a registration that a repeat must not contradict.
-type Asked struct {
+// Requested is the part of a registration that a repeat must not contradict.
+type Requested struct {
 	// Policy is the policy it was registered with, once reapply has moved it to another.
-	Policy   string `json:"policy,omitempty"`
-	TTL      Span   `json:"ttl,omitzero"`
-	UsefulBy Time   `json:"useBy,omitzero"`
+	Policy   string   `json:"policy,omitempty"`
+	TTL      Duration `json:"ttl,omitzero"`
+	UsefulBy Time     `json:"useBy,omitzero"`
 }
 
 // Counts holds totals over the task's whole life.
@@ -127,58 +127,16 @@ func (r *Record) Phase() api.Phase {
 
 // State returns the state that the latest successful look saw.
 func (r *Record) State() api.State {
-	if r.Seen.State == "" {
+	if r.LastObserved.State == "" {
 		return api.StateUnknown
 	}
-	return r.Seen.State
+	return r.LastObserved.State
 }
 
 // Clone returns a copy that shares nothing the rules change.
 func (r *Record) Clone() *Record {
 	c := *r
 	c.Events = slices.Clone(r.Events)
-	c.Terms.Clocks = slices.Clone(r.Terms.Clocks)
+	c.Policy.Clocks = slices.Clone(r.Policy.Clocks)
 	return &c
-}
-
-// View returns the task as the API shows it.
-func (r *Record) View() api.Task {
-	view := api.Task{
-		ID:               r.ID,
-		Agent:            r.Agent,
-		TaskID:           r.TaskID,
-		ContextID:        r.ContextID,
-		ReferenceTaskIDs: slices.Clone(r.ReferenceTaskIDs),
-		Tenant:           r.Tenant,
-		Labels:           maps.Clone(r.Labels),
-		CreatedAt:        r.CreatedAt.Std(),
-		Adopted:          r.Adopted,
-		Policy:           r.Terms.Name,
-		PolicyRevision:   r.Terms.Revision,
-		Shadow:           r.Terms.Shadow,
-		TTL:              policy.Duration(r.Asked.TTL.Std()),
-		UsefulBy:         r.UsefulBy.Std(),
-		Phase:            r.Phase(),
-		State:            r.State(),
-		Held:             r.Cancel.Held,
-		RenewedUntil:     r.RenewedUntil.Std(),
-		LastLookAt:       r.Seen.At.Std(),
-		NextLookAt:       r.Due.Std(),
-		Outcome:          r.End.Outcome,
-		Renewals:         r.Counts.Renewals,
-		Escalations:      r.Counts.Escalations,
-		CancelAttempts:   r.Counts.CancelAttempts,
-		Refusals:         r.Counts.Refusals,
-		LastError:        r.Trouble.Error,
-		History:          r.latestEvents(len(r.Events)),
-	}
-	if c, at := r.nextStep(); c != nil {
-		view.Deadline = &api.Deadline{Clock: c.Name, At: at.Std(), Action: c.step().Action}
-	}
-	if !r.Open() {
-		closed := r.Events[len(r.Events)-1]
-		view.Reason, view.Clock, view.ClosedAt = closed.Reason, closed.Clock, closed.At.Std()
-		view.Late = r.End.Late
-	}
-	return view
 }

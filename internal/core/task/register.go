@@ -29,7 +29,7 @@ func New(reg api.Registration, p policy.Policy, caller, nonce string, now time.T
 		CreatedAt:        cmp.Or(atOrAfter(reg.CreatedAt), atOrAfter(now)),
 		RegisteredAt:     At(now),
 		Adopted:          reg.Adopt,
-		Asked:            Asked{TTL: SpanOf(reg.TTL), UsefulBy: atOrAfter(reg.UsefulBy)},
+		Requested:        Requested{TTL: DurationOf(reg.TTL), UsefulBy: atOrAfter(reg.UsefulBy)},
 	}
 	r.bind(reg.Policy, p)
 	if err := r.checkDeadline(reg); err != nil {
@@ -42,17 +42,17 @@ func New(reg api.Registration, p policy.Policy, caller, nonce string, now time.T
 
 func (r *Record) checkDeadline(reg api.Registration) error {
 	field := "createdAt"
-	if r.Asked.UsefulBy != 0 {
+	if r.Requested.UsefulBy != 0 {
 		field = "usefulBy"
-	} else if r.Asked.TTL != 0 {
+	} else if r.Requested.TTL != 0 {
 		field = "ttl"
 	}
 	switch now := r.RegisteredAt; {
-	case r.Terms.Durable && field != "createdAt":
-		return invalid(field, "policy %q is durable, so no clock may cancel its tasks; leave %s out", r.Terms.Name, field)
+	case r.Policy.Durable && field != "createdAt":
+		return invalid(field, "policy %q is durable, so no clock may cancel its tasks; leave %s out", r.Policy.Name, field)
 	case r.CreatedAt.Sub(now) > mistake:
 		return invalid("createdAt", "%s is %s in the future; check its zone", r.CreatedAt, about(r.CreatedAt.Sub(now)))
-	case !reg.CreatedAt.IsZero() && r.Asked.UsefulBy != 0 && r.Asked.UsefulBy <= r.CreatedAt:
+	case !reg.CreatedAt.IsZero() && r.Requested.UsefulBy != 0 && r.Requested.UsefulBy <= r.CreatedAt:
 		return invalid("usefulBy", "%s is not after createdAt, %s; check their zones", r.UsefulBy, r.CreatedAt)
 	case r.UsefulBy != 0 && now.Sub(r.UsefulBy) > mistake && !reg.AllowPast:
 		return invalid(field, "the deadline, %s, passed %s ago; check the zone and the unit, or set allowPast to enforce it at once",
@@ -61,19 +61,19 @@ func (r *Record) checkDeadline(reg api.Registration) error {
 	return nil
 }
 
-// Reusable reports whether registering the task again starts a new record: useby
+// Dropped reports whether registering the task again starts a new record: useby
 // stopped watching it, and it may still be running.
-func (r *Record) Reusable() bool { return r.End.Outcome.Dropped() }
+func (r *Record) Dropped() bool { return r.End.Outcome.Dropped() }
 
-// Succeed makes r the next record of a task whose old one is Reusable.
-func (r *Record) Succeed(old *Record) {
+// Replace makes r the next record of a task whose old one is Reusable.
+func (r *Record) Replace(old *Record) {
 	// The agent may still be pushing with the old record's token.
 	r.Version, r.Push = old.Version, old.Push
 }
 
-// Repeat returns nil if reg repeats the task's registration, and a Conflict if it
+// CheckRepeat returns nil if reg repeats the task's registration, and a Conflict if it
 // asks for another policy or deadline. What it leaves out, it does not contradict.
-func (r *Record) Repeat(reg api.Registration) error {
+func (r *Record) CheckRepeat(reg api.Registration) error {
 	conflict := func(field, has string) error {
 		return &Conflict{Field: field, Text: fmt.Sprintf(
 			"the task is already registered with %s; renew or reapply it, or release it and register again", has)}
@@ -83,9 +83,9 @@ func (r *Record) Repeat(reg api.Registration) error {
 		has = fmt.Sprintf("a ttl of %s (useful by %s)", r.UsefulBy.Sub(r.CreatedAt), r.UsefulBy)
 	}
 	switch {
-	case reg.Policy != "" && reg.Policy != r.Terms.Name && reg.Policy != r.Asked.Policy:
-		return conflict("policy", fmt.Sprintf("policy %q", r.Terms.Name))
-	case reg.TTL != 0 && r.CreatedAt.Add(SpanOf(reg.TTL)) != r.UsefulBy:
+	case reg.Policy != "" && reg.Policy != r.Policy.Name && reg.Policy != r.Requested.Policy:
+		return conflict("policy", fmt.Sprintf("policy %q", r.Policy.Name))
+	case reg.TTL != 0 && r.CreatedAt.Add(DurationOf(reg.TTL)) != r.UsefulBy:
 		return conflict("ttl", has)
 	case !reg.UsefulBy.IsZero() && atOrAfter(reg.UsefulBy) != r.UsefulBy:
 		return conflict("usefulBy", has)

@@ -18,7 +18,7 @@ func TestLooks(t *testing.T) {
 	looks := func(want ...window) func(*testing.T, *world) {
 		return func(t *testing.T, w *world) { within(t, "looks", w.looks, want...) }
 	}
-	longestGap := func(limit task.Span) func(*testing.T, *world) {
+	longestGap := func(limit task.Duration) func(*testing.T, *world) {
 		return func(t *testing.T, w *world) {
 			for i := 1; i < len(w.looks); i++ {
 				if gap := w.looks[i] - w.looks[i-1]; gap > limit {

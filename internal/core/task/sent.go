@@ -15,15 +15,15 @@ type Sent struct {
 	Running bool `json:"running,omitempty"`
 	// Pending says that the agent did not turn every request down, so it may yet act.
 	Pending bool `json:"pending,omitempty"`
-	// Lapses is when a cancel that was withdrawn stops counting.
-	Lapses Time `json:"lapses,omitzero"`
+	// ExpiresAt is when a cancel that was withdrawn stops counting.
+	ExpiresAt Time `json:"lapses,omitzero"`
 }
 
 // noteSent records that the latest attempt's CancelTask may have reached the agent.
 // It is called before any later look is taken in.
 func (r *Record) noteSent(pending bool) {
 	was := r.Cancel.Sent
-	r.Cancel.Sent = &Sent{Cause: r.Cancel.Last, Running: was.Running || r.Trouble.Since == 0, Pending: was.Pending || pending}
+	r.Cancel.Sent = &Sent{Cause: r.Cancel.Last, Running: was.Running || r.Failures.Since == 0, Pending: was.Pending || pending}
 }
 
 // lastAttemptLingers reports whether useby has given up a cancel, and has yet to see
@@ -45,10 +45,10 @@ func (s *Sent) withdrawn(now Time) *Sent {
 	switch {
 	case !s.Pending:
 		return &Sent{}
-	case s.Lapses != 0:
+	case s.ExpiresAt != 0:
 		return s
 	}
-	return &Sent{Cause: s.Cause, Pending: true, Lapses: now.Add(honourWithin)}
+	return &Sent{Cause: s.Cause, Pending: true, ExpiresAt: now.Add(honourWithin)}
 }
 
 // lapses returns when a look that shows the task running ends what was sent, or zero.
@@ -56,7 +56,7 @@ func (s *Sent) lapses() Time {
 	if s == nil {
 		return 0
 	}
-	return s.Lapses
+	return s.ExpiresAt
 }
 
 // causeOf returns the cancel that ended a task in this state, or nil if none did.

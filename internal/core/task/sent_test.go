@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -16,7 +17,7 @@ var (
 
 // does is a cancel that has an effect, and is answered with an error.
 func does(effect action) action {
-	return onCancel(func(w *world) *task.Fault { effect(w); return answer(task.FaultAnswered)(w) })
+	return onCancel(func(w *world) *task.Fault { effect(w); return answer(task.FaultErrorReply)(w) })
 }
 
 func TestWhoEndedTheTask(t *testing.T) {
@@ -24,7 +25,7 @@ func TestWhoEndedTheTask(t *testing.T) {
 		ttl  = "clocks: {ttl: 1m}"
 		wait = "poll: 1s, clocks: {input-required: 59s}"
 	)
-	refuses, unreachable := onCancel(answer(task.FaultAnswered)), onCancel(answer(task.FaultUnreachable))
+	refuses, unreachable := onCancel(answer(task.FaultErrorReply)), onCancel(answer(task.FaultUnreachable))
 	replyLost := onCancel(func(*world) *task.Fault {
 		return &task.Fault{Kind: task.FaultUnreachable, Text: "cut off", InDoubt: true}
 	})
@@ -38,7 +39,7 @@ func TestWhoEndedTheTask(t *testing.T) {
 		{
 			name: "a task that fails in the reply is expired", policy: ttl, script: script{0: {does(dies)}}, steps: expires("ttl"),
 			check: func(t *testing.T, w *world) {
-				view := w.r.View()
+				view := taskview.Of(w.r)
 				equal(t, "state", view.State, api.StateFailed)
 				equal(t, "reason", view.Reason, "outlived its ttl of 1m")
 				equal(t, "late", view.Late, false)
@@ -69,7 +70,7 @@ func TestWhoEndedTheTask(t *testing.T) {
 		},
 		{
 			name: "one that was not seen running before the cancel may have failed by itself", policy: ttl,
-			script: script{50 * second: {fails(task.FaultHung), dies}, minute + second: {recovers}},
+			script: script{50 * second: {fails(task.FaultTimeout), dies}, minute + second: {recovers}},
 			steps:  []string{"cancel-requested ttl", "finished"},
 		},
 		{
@@ -114,7 +115,7 @@ func TestRefusalsInARow(t *testing.T) {
 		return func(t *testing.T, w *world) {
 			equal(t, "cancels", len(w.cancels), cancels)
 			equal(t, "escalations", w.r.Counts.Escalations, 1)
-			equal(t, "deadline", w.r.View().Deadline, nil)
+			equal(t, "deadline", taskview.Of(w.r).Deadline, nil)
 		}
 	}
 	for name, c := range map[string]struct {
@@ -182,7 +183,7 @@ func TestTheFirstReleasesOutcomesAreReadByTodaysRules(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, parsePolicy(t, c.policy), api.Registration{}, "n")
 			w.play(c.script, 2*hour)
-			view := w.r.View()
+			view := taskview.Of(w.r)
 			equal(t, "outcome", view.Outcome, c.outcome)
 			equal(t, "clock", view.Clock, c.clock)
 			equal(t, "late, though cancelled", view.Late && c.outcome != api.OutcomeFinished, false)

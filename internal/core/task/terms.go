@@ -8,33 +8,33 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Terms is a policy as one task holds it.
-type Terms struct {
-	Name        string  `json:"name"`
-	Revision    string  `json:"rev"`
-	Clocks      []Clock `json:"clocks,omitempty"`
-	Expect      Span    `json:"expect,omitzero"`
-	Poll        Span    `json:"poll,omitzero"`
-	Durable     bool    `json:"durable,omitempty"`
-	Shadow      bool    `json:"shadow,omitempty"`
-	LostAfter   Span    `json:"lost,omitzero"`
-	GiveUpAfter Span    `json:"giveUp,omitzero"`
-	Retention   Span    `json:"keep"`
+// Policy is a policy as one task holds it.
+type Policy struct {
+	Name        string   `json:"name"`
+	Revision    string   `json:"rev"`
+	Clocks      []Clock  `json:"clocks,omitempty"`
+	Expect      Duration `json:"expect,omitzero"`
+	Poll        Duration `json:"poll,omitzero"`
+	Durable     bool     `json:"durable,omitempty"`
+	Shadow      bool     `json:"shadow,omitempty"`
+	LostAfter   Duration `json:"lost,omitzero"`
+	GiveUpAfter Duration `json:"giveUp,omitzero"`
+	Retention   Duration `json:"keep"`
 }
 
 // Clock is one of a task's clocks, with its place on its ladder.
 type Clock struct {
 	Name  policy.Clock `json:"n"`
-	Limit Span         `json:"l"`
+	Limit Duration     `json:"l"`
 	Then  []Step       `json:"t"`
-	// Rung is the next step. Past the first, Until is the reading at which it is taken.
-	Rung    int  `json:"rung,omitempty"`
-	Until   Span `json:"until,omitzero"`
-	Stopped bool `json:"stopped,omitempty"`
+	// StepIndex is the next step. Past the first, Until is the reading at which it is taken.
+	StepIndex int      `json:"rung,omitempty"`
+	Until     Duration `json:"until,omitzero"`
+	Stopped   bool     `json:"stopped,omitempty"`
 	// Refusals counts the agent's refusals in a row of this clock's cancels. While
 	// there are any, AskedAt is when the latest attempt began or was refused.
-	Refusals int  `json:"refusals,omitempty"`
-	AskedAt  Time `json:"asked,omitzero"`
+	Refusals      int  `json:"refusals,omitempty"`
+	LastAttemptAt Time `json:"asked,omitzero"`
 	// Final says that the clock restarted just after a refusal. Once it stops, only
 	// progress that no cancel can have drawn restarts it.
 	Final bool `json:"final,omitempty"`
@@ -47,7 +47,7 @@ const echoWithin = Minute
 // Step is one rung of a ladder, stored as "cancel" or "escalate:60000".
 type Step struct {
 	Action policy.Action
-	Grant  Span
+	Grant  Duration
 }
 
 // MarshalText implements encoding.TextMarshaler.
@@ -66,33 +66,33 @@ func (s *Step) UnmarshalText(text []byte) error {
 		return nil
 	}
 	ms, err := strconv.ParseInt(grant, 10, 64)
-	s.Grant = Span(ms)
+	s.Grant = Duration(ms)
 	return err
 }
 
 // bind gives the task its own copy of a policy, with the registration's deadline
 // as the limit of the ttl clock. Every ladder starts at its first step.
 func (r *Record) bind(name string, p policy.Policy) {
-	r.Terms = Terms{
+	r.Policy = Policy{
 		Name:        name,
 		Revision:    p.Revision(),
-		Expect:      SpanOf(p.Expect),
-		Poll:        SpanOf(p.Poll),
+		Expect:      DurationOf(p.Expect),
+		Poll:        DurationOf(p.Poll),
 		Durable:     p.Durable,
 		Shadow:      p.Shadow,
-		LostAfter:   SpanOf(p.LostAfter),
-		GiveUpAfter: SpanOf(p.GiveUpAfter),
-		Retention:   SpanOf(p.Retention),
+		LostAfter:   DurationOf(p.LostAfter),
+		GiveUpAfter: DurationOf(p.GiveUpAfter),
+		Retention:   DurationOf(p.Retention),
 	}
-	r.UsefulBy = r.Asked.UsefulBy
-	if r.Asked.TTL != 0 {
-		r.UsefulBy = r.CreatedAt.Add(r.Asked.TTL)
+	r.UsefulBy = r.Requested.UsefulBy
+	if r.Requested.TTL != 0 {
+		r.UsefulBy = r.CreatedAt.Add(r.Requested.TTL)
 	}
 	for _, name := range policy.Clocks() {
 		rule, runs := p.Clocks[name]
-		clock := Clock{Name: name, Limit: SpanOf(rule.Limit)}
+		clock := Clock{Name: name, Limit: DurationOf(rule.Limit)}
 		for _, step := range rule.Then {
-			clock.Then = append(clock.Then, Step{step.Action, SpanOf(step.Grant)})
+			clock.Then = append(clock.Then, Step{step.Action, DurationOf(step.Grant)})
 		}
 		switch {
 		case name != policy.TTL:
@@ -105,13 +105,13 @@ func (r *Record) bind(name string, p policy.Policy) {
 			r.UsefulBy = r.CreatedAt.Add(clock.Limit)
 		}
 		if runs {
-			r.Terms.Clocks = append(r.Terms.Clocks, clock)
+			r.Policy.Clocks = append(r.Policy.Clocks, clock)
 		}
 	}
 }
 
 // clock returns the task's clock of that name, or nil if it has none.
-func (t *Terms) clock(name policy.Clock) *Clock {
+func (t *Policy) clock(name policy.Clock) *Clock {
 	for i := range t.Clocks {
 		if t.Clocks[i].Name == name {
 			return &t.Clocks[i]
@@ -122,24 +122,24 @@ func (t *Terms) clock(name policy.Clock) *Clock {
 
 // restart puts a clock that has gone back to zero on its first step again, for a
 // change that came after the given time.
-func (t *Terms) restart(name policy.Clock, after Time) {
+func (t *Policy) restart(name policy.Clock, after Time) {
 	c := t.clock(name)
 	if c == nil {
 		return
 	}
-	if after >= c.AskedAt.Add(echoWithin) {
-		c.Refusals, c.AskedAt, c.Final = 0, 0, false
+	if after >= c.LastAttemptAt.Add(echoWithin) {
+		c.Refusals, c.LastAttemptAt, c.Final = 0, 0, false
 	}
 	if !c.Stopped || !c.Final {
-		c.Rung, c.Until, c.Stopped, c.Final = 0, 0, false, c.Refusals > 0
+		c.StepIndex, c.Until, c.Stopped, c.Final = 0, 0, false, c.Refusals > 0
 	}
 }
 
-func (c *Clock) step() Step { return c.Then[c.Rung] }
+func (c *Clock) NextStep() Step { return c.Then[c.StepIndex] }
 
 // threshold is the reading at which the clock takes its next step.
-func (c *Clock) threshold() Span {
-	if c.Rung == 0 {
+func (c *Clock) threshold() Duration {
+	if c.StepIndex == 0 {
 		return c.Limit
 	}
 	return c.Until

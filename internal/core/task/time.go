@@ -12,15 +12,15 @@ import (
 // after a round trip through a store.
 type Time int64
 
-// Span is a length of time in milliseconds.
-type Span int64
+// Duration is a length of time in milliseconds.
+type Duration int64
 
 // Common spans.
 const (
-	Second Span = 1000
-	Minute      = 60 * Second
-	Hour        = 60 * Minute
-	Day         = 24 * Hour
+	Second Duration = 1000
+	Minute          = 60 * Second
+	Hour            = 60 * Minute
+	Day             = 24 * Hour
 )
 
 // never sorts after every real time.
@@ -52,21 +52,21 @@ func (t Time) Std() time.Time {
 }
 
 // Add returns the time s after t.
-func (t Time) Add(s Span) Time { return t + Time(s) }
+func (t Time) Add(s Duration) Time { return t + Time(s) }
 
 // Sub returns the span from u to t.
-func (t Time) Sub(u Time) Span { return Span(t - u) }
+func (t Time) Sub(u Time) Duration { return Duration(t - u) }
 
 // String spells t in RFC 3339, to the second.
 func (t Time) String() string { return t.Std().Format(time.RFC3339) }
 
-// SpanOf converts a duration.
-func SpanOf[D time.Duration | policy.Duration](d D) Span {
-	return Span(time.Duration(d).Milliseconds())
+// DurationOf converts a duration.
+func DurationOf[D time.Duration | policy.Duration](d D) Duration {
+	return Duration(time.Duration(d).Milliseconds())
 }
 
 // Std returns s as a time.Duration.
-func (s Span) Std() time.Duration { return time.Duration(s) * time.Millisecond }
+func (s Duration) Std() time.Duration { return time.Duration(s) * time.Millisecond }
 
 // String spells s as a policy would.
-func (s Span) String() string { return policy.Duration(s.Std()).String() }
+func (s Duration) String() string { return policy.Duration(s.Std()).String() }

@@ -2,11 +2,11 @@ package task
 
 import "github.com/useby/useby/shared/api"
 
-// TwinID returns the id that this task would have if it were registered the other
+// DuplicateID returns the id that this task would have if it were registered the other
 // way: with the tenant that its agent takes by default, or without it. Registration
 // cannot tell the two apart, since it never waits for the agent's card. The id is
 // empty if there is no other way.
-func (r *Record) TwinID(defaultTenant string) string {
+func (r *Record) DuplicateID(defaultTenant string) string {
 	switch {
 	case defaultTenant == "":
 	case r.Tenant == "":
@@ -17,8 +17,8 @@ func (r *Record) TwinID(defaultTenant string) string {
 	return ""
 }
 
-// YieldsTo reports whether the task's twin may hold a promise that this record knows
+// DefersTo reports whether the task's twin may hold a promise that this record knows
 // nothing of: a renewal, a longer limit or a release.
-func (r *Record) YieldsTo(twin *Record) bool {
+func (r *Record) DefersTo(twin *Record) bool {
 	return twin.Open() || twin.End.Outcome == api.OutcomeReleased && twin.End.At > r.RegisteredAt
 }

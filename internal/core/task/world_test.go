@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -41,13 +42,13 @@ type world struct {
 	log []api.Event
 
 	// The agent's side.
-	sight    task.Sight
+	sight    task.Snapshot
 	fault    *task.Fault
 	onCancel func(*world) *task.Fault
-	looks    []task.Span
-	cancels  []task.Span
+	looks    []task.Duration
+	cancels  []task.Duration
 	// A look takes latency, and a chatty agent has a new status at each.
-	latency task.Span
+	latency task.Duration
 	chatty  bool
 	// noise is the parts that change on every read, and rereads how often useby checked.
 	noise   task.Parts
@@ -85,27 +86,27 @@ func newWorld(t tester, p policy.Policy, reg api.Registration, nonce string) *wo
 	return w
 }
 
-func (w *world) age() task.Span { return w.now.Sub(start) }
+func (w *world) age() task.Duration { return w.now.Sub(start) }
 
 // save passes the record through its stored form, as every real write does.
 func (w *world) save() {
 	w.t.Helper()
-	data, err := w.r.Encode()
+	data, err := store.Encode(w.r)
 	if err != nil {
 		w.t.Fatalf("Encode: %v", err)
 	}
-	change, err := task.DecodeChange(data)
+	change, err := store.DecodeChange(data)
 	if err != nil {
 		w.t.Fatalf("DecodeChange: %v", err)
 	}
 	w.log = append(w.log, change.Events...)
-	if w.r, err = task.Decode(data, 1); err != nil {
+	if w.r, err = store.Decode(data, 1); err != nil {
 		w.t.Fatalf("Decode: %v", err)
 	}
 }
 
 // runUntil sweeps the task whenever it is due before the given age.
-func (w *world) runUntil(age task.Span) {
+func (w *world) runUntil(age task.Duration) {
 	for end := start.Add(age); w.r.Open() && !w.down && max(w.now, w.r.Due) < end; {
 		w.now = max(w.now, w.r.Due)
 		w.sweep()
@@ -123,25 +124,25 @@ func (w *world) look() task.Look {
 	if w.fault != nil {
 		return task.Look{Began: began, At: w.now, Fault: w.fault}
 	}
-	return task.Look{Began: began, At: w.now, Sight: w.sight}
+	return task.Look{Began: began, At: w.now, Snapshot: w.sight}
 }
 
 func (w *world) sweep() {
 	w.t.Helper()
 	look := w.look()
-	if suspects, _ := w.r.Suspects(look); suspects != 0 {
+	if suspects, _ := w.r.PossibleNoise(look); suspects != 0 {
 		w.rereads++
 		if look.Reread = task.RereadReal; suspects&^w.noise == 0 {
 			look.Reread = task.RereadNoise
 		}
 	}
-	if w.r.Sweep(look, task.Facts{Paused: w.paused, Lease: lease}) != task.Wait {
+	if w.r.Sweep(look, task.Facts{Paused: w.paused, Lease: lease}) != task.Save {
 		w.save()
 		w.cancels = append(w.cancels, w.age())
 		reply := task.Look{Began: w.now, At: w.now, Fault: w.fault}
 		if w.fault == nil {
 			reply.Fault = w.onCancel(w)
-			reply.Sight = w.sight
+			reply.Snapshot = w.sight
 		}
 		attempt := task.Attempt{Before: look, Reply: &reply}
 		if !reply.Ended() {
@@ -170,7 +171,7 @@ func (w *world) steps() (steps []string) {
 }
 
 // when returns the age at each event of a type.
-func (w *world) when(kind api.EventType) (ages []task.Span) {
+func (w *world) when(kind api.EventType) (ages []task.Duration) {
 	for _, e := range w.log {
 		if e.Type == kind {
 			ages = append(ages, task.At(e.At).Sub(start))
@@ -186,7 +187,7 @@ type action func(*world)
 func becomes(state api.State) action {
 	return func(w *world) {
 		if !w.sight.State.Terminal() {
-			w.sight.State, w.sight.Digests[task.PartTimestamp], w.sight.Stamp = state, fmt.Sprint(w.now), w.now
+			w.sight.State, w.sight.Digests[task.PartTimestamp], w.sight.Timestamp = state, fmt.Sprint(w.now), w.now
 		}
 	}
 }
@@ -211,7 +212,7 @@ func changes(names ...string) action {
 
 var chunk = changes("artifacts")
 
-func undated(w *world)   { w.sight.Digests[task.PartTimestamp], w.sight.Stamp = "", 0 }
+func undated(w *world)   { w.sight.Digests[task.PartTimestamp], w.sight.Timestamp = "", 0 }
 func recovers(w *world)  { w.fault = nil }
 func pause(w *world)     { w.paused = true }
 func resume(w *world)    { w.paused = false }
@@ -243,7 +244,7 @@ func request(rule func(*world, task.Request) error) action {
 	}
 }
 
-func renew(span task.Span) action {
+func renew(span task.Duration) action {
 	// The rule adds a millisecond for rounding, which this clock does not need.
 	return request(func(w *world, q task.Request) error { return w.r.Renew(q, span-1) })
 }
@@ -258,18 +259,18 @@ var (
 )
 
 // script says what happens at each age. A task starts out working.
-type script map[task.Span][]action
+type script map[task.Duration][]action
 
 // every adds an action at each multiple of a period, up to an age.
-func (s script) every(period, until task.Span, a action) script {
+func (s script) every(period, until task.Duration, a action) script {
 	for age := period; age <= until; age += period {
 		s[age] = append(s[age], a)
 	}
 	return s
 }
 
-func (w *world) play(s script, until task.Span) {
-	ages := make([]task.Span, 0, len(s))
+func (w *world) play(s script, until task.Duration) {
+	ages := make([]task.Duration, 0, len(s))
 	for age := range s {
 		ages = append(ages, age)
 	}
@@ -284,9 +285,9 @@ func (w *world) play(s script, until task.Span) {
 }
 
 // window is when something must happen: never before from, and by to.
-type window struct{ from, to task.Span }
+type window struct{ from, to task.Duration }
 
-func exactly(age task.Span) window { return window{age, age} }
+func exactly(age task.Duration) window { return window{age, age} }
 
 // story is a row of the rules' tables.
 type story struct {
@@ -295,7 +296,7 @@ type story struct {
 	reg    api.Registration
 	script script
 	// until is how long the story runs: by default a day, or 8,000 polls.
-	until task.Span
+	until task.Duration
 	// steps is everything that useby does, and cancels each CancelTask that it sends.
 	steps   []string
 	cancels []window
@@ -308,7 +309,7 @@ func tell(t *testing.T, stories []story) {
 			// The nonce decides the jitter, and no story may depend on that.
 			p, nonces, until := parsePolicy(t, s.policy), 10, day
 			if p.Poll != 0 {
-				nonces, until = 1, min(day, 8000*task.SpanOf(p.Poll))
+				nonces, until = 1, min(day, 8000*task.DurationOf(p.Poll))
 			}
 			for nonce := range nonces {
 				w := newWorld(t, p, s.reg, fmt.Sprint("n", nonce))
@@ -327,9 +328,9 @@ func tell(t *testing.T, stories []story) {
 	}
 }
 
-func within(t *testing.T, what string, got []task.Span, want ...window) {
+func within(t *testing.T, what string, got []task.Duration, want ...window) {
 	t.Helper()
-	if !slices.EqualFunc(got, want, func(age task.Span, w window) bool { return age >= w.from && age <= w.to }) {
+	if !slices.EqualFunc(got, want, func(age task.Duration, w window) bool { return age >= w.from && age <= w.to }) {
 		t.Fatalf("%s at %v, want %v", what, got, want)
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 )
 
 // format is the version of the file's layout. Each record has its own as well.
@@ -57,7 +57,7 @@ func prepare(tx *bbolt.Tx) error {
 		return err
 	}
 	if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > format {
-		return fmt.Errorf("it has format %d: %w", found, task.ErrNewerFormat)
+		return fmt.Errorf("it has format %d: %w", found, store.ErrNewerFormat)
 	}
 	for _, name := range [][]byte{tasksBucket, dueBucket, expiryBucket, pausesBucket, notesBucket, streamBucket, readersBucket} {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {

@@ -43,11 +43,11 @@ func save(t *testing.T, s *Store, r *task.Record) *task.Record {
 	return r
 }
 
-func drain(t *testing.T, r *Reader) (changes []task.Change) {
+func drain(t *testing.T, r *Reader) (changes []store.Change) {
 	t.Helper()
 	err := r.Drain(t.Context(), func(records [][]byte) error {
 		for _, record := range records {
-			changes = append(changes, must(task.DecodeChange(record)))
+			changes = append(changes, must(store.DecodeChange(record)))
 		}
 		return nil
 	})
@@ -61,8 +61,8 @@ func TestPromises(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Subject {
 		s := open(t, filepath.Join(t.TempDir(), "db"))
 		reader := must(s.Reader(t.Context(), "test"))
-		var changes []task.Change
-		return storetest.Subject{Store: s, Changes: func() []task.Change {
+		var changes []store.Change
+		return storetest.Subject{Store: s, Changes: func() []store.Change {
 			changes = append(changes, drain(t, reader)...)
 			return changes
 		}}
@@ -134,7 +134,7 @@ func TestNewerFileIsRefusedAndLeftIntact(t *testing.T) {
 	}
 	s.Close()
 	before := must(os.ReadFile(path))
-	if _, err := Open(path); !errors.Is(err, task.ErrNewerFormat) {
+	if _, err := Open(path); !errors.Is(err, store.ErrNewerFormat) {
 		t.Errorf("Open = %v, want ErrNewerFormat", err)
 	}
 	if !slices.Equal(before, must(os.ReadFile(path))) {

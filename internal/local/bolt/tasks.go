@@ -26,7 +26,7 @@ func versionOf(value []byte) int64 {
 }
 
 func decode(id, value []byte) (*task.Record, error) {
-	r, err := task.Decode(value[min(headerSize, len(value)):], versionOf(value))
+	r, err := store.Decode(value[min(headerSize, len(value)):], versionOf(value))
 	if err != nil {
 		return nil, fmt.Errorf("task %s: %w", id, err)
 	}
@@ -55,12 +55,12 @@ func (s *Store) SaveUnlessPaused(ctx context.Context, r *task.Record) error {
 }
 
 func (s *Store) save(ctx context.Context, r *task.Record, unlessPaused bool) error {
-	data, err := r.Encode()
+	data, err := store.Encode(r)
 	if err != nil {
 		return err
 	}
 	update := s.update
-	if r.Open() && !r.HasNews() && !r.Urgent() {
+	if r.Open() && !store.HasNewEvents(r) && !store.Urgent(r) {
 		update = s.updateInTurn
 	}
 	var version int64
@@ -80,7 +80,7 @@ func (s *Store) save(ctx context.Context, r *task.Record, unlessPaused bool) err
 		return err
 	})
 	if err == nil {
-		r.Stored(version)
+		store.MarkSaved(r, version)
 	}
 	return err
 }
@@ -88,7 +88,7 @@ func (s *Store) save(ctx context.Context, r *task.Record, unlessPaused bool) err
 // put replaces a task's old value, which is nil if it has none.
 func put(tx *bbolt.Tx, r *task.Record, old, data []byte) (version int64, err error) {
 	id, tasks := []byte(r.ID), tx.Bucket(tasksBucket)
-	index, other, at := tx.Bucket(dueBucket), tx.Bucket(expiryBucket), r.SweepAt()
+	index, other, at := tx.Bucket(dueBucket), tx.Bucket(expiryBucket), store.SweepAt(r)
 	if !r.Open() {
 		index, other, at = other, index, r.ExpiresAt()
 	}
@@ -110,7 +110,7 @@ func put(tx *bbolt.Tx, r *task.Record, old, data []byte) (version int64, err err
 	if err != nil {
 		return 0, err
 	}
-	if err = tasks.Put(id, slices.Concat(number(next), number(at), data)); err == nil && r.HasNews() {
+	if err = tasks.Put(id, slices.Concat(number(next), number(at), data)); err == nil && store.HasNewEvents(r) {
 		err = publish(tx, data)
 	}
 	return int64(next), err

@@ -14,7 +14,7 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/useby/useby/internal/core/notify"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -70,7 +70,7 @@ func Open(path string, destinations []notify.Destination) (*Outbox, error) {
 func (o *Outbox) prepare(tx *bbolt.Tx) error {
 	if meta := tx.Bucket(metaBucket); meta != nil {
 		if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > format {
-			return fmt.Errorf("it has format %d: %w", found, task.ErrNewerFormat)
+			return fmt.Errorf("it has format %d: %w", found, store.ErrNewerFormat)
 		}
 	}
 	for _, name := range [][]byte{metaBucket, pendingBucket, failedBucket} {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 )
@@ -200,7 +201,7 @@ func TestANewerFileIsRefusedAndLeftAlone(t *testing.T) {
 	must(t, err)
 
 	_, err = Open(path, nil)
-	if after, _ := os.ReadFile(path); !errors.Is(err, task.ErrNewerFormat) || !bytes.Equal(before, after) {
+	if after, _ := os.ReadFile(path); !errors.Is(err, store.ErrNewerFormat) || !bytes.Equal(before, after) {
 		t.Errorf("got %v; want the file refused as newer, and unchanged", err)
 	}
 }

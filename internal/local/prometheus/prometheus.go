@@ -19,7 +19,7 @@ const namespace = "useby"
 type Sink struct {
 	http.Handler
 	factory  promauto.Factory
-	counters map[metrics.Counter]client.Counter
+	counters map[metrics.Name]client.Counter
 	lag      client.Histogram
 }
 
@@ -34,7 +34,7 @@ func New() *Sink {
 	return &Sink{
 		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		factory: factory,
-		counters: map[metrics.Counter]client.Counter{
+		counters: map[metrics.Name]client.Counter{
 			metrics.Sweeps:      counter("sweeps_total", "Scheduled sweeps that ended without an error."),
 			metrics.Closed:      counter("closed_total", "Tasks that closed, with any outcome."),
 			metrics.Expired:     counter("expired_total", "Tasks that a clock cancelled."),
@@ -53,7 +53,7 @@ func (s *Sink) Gauge(name, help string, read func() float64) {
 }
 
 // Count implements metrics.Sink.
-func (s *Sink) Count(counter metrics.Counter, n int) { s.counters[counter].Add(float64(n)) }
+func (s *Sink) Count(counter metrics.Name, n int) { s.counters[counter].Add(float64(n)) }
 
 // CancelLag implements metrics.Sink.
 func (s *Sink) CancelLag(lag time.Duration) { s.lag.Observe(lag.Seconds()) }

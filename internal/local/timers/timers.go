@@ -9,7 +9,7 @@ import (
 	"unique"
 
 	"github.com/useby/useby/internal/core/keyedqueue"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -22,9 +22,9 @@ const (
 	longestWait = time.Second
 )
 
-// Alarms is a ledger.Alarms whose alarms end with the process. They wait in one
+// Timers is a store.Wakeups whose alarms end with the process. They wait in one
 // heap, since a timer for each would take several times the memory.
-type Alarms struct {
+type Timers struct {
 	mu      sync.Mutex
 	waiting queue
 
@@ -46,12 +46,12 @@ type entry struct {
 }
 
 // New returns an alarm clock that calls ring for each alarm as it comes due.
-func New(ring func(ledger.Alarm)) *Alarms {
+func New(ring func(store.Wakeup)) *Timers {
 	ctx, stop := context.WithCancel(context.Background())
-	a := &Alarms{sooner: make(chan struct{}, 1), stop: stop}
+	a := &Timers{sooner: make(chan struct{}, 1), stop: stop}
 	ringing := keyedqueue.New[lane](laneWidth, func(e entry) {
 		if ctx.Err() == nil {
-			ring(ledger.Alarm{ID: e.id, Due: e.due})
+			ring(store.Wakeup{ID: e.id, Due: e.due})
 		}
 	})
 	a.running.Go(func() {
@@ -72,9 +72,9 @@ func New(ring func(ledger.Alarm)) *Alarms {
 	return a
 }
 
-// Set implements ledger.Alarms. A task's earlier alarm is left to ring and be
+// Schedule implements store.Wakeups. A task's earlier alarm is left to ring and be
 // found stale: alarms can be set out of order, so the last is not always the latest.
-func (a *Alarms) Set(_ context.Context, alarm ledger.Alarm) error {
+func (a *Timers) Schedule(_ context.Context, alarm store.Wakeup) error {
 	e := entry{alarm.Due, alarm.ID, unique.Make(lane{alarm.Agent, alarm.Urgent})}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -89,7 +89,7 @@ func (a *Alarms) Set(_ context.Context, alarm ledger.Alarm) error {
 }
 
 // next takes an alarm that is due, or else says how long to wait.
-func (a *Alarms) next() (entry, time.Duration) {
+func (a *Timers) next() (entry, time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if len(a.waiting) == 0 {
@@ -102,7 +102,7 @@ func (a *Alarms) next() (entry, time.Duration) {
 }
 
 // Stop silences every alarm, and waits for those that are ringing.
-func (a *Alarms) Stop() {
+func (a *Timers) Stop() {
 	a.stop()
 	a.running.Wait()
 }

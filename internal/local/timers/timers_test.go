@@ -8,14 +8,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
-func set(t *testing.T, a *Alarms, alarm ledger.Alarm, after time.Duration) {
+func set(t *testing.T, a *Timers, alarm store.Wakeup, after time.Duration) {
 	t.Helper()
 	alarm.Due = task.At(time.Now().Add(after))
-	if err := a.Set(t.Context(), alarm); err != nil {
+	if err := a.Schedule(t.Context(), alarm); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -23,12 +23,12 @@ func set(t *testing.T, a *Alarms, alarm ledger.Alarm, after time.Duration) {
 func TestEachAlarmRingsAtItsTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start, rang := time.Now(), make(chan string, 4)
-		a := New(func(alarm ledger.Alarm) { rang <- fmt.Sprint(alarm.ID, " ", time.Since(start)) })
-		set(t, a, ledger.Alarm{ID: "last"}, 90*time.Second)
-		set(t, a, ledger.Alarm{ID: "silenced"}, time.Hour)
+		a := New(func(alarm store.Wakeup) { rang <- fmt.Sprint(alarm.ID, " ", time.Since(start)) })
+		set(t, a, store.Wakeup{ID: "last"}, 90*time.Second)
+		set(t, a, store.Wakeup{ID: "silenced"}, time.Hour)
 		synctest.Wait()
-		set(t, a, ledger.Alarm{ID: "sooner"}, 30*time.Millisecond)
-		set(t, a, ledger.Alarm{ID: "past"}, -time.Minute)
+		set(t, a, store.Wakeup{ID: "sooner"}, 30*time.Millisecond)
+		set(t, a, store.Wakeup{ID: "past"}, -time.Minute)
 
 		got := []string{<-rang, <-rang, <-rang}
 		a.Stop()
@@ -42,7 +42,7 @@ func TestAFullLaneHoldsUpNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var stuck, others atomic.Int32
 		free := make(chan struct{})
-		a := New(func(alarm ledger.Alarm) {
+		a := New(func(alarm store.Wakeup) {
 			if alarm.ID != "stuck" {
 				others.Add(1)
 				return
@@ -52,10 +52,10 @@ func TestAFullLaneHoldsUpNoOther(t *testing.T) {
 		})
 		defer a.Stop()
 		for range 3 * laneWidth {
-			set(t, a, ledger.Alarm{ID: "stuck", Agent: "slow"}, -time.Second)
+			set(t, a, store.Wakeup{ID: "stuck", Agent: "slow"}, -time.Second)
 		}
-		set(t, a, ledger.Alarm{ID: "its deadline", Agent: "slow", Urgent: true}, 0)
-		set(t, a, ledger.Alarm{ID: "another's look", Agent: "quick"}, 0)
+		set(t, a, store.Wakeup{ID: "its deadline", Agent: "slow", Urgent: true}, 0)
+		set(t, a, store.Wakeup{ID: "another's look", Agent: "quick"}, 0)
 		if synctest.Wait(); stuck.Load() != laneWidth || others.Load() != 2 {
 			t.Errorf("%d rang in the full lane, and %d in the others", stuck.Load(), others.Load())
 		}

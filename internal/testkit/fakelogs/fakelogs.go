@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/core/eventlog"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -66,7 +68,7 @@ type Stage struct {
 	// Until is how long after Start the logs end. Tasks may then still be open.
 	Until   time.Duration
 	played  int
-	changes []task.Change
+	changes []store.Change
 }
 
 // Play registers a task and sweeps it whenever it is due. It panics if the script
@@ -89,7 +91,7 @@ func (s *Stage) Play(script Script) {
 	}
 
 	logged := s.log(r, 0)
-	for end := task.At(Start.Add(cmp.Or(s.Until, Forever))); r.Open() && r.Due.Add(task.SpanOf(script.Lag)) < end; {
+	for end := task.At(Start.Add(cmp.Or(s.Until, Forever))); r.Open() && r.Due.Add(task.DurationOf(script.Lag)) < end; {
 		if script.sweep(r); script.FirstRelease && !r.Open() {
 			asFirstRelease(r)
 		}
@@ -109,37 +111,37 @@ func asFirstRelease(r *task.Record) {
 // beyond those already logged, and returns their new count.
 func (s *Stage) log(r *task.Record, logged int) int {
 	if news := r.Seq - logged; news > 0 {
-		history := r.View().History
-		s.changes = append(s.changes, task.Change{Record: r.Clone(), Events: history[len(history)-news:]})
-		r.Stored(r.Version + 1)
+		history := taskview.Of(r).History
+		s.changes = append(s.changes, store.Change{Record: r.Clone(), Events: history[len(history)-news:]})
+		store.MarkSaved(r, r.Version+1)
 	}
 	return r.Seq
 }
 
 func (s Script) sweep(r *task.Record) {
-	now := r.Due.Add(task.SpanOf(s.Lag))
-	if release := r.CreatedAt.Add(task.SpanOf(s.Release)); s.Release != 0 && release <= now {
+	now := r.Due.Add(task.DurationOf(s.Lag))
+	if release := r.CreatedAt.Add(task.DurationOf(s.Release)); s.Release != 0 && release <= now {
 		r.Release(task.Request{Caller: "orchestrator", At: release})
 		return
 	}
-	look := task.Look{Began: now, At: now, Sight: s.sight(r.CreatedAt, now)}
-	if r.Sweep(look, task.Facts{Lease: task.Minute}) == task.Wait {
+	look := task.Look{Began: now, At: now, Snapshot: s.sight(r.CreatedAt, now)}
+	if r.Sweep(look, task.Facts{Lease: task.Minute}) == task.Save {
 		return
 	}
 	reply := look
 	if !s.Refuses {
-		reply.Sight = task.Sight{State: cmp.Or(s.Cancelled, api.StateCanceled)}
+		reply.Snapshot = task.Snapshot{State: cmp.Or(s.Cancelled, api.StateCanceled)}
 	}
 	r.Settle(task.Attempt{Before: look, Reply: &reply})
 }
 
-func (s Script) sight(since, now task.Time) task.Sight {
+func (s Script) sight(since, now task.Time) task.Snapshot {
 	for i, stay := range s.Stays {
-		end := since.Add(task.SpanOf(stay.For))
+		end := since.Add(task.DurationOf(stay.For))
 		if now < end {
-			sight := task.Sight{State: stay.State, Digests: task.Digests{task.PartTimestamp: strconv.Itoa(i)}}
+			sight := task.Snapshot{State: stay.State, Digests: task.Digests{task.PartTimestamp: strconv.Itoa(i)}}
 			if stay.State == api.StateWorking && s.Progress != 0 {
-				sight.Digests[task.PartArtifacts] = strconv.Itoa(int(now.Sub(since) / task.SpanOf(s.Progress)))
+				sight.Digests[task.PartArtifacts] = strconv.Itoa(int(now.Sub(since) / task.DurationOf(s.Progress)))
 			}
 			return sight
 		}
@@ -148,7 +150,7 @@ func (s Script) sight(since, now task.Time) task.Sight {
 	if s.Undated {
 		since = 0
 	}
-	return task.Sight{State: cmp.Or(s.End, api.StateCompleted), Stamp: since}
+	return task.Snapshot{State: cmp.Or(s.End, api.StateCompleted), Timestamp: since}
 }
 
 // Write logs what has been played since the last call. It does so once for each

@@ -69,7 +69,7 @@ func synthesise(ctx context.Context, parent, configFile string) (*assembly, erro
 }
 
 // binaries returns the folder that holds each function, built for this machine.
-func (r *Rig) binaries() string { return filepath.Join(r.dir, "bin") }
+func (r *Stack) binaries() string { return filepath.Join(r.dir, "bin") }
 
 // buildFunctions builds everything under functions/ into dir.
 func buildFunctions(ctx context.Context, dir string) error {

@@ -13,7 +13,7 @@ import (
 
 // deployer brings the rig into line with one template.
 type deployer struct {
-	*Rig
+	*Stack
 	*assembly
 }
 
@@ -57,7 +57,7 @@ func (d *deployer) deploy(ctx context.Context) error {
 	return nil
 }
 
-func (r *Rig) replaceTriggers(triggers []trigger) {
+func (r *Stack) replaceTriggers(triggers []trigger) {
 	r.stopTriggers()
 	ctx, stop := context.WithCancel(r.life)
 	var running sync.WaitGroup

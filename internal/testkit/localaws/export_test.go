@@ -6,7 +6,7 @@ import (
 )
 
 // DeployWithout is Deploy, with an action struck from every policy of the template.
-func (r *Rig) DeployWithout(ctx context.Context, config, action string) error {
+func (r *Stack) DeployWithout(ctx context.Context, config, action string) error {
 	synthesised, err := synthesise(ctx, r.dir, config)
 	if err != nil {
 		return err
@@ -16,5 +16,5 @@ func (r *Rig) DeployWithout(ctx context.Context, config, action string) error {
 		policy.Properties = bytes.ReplaceAll(policy.Properties, []byte(`"`+action+`"`), []byte(`"none:None"`))
 		synthesised.Resources[id] = policy
 	}
-	return (&deployer{Rig: r, assembly: synthesised}).deploy(ctx)
+	return (&deployer{Stack: r, assembly: synthesised}).deploy(ctx)
 }

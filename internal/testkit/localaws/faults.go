@@ -33,14 +33,14 @@ type Faults struct {
 }
 
 // SetFaults replaces the faults in force.
-func (r *Rig) SetFaults(faults Faults) { r.faults.Store(&faults) }
+func (r *Stack) SetFaults(faults Faults) { r.faults.Store(&faults) }
 
 // Kill sends every function's processes SIGKILL, whatever they are doing, and
 // returns once they are gone. Later invocations start cold.
-func (r *Rig) Kill() { r.eachFunction((*lambda.Function).Kill) }
+func (r *Stack) Kill() { r.eachFunction((*lambda.Function).Kill) }
 
 // Expire deletes an item as DynamoDB's TTL would, whatever its TTL attribute says.
-func (r *Rig) Expire(ctx context.Context, id string) error {
+func (r *Stack) Expire(ctx context.Context, id string) error {
 	r.expired.Store(id, struct{}{})
 	_, err := dynamodb.NewFromConfig(r.AWS()).DeleteItem(ctx, &dynamodb.DeleteItemInput{
 		TableName:                &r.Table,

@@ -52,7 +52,7 @@ func (d *deployer) deployFunction(ctx context.Context, id string, p functionProp
 	}
 	f := &function{name: d.Resources[id].Metadata.Function}
 	f.role.Store(role)
-	if f.endpoint, err = d.serve(&proxy{Rig: d.Rig, author: f}); err != nil {
+	if f.endpoint, err = d.serve(&proxy{Stack: d.Stack, author: f}); err != nil {
 		return nil, err
 	}
 	f.Function = lambda.New(f.name, p.spec(dir, f.endpoint), d.log)
@@ -97,7 +97,7 @@ func (p functionProperties) spec(dir, endpoint string) lambda.Spec {
 }
 
 // function finds a function by its name or ARN.
-func (r *Rig) function(name string) (*function, error) {
+func (r *Stack) function(name string) (*function, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := r.functions[lastPart(name)]
@@ -108,7 +108,7 @@ func (r *Rig) function(name string) (*function, error) {
 }
 
 // eachFunction does something to every function at once, and waits.
-func (r *Rig) eachFunction(do func(*lambda.Function)) {
+func (r *Stack) eachFunction(do func(*lambda.Function)) {
 	r.mu.Lock()
 	functions := maps.Clone(r.functions)
 	r.mu.Unlock()

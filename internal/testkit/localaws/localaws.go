@@ -48,8 +48,8 @@ type Options struct {
 	Log io.Writer
 }
 
-// Rig is a running deployment. Its methods are safe for concurrent use.
-type Rig struct {
+// Stack is a running deployment. Its methods are safe for concurrent use.
+type Stack struct {
 	// URL is the API's.
 	URL string
 	// Bucket and Table are the names of the log's bucket and of the table.
@@ -92,7 +92,7 @@ type Rig struct {
 
 // Start deploys useby, and returns once it takes requests. The context bounds only
 // the start. The working directory must be inside the checkout.
-func Start(ctx context.Context, options Options) (*Rig, error) {
+func Start(ctx context.Context, options Options) (*Stack, error) {
 	if _, err := lambda.Emulator(); err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func Start(ctx context.Context, options Options) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Rig{
+	r := &Stack{
 		options:      options,
 		log:          log.New(cmp.Or(options.Log, io.Discard), "", 0),
 		dir:          dir,
@@ -120,7 +120,7 @@ func Start(ctx context.Context, options Options) (*Rig, error) {
 	return r, nil
 }
 
-func (r *Rig) start(ctx context.Context) (err error) {
+func (r *Stack) start(ctx context.Context) (err error) {
 	var synthesised *assembly
 	slow, slowCtx := errgroup.WithContext(ctx)
 	slow.Go(func() (err error) {
@@ -145,7 +145,7 @@ func (r *Rig) start(ctx context.Context) (err error) {
 	if r.endpoint, err = r.serve(r.operatorEndpoint()); err != nil {
 		return err
 	}
-	d := &deployer{Rig: r, assembly: synthesised}
+	d := &deployer{Stack: r, assembly: synthesised}
 	if err := d.deploy(ctx); err != nil {
 		return err
 	}
@@ -155,10 +155,10 @@ func (r *Rig) start(ctx context.Context) (err error) {
 
 // URLAs returns another address for the API, where every request counts as signed by
 // the IAM identity with this ARN, or as unsigned if that is empty.
-func (r *Rig) URLAs(arn string) (string, error) { return r.serve(gateway.SignedBy(arn, r.gateway)) }
+func (r *Stack) URLAs(arn string) (string, error) { return r.serve(gateway.SignedBy(arn, r.gateway)) }
 
 // serve serves on a free loopback port until Close, and returns the URL.
-func (r *Rig) serve(handler http.Handler) (string, error) {
+func (r *Stack) serve(handler http.Handler) (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -175,7 +175,7 @@ func (r *Rig) serve(handler http.Handler) (string, error) {
 
 // AWS returns the SDK's configuration for the rig's services. What is written or
 // sent through it reaches the functions, as it would on AWS.
-func (r *Rig) AWS() aws.Config {
+func (r *Stack) AWS() aws.Config {
 	cloud := r.moto.Config()
 	cloud.BaseEndpoint = aws.String(r.endpoint)
 	return cloud
@@ -184,16 +184,16 @@ func (r *Rig) AWS() aws.Config {
 // Deploy does what `cdk deploy` would with another configuration. The data and the
 // URL stay, invocations under way finish as they began, and the schedule ticks at
 // once. A configuration that does not synthesise changes nothing.
-func (r *Rig) Deploy(ctx context.Context, config string) error {
+func (r *Stack) Deploy(ctx context.Context, config string) error {
 	synthesised, err := synthesise(ctx, r.dir, config)
 	if err != nil {
 		return err
 	}
-	return (&deployer{Rig: r, assembly: synthesised}).deploy(ctx)
+	return (&deployer{Stack: r, assembly: synthesised}).deploy(ctx)
 }
 
 // Close stops everything, and throws the data away.
-func (r *Rig) Close() {
+func (r *Stack) Close() {
 	r.end()
 	// A deployment either sees that the rig has ended, or has made all that it will.
 	r.deploying.Lock()
@@ -211,7 +211,7 @@ func (r *Rig) Close() {
 }
 
 // report logs a failure, unless it came of being stopped.
-func (r *Rig) report(ctx context.Context, doing string, err error) {
+func (r *Stack) report(ctx context.Context, doing string, err error) {
 	if ctx.Err() == nil {
 		r.log.Printf("rig: %s: %v", doing, err)
 	}

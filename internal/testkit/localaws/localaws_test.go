@@ -27,7 +27,7 @@ import (
 // bench is a rig with an agent that needs a secret. Its schedule ticks only on a
 // deployment, so whatever happens on time was done by the queues.
 type bench struct {
-	*localaws.Rig
+	*localaws.Stack
 	agent *sampleagent.Agent
 	api   *client.Client
 }
@@ -73,7 +73,7 @@ func start(t *testing.T) bench {
 	t.Cleanup(r.Close)
 	c, err := client.New(t.Context(), r.URL, client.Options{})
 	check(t, err)
-	return bench{Rig: r, agent: agent, api: c}
+	return bench{Stack: r, agent: agent, api: c}
 }
 
 // as returns a client whose requests are signed by arn, and carry token.

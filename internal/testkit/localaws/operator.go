@@ -14,8 +14,8 @@ import (
 
 // operatorEndpoint answers the calls of a test or of a command. It adds to moto the two
 // that ask about the stack and its functions, which moto has never heard of.
-func (r *Rig) operatorEndpoint() http.Handler {
-	rest := &proxy{Rig: r}
+func (r *Stack) operatorEndpoint() http.Handler {
+	rest := &proxy{Stack: r}
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		call, err := awscall.Read(request)
 		switch {
@@ -29,7 +29,7 @@ func (r *Rig) operatorEndpoint() http.Handler {
 	})
 }
 
-func (r *Rig) describeStack(w http.ResponseWriter, call awscall.Call) {
+func (r *Stack) describeStack(w http.ResponseWriter, call awscall.Call) {
 	if name := call.Parameter("StackName"); name != "" && name != stackName {
 		call.Fail(w, http.StatusBadRequest, "ValidationError", fmt.Sprintf("Stack with id %s does not exist", name))
 		return
@@ -52,7 +52,7 @@ func (r *Rig) describeStack(w http.ResponseWriter, call awscall.Call) {
 	}{Stack: described})
 }
 
-func (r *Rig) invokeFunction(w http.ResponseWriter, request *http.Request, call awscall.Call) {
+func (r *Stack) invokeFunction(w http.ResponseWriter, request *http.Request, call awscall.Call) {
 	f, err := r.function(call.Function)
 	if err != nil {
 		call.Fail(w, http.StatusNotFound, "ResourceNotFoundException", err.Error())

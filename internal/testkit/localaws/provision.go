@@ -56,7 +56,7 @@ func Provision(ctx context.Context, options BareOptions) (*Bare, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Bare{Template: options.Template, Functions: map[string]BareFunction{}, deployer: &deployer{Rig: &Rig{
+	b := &Bare{Template: options.Template, Functions: map[string]BareFunction{}, deployer: &deployer{Stack: &Stack{
 		URL: options.URL, options: Options{Secrets: options.Secrets}, log: log.New(io.Discard, "", 0), dir: dir, resources: map[string]attributes{},
 	}}}
 	if err = b.read(ctx, options.Config); err == nil {
@@ -72,7 +72,7 @@ func Provision(ctx context.Context, options BareOptions) (*Bare, error) {
 func (b *Bare) read(ctx context.Context, config string) (err error) {
 	d := b.deployer
 	if b.Template == "" {
-		if d.assembly, err = synthesise(ctx, d.Rig.dir, config); err == nil {
+		if d.assembly, err = synthesise(ctx, d.Stack.dir, config); err == nil {
 			b.Template = filepath.Join(d.assembly.dir, stackName+".template.json")
 		}
 		return err
@@ -128,5 +128,5 @@ func (b *Bare) Close() {
 	if b.Moto != nil {
 		b.Moto.Close()
 	}
-	_ = os.RemoveAll(b.deployer.Rig.dir) // It is among the system's temporary files.
+	_ = os.RemoveAll(b.deployer.Stack.dir) // It is among the system's temporary files.
 }

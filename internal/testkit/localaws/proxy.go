@@ -12,7 +12,7 @@ import (
 // proxy passes one client's AWS calls to moto, if its role allows them, and notes
 // those that feed a trigger. Each function has its own, so a call's author is known.
 type proxy struct {
-	*Rig
+	*Stack
 	// author is nil for the tests' own proxy, which refuses and bills nothing.
 	author *function
 }

@@ -21,7 +21,7 @@ import (
 
 // queueReader stands in for the mapping from a queue to a function.
 type queueReader struct {
-	rig       *Rig
+	rig       *Stack
 	client    *sqs.Client
 	function  *lambda.Function
 	mapping   mappingProperties
@@ -38,7 +38,7 @@ func (d *deployer) queueMapping(ctx context.Context, f *lambda.Function, p mappi
 	id := d.queueID(name)
 	queue, err := properties[queueProperties](ctx, d, id)
 	q := &queueReader{
-		rig: d.Rig, client: sqs.NewFromConfig(d.moto.Config()), function: f, mapping: p,
+		rig: d.Stack, client: sqs.NewFromConfig(d.moto.Config()), function: f, mapping: p,
 		name: name, url: d.resources[id][template.Ref], visibility: queue.visibility(),
 	}
 	return q.run, err

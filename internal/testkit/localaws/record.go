@@ -21,7 +21,7 @@ type streamRecord struct {
 }
 
 // lambdaRecord turns a record from the Streams API into Lambda's form.
-func (r *Rig) lambdaRecord(read types.Record, streamARN string) (streamRecord, error) {
+func (r *Stack) lambdaRecord(read types.Record, streamARN string) (streamRecord, error) {
 	keys, keysErr := lambdaImage(read.Dynamodb.Keys)
 	oldImage, oldErr := lambdaImage(read.Dynamodb.OldImage)
 	newImage, newErr := lambdaImage(read.Dynamodb.NewImage)

@@ -158,7 +158,7 @@ func (d *deployer) createQueue(ctx context.Context, id string) (attributes, erro
 }
 
 // queueID returns the logical id of the queue with this name.
-func (r *Rig) queueID(name string) string {
+func (r *Stack) queueID(name string) string {
 	for id, known := range r.resources {
 		if known["QueueName"] == name {
 			return id
@@ -174,7 +174,7 @@ func (d *deployer) createBucket(ctx context.Context, id string) (attributes, err
 	return attributes{template.Ref: name, "Arn": "arn:aws:s3:::" + name}, err
 }
 
-func (r *Rig) createSecrets(ctx context.Context) error {
+func (r *Stack) createSecrets(ctx context.Context) error {
 	client := secretsmanager.NewFromConfig(r.moto.Config())
 	for name, value := range r.options.Secrets {
 		if _, err := client.CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: &name, SecretString: &value}); err != nil {

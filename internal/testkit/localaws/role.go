@@ -60,7 +60,7 @@ func (p mappingProperties) needs() (needs []iam.Need) {
 }
 
 // refuse notes a call that a function was not allowed to make.
-func (r *Rig) refuse(why error) {
+func (r *Stack) refuse(why error) {
 	r.log.Printf("rig: refused: %v", why)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -70,7 +70,7 @@ func (r *Rig) refuse(why error) {
 // Refused returns an error that lists the calls that the functions' roles did not
 // allow, or nil if there were none. A function may get by without such a call, as
 // it does without an alarm, so a test should ask even if all went well.
-func (r *Rig) Refused() error {
+func (r *Stack) Refused() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var all []error

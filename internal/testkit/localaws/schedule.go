@@ -59,7 +59,7 @@ func (d *deployer) schedule(_ context.Context, id string, p ruleProperties) (tri
 }
 
 // Tick fires every schedule now, and waits for its function.
-func (r *Rig) Tick(ctx context.Context) (err error) {
+func (r *Stack) Tick(ctx context.Context) (err error) {
 	r.mu.Lock()
 	scheduled := maps.Clone(r.scheduled)
 	r.mu.Unlock()

@@ -28,7 +28,7 @@ type streamEvent struct{ Records []json.RawMessage }
 // streams have one shard, so it has one batch in hand at a time. It retries a failed
 // batch for as long as it runs, never splits one, and sets one aside only if told to.
 type streamReader struct {
-	rig      *Rig
+	rig      *Stack
 	client   *dynamodbstreams.Client
 	function *lambda.Function
 	id       string
@@ -39,7 +39,7 @@ type streamReader struct {
 }
 
 func (d *deployer) streamMapping(ctx context.Context, id string, f *lambda.Function, p mappingProperties) (trigger, error) {
-	s := &streamReader{rig: d.Rig, client: dynamodbstreams.NewFromConfig(d.moto.Config()), function: f, id: id, mapping: p, cursor: d.cursors[id]}
+	s := &streamReader{rig: d.Stack, client: dynamodbstreams.NewFromConfig(d.moto.Config()), function: f, id: id, mapping: p, cursor: d.cursors[id]}
 	for _, filter := range p.FilterCriteria.Filters {
 		parsed, err := pattern.Parse(filter.Pattern)
 		if err != nil {

@@ -90,7 +90,7 @@ func (b *bell) wait(ctx context.Context) {
 
 // Messages counts the messages that were sent to any queue with text in their
 // bodies, whatever Faults then did to them.
-func (r *Rig) Messages(text string) int {
+func (r *Stack) Messages(text string) int {
 	r.traffic.mu.Lock()
 	defer r.traffic.mu.Unlock()
 	count := 0

@@ -14,7 +14,7 @@ type Usage struct {
 }
 
 // Usage returns the totals so far.
-func (r *Rig) Usage() Usage {
+func (r *Stack) Usage() Usage {
 	usage := Usage{Counts: r.meter.Counts(), Functions: map[string]lambda.Usage{}}
 	r.mu.Lock()
 	defer r.mu.Unlock()

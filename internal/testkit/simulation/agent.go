@@ -153,19 +153,19 @@ func (w *world) show(t *agentTask, face oracle.Face) {
 }
 
 // sight describes a task as the agent adapter would.
-func (w *world) sight(t *agentTask) task.Sight {
+func (w *world) sight(t *agentTask) task.Snapshot {
 	face, since := t.Face()
-	sight := task.Sight{State: face.State, ArtifactBytes: face.Artifacts, Digests: task.Digests{task.PartHistory: strconv.Itoa(face.History), task.PartArtifacts: strconv.Itoa(face.Artifacts)}}
+	sight := task.Snapshot{State: face.State, ArtifactBytes: face.Artifacts, Digests: task.Digests{task.PartHistory: strconv.Itoa(face.History), task.PartArtifacts: strconv.Itoa(face.Artifacts)}}
 	if face.Status != 0 {
-		sight.Digests[task.PartTimestamp], sight.Stamp = strconv.Itoa(face.Status), task.At(since)
+		sight.Digests[task.PartTimestamp], sight.Timestamp = strconv.Itoa(face.Status), task.At(since)
 		if w.roll(t.agent.faults, wrongTimestamp, t.Agent) {
-			sight.Stamp = task.At(since.Add(pick(w.dice, -8*time.Hour, -time.Minute, time.Hour)))
+			sight.Timestamp = task.At(since.Add(pick(w.dice, -8*time.Hour, -time.Minute, time.Hour)))
 		}
 	}
 	if a := t.agent; a.stamps {
 		a.reads++
 		sight.Digests[task.PartMessage] = sight.Digests[task.PartTimestamp]
-		sight.Digests[task.PartTimestamp], sight.Stamp = strconv.Itoa(a.reads), task.At(time.Now())
+		sight.Digests[task.PartTimestamp], sight.Timestamp = strconv.Itoa(a.reads), task.At(time.Now())
 		if a.ignored {
 			return sight.Without(task.PartsNamed("timestamp"))
 		}
@@ -191,12 +191,12 @@ func (w *world) takeCancel(t *agentTask, from *oracle.Visit) *task.Fault {
 			}
 		})
 	case !t.Running(), w.roll(faults, agentRefuses, t.Agent):
-		return failure(task.FaultAnswered)
+		return failure(task.FaultErrorReply)
 	case w.roll(faults, agentKills, t.Agent):
 		end(api.StateFailed)()
 	case w.roll(faults, agentKillsLater, t.Agent):
 		w.after(w.between(0, time.Second), end(api.StateFailed))
-		return failure(task.FaultAnswered)
+		return failure(task.FaultErrorReply)
 	case w.roll(faults, agentIgnores, t.Agent):
 	case w.roll(faults, agentDawdles, t.Agent):
 		w.after(w.delay(), end(api.StateCanceled))

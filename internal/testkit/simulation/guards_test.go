@@ -16,7 +16,7 @@ import (
 // edit replaces some text in a file under internal/.
 type edit struct{ file, old, new string }
 
-var unleasedSend = edit{"core/sweep/cancel.go", "send && r.Leased(s.ledger.Now().Add(task.SpanOf(line.Timeout())))", "send"}
+var unleasedSend = edit{"core/sweep/cancel.go", "send && r.Leased(s.tasks.Now().Add(task.SpanOf(line.Timeout())))", "send"}
 
 // guards holds each safeguard, how to remove it, and what the simulation must then say.
 var guards = []struct {
@@ -33,7 +33,7 @@ var guards = []struct {
 	{
 		name: "the look before a cancel",
 		edits: []edit{{"core/sweep/step.go", "look := s.look(ctx, line, loaded)", `
-			look := task.Look{Began: s.ledger.Now(), At: s.ledger.Now()}
+			look := task.Look{Began: s.tasks.Now(), At: s.tasks.Now()}
 			if loaded.Urgent() && loaded.Seen.Digests != nil {
 				look.State, look.Digests = loaded.Seen.State, *loaded.Seen.Digests
 			} else {

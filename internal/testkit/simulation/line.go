@@ -25,7 +25,7 @@ type waiter struct {
 	admit  chan struct{}
 }
 
-func (agents) Open(ctx context.Context, name string, urgent bool) (sweep.Line, error) {
+func (agents) Open(ctx context.Context, name string, urgent bool) (sweep.Session, error) {
 	j := enter(ctx, "open "+name)
 	a := j.agents[name]
 	switch err := j.check(ctx); {
@@ -37,7 +37,7 @@ func (agents) Open(ctx context.Context, name string, urgent bool) (sweep.Line, e
 	case j.roll(a.faults, agentRemoved, j.who):
 		return nil, failure(task.FaultUnconfigured)
 	case j.roll(a.faults, breakerOpen, j.who):
-		return nil, j.comeBackLater(task.FaultPutOff)
+		return nil, j.comeBackLater(task.FaultSkipped)
 	}
 	if j.gates[name] == nil {
 		j.gates[name] = &gate{}
@@ -71,7 +71,7 @@ func (j *job) comeBackLater(kind task.FaultKind) *task.Fault {
 	return f
 }
 
-// line is a sweep.Line.
+// line is a sweep.Session.
 type line struct {
 	*job
 	agent  *agent
@@ -110,7 +110,7 @@ func (l *line) Close() {
 	l.after(0, func() { close(next.admit) })
 }
 
-func (l *line) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fault) {
+func (l *line) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
 	t := l.begin(ctx, ref)
 	return l.describe(ctx, "GetTask", t, func() *task.Fault {
 		if view, ok := t.Shown(); ok && view.Deadline != nil && time.Until(view.Deadline.At) < time.Second {
@@ -120,7 +120,7 @@ func (l *line) GetTask(ctx context.Context, ref sweep.Ref) (task.Sight, *task.Fa
 	})
 }
 
-func (l *line) CancelTask(ctx context.Context, ref sweep.Ref, _ sweep.Why) (task.Sight, *task.Fault) {
+func (l *line) CancelTask(ctx context.Context, ref sweep.TaskRef, _ sweep.CancelReason) (task.Snapshot, *task.Fault) {
 	t := l.begin(ctx, ref)
 	if l.check(ctx) == nil {
 		l.say(l.who, "sends CancelTask for %s", t.Name)
@@ -131,7 +131,7 @@ func (l *line) CancelTask(ctx context.Context, ref sweep.Ref, _ sweep.Why) (task
 	return sight, failed
 }
 
-func (l *line) SetPush(ctx context.Context, ref sweep.Ref, _, _, token string) *task.Fault {
+func (l *line) SetPush(ctx context.Context, ref sweep.TaskRef, _, _, token string) *task.Fault {
 	t := l.begin(ctx, ref)
 	l.oracle.Secret(token)
 	return l.exchange(ctx, "SetPush", t, func() *task.Fault {
@@ -141,7 +141,7 @@ func (l *line) SetPush(ctx context.Context, ref sweep.Ref, _, _, token string) *
 }
 
 // begin takes the turn for a call, and returns the task that it is about.
-func (l *line) begin(ctx context.Context, ref sweep.Ref) *agentTask {
+func (l *line) begin(ctx context.Context, ref sweep.TaskRef) *agentTask {
 	enter(ctx, ref.TaskID)
 	l.mayCrash()
 	t := l.tasks[task.ID(l.agent.name, ref.Tenant, ref.TaskID)]
@@ -158,9 +158,9 @@ func (l *line) begin(ctx context.Context, ref sweep.Ref) *agentTask {
 }
 
 // describe makes a call whose reply is the task.
-func (l *line) describe(ctx context.Context, method string, t *agentTask, act func() *task.Fault) (task.Sight, *task.Fault) {
+func (l *line) describe(ctx context.Context, method string, t *agentTask, act func() *task.Fault) (task.Snapshot, *task.Fault) {
 	var (
-		sight   task.Sight
+		sight   task.Snapshot
 		reading *oracle.Reading
 	)
 	failed := l.exchange(ctx, method, t, func() *task.Fault {
@@ -169,7 +169,7 @@ func (l *line) describe(ctx context.Context, method string, t *agentTask, act fu
 		return failed
 	})
 	if failed != nil {
-		sight, reading = task.Sight{}, nil
+		sight, reading = task.Snapshot{}, nil
 	} else {
 		l.say(l.who, "%s shows %s %s %q", method, t.Name, sight.State, sight.Digests)
 	}
@@ -191,7 +191,7 @@ func (l *line) exchange(ctx context.Context, method string, t *agentTask, act fu
 		}
 		failed = l.serve(t, act)
 	}
-	if failed != nil && failed.Kind == task.FaultHung {
+	if failed != nil && failed.Kind == task.FaultTimeout {
 		l.sleep(time.Until(deadline))
 	} else {
 		l.sleep(l.leg())
@@ -199,7 +199,7 @@ func (l *line) exchange(ctx context.Context, method string, t *agentTask, act fu
 	if l.resume(ctx) != nil {
 		failed = inDoubt(task.FaultUnreachable)
 	} else if failed == nil && time.Now().After(deadline) {
-		failed = failure(task.FaultHung)
+		failed = failure(task.FaultTimeout)
 	}
 	if failed != nil {
 		l.say(l.who, "%s for %s fails: %s", method, t.Name, failed.Kind)
@@ -236,13 +236,13 @@ func (l *line) serve(t *agentTask, act func() *task.Fault) *task.Fault {
 		t.Denials++
 		return failure(task.FaultNotFound)
 	case l.roll(faults, agentHangs, l.who):
-		return failure(task.FaultHung)
+		return failure(task.FaultTimeout)
 	case l.roll(faults, agentErrs, l.who):
-		return failure(task.FaultAnswered)
+		return failure(task.FaultErrorReply)
 	}
 	failed := act()
 	if l.roll(faults, agentReplyLost, l.who) {
-		return inDoubt(pick(l.dice, task.FaultHung, task.FaultUnreachable))
+		return inDoubt(pick(l.dice, task.FaultTimeout, task.FaultUnreachable))
 	}
 	return failed
 }

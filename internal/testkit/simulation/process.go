@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/testkit/simulation/oracle"
 )
@@ -42,15 +42,16 @@ func (w *world) newProcess(name string) *process {
 	if p.ahead != 0 {
 		w.reach("a clock is skewed")
 	}
-	l := &ledger.Ledger{Store: faultyStore{w.table}, Alarms: queues{}, Clock: p, Log: slog.New(slog.NewTextHandler(diary{w}, nil))}
-	p.control, p.sweeper = control.New(w.config, l).For("caller"), sweep.New(l, agents{})
+	log := slog.New(slog.NewTextHandler(diary{w}, nil))
+	tasks := store.NewTasks(faultyStore{w.table}, queues{}, p, log)
+	p.control, p.sweeper = control.New(w.config, tasks, p, log).For("caller"), sweep.New(tasks, agents{}, p, log)
 	return p
 }
 
-// Now implements ledger.Clock.
+// Now implements wallclock.Clock.
 func (p *process) Now() time.Time { return time.Now().Add(p.ahead) }
 
-// SleepUntil implements ledger.Clock.
+// SleepUntil implements wallclock.Clock.
 func (p *process) SleepUntil(ctx context.Context, t time.Time) error {
 	if wait := t.Sub(p.Now()); wait > 0 {
 		j := enter(ctx, "sleep until "+t.String())

@@ -13,7 +13,7 @@ import (
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/core/eventlog"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/testkit/simulation/oracle"
 	"github.com/useby/useby/shared/api"
 )
@@ -34,7 +34,7 @@ func (w *world) mayRecord() {
 	w.recording = true
 	w.recorder.invoke(invocation, func(ctx context.Context, j *job) (err error) {
 		j.say(j.who, "gets records %d to %d of the stream", w.recorded+1, w.recorded+len(batch))
-		changes := make([]task.Change, len(batch))
+		changes := make([]store.Change, len(batch))
 		for i, image := range batch {
 			if changes[i], err = image.Change(); err != nil {
 				return err

@@ -10,6 +10,7 @@ import (
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/testkit/simulation/oracle"
 	"github.com/useby/useby/shared/api"
 )
@@ -56,7 +57,7 @@ func (j *job) save(ctx context.Context, r *task.Record, save func(context.Contex
 		return nil
 	})
 	if err == nil {
-		if r.Stored(sent.Version); visit != nil {
+		if store.MarkSaved(r, sent.Version); visit != nil {
 			j.oracle.WriteAcknowledged(visit)
 		}
 	} else if errors.Is(err, store.ErrConflict) && visit != nil && !visit.Committed {
@@ -68,7 +69,7 @@ func (j *job) save(ctx context.Context, r *task.Record, save func(context.Contex
 
 // landed shows the oracle a write, and gives others the chance to act on it.
 func (j *job) landed(r *task.Record, visit *oracle.Visit) {
-	t, view := j.tasks[r.ID], r.View()
+	t, view := j.tasks[r.ID], taskview.Of(r)
 	if t == nil {
 		j.oracle.Broken(oracle.SecretsKept, "a task of %q was stored, which is not a configured agent", r.Agent)
 		return
@@ -122,10 +123,10 @@ func (w *world) cleanUp(t *agentTask, closed *task.Record) {
 // mayUpgrade leaves a record with no digests, as the first release's last look would have.
 func (w *world) mayUpgrade(t *agentTask) {
 	r, err := w.table.Get(context.Background(), t.id)
-	if err != nil || r.Seen.Digests == nil || r.Cancel.Lease != 0 || !w.strikes(upgraded, "table") {
+	if err != nil || r.LastObserved.Digests == nil || r.Cancel.Lease != 0 || !w.strikes(upgraded, "table") {
 		return
 	}
-	r.Seen.Digests, r.Seen.Churn = nil, task.Churn{}
+	r.LastObserved.Digests, r.LastObserved.Recent = nil, task.RecentChange{}
 	if w.table.Save(context.Background(), r) == nil {
 		t.Upgraded()
 	}

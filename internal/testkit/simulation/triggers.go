@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
 )
@@ -21,14 +21,14 @@ const (
 // and a look's late.
 type queues struct{}
 
-func (queues) Set(ctx context.Context, alarm ledger.Alarm) error {
+func (queues) Schedule(ctx context.Context, alarm store.Wakeup) error {
 	j := enter(ctx, alarm.ID)
 	wait := alarm.Due.Sub(task.At(j.Now()))
 	if !alarm.Urgent {
 		wait += task.Second - 1
 	}
-	delay := min(max(wait, 0), task.AlarmReach).Std().Truncate(time.Second)
-	message := ledger.Alarm{ID: alarm.ID, Due: alarm.Due}
+	delay := min(max(wait, 0), store.MaxWakeupDelay).Std().Truncate(time.Second)
+	message := store.Wakeup{ID: alarm.ID, Due: alarm.Due}
 	return j.write(ctx, func() error {
 		if j.plan.noQueues || j.strikes(messageLost, j.who) {
 			return nil
@@ -44,11 +44,11 @@ func (queues) Set(ctx context.Context, alarm ledger.Alarm) error {
 	})
 }
 
-func (w *world) deliver(alarm ledger.Alarm, delay time.Duration, delivery int) {
+func (w *world) deliver(alarm store.Wakeup, delay time.Duration, delivery int) {
 	w.after(delay, func() {
 		w.sweep(func(ctx context.Context, j *job) error {
 			j.say(j.who, "gets the alarm of %s for %.3f", w.tasks[alarm.ID].Name, alarm.Due.Std().Sub(start).Seconds())
-			return j.sweeper.Ring(ctx, alarm)
+			return j.sweeper.Wake(ctx, alarm)
 		}, func() {
 			if delivery < mostDeliveries {
 				w.deliver(alarm, visibility, delivery+1)
@@ -75,9 +75,9 @@ func (w *world) everyMinute() {
 
 func (w *world) tick() {
 	w.sweep(func(ctx context.Context, j *job) error {
-		summary, err := j.sweeper.Tick(ctx, sweep.Budget(w.plan.timeout))
+		summary, err := j.sweeper.RunScheduled(ctx, sweep.Budget(w.plan.timeout))
 		enter(ctx, "summary")
-		w.reached["the scheduled sweep sets an alarm"] += summary.Armed
+		w.reached["the scheduled sweep sets an alarm"] += summary.Scheduled
 		w.reached["the scheduled sweep takes an overdue task"] += summary.Overdue
 		return err
 	}, func() {})

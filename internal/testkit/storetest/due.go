@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -13,8 +14,8 @@ const backlog = 600
 
 // dueAt makes the record one that the scheduled sweep picks up at the given time.
 func dueAt(r *task.Record, at task.Time) *task.Record {
-	r.Due, r.Alarm = at, 0
-	r.Due = at.Add(at.Sub(r.SweepAt()))
+	r.Due, r.WakeupFor = at, 0
+	r.Due = at.Add(at.Sub(store.SweepAt(r)))
 	return r
 }
 
@@ -44,7 +45,7 @@ func dueOrder(t *testing.T, s Subject) {
 	s.wantDue(t, start)
 	all := records(t, "quotes", 40)
 	for i, r := range all {
-		dueAt(r, start.Add(task.Span(i)))
+		dueAt(r, start.Add(task.Duration(i)))
 	}
 	// A time with fewer digits sorts first as a number, and last as text.
 	dueAt(all[0], start/5)
@@ -65,7 +66,7 @@ func dueOrder(t *testing.T, s Subject) {
 func dueFollows(t *testing.T, s Subject) {
 	r, later := Record(t, "quotes", "one"), start.Add(task.Day)
 	s.save(t, r)
-	s.wantDue(t, r.SweepAt(), r)
+	s.wantDue(t, store.SweepAt(r), r)
 
 	must(t, s.Store.SaveUnlessPaused(t.Context(), dueAt(r, later)))
 	s.wantDue(t, later-1)
@@ -85,7 +86,7 @@ func dueBacklog(t *testing.T, s Subject) {
 	all := records(t, "quotes", backlog)
 	for i, r := range all {
 		// Many share a time, so a page's end falls among equals.
-		waiting[r.ID] = dueAt(r, start.Add(task.Span(i%3)))
+		waiting[r.ID] = dueAt(r, start.Add(task.Duration(i%3)))
 	}
 	s.save(t, all...)
 
@@ -93,10 +94,10 @@ func dueBacklog(t *testing.T, s Subject) {
 	for id, err := range s.Store.Due(t.Context(), until) {
 		must(t, err)
 		r := waiting[id]
-		if r == nil || r.SweepAt() < latest {
+		if r == nil || store.SweepAt(r) < latest {
 			t.Fatalf("%s came twice, or out of order", id)
 		}
-		latest = r.SweepAt()
+		latest = store.SweepAt(r)
 		delete(waiting, id)
 		// Each kind of write, and none, falls on some of the ids that end a page.
 		switch len(waiting) % 7 {

@@ -40,15 +40,15 @@ func roundTrip(t *testing.T, s Subject) {
 		})
 		for _, change := range []func(){
 			func() {},
-			func() { r.Alarm = r.Due },
+			func() { r.WakeupFor = r.Due },
 			func() { renew(t, r, text) },
-			func() { release(r).Alarm = 0 },
+			func() { release(r).WakeupFor = 0 },
 		} {
 			before := r.Version
 			change()
 			s.save(t, r)
-			if r.Version == 0 || r.Version == before || r.HasNews() {
-				t.Fatalf("after a save from version %d: version %d, HasNews %t; want Stored called with a new version", before, r.Version, r.HasNews())
+			if r.Version == 0 || r.Version == before || store.HasNewEvents(r) {
+				t.Fatalf("after a save from version %d: version %d, HasNews %t; want Stored called with a new version", before, r.Version, store.HasNewEvents(r))
 			}
 			s.holds(t, r)
 		}
@@ -83,7 +83,7 @@ func conflicts(t *testing.T, s Subject) {
 		} {
 			version := loser.Version
 			wantError(t, name+" of "+what, save(t.Context(), loser), store.ErrConflict)
-			if loser.Version != version || !loser.HasNews() {
+			if loser.Version != version || !store.HasNewEvents(loser) {
 				t.Errorf("%s of %s was refused, and still marked the record as stored", name, what)
 			}
 		}
@@ -104,7 +104,7 @@ func replacement(t *testing.T, s Subject) {
 	s.save(t, again)
 	wantError(t, "saving the earlier record", s.Store.Save(t.Context(), stale), store.ErrConflict)
 	s.holds(t, again)
-	s.wantDue(t, again.SweepAt(), again)
+	s.wantDue(t, store.SweepAt(again), again)
 }
 
 func races(t *testing.T, s Subject) {

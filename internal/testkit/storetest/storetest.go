@@ -21,7 +21,7 @@ type Subject struct {
 	Store store.Store
 	// Changes returns every change with events that the store's stream has carried
 	// so far, each record's in the order they were written.
-	Changes func() []task.Change
+	Changes func() []store.Change
 }
 
 // Run tests every promise, each on a subject of its own.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -23,7 +24,7 @@ func (s Subject) wantStream(t *testing.T, r *task.Record, phases ...api.Phase) {
 			gotEvents, gotPhases = append(gotEvents, change.Events...), append(gotPhases, change.Record.Phase())
 		}
 	}
-	if want := r.View().History; !slices.Equal(gotEvents, want) {
+	if want := taskview.Of(r).History; !slices.Equal(gotEvents, want) {
 		t.Errorf("the stream carried\n%+v\nwant\n%+v", gotEvents, want)
 	}
 	if !slices.Equal(gotPhases, phases) {

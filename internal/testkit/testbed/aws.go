@@ -13,7 +13,7 @@ import (
 
 // AWS is the Lambda functions on the rig.
 type AWS struct {
-	*localaws.Rig
+	*localaws.Stack
 	options Options
 
 	mu sync.Mutex
@@ -34,11 +34,11 @@ func StartAWS(ctx context.Context, options Options, tick time.Duration) (*AWS, e
 	if err != nil {
 		return nil, err
 	}
-	return &AWS{Rig: r, options: options, read: map[string][]byte{}}, nil
+	return &AWS{Stack: r, options: options, read: map[string][]byte{}}, nil
 }
 
 // URL implements Runtime.
-func (a *AWS) URL() string { return a.Rig.URL }
+func (a *AWS) URL() string { return a.Stack.URL }
 
 // Crash implements Runtime.
 func (a *AWS) Crash(context.Context) error {
@@ -52,7 +52,7 @@ func (a *AWS) Deploy(ctx context.Context, config string) error {
 	if err != nil {
 		return err
 	}
-	return a.Rig.Deploy(ctx, path)
+	return a.Stack.Deploy(ctx, path)
 }
 
 // Files implements Runtime.

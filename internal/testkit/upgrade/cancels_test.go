@@ -8,6 +8,7 @@ import (
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
 )
@@ -36,7 +37,7 @@ func TestTheFirstReleasesCancels(t *testing.T) {
 			"unreachable":      "finished failed : ",
 			"failed-alone":     "finished failed : ",
 		} {
-			v := stored(taskID).View()
+			v := taskview.Of(stored(taskID))
 			if got := fmt.Sprintf("%s %s %s: %s", v.Outcome, v.State, v.Clock, v.Reason); got != want {
 				t.Errorf("%s is %q, want %q", taskID, got, want)
 			}
@@ -61,9 +62,9 @@ func TestTheFirstReleasesCancels(t *testing.T) {
 	})
 	t.Run("a wait is not cancelled at the first look", func(t *testing.T) {
 		r := stored("waiting")
-		for _, want := range []task.Verdict{task.Wait, task.CancelForClock} {
-			at := task.At(r.View().Deadline.At)
-			if got := r.Sweep(task.Look{Began: at, At: at, Sight: task.Sight{State: api.StateInputRequired}}, task.Facts{}); got != want {
+		for _, want := range []task.Action{task.Save, task.CancelForClock} {
+			at := task.At(taskview.Of(r).Deadline.At)
+			if got := r.Sweep(task.Look{Began: at, At: at, Snapshot: task.Snapshot{State: api.StateInputRequired}}, task.Facts{}); got != want {
 				t.Fatalf("the verdict at %s is %d, want %d", at, got, want)
 			}
 		}

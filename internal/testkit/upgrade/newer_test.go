@@ -19,10 +19,10 @@ import (
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/control"
 	"github.com/useby/useby/internal/core/eventlog"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/internal/local/logfolder"
@@ -45,10 +45,10 @@ func overdue(t *testing.T) *task.Record {
 // renumber gives the JSON of a record the next format. Its quotes may be escaped.
 func renumber(t *testing.T, data []byte, quote string) []byte {
 	version := func(n int) []byte { return fmt.Appendf(nil, "{%[1]sv%[1]s:%[2]d,", quote, n) }
-	if !bytes.Contains(data, version(task.Format)) {
+	if !bytes.Contains(data, version(store.Format)) {
 		t.Fatalf("there is no format in %q", data)
 	}
-	return bytes.Replace(data, version(task.Format), version(task.Format+1), 1)
+	return bytes.Replace(data, version(store.Format), version(store.Format+1), 1)
 }
 
 func TestANewerItem(t *testing.T) {
@@ -78,22 +78,22 @@ func TestANewerRecordInTheDataFolder(t *testing.T) {
 	}
 }
 
-type noAlarms struct{}
+type noWakeups struct{}
 
-func (noAlarms) Set(context.Context, ledger.Alarm) error { return nil }
+func (noWakeups) Schedule(context.Context, store.Wakeup) error { return nil }
 
 // refuses tries everything that could change the task.
 func refuses(t *testing.T, s store.Store, r *task.Record) {
 	log := slog.New(slog.DiscardHandler)
-	l := &ledger.Ledger{Store: s, Alarms: noAlarms{}, Clock: ledger.SystemClock{}, Log: log}
+	tasks := store.NewTasks(s, noWakeups{}, wallclock.System{}, log)
 	// With no agents, a sweep that went on to look would panic.
-	if _, err := sweep.New(l, nil).Tick(t.Context(), 0); !errors.Is(err, task.ErrNewerFormat) {
+	if _, err := sweep.New(tasks, nil, wallclock.System{}, log).RunScheduled(t.Context(), 0); !errors.Is(err, store.ErrNewerFormat) {
 		t.Errorf("the sweep gave %v", err)
 	}
 
 	cfg, err := config.Parse("useby.yaml", []byte("agents: {quotes: {url: 'https://quotes.example.com'}}"))
 	must(t, err)
-	routes := httpapi.New(control.New(cfg, l), log)
+	routes := httpapi.New(control.New(cfg, tasks, wallclock.System{}, log), log)
 	for _, c := range []struct{ method, path, body string }{
 		{"POST", "", `{"agent": "quotes", "taskId": "held"}`},
 		{"GET", "/" + r.ID, ""},

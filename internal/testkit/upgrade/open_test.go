@@ -23,7 +23,7 @@ import (
 	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/store"
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/local"
 	"github.com/useby/useby/internal/local/bolt"
 )
@@ -98,10 +98,10 @@ func holds(t *testing.T, s store.Store, want contents) {
 	for id, view := range want.Tasks {
 		r, err := s.Get(t.Context(), id)
 		must(t, err)
-		keeps(t, "task "+r.TaskID, view, encode(t, r.View()))
+		keeps(t, "task "+r.TaskID, view, encode(t, taskview.Of(r)))
 		// A later format may store the same things otherwise.
-		if old := leaves(t, want.Records[id]); old[".v"] == fmt.Sprint(task.Format) {
-			stored, err := r.Encode()
+		if old := leaves(t, want.Records[id]); old[".v"] == fmt.Sprint(store.Format) {
+			stored, err := store.Encode(r)
 			must(t, err)
 			keeps(t, "the record of "+r.TaskID, want.Records[id], stored)
 		}

@@ -21,7 +21,7 @@ var began = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 func after(d time.Duration) task.Time { return task.At(began.Add(d)) }
 
 func seen(d time.Duration, state api.State) task.Look {
-	return task.Look{Began: after(d), At: after(d), Sight: task.Sight{State: state, Digests: task.Digests{task.PartTimestamp: string(state), task.PartArtifacts: "a1"}}}
+	return task.Look{Began: after(d), At: after(d), Snapshot: task.Snapshot{State: state, Digests: task.Digests{task.PartTimestamp: string(state), task.PartArtifacts: "a1"}}}
 }
 
 // records returns a task at each stage of life, the same every time.

@@ -19,7 +19,9 @@ import (
 	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/secret"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/internal/local/logfolder"
 	"github.com/useby/useby/internal/local/outbox"
@@ -34,9 +36,9 @@ func writeSet(t *testing.T, dir string) {
 	items, all := emptyTable(t), records(t)
 	fill(t, items, all)
 	for _, r := range all {
-		stored, err := r.Encode()
+		stored, err := store.Encode(r)
 		must(t, err)
-		if want.Tasks[r.ID], want.Records[r.ID] = encode(t, r.View()), stored; r.Open() {
+		if want.Tasks[r.ID], want.Records[r.ID] = encode(t, taskview.Of(r)), stored; r.Open() {
 			want.Open = append(want.Open, r.ID)
 		}
 	}
@@ -86,9 +88,9 @@ func writeFolder(t *testing.T, dir string, want *contents) {
 	fill(t, s, logged)
 	var notifications []api.Notification
 	must(t, recorder.Drain(t.Context(), func(stored [][]byte) error {
-		var changes []task.Change
+		var changes []store.Change
 		for _, record := range stored {
-			change, err := task.DecodeChange(record)
+			change, err := store.DecodeChange(record)
 			must(t, err)
 			changes, notifications = append(changes, change), append(notifications, notify.Of(change)...)
 		}
@@ -117,7 +119,7 @@ func writeFolder(t *testing.T, dir string, want *contents) {
 
 func eventIDs(all []*task.Record) (ids []string) {
 	for _, r := range all {
-		for _, e := range r.View().History {
+		for _, e := range taskview.Of(r).History {
 			ids = append(ids, e.ID)
 		}
 	}

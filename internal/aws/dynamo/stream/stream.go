@@ -10,6 +10,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/dynamo/packed"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -24,7 +25,7 @@ type Record struct {
 	// At is when the table changed, to the second.
 	At task.Time
 	// Change has no events if the record is no news, or is not about a task.
-	Change task.Change
+	Change store.Change
 	// Err says why the record could not be read. The fields above then hold as much
 	// as could be made out.
 	Err error
@@ -72,29 +73,29 @@ func (w *wireRecord) at() task.Time {
 	return task.Time(w.DynamoDB.ApproximateCreationDateTime * float64(task.Second))
 }
 
-func (w *wireRecord) change() (task.Change, error) {
-	image, decode := w.DynamoDB.NewImage, task.DecodeChange
+func (w *wireRecord) change() (store.Change, error) {
+	image, decode := w.DynamoDB.NewImage, store.DecodeChange
 	switch w.EventName {
 	case "INSERT", "MODIFY":
 	case "REMOVE":
 		if w.at() <= 0 {
-			return task.Change{}, errors.New("the removal has no time")
+			return store.Change{}, errors.New("the removal has no time")
 		}
 		image = w.DynamoDB.OldImage
-		decode = func(data []byte) (task.Change, error) { return task.DecodeRemoval(data, w.at()) }
+		decode = func(data []byte) (store.Change, error) { return store.DecodeRemoval(data, w.at()) }
 	default:
-		return task.Change{}, fmt.Errorf("eventName is %q, and not INSERT, MODIFY or REMOVE", w.EventName)
+		return store.Change{}, fmt.Errorf("eventName is %q, and not INSERT, MODIFY or REMOVE", w.EventName)
 	}
 	if len(image) == 0 {
-		return task.Change{}, errors.New("the record has no image of its item; the stream's view type must be NEW_AND_OLD_IMAGES")
+		return store.Change{}, errors.New("the record has no image of its item; the stream's view type must be NEW_AND_OLD_IMAGES")
 	}
 	attribute, isTask := image[deployment.AttrRecord]
 	if !isTask {
-		return task.Change{}, nil
+		return store.Change{}, nil
 	}
 	data, err := recordOf(attribute)
 	if err != nil {
-		return task.Change{}, err
+		return store.Change{}, err
 	}
 	return decode(data)
 }

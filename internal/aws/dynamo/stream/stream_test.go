@@ -5,17 +5,18 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
 func image(t *testing.T, r *task.Record) string {
 	t.Helper()
-	data, err := r.Encode()
+	data, err := store.Encode(r)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.Stored(1)
+	store.MarkSaved(r, 1)
 	return fmt.Sprintf(`{"record": {"S": %q}, "added": {"FUTURE": [1]}}`, data)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 
 	"github.com/useby/useby/internal/core/notify"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
@@ -62,7 +63,7 @@ func batch(t *testing.T, letters string) []byte {
 		if letter != strings.ToLower(letter) {
 			r.ContextID = strings.Repeat("x", 100_000)
 		}
-		record, err := r.Encode()
+		record, err := store.Encode(r)
 		must(t, err)
 		if letter == "?" {
 			record = record[:20]

@@ -12,9 +12,10 @@ import (
 	"github.com/useby/useby/internal/aws/dynamo/stream"
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/core/eventlog"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/metrics"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
 // Handler answers batches from the table's stream.
@@ -22,13 +23,13 @@ type Handler = func(context.Context, json.RawMessage) (events.DynamoDBEventRespo
 
 type recorder struct {
 	bucket  eventlog.Bucket
-	clock   ledger.Clock
+	clock   wallclock.Clock
 	log     *slog.Logger
 	metrics metrics.Sink
 }
 
 // New returns the handler that keeps the log in the given bucket.
-func New(bucket eventlog.Bucket, clock ledger.Clock, log *slog.Logger) Handler {
+func New(bucket eventlog.Bucket, clock wallclock.Clock, log *slog.Logger) Handler {
 	return (&recorder{bucket: bucket, clock: clock, log: log, metrics: lambdafn.Metrics(log)}).handle
 }
 
@@ -60,7 +61,7 @@ func (r *recorder) handle(ctx context.Context, event json.RawMessage) (events.Dy
 // write logs the records' events. It returns how many records come before the first
 // whose events may be missing.
 func (r *recorder) write(ctx context.Context, records []stream.Record) (int, error) {
-	var changes []task.Change
+	var changes []store.Change
 	first := len(records)
 	for i, record := range records {
 		if len(record.Change.Events) > 0 {
@@ -85,7 +86,7 @@ func (r *recorder) keepUnreadable(ctx context.Context, records []stream.Record) 
 			continue
 		}
 		at := cmp.Or(max(record.At, 0), task.At(r.clock.Now()))
-		if err := eventlog.SetAside(ctx, r.bucket, at.Std(), record.Raw); err != nil {
+		if err := eventlog.WriteFailed(ctx, r.bucket, at.Std(), record.Raw); err != nil {
 			return i, err
 		}
 		r.log.ErrorContext(ctx, "a stream record could not be read, and was kept under unreadable/ in the log's bucket",

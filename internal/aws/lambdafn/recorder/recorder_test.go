@@ -12,7 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
@@ -43,7 +44,7 @@ func insert(sequence int, image string) string {
 }
 
 func TestBatches(t *testing.T) {
-	record, err := storetest.Record(t, "quotes", "one").Encode()
+	record, err := store.Encode(storetest.Record(t, "quotes", "one"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -85,7 +86,7 @@ func TestBatches(t *testing.T) {
 				invocation, stop := context.WithTimeout(t.Context(), time.Minute)
 				defer stop()
 				var logged strings.Builder
-				handler := New(&c.bucket, ledger.SystemClock{}, slog.New(slog.NewTextHandler(&logged, nil)))
+				handler := New(&c.bucket, wallclock.System{}, slog.New(slog.NewTextHandler(&logged, nil)))
 				reply, err := handler(invocation, []byte(`{"Records": [`+strings.Join(c.records, ", ")+`]}`))
 
 				if got := fmt.Sprint(reply.BatchItemFailures, err); got != c.reply || invocation.Err() != nil {

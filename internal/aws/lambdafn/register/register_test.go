@@ -70,7 +70,7 @@ func TestOnlySAMMayNameNobody(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	handle := New(httpapi.New(control.New(cfg, nil), slog.New(slog.DiscardHandler)))
+	handle := New(httpapi.New(control.New(cfg, nil, nil, nil), slog.New(slog.DiscardHandler)))
 	for value, admitted := range map[string]bool{"true": true, "": false, "false": false, "1": false} {
 		t.Setenv("AWS_SAM_LOCAL", value)
 		reply, err := handle(t.Context(), parse(t, `{"rawPath": "/v1/policies", "requestContext": {"http": {"method": "GET"}}}`))

@@ -16,7 +16,7 @@ import (
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 )
 
@@ -72,7 +72,7 @@ func (s *sweeper) tick(ctx context.Context) (sweep.Summary, error) {
 	adopted := make(chan error, 1)
 	go func() { adopted <- s.adopter.Run(ctx, s.reserve) }()
 	pausesErr := s.core.FinishPauses(ctx, s.agents)
-	summary, err := s.core.Tick(ctx, s.reserve)
+	summary, err := s.core.RunScheduled(ctx, s.reserve)
 	level := slog.LevelInfo
 	if summary.Unfinished {
 		level = slog.LevelWarn
@@ -102,13 +102,13 @@ func (s *sweeper) ringAll(ctx context.Context, messages []events.SQSMessage) *ev
 
 // ring handles one message, and reports whether it is worth delivering again.
 func (s *sweeper) ring(ctx context.Context, message *events.SQSMessage) (again bool) {
-	var alarm ledger.Alarm
+	var alarm store.Wakeup
 	if err := json.Unmarshal([]byte(message.Body), &alarm); err != nil || alarm.ID == "" || alarm.Due <= 0 {
 		// Its body is not logged: whoever sent it may have put anything there.
 		s.log.ErrorContext(ctx, "dropped a message that is not an alarm, which is JSON with an id and a due time", "messageId", message.MessageId)
 		return false
 	}
-	switch err := s.core.Ring(ctx, alarm); {
+	switch err := s.core.Wake(ctx, alarm); {
 	case err == nil:
 		return false
 	case errors.Is(err, sweep.ErrOutOfTime) || ctx.Err() != nil:

@@ -17,10 +17,10 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
-	"github.com/useby/useby/internal/core/ledger"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/local/bolt"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -33,7 +33,7 @@ const timeout = 10 * time.Second
 // timeout for each call. Any other takes a second, and cancels when asked.
 type agents struct{ slowRoom chan struct{} }
 
-func (a agents) Open(ctx context.Context, name string, _ bool) (sweep.Line, error) {
+func (a agents) Open(ctx context.Context, name string, _ bool) (sweep.Session, error) {
 	room, takes := make(chan struct{}, 1), time.Second
 	switch name {
 	case "full":
@@ -56,21 +56,21 @@ type line struct {
 
 func (*line) Timeout() time.Duration { return timeout }
 
-func (l *line) GetTask(context.Context, sweep.Ref) (task.Sight, *task.Fault) {
+func (l *line) GetTask(context.Context, sweep.TaskRef) (task.Snapshot, *task.Fault) {
 	<-time.After(l.takes)
-	return task.Sight{State: api.StateWorking}, nil
+	return task.Snapshot{State: api.StateWorking}, nil
 }
 
-func (l *line) CancelTask(context.Context, sweep.Ref, sweep.Why) (task.Sight, *task.Fault) {
+func (l *line) CancelTask(context.Context, sweep.TaskRef, sweep.CancelReason) (task.Snapshot, *task.Fault) {
 	<-time.After(l.takes)
-	return task.Sight{State: api.StateCanceled}, nil
+	return task.Snapshot{State: api.StateCanceled}, nil
 }
 
 func (*line) Tenant() (string, bool) { return "", true }
 
 func (*line) PushURL(string) string { return "" }
 
-func (*line) SetPush(context.Context, sweep.Ref, string, string, string) *task.Fault { return nil }
+func (*line) SetPush(context.Context, sweep.TaskRef, string, string, string) *task.Fault { return nil }
 
 func (l *line) Close() {
 	if l.room != nil {
@@ -104,7 +104,7 @@ func (f *fixture) Get(ctx context.Context, id string) (*task.Record, error) {
 	return f.Store.Get(ctx, id)
 }
 
-func (*fixture) Set(context.Context, ledger.Alarm) error { return nil }
+func (*fixture) Schedule(context.Context, store.Wakeup) error { return nil }
 
 func run(t *testing.T, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -113,9 +113,9 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 		defer func() { must(t, db.Close()) }()
 		f := &fixture{Store: db}
 		log := slog.New(slog.NewTextHandler(&f.logged, nil))
-		core := sweep.New(&ledger.Ledger{Store: f, Alarms: f, Clock: ledger.SystemClock{}, Log: log}, agents{make(chan struct{}, 1)})
+		core := sweep.New(store.NewTasks(f, f, wallclock.System{}, log), agents{make(chan struct{}, 1)}, wallclock.System{}, log)
 		cfg := &config.Config{Agents: map[string]config.Agent{"quick": {Timeout: time.Second}, "slow": {Timeout: timeout}}}
-		f.handler = New(core, adopt.New(cfg, nil, nil), cfg, log)
+		f.handler = New(core, adopt.New(cfg, nil, nil, wallclock.System{}, log), cfg, log)
 		test(t, f)
 	})
 }
@@ -126,7 +126,7 @@ func (f *fixture) expired(t *testing.T, agent, taskID string) events.SQSMessage 
 	r, err := task.New(api.Registration{Agent: agent, TaskID: taskID}, policy.Builtin()["fresh"], "", "nonce", time.Now().Add(-90*time.Second))
 	must(t, err)
 	must(t, f.Save(t.Context(), r))
-	body, err := json.Marshal(ledger.Alarm{ID: r.ID, Due: r.Due})
+	body, err := json.Marshal(store.Wakeup{ID: r.ID, Due: r.Due})
 	must(t, err)
 	return message(taskID, string(body))
 }

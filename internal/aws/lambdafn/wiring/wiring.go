@@ -17,12 +17,13 @@ import (
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/aws/sqswakeup"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/store"
+	"github.com/useby/useby/internal/core/wallclock"
 )
 
-// Load returns the configuration that was deployed with the function, and a ledger
-// on the stack's table and queues. Its error names everything that is missing.
-func Load(cloud aws.Config, log *slog.Logger) (*config.Config, *ledger.Ledger, error) {
+// Load returns the configuration that was deployed with the function, and the tasks
+// in the stack's table and queues. Its error names everything that is missing.
+func Load(cloud aws.Config, log *slog.Logger) (*config.Config, *store.Tasks, error) {
 	cfg, noConfig := config.Load(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), deployment.ConfigFile))
 	table, noTable := lambdafn.Setting(deployment.EnvTable)
 	deadlines, noDeadlines := lambdafn.Setting(deployment.EnvDeadlinesQueue)
@@ -30,11 +31,7 @@ func Load(cloud aws.Config, log *slog.Logger) (*config.Config, *ledger.Ledger, e
 	if err := errors.Join(noConfig, noTable, noDeadlines, noLooks); err != nil {
 		return nil, nil, err
 	}
-	clock := ledger.SystemClock{}
-	return cfg, &ledger.Ledger{
-		Store:  dynamo.New(dynamodb.NewFromConfig(cloud), table),
-		Alarms: &sqswakeup.Queues{Client: sqs.NewFromConfig(cloud), Deadlines: deadlines, Looks: looks, Clock: clock},
-		Clock:  clock,
-		Log:    log,
-	}, nil
+	clock := wallclock.System{}
+	wakeups := &sqswakeup.Queues{Client: sqs.NewFromConfig(cloud), Deadlines: deadlines, Looks: looks, Clock: clock}
+	return cfg, store.NewTasks(dynamo.New(dynamodb.NewFromConfig(cloud), table), wakeups, clock, log), nil
 }

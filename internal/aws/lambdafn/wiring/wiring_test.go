@@ -33,11 +33,11 @@ func TestLoad(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(root, deployment.ConfigFile), []byte("agents: {quotes: {url: https://quotes.example.com}}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	cfg, ledger, err := Load(aws.Config{}, nil)
+	cfg, tasks, err := Load(aws.Config{}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if q := ledger.Alarms.(*sqswakeup.Queues); len(cfg.Agents) != 1 || q.Deadlines != deployment.EnvDeadlinesQueue || q.Looks != deployment.EnvLooksQueue {
+	if q := tasks.Wakeups.(*sqswakeup.Queues); len(cfg.Agents) != 1 || q.Deadlines != deployment.EnvDeadlinesQueue || q.Looks != deployment.EnvLooksQueue {
 		t.Errorf("got agents %v and queues %+v", cfg.Agents, q)
 	}
 }

@@ -41,11 +41,11 @@ type Image struct {
 }
 
 // Change reads the image as a recorder would.
-func (i Image) Change() (task.Change, error) {
+func (i Image) Change() (store.Change, error) {
 	if i.Removed != 0 {
-		return task.DecodeRemoval(i.Data, i.Removed)
+		return store.DecodeRemoval(i.Data, i.Removed)
 	}
-	return task.DecodeChange(i.Data)
+	return store.DecodeChange(i.Data)
 }
 
 // New returns an empty store.
@@ -63,7 +63,7 @@ func (s *Store) Get(_ context.Context, id string) (*task.Record, error) {
 	}
 	if it.decoded == nil {
 		var err error
-		if it.decoded, err = task.Decode(it.data, it.version); err != nil {
+		if it.decoded, err = store.Decode(it.data, it.version); err != nil {
 			return nil, err
 		}
 		s.tasks[id] = it
@@ -92,20 +92,20 @@ func (s *Store) save(r *task.Record) error {
 	if s.tasks[r.ID].version != r.Version {
 		return store.ErrConflict
 	}
-	data, err := r.Encode()
+	data, err := store.Encode(r)
 	if err != nil {
 		return err
 	}
 	s.version++
 	it := item{data: data, version: s.version}
 	if r.Open() {
-		it.sweepAt = r.SweepAt()
+		it.sweepAt = store.SweepAt(r)
 	}
 	s.tasks[r.ID] = it
-	if r.HasNews() {
+	if store.HasNewEvents(r) {
 		s.stream = append(s.stream, Image{Data: data})
 	}
-	r.Stored(it.version)
+	store.MarkSaved(r, it.version)
 	return nil
 }
 
@@ -160,7 +160,7 @@ func (s *Store) Scan(_ context.Context, after string, limit int) (page store.Pag
 			page.Next = after
 			break
 		}
-		r, err := task.Decode(s.tasks[id].data, s.tasks[id].version)
+		r, err := store.Decode(s.tasks[id].data, s.tasks[id].version)
 		if err != nil {
 			return page, err
 		}

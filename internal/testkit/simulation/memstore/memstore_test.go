@@ -3,7 +3,7 @@ package memstore_test
 import (
 	"testing"
 
-	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/testkit/simulation/memstore"
 	"github.com/useby/useby/internal/testkit/storetest"
 )
@@ -11,7 +11,7 @@ import (
 func TestPromises(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Subject {
 		s := memstore.New()
-		return storetest.Subject{Store: s, Changes: func() (changes []task.Change) {
+		return storetest.Subject{Store: s, Changes: func() (changes []store.Change) {
 			for _, image := range s.Stream() {
 				change, err := image.Change()
 				if err != nil {

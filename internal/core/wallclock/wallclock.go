@@ -1,4 +1,6 @@
-package ledger
+// Package wallclock is the source of the current time, which tests replace. A policy's
+// clocks, such as ttl and idle, are in package task.
+package wallclock
 
 import (
 	"context"
@@ -12,14 +14,14 @@ type Clock interface {
 	SleepUntil(ctx context.Context, t time.Time) error
 }
 
-// SystemClock is the machine's clock.
-type SystemClock struct{}
+// System is the machine's clock.
+type System struct{}
 
 // Now implements Clock.
-func (SystemClock) Now() time.Time { return time.Now() }
+func (System) Now() time.Time { return time.Now() }
 
 // SleepUntil implements Clock.
-func (SystemClock) SleepUntil(ctx context.Context, t time.Time) error {
+func (System) SleepUntil(ctx context.Context, t time.Time) error {
 	// Timers ignore the wall clock, which may be set back during the wait.
 	for wait := time.Until(t); wait > 0; wait = time.Until(t) {
 		select {

@@ -1,4 +1,6 @@
-package adopt
+// Package survey lists an agent's open tasks for `useby adopt` to show, and finds what
+// would stop their adoption. It registers nothing.
+package survey
 
 import (
 	"context"
@@ -7,16 +9,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/control"
 	"github.com/useby/useby/internal/core/task"
 )
 
-// Survey is what an agent said of its tasks, for a person to weigh before any is adopted.
-type Survey struct {
+// Result is what an agent said of its tasks, for a person to weigh before any is adopted.
+type Result struct {
 	// Open holds each open task once.
-	Open []agent.Listed
+	Open []adopt.Listed
 	// Unreadable counts the entries of a list that had no id or no known state.
 	Unreadable int
 
@@ -34,33 +36,33 @@ type Failure struct {
 
 // List makes one whole pass over an agent's open tasks. It tells progress how many
 // it has so far.
-func List(ctx context.Context, pool Pool, settings config.Agent, progress func(int)) (Survey, error) {
-	var survey Survey
-	pass, places := &control.Pass{States: OpenStates()}, map[string]int{}
+func List(ctx context.Context, pool Pool, settings config.Agent, progress func(int)) (Result, error) {
+	var result Result
+	pass, places := &control.Pass{States: adopt.OpenStates()}, map[string]int{}
 	for len(pass.States) > 0 {
-		progress(len(survey.Open))
-		tasks, err := Next(ctx, patient{pool}, settings, pass)
+		progress(len(result.Open))
+		tasks, err := adopt.Next(ctx, patient{pool}, settings, pass)
 		if err != nil {
-			return Survey{}, err
+			return Result{}, err
 		}
 		for _, t := range tasks {
 			// A task that changes during the pass can be listed again.
 			if i, seen := places[t.TaskID]; seen {
-				survey.Open[i] = t
+				result.Open[i] = t
 			} else {
-				places[t.TaskID], survey.Open = len(survey.Open), append(survey.Open, t)
+				places[t.TaskID], result.Open = len(result.Open), append(result.Open, t)
 			}
 		}
 	}
-	survey.Unreadable = pass.Skipped
-	return survey, nil
+	result.Unreadable = pass.Skipped
+	return result, nil
 }
 
 // LookUp asks an agent about each of some distinct ids. It tells progress how many
 // it has asked about, from one goroutine at a time.
-func LookUp(ctx context.Context, pool Pool, settings config.Agent, ids []string, progress func(int)) (Survey, error) {
+func LookUp(ctx context.Context, pool Pool, settings config.Agent, ids []string, progress func(int)) (Result, error) {
 	var (
-		tasks, errs = make([]agent.Listed, len(ids)), make([]error, len(ids))
+		tasks, errs = make([]adopt.Listed, len(ids)), make([]error, len(ids))
 		group       errgroup.Group
 		mu          sync.Mutex
 		done        int
@@ -77,23 +79,23 @@ func LookUp(ctx context.Context, pool Pool, settings config.Agent, ids []string,
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return Survey{}, err
+		return Result{}, err
 	}
 
-	var survey Survey
+	var result Result
 	for i, t := range tasks {
 		switch fault, _ := errors.AsType[*task.Fault](errs[i]); {
 		case fault != nil && fault.Kind == task.FaultNotFound:
-			survey.Unknown = append(survey.Unknown, ids[i])
+			result.Unknown = append(result.Unknown, ids[i])
 		case errs[i] != nil:
-			survey.Failed = append(survey.Failed, Failure{ids[i], errs[i].Error()})
+			result.Failed = append(result.Failed, Failure{ids[i], errs[i].Error()})
 		case t.Tenant != settings.Tenant:
-			return Survey{}, errTenant
+			return Result{}, adopt.ErrTenant
 		case t.State.Terminal():
-			survey.Ended++
+			result.Ended++
 		default:
-			survey.Open = append(survey.Open, t)
+			result.Open = append(result.Open, t)
 		}
 	}
-	return survey, nil
+	return result, nil
 }

@@ -1,4 +1,4 @@
-package adopt_test
+package survey_test
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/cli/survey"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/task"
@@ -18,14 +19,14 @@ import (
 )
 
 // restless has one task, which is in whichever state is asked for.
-type restless struct{ adopt.Pool }
+type restless struct{ survey.Pool }
 
-func (restless) ListTasks(_ context.Context, _ string, state api.State, _ string) (agent.Page, error) {
-	return agent.Page{Tasks: []agent.Listed{{TaskID: "t", Sight: task.Sight{State: state}}}, Unreadable: 1}, nil
+func (restless) ListTasks(_ context.Context, _ string, state api.State, _ string) (adopt.Page, error) {
+	return adopt.Page{Tasks: []adopt.Listed{{TaskID: "t", Snapshot: task.Snapshot{State: state}}}, Unreadable: 1}, nil
 }
 
 func TestATaskThatMovesDuringAPassIsCountedOnce(t *testing.T) {
-	got, err := adopt.List(t.Context(), restless{}, config.Agent{}, func(int) {})
+	got, err := survey.List(t.Context(), restless{}, config.Agent{}, func(int) {})
 	if err != nil || len(got.Open) != 1 || got.Open[0].State != api.StateAuthRequired || got.Unreadable != 4 {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -54,10 +55,10 @@ func TestASurveyWaitsOutARateLimit(t *testing.T) {
 	pool.Pool = agent.New(cfg.Agents, agent.Options{Now: pool.now})
 	defer pool.Close()
 
-	if got, err := adopt.List(t.Context(), pool, cfg.Agents["a"], func(int) {}); err != nil || len(got.Open) != 1 {
+	if got, err := survey.List(t.Context(), pool, cfg.Agents["a"], func(int) {}); err != nil || len(got.Open) != 1 {
 		t.Errorf("List = %+v, %v", got, err)
 	}
-	got, err := adopt.LookUp(t.Context(), pool, cfg.Agents["a"], []string{"never", "t"}, func(int) {})
+	got, err := survey.LookUp(t.Context(), pool, cfg.Agents["a"], []string{"never", "t"}, func(int) {})
 	if err != nil || len(got.Open) != 1 || len(got.Failed) != 1 || got.Failed[0].TaskID != "never" {
 		t.Errorf("LookUp = %+v, %v", got, err)
 	}
@@ -70,20 +71,20 @@ type rationed struct {
 	until time.Time
 }
 
-func (r rationed) ListTasks(ctx context.Context, name string, state api.State, token string) (agent.Page, error) {
+func (r rationed) ListTasks(ctx context.Context, name string, state api.State, token string) (adopt.Page, error) {
 	if time.Now().Before(r.until) {
-		return agent.Page{}, r.err
+		return adopt.Page{}, r.err
 	}
 	return r.restless.ListTasks(ctx, name, state, token)
 }
 
-func (rationed) WaitOut(context.Context, string) bool { return false }
+func (rationed) WaitForBackoff(context.Context, string) bool { return false }
 
 func TestASurveyBacksOffOnlyFromARateLimit(t *testing.T) {
 	fault := &task.Fault{Kind: task.FaultUnreachable, Text: "not now"}
 	for cause, want := range map[error]int{agent.Throttled{Fault: fault}: 1, fault: 0} {
 		synctest.Test(t, func(t *testing.T) {
-			got, err := adopt.List(t.Context(), rationed{err: cause, until: time.Now().Add(time.Minute)}, config.Agent{}, func(int) {})
+			got, err := survey.List(t.Context(), rationed{err: cause, until: time.Now().Add(time.Minute)}, config.Agent{}, func(int) {})
 			if len(got.Open) != want || (err == nil) != (want == 1) {
 				t.Errorf("after %#v, List = %+v, %v", cause, got, err)
 			}
@@ -99,7 +100,7 @@ type hurried struct {
 
 func (h *hurried) now() time.Time { return time.Now().Add(time.Duration(h.jumps.Load()) * time.Minute) }
 
-func (h *hurried) WaitOut(context.Context, string) bool {
+func (h *hurried) WaitForBackoff(context.Context, string) bool {
 	h.jumps.Add(1)
 	return true
 }
@@ -120,7 +121,7 @@ func TestCheckAloneAgreesWithTheConfiguration(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, refused := config.Parse("useby.yaml", fmt.Appendf(nil, source, ", adopt: {every: 5m}", other))
-		if err := adopt.CheckAlone(cfg.Agents, "a"); (err == nil) != alone || (refused == nil) != alone {
+		if err := survey.CheckAlone(cfg.Agents, "a"); (err == nil) != alone || (refused == nil) != alone {
 			t.Errorf("beside {%s}: CheckAlone says %v, and the configuration %v", other, err, refused)
 		}
 	}

@@ -1,4 +1,4 @@
-package adopt
+package survey
 
 import (
 	"context"
@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/a2a/agent"
-	"github.com/useby/useby/internal/core/ledger"
+	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -20,26 +21,26 @@ const (
 
 // Pool is what a survey needs of an agent.Pool.
 type Pool interface {
-	Lister
-	FindTask(ctx context.Context, agent, taskID string) (agent.Listed, error)
-	WaitOut(ctx context.Context, agent string) bool
+	adopt.Lister
+	FindTask(ctx context.Context, agent, taskID string) (adopt.Listed, error)
+	WaitForBackoff(ctx context.Context, agent string) bool
 }
 
 // patient repeats a call that the agent put off. A survey keeps no place to carry
 // on from, so it would otherwise never get past a rate limit.
 type patient struct{ pool Pool }
 
-func (p patient) ListTasks(ctx context.Context, name string, state api.State, pageToken string) (agent.Page, error) {
-	return repeat(ctx, p.pool, name, func() (agent.Page, error) { return p.pool.ListTasks(ctx, name, state, pageToken) })
+func (p patient) ListTasks(ctx context.Context, name string, state api.State, pageToken string) (adopt.Page, error) {
+	return repeat(ctx, p.pool, name, func() (adopt.Page, error) { return p.pool.ListTasks(ctx, name, state, pageToken) })
 }
 
-func (p patient) FindTask(ctx context.Context, name, taskID string) (agent.Listed, error) {
-	return repeat(ctx, p.pool, name, func() (agent.Listed, error) { return p.pool.FindTask(ctx, name, taskID) })
+func (p patient) FindTask(ctx context.Context, name, taskID string) (adopt.Listed, error) {
+	return repeat(ctx, p.pool, name, func() (adopt.Listed, error) { return p.pool.FindTask(ctx, name, taskID) })
 }
 
 func repeat[T any](ctx context.Context, pool Pool, name string, call func() (T, error)) (T, error) {
 	got, err := call()
-	for waits := 0; err != nil && waits < mostWaits && (pool.WaitOut(ctx, name) || backOff(ctx, err, waits)); waits++ {
+	for waits := 0; err != nil && waits < mostWaits && (pool.WaitForBackoff(ctx, name) || backOff(ctx, err, waits)); waits++ {
 		got, err = call()
 	}
 	return got, err
@@ -51,6 +52,6 @@ func backOff(ctx context.Context, err error, waits int) bool {
 	if _, throttled := errors.AsType[agent.Throttled](err); !throttled {
 		return false
 	}
-	var clock ledger.SystemClock
+	var clock wallclock.System
 	return clock.SleepUntil(ctx, clock.Now().Add(min(shortestWait<<waits, longestWait))) == nil
 }

@@ -1,0 +1,44 @@
+package store
+
+import "github.com/useby/useby/internal/core/task"
+
+const (
+	// MaxWakeupDelay is the furthest ahead that a wake-up can be scheduled: SQS's longest delay.
+	MaxWakeupDelay = 15 * task.Minute
+	// lookAhead covers the wait for the next scheduled sweep, which can be two minutes.
+	lookAhead = 3 * task.Minute
+	// WakeupGrace is how late a wake-up may be before the scheduled sweep takes over.
+	WakeupGrace = 2 * task.Second
+	// routineSlack is added to that for a routine look.
+	routineSlack = task.Minute
+	// MaxSweepAhead is the furthest ahead that SweepAt can be once a wake-up is scheduled.
+	MaxSweepAhead = MaxWakeupDelay + WakeupGrace + routineSlack
+)
+
+// WakeupScheduled reports whether a wake-up was scheduled for the record's due time.
+func WakeupScheduled(r *task.Record) bool { return r.Due != 0 && r.WakeupFor == r.Due }
+
+// SweepAt returns when the scheduled sweep should pick up an open task: in time to
+// schedule its wake-up, or once that wake-up is overdue. Stores index this instead of
+// the due time, so that a sweep reads only the tasks that need something from it.
+func SweepAt(r *task.Record) task.Time {
+	if !WakeupScheduled(r) {
+		return r.Due.Add(-lookAhead)
+	}
+	at := r.Due
+	if _, deadline := r.NextDeadline(); deadline > at && r.Cancel.Began == 0 {
+		// Moving an index entry costs twice what the write itself does, so routine
+		// looks that are close together share one, though never past a deadline.
+		slack := max(min(routineSlack, r.MaxLookGap()), 1)
+		at = min(at.Add(slack-max(at.Sub(r.RegisteredAt), 0)%slack), deadline)
+	}
+	return at.Add(WakeupGrace)
+}
+
+// Urgent reports whether the task is due for a step or a cancel, and not just a routine
+// look. A look just before a deadline is urgent too, because the deadline's own wake-up
+// is scheduled only after it.
+func Urgent(r *task.Record) bool {
+	_, at := r.NextDeadline()
+	return at <= r.Due.Add(WakeupGrace) && !r.Cancel.Held || r.Cancel.Began != 0
+}

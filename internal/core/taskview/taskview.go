@@ -1,0 +1,75 @@
+// Package taskview turns a task's record into what the API, the logs and
+// notifications show of it.
+package taskview
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+// Of returns the task as the API shows it.
+func Of(r *task.Record) api.Task {
+	view := api.Task{
+		ID:               r.ID,
+		Agent:            r.Agent,
+		TaskID:           r.TaskID,
+		ContextID:        r.ContextID,
+		ReferenceTaskIDs: slices.Clone(r.ReferenceTaskIDs),
+		Tenant:           r.Tenant,
+		Labels:           maps.Clone(r.Labels),
+		CreatedAt:        r.CreatedAt.Std(),
+		Adopted:          r.Adopted,
+		Policy:           r.Policy.Name,
+		PolicyRevision:   r.Policy.Revision,
+		Shadow:           r.Policy.Shadow,
+		TTL:              policy.Duration(r.Requested.TTL.Std()),
+		UsefulBy:         r.UsefulBy.Std(),
+		Phase:            r.Phase(),
+		State:            r.State(),
+		Held:             r.Cancel.Held,
+		RenewedUntil:     r.RenewedUntil.Std(),
+		LastLookAt:       r.LastObserved.At.Std(),
+		NextLookAt:       r.Due.Std(),
+		Outcome:          r.End.Outcome,
+		Renewals:         r.Counts.Renewals,
+		Escalations:      r.Counts.Escalations,
+		CancelAttempts:   r.Counts.CancelAttempts,
+		Refusals:         r.Counts.Refusals,
+		LastError:        r.Failures.Error,
+		History:          Events(r, len(r.Events)),
+	}
+	if c, at := r.NextDeadline(); c != nil {
+		view.Deadline = &api.Deadline{Clock: c.Name, At: at.Std(), Action: c.NextStep().Action}
+	}
+	if !r.Open() {
+		closed := r.Events[len(r.Events)-1]
+		view.Reason, view.Clock, view.ClosedAt = closed.Reason, closed.Clock, closed.At.Std()
+		view.Late = r.End.Late
+	}
+	return view
+}
+
+// Events returns the record's last n events. An event's id is the record's nonce and
+// the event's number, so it is the same however often the event is delivered.
+func Events(r *task.Record, n int) []api.Event {
+	events := make([]api.Event, n)
+	for i, e := range r.Events[len(r.Events)-n:] {
+		events[i] = api.Event{
+			ID:            r.Nonce + "-" + strconv.Itoa(r.Seq-n+i+1),
+			Type:          e.Type,
+			At:            e.At.Std(),
+			Clock:         e.Clock,
+			State:         e.State,
+			Reason:        e.Reason,
+			Caller:        e.Caller,
+			PreviousState: e.Previous,
+			StayedMs:      int64(e.Stayed),
+		}
+	}
+	return events
+}
