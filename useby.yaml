@@ -1,4 +1,4 @@
-# `useby check` says what this file means. docs/configuration.md has every key.
+# `useby check` says what this file means. docs/reference/configuration.md has every key.
 
 agents:                               # the only agents that useby will call
   quotes:

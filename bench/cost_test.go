@@ -17,7 +17,7 @@ import (
 
 // BenchmarkCost counts what AWS would bill for tasks that finish in 20 seconds of a
 // 90-second TTL, with the stack's own schedule and batch windows. It prints the tables
-// of docs/capacity.md.
+// of docs/internals/capacity.md.
 func BenchmarkCost(b *testing.B) {
 	// At a higher rate the functions would be billed for waiting on the emulator.
 	const perSecond, tasks, works = 5, 200, 20 * time.Second

@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package bench measures useby, beside the least that its job can take and beside
-// Temporal. `make bench` runs it, and docs/performance.md has the figures.
+// Temporal. `make bench` runs it, and docs/internals/performance.md has the figures.
 //
 // With -cpuprofile or -memprofile, useby serve runs inside the benchmark's own process,
 // so that the profile shows it. `go tool pprof -tagfocus part=useby` leaves out the agent.

@@ -121,13 +121,13 @@ func TestTheManualsGoIsFromTheExamples(t *testing.T) {
 	for _, path := range glob(t, "*/example_test.go") {
 		examples += words(read(t, path))
 	}
-	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "../docs/go.md"), -1)
+	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, "../docs/reference/go.md"), -1)
 	if len(blocks) == 0 {
-		t.Fatal("docs/go.md shows no Go")
+		t.Fatal("docs/reference/go.md shows no Go")
 	}
 	for _, block := range blocks {
 		if !strings.Contains(examples, words(block[1])) {
-			t.Errorf("no Example function has this, from docs/go.md:\n%s", block[1])
+			t.Errorf("no Example function has this, from docs/reference/go.md:\n%s", block[1])
 		}
 	}
 }

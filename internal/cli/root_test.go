@@ -7,13 +7,13 @@ import (
 )
 
 func TestTheManualListsEveryCommand(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/cli.md")
+	manual, err := os.ReadFile("../../docs/reference/cli.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, cmd := range rootCommand(&console{out: &screen{}, err: &screen{}}).Commands() {
 		if !regexp.MustCompile("(?m)^\\| [^|]*`" + cmd.Name() + "`").Match(manual) {
-			t.Errorf("the table in docs/cli.md lacks %s", cmd.Name())
+			t.Errorf("the table in docs/reference/cli.md lacks %s", cmd.Name())
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheManualHasEveryColumnAndQuery(t *testing.T) {
-	manual, err := os.ReadFile("../../../docs/logs.md")
+	manual, err := os.ReadFile("../../../docs/reference/logs.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func TestTheManualHasEveryColumnAndQuery(t *testing.T) {
 	}
 	for _, row := range rows {
 		if !strings.Contains(string(manual), "\n"+row) {
-			t.Errorf("docs/logs.md lacks %s", row)
+			t.Errorf("docs/reference/logs.md lacks %s", row)
 		}
 	}
 }

@@ -1,7 +1,7 @@
 //go:build frameworks
 
 // Package frameworks_test runs the useby command against agents on real frameworks, each
-// with a stub model. docs/frameworks.md states what these tests show. Nothing here
+// with a stub model. docs/reference/frameworks.md states what these tests show. Nothing here
 // asserts that anything is quick: a test waits for what must happen.
 package frameworks_test
 

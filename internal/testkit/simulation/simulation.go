@@ -1,6 +1,6 @@
 // Package simulation runs useby's real control, sweep and logbook code on a virtual
 // clock, among faults that a seed chooses, and has package oracle judge the run.
-// docs/guarantees.md says how to use it.
+// docs/internals/testing.md says how to use it.
 package simulation
 
 import (

@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Guarantee is the number of a guarantee in docs/guarantees.md.
+// Guarantee is the number of a guarantee in docs/internals/guarantees.md.
 type Guarantee int
 
 // The guarantees.
