@@ -21,9 +21,9 @@ import (
 // caller is who the events of an adopted task say registered it.
 const caller = "adoption"
 
-// longestStall is how long a pass keeps its place at an agent that is busy or out of
-// reach. It outlasts any Retry-After that useby heeds.
-const longestStall = 15 * time.Minute
+// maxStall is how long a pass keeps its place at an agent that is busy or out of
+// reach. It is longer than any Retry-After that useby obeys.
+const maxStall = 15 * time.Minute
 
 // Adopter adopts the tasks of every agent that is configured for it.
 type Adopter struct {
@@ -142,16 +142,16 @@ func (a *Adopter) page(ctx context.Context, settings config.Agent, progress *con
 // when it stalled.
 func stall(pass *control.Pass, problem error, now time.Time) bool {
 	fault, _ := errors.AsType[*task.Fault](problem)
-	passing := fault != nil && (fault.Kind == task.FaultUnreachable || fault.Kind == task.FaultSkipped || fault.Kind == task.FaultTimeout)
+	retryable := fault != nil && (fault.Kind == task.FaultUnreachable || fault.Kind == task.FaultSkipped || fault.Kind == task.FaultTimeout)
 	// At its first page, a pass has no place to lose.
-	if !passing || pass.Pages == 1 {
+	if !retryable || pass.Pages == 1 {
 		pass.At = time.Time{}
 		return false
 	}
 	if pass.At.IsZero() {
 		pass.At = now
 	}
-	return now.Sub(pass.At) < longestStall
+	return now.Sub(pass.At) < maxStall
 }
 
 // Registration returns the registration that adopts a listed task.

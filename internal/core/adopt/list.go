@@ -11,8 +11,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// mostPages ends a pass over a list that would not end by itself.
-const mostPages = 50_000
+// maxPages ends a pass over a list that would not end by itself.
+const maxPages = 50_000
 
 // What can keep an agent's tasks from being adopted, each with its remedy.
 var (
@@ -55,8 +55,8 @@ func OpenStates() []api.State {
 // Next returns the next page of an agent's open tasks, and moves the pass on. The
 // pass is over when it has no states left, or after an error, which is fit to show.
 func Next(ctx context.Context, lister Lister, settings config.Agent, pass *control.Pass) ([]Listed, error) {
-	if pass.Pages++; pass.Pages > mostPages {
-		return nil, fmt.Errorf("the agent's list did not end within %d pages", mostPages)
+	if pass.Pages++; pass.Pages > maxPages {
+		return nil, fmt.Errorf("the agent's list did not end within %d pages", maxPages)
 	}
 	page, err := lister.ListTasks(ctx, settings.Name, pass.States[0], pass.Token)
 	if errors.Is(err, ErrNoListTasks) {

@@ -27,27 +27,27 @@ func (c *Control) As(name string) *Control {
 	return own
 }
 
-func (c *Control) admitted(agent string) bool {
+func (c *Control) allowed(agent string) bool {
 	return c.trusted || c.config.Agents[agent].Admits(c.caller)
 }
 
-func (c *Control) checkAdmitted(agent string) error {
-	if !c.admitted(agent) {
+func (c *Control) checkAllowed(agent string) error {
+	if !c.allowed(agent) {
 		return &Forbidden{fmt.Sprintf("%s is not among the callers of agent %q; add it to that agent's callers in useby.yaml", c.caller, agent)}
 	}
 	return nil
 }
 
-// sees reports whether a task exists, as far as this caller is concerned.
-func (c *Control) sees(r *task.Record) bool {
+// canSee reports whether a task exists, as far as this caller is concerned.
+func (c *Control) canSee(r *task.Record) bool {
 	if _, configured := c.config.Agents[r.Agent]; !configured {
-		// Its callers have gone with it, which must not open its tasks to everyone.
+		// Removing an agent removes its list of callers, which must not open its tasks to everyone.
 		return c.trusted || !r.Restricted
 	}
-	return c.admitted(r.Agent)
+	return c.allowed(r.Agent)
 }
 
 // agentNames returns the agents that the caller may know of.
 func (c *Control) agentNames() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.config.Agents)), func(name string) bool { return !c.admitted(name) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.config.Agents)), func(name string) bool { return !c.allowed(name) })
 }

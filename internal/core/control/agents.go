@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/useby/useby/internal/config"
@@ -13,7 +11,6 @@ import (
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
-	"github.com/useby/useby/shared/policy"
 )
 
 // findAgent returns the configured agent with this name or url.
@@ -38,33 +35,6 @@ func (c *Control) findAgent(given string) (config.Agent, error) {
 
 func (c *Control) unknownAgent(given string) string {
 	return fmt.Sprintf("unknown agent %.200q; %s", given, humanize.Hint(given, c.agentNames()))
-}
-
-// policyFor returns a policy that the agent's tasks may take.
-func (c *Control) policyFor(agent, name string) (policy.Policy, error) {
-	p, ok := c.config.Policies[name]
-	if !ok {
-		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(
-			"unknown policy %.100q; %s", name, humanize.Hint(name, slices.Sorted(maps.Keys(c.config.Policies))))}
-	}
-	if own := c.config.Agents[agent].Policy; c.config.Policies[own].Durable && !p.Durable {
-		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(
-			"agent %q has the durable policy %q, so it takes only durable ones, and %q is not", agent, own, name)}
-	}
-	return p, nil
-}
-
-// Policies returns the policies in force.
-func (c *Control) Policies() api.PolicyList {
-	var list api.PolicyList
-	for _, name := range slices.Sorted(maps.Keys(c.config.Policies)) {
-		p := c.config.Policies[name]
-		if p.Clocks == nil {
-			p.Clocks = map[policy.Clock]policy.Rule{}
-		}
-		list.Policies = append(list.Policies, api.NamedPolicy{Name: name, Revision: p.Revision(), Policy: p})
-	}
-	return list
 }
 
 // Agents returns the configured agents, and who is paused.
@@ -94,7 +64,7 @@ func (c *Control) SetPaused(ctx context.Context, name string, paused bool, reaso
 	if !ok {
 		return api.Agent{}, &NotFound{c.unknownAgent(name)}
 	}
-	if err := cmp.Or(c.checkAdmitted(name), task.CheckReason(reason)); err != nil {
+	if err := cmp.Or(c.checkAllowed(name), task.CheckReason(reason)); err != nil {
 		return api.Agent{}, err
 	}
 	pause := store.Pause{Paused: paused, Caller: c.caller, Reason: reason, At: c.now()}

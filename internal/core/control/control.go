@@ -59,7 +59,7 @@ func (c *Control) load(ctx context.Context, id string) (*task.Record, error) {
 		return nil, &NotFound{"no such task: that is not one of useby's ids; to find a task by its A2A id, list with agent and taskId"}
 	}
 	r, err := c.tasks.Get(ctx, id)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !c.sees(r) {
+	if errors.Is(err, store.ErrNotFound) || err == nil && !c.canSee(r) {
 		return nil, &NotFound{fmt.Sprintf("no task has the id %s; a closed one is kept only for its policy's retention", id)}
 	}
 	return r, err
@@ -104,7 +104,7 @@ func (c *Control) Reapply(ctx context.Context, id string, to api.Reapplication) 
 }
 
 // change applies a rule to the latest copy of a task. If a sweeper's write gets in
-// first, the rule is asked again, and may then refuse.
+// first, the rule is applied again, and may then refuse.
 func (c *Control) change(ctx context.Context, id, reason string, rule func(*task.Record, task.Request) error) (view api.Task, err error) {
 	if err := task.CheckReason(reason); err != nil {
 		return view, err

@@ -12,10 +12,10 @@ import (
 // ErrBadToken is a push without its task's token. It does not say whether the task exists.
 var ErrBadToken = errors.New("the push does not carry this task's token")
 
-// Relay takes a caller's word that a stream event came for the task with this A2A
-// id. That is a sign of life, and brings the next look forward.
+// Relay records a caller's report of a stream event for the task with this A2A id.
+// The event counts as progress, and brings the next look forward.
 func (c *Control) Relay(ctx context.Context, id, taskID string) error {
-	return c.nudge(ctx, id, func(r *task.Record) error {
+	return c.lookSoon(ctx, id, func(r *task.Record) error {
 		if r.TaskID != taskID {
 			return &task.Invalid{Field: "taskId", Text: fmt.Sprintf("the event is about %.100q, and this is task %.100q", taskID, r.TaskID)}
 		}
@@ -31,7 +31,7 @@ func (c *Control) Push(ctx context.Context, id, token string) error {
 	if token == "" {
 		return ErrBadToken
 	}
-	err := c.As("push").nudge(ctx, id, func(r *task.Record) error {
+	err := c.As("push").lookSoon(ctx, id, func(r *task.Record) error {
 		if !r.AcceptsPush(token) {
 			return ErrBadToken
 		}
@@ -49,13 +49,13 @@ func (c *Control) Push(ctx context.Context, id, token string) error {
 	return nil
 }
 
-func (c *Control) nudge(ctx context.Context, id string, admit func(*task.Record) error) error {
+func (c *Control) lookSoon(ctx context.Context, id string, check func(*task.Record) error) error {
 	return store.Retry(func() error {
 		r, err := c.load(ctx, id)
 		if err != nil {
 			return err
 		}
-		if err := admit(r); err != nil || !r.LookSoon(c.now()) {
+		if err := check(r); err != nil || !r.LookSoon(c.now()) {
 			return err
 		}
 		return c.tasks.Save(ctx, r)

@@ -18,8 +18,8 @@ import (
 // MaxLimit is the most tasks on a page, and the most that are read to fill one.
 const MaxLimit = 1000
 
-// pageBytes keeps a page within Lambda's 6 MB reply, in which it is quoted once more.
-const pageBytes = 2 << 20
+// maxPageBytes keeps a page within Lambda's 6 MB reply, in which it is quoted once more.
+const maxPageBytes = 2 << 20
 
 // List returns a page of the tasks that match. Each page does bounded work, so
 // one can be empty and still have a next.
@@ -44,7 +44,7 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return list, err
 		}
-		if r != nil && c.sees(r) && matches(r, filter) {
+		if r != nil && c.canSee(r) && matches(r, filter) {
 			list.Tasks = append(list.Tasks, taskview.Of(r))
 		}
 		if filter.Tenant != "" {
@@ -52,11 +52,11 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 		}
 	}
 
-	reach := MaxLimit
+	scanLimit := MaxLimit
 	if filter == (api.Filter{}) {
-		reach = limit
+		scanLimit = limit
 	}
-	page, err := c.tasks.Scan(ctx, after, reach)
+	page, err := c.tasks.Scan(ctx, after, scanLimit)
 	if err != nil {
 		return list, err
 	}
@@ -65,8 +65,8 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 	}
 	size := 0
 	for _, r := range page.Records {
-		if r.ID != direct && c.sees(r) && matches(r, filter) {
-			if len(list.Tasks) == limit || size > pageBytes {
+		if r.ID != direct && c.canSee(r) && matches(r, filter) {
+			if len(list.Tasks) == limit || size > maxPageBytes {
 				list.NextCursor = encodeCursor(after)
 				return list, nil
 			}
@@ -94,12 +94,12 @@ func matches(r *task.Record, f api.Filter) bool {
 func allows[S ~string](wanted, has S) bool { return wanted == "" || wanted == has }
 
 const (
-	cursorMark    = "after:"
-	longestCursor = 512
+	cursorPrefix = "after:"
+	maxCursor    = 512
 )
 
 func encodeCursor(after string) string {
-	return base64.RawURLEncoding.EncodeToString([]byte(cursorMark + after))
+	return base64.RawURLEncoding.EncodeToString([]byte(cursorPrefix + after))
 }
 
 func decodeCursor(cursor string) (after string, err error) {
@@ -107,8 +107,8 @@ func decodeCursor(cursor string) (after string, err error) {
 		return "", nil
 	}
 	raw, err := base64.RawURLEncoding.DecodeString(cursor)
-	after, marked := strings.CutPrefix(string(raw), cursorMark)
-	if err != nil || !marked || len(cursor) > longestCursor || !utf8.ValidString(after) {
+	after, marked := strings.CutPrefix(string(raw), cursorPrefix)
+	if err != nil || !marked || len(cursor) > maxCursor || !utf8.ValidString(after) {
 		return "", &task.Invalid{Field: "cursor", Text: "is not a nextCursor from an earlier page"}
 	}
 	return after, nil

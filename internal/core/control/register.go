@@ -19,8 +19,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// batchWidth is how many of a batch's registrations are written at once.
-const batchWidth = 25
+// maxConcurrentWrites is how many of a batch's registrations are written at once.
+const maxConcurrentWrites = 25
 
 // Registered is the result of one registration.
 type Registered struct {
@@ -36,7 +36,7 @@ func (c *Control) Register(ctx context.Context, reg api.Registration) (result Re
 		return Registered{Err: err}
 	}
 	agent, err := c.findAgent(reg.Agent)
-	if err := cmp.Or(err, c.checkAdmitted(agent.Name)); err != nil {
+	if err := cmp.Or(err, c.checkAllowed(agent.Name)); err != nil {
 		return Registered{Err: err}
 	}
 	// Naming the agent's own tenant must not make a second record for one task.
@@ -58,31 +58,30 @@ func (c *Control) register(ctx context.Context, agent config.Agent, reg api.Regi
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Registered{}, err
 	}
-	// A repeat is weighed first: it stays good when its deadline has passed or its
-	// policy has gone.
-	switch {
-	case old == nil:
-	case reg.Adopt && old.ExtendRetention(c.now()):
-		return Registered{Task: taskview.Of(old)}, c.tasks.Save(ctx, old)
-	case reg.Adopt:
+	// A repeat is handled before a new record is made, so that it still succeeds when its
+	// deadline has passed or its policy has been removed.
+	action := actionFor(old, reg)
+	switch action {
+	case keep:
+		if reg.Adopt && old.ExtendRetention(c.now()) {
+			return Registered{Task: taskview.Of(old)}, c.tasks.Save(ctx, old)
+		}
 		return Registered{Task: taskview.Of(old)}, nil
-	case old.Dropped() && !reg.Once, old.Adopted && old.Open():
-	case old.Adopted, reg.Once:
-		return Registered{Task: taskview.Of(old)}, nil
-	default:
+	case checkRepeat:
 		return Registered{Task: taskview.Of(old)}, old.CheckRepeat(reg)
 	}
 
 	r, err := c.newRecord(agent, reg)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Registered{}, err
-	case old != nil && old.Open():
+	}
+	switch action {
+	case takeOver:
 		if err := old.TakeOver(r); err != nil {
 			return Registered{}, err
 		}
 		r = old
-	case old != nil:
+	case replace:
 		r.Replace(old)
 	}
 	return Registered{Task: taskview.Of(r), Created: true}, c.tasks.Save(ctx, r)
@@ -110,7 +109,7 @@ func (c *Control) RegisterAll(ctx context.Context, regs []api.Registration) []Re
 	}
 	results := make([]Registered, len(regs))
 	var group errgroup.Group
-	group.SetLimit(batchWidth)
+	group.SetLimit(maxConcurrentWrites)
 	for _, indexes := range sameTask {
 		group.Go(func() error {
 			for _, i := range indexes {

@@ -1,5 +1,8 @@
-// Package store says what useby needs from the place where it keeps tasks. Each
-// store has a package beneath this one, and storetest holds them to these promises.
+// Package store says what useby needs from the place where it keeps tasks. It also
+// holds what every store shares: the record's encoding, its index key, and wake-ups.
+//
+// Packages aws/dynamo and local/bolt implement Store, and testkit/storetest checks that
+// an implementation keeps the promises below.
 package store
 
 import (
@@ -24,13 +27,13 @@ type Store interface {
 
 	// Save writes r if the store still holds r.Version (or no record, for version
 	// zero), and otherwise returns ErrConflict. On success the write is durable,
-	// its events will reach the store's stream, and r.Stored has been called.
+	// its events will reach the store's stream, and MarkSaved has been called.
 	// After any other error the write may or may not have happened. So it may after
 	// ErrConflict, if its reply was lost and another write followed it.
 	Save(ctx context.Context, r *task.Record) error
 
 	// SaveUnlessPaused is Save, except that it writes nothing and returns
-	// ErrPaused if r's agent is paused. The check and the write are one atomic act.
+	// ErrPaused if r's agent is paused. The check and the write are one atomic operation.
 	SaveUnlessPaused(ctx context.Context, r *task.Record) error
 
 	// Due yields the ids of open records whose SweepAt is until or earlier, roughly
@@ -71,7 +74,7 @@ type Page struct {
 	Next string
 }
 
-// Pause says whether an agent's tasks are safe from every clock, and on whose word.
+// Pause says whether an agent's tasks are safe from every clock, and who said so.
 type Pause struct {
 	Paused bool      `json:"paused"`
 	Caller string    `json:"caller,omitempty"`

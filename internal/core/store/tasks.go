@@ -63,7 +63,8 @@ func (t *Tasks) Save(ctx context.Context, r *task.Record) error {
 // if the agent is paused. It schedules no wake-up for the end of the lease: only a crash
 // needs one, and the scheduled sweep covers that.
 func (t *Tasks) CommitCancel(ctx context.Context, r *task.Record) error {
-	if byClock := r.Cancel.Requested == nil; byClock {
+	// A pause holds back only a clock's cancel, not one that a caller requested.
+	if r.Cancel.Requested == nil { // safeguard: pause
 		return t.SaveUnlessPaused(ctx, r)
 	}
 	return t.Store.Save(ctx, r)

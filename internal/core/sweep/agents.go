@@ -8,35 +8,35 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Agents is the sweeper's way to the configured agents.
+// Agents gives the sweeper sessions with the configured agents.
 type Agents interface {
-	// Open waits until the agent has room for one more call, serving urgent callers
+	// Open waits for a slot under the agent's concurrency limit, serving urgent callers
 	// first. The error is a *task.Fault if the agent is not to be called at all for
 	// now, and otherwise the context's.
 	Open(ctx context.Context, agent string, urgent bool) (Session, error)
 }
 
-// Session is room for one call at a time to one agent. A sweep holds it from its look
-// to its cancel, so that no queue can come between the two.
+// Session is a slot for one call at a time to one agent. A sweep holds it from its look
+// to its cancel, so that it never waits in a queue between the two.
 type Session interface {
 	// Timeout is the longest that one call can take, with everything it needs
 	// first, such as the agent's card or a token.
 	Timeout() time.Duration
-	// Tenant returns the tenant that the line's last call would have given a task
+	// Tenant returns the tenant that the session's last call would have given a task
 	// that names none: the configuration's, or else the card's. It is not known if
 	// the card could not be read.
 	Tenant() (tenant string, known bool)
 	// GetTask reads the task's state.
 	GetTask(ctx context.Context, ref TaskRef) (task.Snapshot, *task.Fault)
 	// CancelTask asks for the task to be cancelled, and reads the task in the reply.
-	CancelTask(ctx context.Context, ref TaskRef, why CancelReason) (task.Snapshot, *task.Fault)
+	CancelTask(ctx context.Context, ref TaskRef, reason CancelReason) (task.Snapshot, *task.Fault)
 	// PushURL returns where the agent should push the changes of the task with
 	// useby's id, or nothing if it is not to be asked.
 	PushURL(id string) string
 	// SetPush asks the agent to push a task's changes, beside any pushes that its
 	// sender asked for. It replaces a configuration with the same id.
 	SetPush(ctx context.Context, ref TaskRef, configID, url, token string) *task.Fault
-	// Close gives the room back. It may be called more than once.
+	// Close frees the slot. It may be called more than once.
 	Close()
 }
 
@@ -63,9 +63,9 @@ type CancelReason struct {
 	Reason string
 }
 
-func whyOf(cause *task.Cause) CancelReason {
+func reasonFor(cause *task.Cause) CancelReason {
 	if cause.Clock == "" {
-		// What a caller wrote was meant for the log, and may be none of the agent's business.
+		// What a caller wrote is meant for the log, and may be private.
 		return CancelReason{Reason: "a caller asked useby to cancel the task"}
 	}
 	return CancelReason{Clock: cause.Clock, Reason: cause.Reason}

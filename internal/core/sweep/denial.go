@@ -8,8 +8,8 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// remindAfter is how long one escalation stands for an agent's rejected credential.
-const remindAfter = task.Day
+// denialReminderAfter is the least time between escalations of one agent's rejected credential.
+const denialReminderAfter = task.Day
 
 // denial is an agent's note of which task escalated its rejected credential, and when.
 type denial struct {
@@ -17,10 +17,10 @@ type denial struct {
 	At task.Time `json:"at,omitzero"`
 }
 
-// weighDenial escalates a rejected credential once for the agent, on the first of
-// its tasks to meet it. When that task gets through again, the next rejection is news.
-// fault is that of the step's last call, if it failed.
-func (s *Sweeper) weighDenial(ctx context.Context, r *task.Record, fault *task.Fault) {
+// trackDenial escalates a rejected credential once for the agent, on the first of
+// its tasks to meet it. When that task gets through again, the next rejection is
+// escalated too. fault is that of the step's last call, if it failed.
+func (s *Sweeper) trackDenial(ctx context.Context, r *task.Record, fault *task.Fault) {
 	denied := fault != nil && fault.Kind == task.FaultDenied && r.Open() && !r.Muted
 	if !denied && (fault != nil || r.DenialEscalatedAt == 0) {
 		return
@@ -44,7 +44,7 @@ func (s *Sweeper) updateDenial(ctx context.Context, r *task.Record, fault *task.
 		note.Value = denial{}
 		return note.Save(ctx)
 	}
-	if now.Sub(note.Value.At) >= remindAfter {
+	if now.Sub(note.Value.At) >= denialReminderAfter {
 		note.Value = denial{By: r.ID, At: now}
 		if err := note.Save(ctx); err != nil {
 			return err

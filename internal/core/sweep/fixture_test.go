@@ -32,7 +32,7 @@ policies:
 `
 )
 
-// fixture is a sweeper on a real store. It plays the clock, the alarm clock and the
+// fixture is a sweeper on a real store. It plays the clock, the wake-up queue and the
 // agent, so that a test can act at an exact point of a step.
 type fixture struct {
 	*testing.T
@@ -41,9 +41,9 @@ type fixture struct {
 	sweeper *sweep.Sweeper
 	tasks   *store.Tasks
 
-	mu     sync.Mutex
-	now    time.Time
-	alarms []store.Wakeup
+	mu      sync.Mutex
+	now     time.Time
+	wakeups []store.Wakeup
 	// state is that of every task, until it is cancelled.
 	state     api.State
 	cancelled map[string]bool
@@ -58,7 +58,7 @@ type fixture struct {
 	tokens []string
 	// failedReads is how many of the next reads of a record fail.
 	failedReads int
-	// slowOpens keeps the agent "slow" from having room until it is closed.
+	// slowOpens keeps the agent "slow" from getting a session until it is closed.
 	slowOpens chan struct{}
 	// during holds what happens, once, in the midst of a "look", "commit" or "cancel".
 	during map[string]func()
@@ -102,12 +102,12 @@ func (f *fixture) task(id string) api.Task {
 	return t
 }
 
-// ringLast delivers the latest alarm, on time.
-func (f *fixture) ringLast() {
+// wakeLast delivers the latest wake-up, on time.
+func (f *fixture) wakeLast() {
 	f.Helper()
-	alarm := f.alarms[len(f.alarms)-1]
-	f.check(f.SleepUntil(f.Context(), alarm.Due.Std()))
-	f.check(f.sweeper.Wake(f.Context(), alarm))
+	wakeup := f.wakeups[len(f.wakeups)-1]
+	f.check(f.SleepUntil(f.Context(), wakeup.Due.Std()))
+	f.check(f.sweeper.Wake(f.Context(), wakeup))
 }
 
 func (f *fixture) want(id string, phase api.Phase, outcome api.Outcome, calls string) {
@@ -145,10 +145,10 @@ func (f *fixture) SleepUntil(_ context.Context, t time.Time) error {
 	return nil
 }
 
-func (f *fixture) Schedule(_ context.Context, alarm store.Wakeup) error {
+func (f *fixture) Schedule(_ context.Context, wakeup store.Wakeup) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.alarms = append(f.alarms, alarm)
+	f.wakeups = append(f.wakeups, wakeup)
 	return nil
 }
 
@@ -169,50 +169,50 @@ func (f *fixture) Open(_ context.Context, agent string, _ bool) (sweep.Session, 
 	if agent == "slow" {
 		<-f.slowOpens
 	}
-	return line{f}, nil
+	return session{f}, nil
 }
 
-type line struct{ *fixture }
+type session struct{ *fixture }
 
-func (line) Timeout() time.Duration   { return timeout }
-func (l line) Tenant() (string, bool) { return l.tenant, !l.noCard }
-func (line) Close()                   {}
+func (session) Timeout() time.Duration   { return timeout }
+func (s session) Tenant() (string, bool) { return s.tenant, !s.noCard }
+func (session) Close()                   {}
 
-func (l line) PushURL(id string) string {
-	if !l.pushes {
+func (s session) PushURL(id string) string {
+	if !s.pushes {
 		return ""
 	}
 	return "https://useby.example.com/v1/push/" + id
 }
 
-func (l line) SetPush(_ context.Context, ref sweep.TaskRef, _, _, token string) *task.Fault {
-	l.tokens = append(l.tokens, token)
-	_, fault := l.answer("push", ref)
+func (s session) SetPush(_ context.Context, ref sweep.TaskRef, _, _, token string) *task.Fault {
+	s.tokens = append(s.tokens, token)
+	_, fault := s.answer("push", ref)
 	return fault
 }
 
-func (l line) GetTask(_ context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
-	return l.answer("look", ref)
+func (s session) GetTask(_ context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
+	return s.answer("look", ref)
 }
 
-func (l line) CancelTask(_ context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
-	l.mu.Lock()
-	l.whys = append(l.whys, why)
-	l.mu.Unlock()
-	return l.answer("cancel", ref)
+func (s session) CancelTask(_ context.Context, ref sweep.TaskRef, reason sweep.CancelReason) (task.Snapshot, *task.Fault) {
+	s.mu.Lock()
+	s.whys = append(s.whys, reason)
+	s.mu.Unlock()
+	return s.answer("cancel", ref)
 }
 
-func (l line) answer(call string, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
-	defer l.happen(call)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.calls = append(l.calls, call)
-	if kind := l.faults[call]; kind != "" {
+func (s session) answer(call string, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
+	defer s.happen(call)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls = append(s.calls, call)
+	if kind := s.faults[call]; kind != "" {
 		return task.Snapshot{}, &task.Fault{Kind: kind, Text: "it was " + string(kind)}
 	}
-	if call == "cancel" || l.cancelled[ref.TaskID] {
-		l.cancelled[ref.TaskID] = true
+	if call == "cancel" || s.cancelled[ref.TaskID] {
+		s.cancelled[ref.TaskID] = true
 		return task.Snapshot{State: api.StateCanceled}, nil
 	}
-	return task.Snapshot{State: l.state}, nil
+	return task.Snapshot{State: s.state}, nil
 }

@@ -6,20 +6,20 @@ import (
 	"github.com/useby/useby/internal/core/store"
 )
 
-// busy holds the due time of each task that this process is sweeping. The store would
-// make doubled work harmless; this spares the agent from it.
-type busy struct{ due sync.Map }
+// inFlight holds the due time of each task that this process is sweeping. The store would
+// make duplicate work harmless, but this spares the agent the extra calls.
+type inFlight struct{ due sync.Map }
 
-// take reports whether nobody was handling the alarm. One for another due time goes
-// ahead, since the sweep that set it may not have returned yet.
-func (b *busy) take(alarm store.Wakeup) bool {
-	due, _ := b.due.Swap(alarm.ID, alarm.Due)
-	return due != alarm.Due
+// start claims a wake-up, and reports false if it is being handled already. One for another
+// due time goes ahead, because the sweep that scheduled it may not have returned yet.
+func (f *inFlight) start(wakeup store.Wakeup) bool {
+	due, _ := f.due.Swap(wakeup.ID, wakeup.Due)
+	return due != wakeup.Due
 }
 
-func (b *busy) drop(alarm store.Wakeup) { b.due.CompareAndDelete(alarm.ID, alarm.Due) }
+func (f *inFlight) finish(wakeup store.Wakeup) { f.due.CompareAndDelete(wakeup.ID, wakeup.Due) }
 
-func (b *busy) has(id string) bool {
-	_, found := b.due.Load(id)
+func (f *inFlight) has(id string) bool {
+	_, found := f.due.Load(id)
 	return found
 }

@@ -14,16 +14,16 @@ import (
 const pushConfigID = "useby"
 
 // saveAndAskForPush saves a record, and then asks the agent to push the task's
-// changes. The token must be good before the agent has it, since the agent may use
-// it at once. If useby dies between the two, the task is only looked at as usual.
-func (s *Sweeper) saveAndAskForPush(ctx context.Context, line Session, r *task.Record, url string) error {
+// changes. The token must be valid before the agent has it, since the agent may use
+// it at once. If useby dies between the two, the task is polled as usual.
+func (s *Sweeper) saveAndAskForPush(ctx context.Context, session Session, r *task.Record, url string) error {
 	token := rand.Text()
 	r.IssuePushToken(token)
 	if err := s.tasks.Save(ctx, r); err != nil {
 		return err
 	}
-	fault := line.SetPush(ctx, refOf(r), pushConfigID, url, token)
-	line.Close()
+	fault := session.SetPush(ctx, refOf(r), pushConfigID, url, token)
+	session.Close()
 	if fault == nil {
 		return nil
 	}

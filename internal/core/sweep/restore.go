@@ -8,16 +8,16 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// Rearm may have most of the store to read. Once it is well ahead of the clock it rests
-// between runs of records, and leaves the processor to the tasks that are due.
+// RestoreWakeups may read most of the store. Once it reaches tasks that are not due soon,
+// it pauses between batches, to leave the processor to the tasks that are.
 const (
-	wellAhead = 2 * task.Minute
-	rearmRun  = 128
-	rearmRest = 25 * time.Millisecond
+	throttleBeyond = 2 * task.Minute
+	throttleBatch  = 128
+	throttlePause  = 25 * time.Millisecond
 )
 
-// RestoreWakeups sets again every alarm that the store says was set, for an alarm clock
-// that forgets them when its process ends.
+// RestoreWakeups schedules again every wake-up that the store says was scheduled. It is
+// for in-process timers, which are lost when the process ends.
 func (s *Sweeper) RestoreWakeups(ctx context.Context) error {
 	ahead := 0
 	for id, err := range s.tasks.Due(ctx, s.now().Add(store.MaxSweepAhead)) {
@@ -32,11 +32,11 @@ func (s *Sweeper) RestoreWakeups(ctx context.Context) error {
 		if store.WakeupScheduled(r) || r.Cancel.Lease != 0 {
 			s.tasks.ScheduleWakeup(ctx, r)
 		}
-		if store.SweepAt(r).Sub(s.now()) < wellAhead {
+		if store.SweepAt(r).Sub(s.now()) < throttleBeyond {
 			continue
 		}
-		if ahead++; ahead%rearmRun == 0 {
-			if err := s.clock.SleepUntil(ctx, s.clock.Now().Add(rearmRest)); err != nil {
+		if ahead++; ahead%throttleBatch == 0 {
+			if err := s.clock.SleepUntil(ctx, s.clock.Now().Add(throttlePause)); err != nil {
 				return err
 			}
 		}

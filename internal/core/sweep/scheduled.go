@@ -15,16 +15,16 @@ import (
 )
 
 const (
-	// tickWidth bounds the records that one scheduled sweep reads or arms at once.
-	tickWidth = 128
-	// laneWidth bounds the overdue tasks of one agent that it has in hand. Each agent
-	// has a lane of its own, so that a slow one holds up no other.
-	laneWidth = 64
+	// maxConcurrentReads bounds the records that one scheduled sweep reads or saves at once.
+	maxConcurrentReads = 128
+	// maxOverduePerAgent bounds the overdue tasks of one agent that it sweeps at once.
+	// Each agent has its own queue, so that a slow one delays no other.
+	maxOverduePerAgent = 64
 )
 
 // Summary counts what one scheduled sweep did.
 type Summary struct {
-	// Scheduled tasks had their alarms set, and Overdue ones were swept on the spot.
+	// Scheduled tasks had their wake-ups scheduled, and Overdue ones were swept at once.
 	Scheduled int `json:"armed"`
 	Overdue   int `json:"overdue"`
 	Failed    int `json:"failed"`
@@ -32,8 +32,8 @@ type Summary struct {
 	Unfinished bool `json:"unfinished"`
 }
 
-// tick is one scheduled sweep.
-type tick struct {
+// scheduledRun is one scheduled sweep.
+type scheduledRun struct {
 	*Sweeper
 	reserve time.Duration
 	overdue *keyedqueue.Queue[string, store.Wakeup]
@@ -43,92 +43,96 @@ type tick struct {
 	failure error
 }
 
-// RunScheduled is the scheduled sweep: it sets alarms for tasks that are coming due and
-// sweeps those that are overdue, so that alone it would still do everything. It
-// takes up no task once less than reserve is left before the context's deadline.
+// RunScheduled is the scheduled sweep: it schedules wake-ups for tasks that are coming
+// due and sweeps those that are overdue, so it does everything even if all wake-ups are
+// lost. It starts no task once less than reserve is left before the context's deadline.
 func (s *Sweeper) RunScheduled(ctx context.Context, reserve time.Duration) (Summary, error) {
-	t := &tick{Sweeper: s, reserve: reserve}
-	t.overdue = keyedqueue.New[string](laneWidth, func(alarm store.Wakeup) {
-		err := t.timeLeft(ctx)
+	run := &scheduledRun{Sweeper: s, reserve: reserve}
+	run.overdue = keyedqueue.New[string](maxOverduePerAgent, func(wakeup store.Wakeup) {
+		err := run.checkTimeLeft(ctx)
 		if err == nil {
-			err = s.Wake(ctx, alarm)
+			err = s.Wake(ctx, wakeup) // safeguard: overdue-sweep
 		}
-		t.note(ctx, alarm.ID, Summary{Overdue: 1}, err)
+		run.record(ctx, wakeup.ID, Summary{Overdue: 1}, err)
 	})
 	var readers errgroup.Group
-	readers.SetLimit(tickWidth)
+	readers.SetLimit(maxConcurrentReads)
 	for id, err := range s.tasks.Due(ctx, s.now()) {
 		if err == nil {
-			err = t.timeLeft(ctx)
+			err = run.checkTimeLeft(ctx)
 		}
 		if err != nil {
-			t.note(ctx, "", Summary{}, err)
+			run.record(ctx, "", Summary{}, err)
 			break
 		}
 		readers.Go(func() error {
-			did, err := t.tend(ctx, id)
-			t.note(ctx, id, did, err)
+			did, err := run.handle(ctx, id)
+			run.record(ctx, id, did, err)
 			return nil
 		})
 	}
 	_ = readers.Wait() // Its functions return no errors.
-	t.overdue.Wait()
-	if t.failure != nil {
-		return t.summary, fmt.Errorf("%d failures in the scheduled sweep, the last: %w", t.summary.Failed, t.failure)
+	run.overdue.Wait()
+	if run.failure != nil {
+		return run.summary, fmt.Errorf("%d failures in the scheduled sweep, the last: %w", run.summary.Failed, run.failure)
 	}
 	s.Metrics.Count(metrics.Sweeps, 1)
-	return t.summary, nil
+	return run.summary, nil
 }
 
-func (t *tick) timeLeft(ctx context.Context) error {
-	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(t.clock.Now()) < t.reserve {
+func (run *scheduledRun) checkTimeLeft(ctx context.Context) error {
+	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(run.clock.Now()) < run.reserve {
 		return ErrOutOfTime
 	}
 	return ctx.Err()
 }
 
-// tend does whatever a task from the index needs. The index may be stale, so only
+// handle does whatever a task from the index needs. The index may be stale, so only
 // the record decides.
-func (t *tick) tend(ctx context.Context, id string) (Summary, error) {
-	if t.busy.has(id) {
+func (run *scheduledRun) handle(ctx context.Context, id string) (Summary, error) {
+	if run.inFlight.has(id) {
 		return Summary{}, nil
 	}
-	r, err := t.tasks.Get(ctx, id)
+	r, err := run.tasks.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return Summary{}, nil
 	} else if err != nil {
 		return Summary{}, err
 	}
-	switch now := t.now(); {
-	case !r.Open() || now < store.SweepAt(r):
-	case now >= r.Due:
-		// Only the alarm waits in the lane: a record would take room, and go stale.
-		t.overdue.Add(r.Agent, store.Wakeup{ID: id, Due: r.Due})
-	case r.Leased(now):
-		// The attempt is in flight, and will set the next alarm itself.
-	default:
-		if err := t.tasks.Save(ctx, r); !errors.Is(err, store.ErrConflict) {
-			return Summary{Scheduled: 1}, err
-		}
+	now := run.now()
+	if !r.Open() || now < store.SweepAt(r) {
+		return Summary{}, nil
+	}
+	if now >= r.Due {
+		// Only a wake-up is queued, because a record would use more memory and go stale.
+		run.overdue.Add(r.Agent, store.Wakeup{ID: id, Due: r.Due}) // safeguard: queue-per-agent
+		return Summary{}, nil
+	}
+	if r.Leased(now) {
+		// The attempt in flight will schedule the next wake-up itself.
+		return Summary{}, nil
+	}
+	if err := run.tasks.Save(ctx, r); !errors.Is(err, store.ErrConflict) {
+		return Summary{Scheduled: 1}, err
 	}
 	return Summary{}, nil
 }
 
-// note adds to the summary what was done for one task, or why it was not.
-func (t *tick) note(ctx context.Context, id string, did Summary, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+// record adds to the summary what was done for one task, or why it was not.
+func (run *scheduledRun) record(ctx context.Context, id string, did Summary, err error) {
+	run.mu.Lock()
+	defer run.mu.Unlock()
 	switch {
 	case err == nil:
-		t.summary.Scheduled += did.Scheduled
-		t.summary.Overdue += did.Overdue
+		run.summary.Scheduled += did.Scheduled
+		run.summary.Overdue += did.Overdue
 	case errors.Is(err, ErrOutOfTime) || ctx.Err() != nil:
-		t.summary.Unfinished = true
+		run.summary.Unfinished = true
 	default:
-		t.summary.Failed++
-		t.failure = err
+		run.summary.Failed++
+		run.failure = err
 		if id != "" {
-			t.log.ErrorContext(ctx, "sweeping a task failed", "id", id, "error", err)
+			run.log.ErrorContext(ctx, "sweeping a task failed", "id", id, "error", err)
 		}
 	}
 }

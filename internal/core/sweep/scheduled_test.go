@@ -18,22 +18,22 @@ func (f *fixture) tick(want sweep.Summary) {
 	}
 }
 
-func TestTickSetsADistantAlarmOnce(t *testing.T) {
+func TestScheduledSweepSetsADistantWakeupOnce(t *testing.T) {
 	f := newFixture(t)
 	f.register("t", "distant")
-	f.ringLast()
+	f.wakeLast()
 	f.pass(56 * time.Minute)
 	f.tick(sweep.Summary{})
 	for _, want := range []sweep.Summary{{Scheduled: 1}, {}, {}} {
 		f.pass(time.Minute + time.Second)
 		f.tick(want)
 	}
-	if len(f.alarms) != 2 {
-		t.Errorf("alarms = %v, want one for each look", f.alarms)
+	if len(f.wakeups) != 2 {
+		t.Errorf("wakeups = %v, want one for each look", f.wakeups)
 	}
 }
 
-func TestTickPagesThroughABacklogAndStopsInTime(t *testing.T) {
+func TestScheduledSweepPagesThroughABacklogAndStopsInTime(t *testing.T) {
 	const backlog = 1300
 	f := newFixture(t)
 	regs := make([]api.Registration, backlog)
@@ -77,16 +77,16 @@ func TestASlowAgentsBacklogHoldsUpNoOther(t *testing.T) {
 	f.tick(sweep.Summary{Overdue: backlog + 1})
 }
 
-func TestRearmRestoresAlarms(t *testing.T) {
+func TestRestoreWakeups(t *testing.T) {
 	f := newFixture(t)
 	f.register("far", "distant")
-	f.ringLast()
+	f.wakeLast()
 	f.register("near", "fresh")
-	want := f.alarms[1]
+	want := f.wakeups[1]
 
-	f.alarms = nil
+	f.wakeups = nil
 	f.check(f.sweeper.RestoreWakeups(t.Context()))
-	if len(f.alarms) != 1 || f.alarms[0] != want {
-		t.Errorf("alarms = %v, want %v", f.alarms, want)
+	if len(f.wakeups) != 1 || f.wakeups[0] != want {
+		t.Errorf("wakeups = %v, want %v", f.wakeups, want)
 	}
 }

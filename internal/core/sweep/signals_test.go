@@ -24,18 +24,18 @@ func TestARelayedEvent(t *testing.T) {
 	t.Run("brings the look forward, at most once in five seconds", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "distant")
-		f.ringLast()
+		f.wakeLast()
 		f.check(f.control.Relay(t.Context(), id, "t"))
 		f.nextLookIn(id, 0)
-		f.ringLast()
+		f.wakeLast()
 
-		alarms := len(f.alarms)
+		wakeups := len(f.wakeups)
 		for range 4 {
 			f.pass(time.Second)
 			f.check(f.control.Relay(t.Context(), id, "t"))
 		}
 		f.nextLookIn(id, time.Second)
-		if got := len(f.alarms) - alarms; got != 1 {
+		if got := len(f.wakeups) - wakeups; got != 1 {
 			t.Errorf("four events made %d writes, want 1", got)
 		}
 	})
@@ -46,7 +46,7 @@ func TestARelayedEvent(t *testing.T) {
 			f.state = api.StateCompleted
 			f.check(f.control.Relay(t.Context(), id, "t"))
 		}
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeFinished, "[look look]")
 	})
 	t.Run("cannot keep a slow agent's task from its deadline", func(t *testing.T) {
@@ -59,7 +59,7 @@ func TestARelayedEvent(t *testing.T) {
 			f.during["look"] = flood
 		}
 		f.during["look"] = flood
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look look cancel]")
 	})
 	t.Run("keeps such a task from being idle, and from nothing else", func(t *testing.T) {
@@ -74,7 +74,7 @@ func TestARelayedEvent(t *testing.T) {
 			f.during["look"] = flood
 		}
 		for f.during["look"] = flood; f.task(id).Phase != api.PhaseClosed; {
-			f.ringLast()
+			f.wakeLast()
 		}
 		if got := f.task(id); got.Clock != policy.TTL || got.ClosedAt.Sub(got.UsefulBy) > time.Minute {
 			t.Errorf("the task ended as %+v", got)
@@ -88,8 +88,8 @@ func TestPush(t *testing.T) {
 		f.pushes = true
 		id, other := f.register("t", "distant"), f.register("u", "distant")
 		f.during["push"] = func() { f.check(f.control.Push(t.Context(), other, f.tokens[0])) }
-		f.ringLast()
-		f.ringLast()
+		f.wakeLast()
+		f.wakeLast()
 		f.want(other, api.PhaseWatching, "", "[look push look]")
 
 		for name, err := range map[string]error{
@@ -119,7 +119,7 @@ func TestPush(t *testing.T) {
 			f.pushes, f.faults = true, map[string]task.FaultKind{"push": kind}
 			id := f.register("t", "asks")
 			for range 5 {
-				f.ringLast()
+				f.wakeLast()
 			}
 			if len(f.tokens) != tries {
 				t.Fatalf("it was tried %d times, want %d", len(f.tokens), tries)

@@ -9,31 +9,27 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// step is one pass over a due task: look, decide, save, act.
-func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
-	paused, err := s.paused(ctx, loaded)
+// step is one pass over a due task: look at it, gather the facts, decide, and act.
+func (s *Sweeper) step(ctx context.Context, r *task.Record) error {
+	paused, err := s.paused(ctx, r)
 	if err != nil {
 		return err
 	}
-	facts := task.Facts{Paused: paused}
-
-	line, err := s.agents.Open(ctx, loaded.Agent, store.Urgent(loaded))
-	if fault := (*task.Fault)(nil); errors.As(err, &fault) {
-		now := s.now()
-		loaded.Sweep(task.Look{Began: now, At: now, Fault: fault}, facts)
-		return s.tasks.Save(ctx, loaded)
+	session, err := s.agents.Open(ctx, r.Agent, store.Urgent(r))
+	if fault, skipped := errors.AsType[*task.Fault](err); skipped {
+		return s.skipLook(ctx, r, fault, paused)
 	} else if err != nil {
 		return err
 	}
-	defer line.Close()
-	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(s.clock.Now()) < Budget(line.Timeout()) {
+	defer session.Close()
+	if deadline, ok := ctx.Deadline(); ok && deadline.Sub(s.clock.Now()) < Budget(session.Timeout()) {
 		return ErrOutOfTime
 	}
 
-	look := s.look(ctx, line, loaded)
-	look.Reread = s.reread(ctx, line, loaded, look)
+	look := s.look(ctx, session, r) // safeguard: fresh-look
+	look.Reread = s.reread(ctx, session, r, look)
 	if err := ctx.Err(); err != nil {
-		// A look that we cut short says nothing about the agent.
+		// A look that useby cut short says nothing about the agent.
 		return err
 	}
 	if look.Fault != nil {
@@ -41,72 +37,49 @@ func (s *Sweeper) step(ctx context.Context, loaded *task.Record) error {
 	}
 
 	// From here on, stopping would leave a committed cancel unsent until its lease ends.
-	leased := lease(line.Timeout())
-	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), leased+storeTime)
+	lease := leaseFor(session.Timeout())
+	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lease+storeTimeout)
 	defer stop()
 
-	facts.Lease = task.DurationOf(leased)
-	r := loaded.Clone()
-	verdict := r.Sweep(look, facts)
-	if verdict == task.CancelForClock {
-		if facts.Duplicate, facts.DuplicateUnknown, err = s.findTwin(ctx, line, loaded); err != nil {
-			return err
-		} else if facts.Duplicate != "" || facts.DuplicateUnknown {
-			r = loaded.Clone()
-			verdict = r.Sweep(look, facts)
-		}
-	}
-	if verdict != task.Save {
-		if err := s.tasks.CommitCancel(ctx, r); err == nil {
-			return s.cancel(ctx, line, r, look)
-		} else if !errors.Is(err, store.ErrPaused) {
+	facts := task.Facts{Paused: paused, Lease: task.DurationOf(lease)}
+	if !paused && r.NeedsDuplicateCheck(look) {
+		if facts.Duplicate, facts.DuplicateUnknown, err = s.findDuplicate(ctx, session, r); err != nil {
 			return err
 		}
-		r, facts.Paused = loaded, true
-		r.Sweep(look, facts)
 	}
-	s.weighDenial(ctx, r, look.Fault)
-	if url := line.PushURL(r.ID); url != "" && r.WantsPush() {
-		return s.saveAndAskForPush(ctx, line, r, url)
+
+	err = s.decideAndAct(ctx, session, r, look, facts)
+	if errors.Is(err, store.ErrPaused) {
+		// The cancel's commit found a pause and wrote nothing. Only the commit can tell
+		// for certain, and asking earlier would add a read to every cancel.
+		facts.Paused = true
+		return s.decideAndAct(ctx, session, r, look, facts)
 	}
-	line.Close()
+	return err
+}
+
+func (s *Sweeper) decideAndAct(ctx context.Context, session Session, r *task.Record, look task.Look, facts task.Facts) error {
+	next, action := task.Decide(r, look, facts)
+	if action == task.SendCancel {
+		return s.cancel(ctx, session, next, look)
+	}
+	return s.save(ctx, session, next, look)
+}
+
+// save stores a record that needs no cancel.
+func (s *Sweeper) save(ctx context.Context, session Session, r *task.Record, look task.Look) error {
+	s.trackDenial(ctx, r, look.Fault)
+	if url := session.PushURL(r.ID); url != "" && r.WantsPush() {
+		return s.saveAndAskForPush(ctx, session, r, url)
+	}
+	session.Close()
 	return s.tasks.Save(ctx, r)
 }
 
-// paused reads the agent's pause only where it is likely to matter. Elsewhere the
-// commit finds it out, which is the check that the guarantee rests on.
-func (s *Sweeper) paused(ctx context.Context, r *task.Record) (bool, error) {
-	if !r.WaitsOnPause() {
-		return false, nil
-	}
-	pause, err := s.tasks.Pause(ctx, r.Agent)
-	return pause.Paused, err
-}
-
-// findTwin returns the id of another record of the same task, if one stands in the way
-// of a clock's cancel. Only an agent with a tenant can have one.
-func (s *Sweeper) findTwin(ctx context.Context, line Session, r *task.Record) (id string, unknown bool, err error) {
-	tenant, known := line.Tenant()
-	if id = r.DuplicateID(tenant); id == "" {
-		return "", !known, nil
-	}
-	twin, err := s.tasks.Get(ctx, id)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return "", false, nil
-	case err != nil || !r.DefersTo(twin):
-		return "", false, err
-	}
-	return id, false, nil
-}
-
-func (s *Sweeper) look(ctx context.Context, line Session, r *task.Record) task.Look {
-	return s.timed(func() (task.Snapshot, *task.Fault) { return line.GetTask(ctx, refOf(r)) })
-}
-
-func (s *Sweeper) timed(call func() (task.Snapshot, *task.Fault)) task.Look {
-	look := task.Look{Began: s.now()}
-	look.Snapshot, look.Fault = call()
-	look.At = s.now()
-	return look
+// skipLook steps a task whose agent is not to be called now. Its ttl can still escalate,
+// but nothing is cancelled without a call.
+func (s *Sweeper) skipLook(ctx context.Context, r *task.Record, fault *task.Fault, paused bool) error {
+	now := s.now()
+	next, _ := task.Decide(r, task.Look{Began: now, At: now, Fault: fault}, task.Facts{Paused: paused})
+	return s.tasks.Save(ctx, next)
 }

@@ -45,7 +45,7 @@ func TestWhatLandsBeforeTheCommitWins(t *testing.T) {
 			f := newFixture(t)
 			id := f.register("t", "brief")
 			f.during["look"] = func() { f.check(c.act(f, id)) }
-			f.ringLast()
+			f.wakeLast()
 			f.want(id, c.phase, c.outcome, c.calls)
 			if got := f.task(id).CancelAttempts; got != 0 {
 				t.Errorf("%d attempts were counted", got)
@@ -60,7 +60,7 @@ func TestAfterTheCommit(t *testing.T) {
 		id := f.register("t", "brief")
 		var err error
 		f.during["commit"] = func() { _, err = f.control.Renew(f.Context(), id, anHour) }
-		f.ringLast()
+		f.wakeLast()
 		if _, conflict := errors.AsType[*task.Conflict](err); !conflict {
 			t.Errorf("Renew = %v, want a conflict", err)
 		}
@@ -76,7 +76,7 @@ func TestAfterTheCommit(t *testing.T) {
 			_, err = sweep.New(f.tasks, f, f, slog.New(slog.DiscardHandler)).RunScheduled(f.Context(), 0)
 			f.check(err)
 		}
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look cancel]")
 	})
 	t.Run("a release keeps its outcome", func(t *testing.T) {
@@ -86,7 +86,7 @@ func TestAfterTheCommit(t *testing.T) {
 			_, err := f.control.Release(f.Context(), id, "")
 			f.check(err)
 		}
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeReleased, "[look cancel]")
 	})
 	t.Run("shutting down does not strand the cancel", func(t *testing.T) {
@@ -94,7 +94,7 @@ func TestAfterTheCommit(t *testing.T) {
 		id := f.register("t", "brief")
 		ctx, shutDown := context.WithCancel(t.Context())
 		f.during["commit"] = shutDown
-		f.check(f.sweeper.Wake(ctx, f.alarms[0]))
+		f.check(f.sweeper.Wake(ctx, f.wakeups[0]))
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look cancel]")
 	})
 	t.Run("an answer that came during a slow commit saves the task", func(t *testing.T) {
@@ -104,9 +104,9 @@ func TestAfterTheCommit(t *testing.T) {
 		f.during["commit"] = func() { f.pass(3 * time.Second); f.state = api.StateWorking }
 		for f.task(id).CancelAttempts == 0 {
 			f.calls = nil
-			f.ringLast()
+			f.wakeLast()
 		}
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseWatching, "", "[look look look]")
 	})
 	t.Run("a release that came during a slow commit saves the task", func(t *testing.T) {
@@ -117,7 +117,7 @@ func TestAfterTheCommit(t *testing.T) {
 			_, err := f.control.Release(f.Context(), id, "")
 			f.check(err)
 		}
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeReleased, "[look]")
 	})
 	t.Run("a pause that came during a slow commit saves the task", func(t *testing.T) {
@@ -128,11 +128,11 @@ func TestAfterTheCommit(t *testing.T) {
 			_, err := f.control.SetPaused(f.Context(), "a", true, "")
 			f.check(err)
 		}
-		f.ringLast()
-		f.ringLast()
+		f.wakeLast()
+		f.wakeLast()
 		f.want(id, api.PhaseWatching, "", "[look look]")
 	})
-	t.Run("a twin that came during a slow commit saves the task", func(t *testing.T) {
+	t.Run("a duplicate that came during a slow commit saves the task", func(t *testing.T) {
 		f := newFixture(t)
 		f.tenant = "acme"
 		id := f.register("t", "brief")
@@ -140,8 +140,8 @@ func TestAfterTheCommit(t *testing.T) {
 			f.pass(3 * time.Second)
 			f.check(f.control.Register(f.Context(), api.Registration{Agent: "a", TaskID: "t", Tenant: "acme", Policy: "durable"}).Err)
 		}
-		f.ringLast()
-		f.ringLast()
+		f.wakeLast()
+		f.wakeLast()
 		f.want(id, api.PhaseWatching, "", "[look look]")
 	})
 	t.Run("an event that came during a slow commit saves an idle task", func(t *testing.T) {
@@ -150,7 +150,7 @@ func TestAfterTheCommit(t *testing.T) {
 		f.during["commit"] = func() { f.pass(3 * time.Second); f.check(f.control.Relay(f.Context(), id, "t")) }
 		for f.task(id).CancelAttempts == 0 {
 			f.calls = nil
-			f.ringLast()
+			f.wakeLast()
 		}
 		f.want(id, api.PhaseCanceling, "", "[look look]")
 	})
@@ -158,19 +158,19 @@ func TestAfterTheCommit(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "brief")
 		f.during["commit"] = func() { f.pass(3 * time.Second); f.failedReads = 1 }
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseCanceling, "", "[look]")
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look look cancel]")
 	})
 	t.Run("a cancel that was put off is no refusal, and is tried again", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "brief")
 		f.faults = map[string]task.FaultKind{"cancel": task.FaultSkipped}
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseCanceling, "", "[look cancel look]")
 		f.faults = nil
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look cancel look look cancel]")
 		if got := f.task(id).Refusals; got != 0 {
 			t.Errorf("%d refusals were counted", got)
@@ -180,7 +180,7 @@ func TestAfterTheCommit(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "brief")
 		f.during["commit"] = func() { f.pass(time.Hour) }
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseCanceling, "", "[look look]")
 	})
 }
@@ -202,7 +202,7 @@ func TestAChangeOfPolicyDuringACommitIsRefused(t *testing.T) {
 				f.check(adopted.Err)
 				var err error
 				f.during["commit"] = func() { f.pass(commit); err = change(f, adopted.Task.ID) }
-				f.ringLast()
+				f.wakeLast()
 				if _, conflict := errors.AsType[*task.Conflict](err); !conflict {
 					t.Errorf("got %v, want a conflict", err)
 				}
@@ -215,28 +215,28 @@ func TestAChangeOfPolicyDuringACommitIsRefused(t *testing.T) {
 			f := newFixture(t)
 			f.faults = map[string]task.FaultKind{"cancel": task.FaultUnreachable}
 			id := f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Policy: "brief", Adopt: true}).Task.ID
-			f.ringLast()
+			f.wakeLast()
 			f.faults = nil
 			f.check(change(f, id))
-			f.ringLast()
+			f.wakeLast()
 			f.want(id, api.PhaseWatching, "", "[look cancel look look]")
 		})
 	}
 }
 
 func TestACancelWaitsUntilTheTenantIsKnown(t *testing.T) {
-	for _, twin := range []bool{true, false} {
+	for _, duplicate := range []bool{true, false} {
 		f := newFixture(t)
-		if twin {
+		if duplicate {
 			f.check(f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Tenant: "acme", Policy: "durable"}).Err)
 		}
 		id := f.register("t", "brief")
 		f.noCard, f.faults = true, map[string]task.FaultKind{"look": task.FaultUnreachable}
-		f.ringLast()
+		f.wakeLast()
 		f.want(id, api.PhaseWatching, "", "[look]")
 
 		f.noCard, f.faults, f.tenant = false, nil, "acme"
-		if f.ringLast(); twin {
+		if f.wakeLast(); duplicate {
 			f.want(id, api.PhaseWatching, "", "[look look]")
 		} else {
 			f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look look cancel]")
@@ -247,10 +247,10 @@ func TestACancelWaitsUntilTheTenantIsKnown(t *testing.T) {
 func TestACancelSaysWhyInUsebysOwnWords(t *testing.T) {
 	f := newFixture(t)
 	f.register("t", "brief")
-	f.ringLast()
+	f.wakeLast()
 	_, err := f.control.Cancel(t.Context(), f.register("u", "distant"), "the customer is called Private")
 	f.check(err)
-	f.ringLast()
+	f.wakeLast()
 	want := []sweep.CancelReason{{Clock: policy.TTL, Reason: "outlived its ttl of 1s"}, {Reason: "a caller asked useby to cancel the task"}}
 	if !slices.Equal(f.whys, want) {
 		t.Errorf("the agent was told %q, want %q", f.whys, want)
@@ -259,27 +259,27 @@ func TestACancelSaysWhyInUsebysOwnWords(t *testing.T) {
 
 func TestATaskRegisteredWithAndWithoutItsTenant(t *testing.T) {
 	for name, c := range map[string]struct {
-		due, twin string
-		released  bool
-		calls     string
+		due, duplicate string
+		released       bool
+		calls          string
 	}{
-		"the card's tenant is named by the twin": {due: "", twin: "acme", calls: "[look]"},
-		"the card's tenant is left out by it":    {due: "acme", twin: "", calls: "[look]"},
-		"the twin was released":                  {due: "", twin: "acme", released: true, calls: "[look]"},
-		"another tenant's task is no twin":       {due: "", twin: "other", calls: "[look cancel]"},
+		"the card's tenant is named by the duplicate": {due: "", duplicate: "acme", calls: "[look]"},
+		"the card's tenant is left out by it":         {due: "acme", duplicate: "", calls: "[look]"},
+		"the duplicate was released":                  {due: "", duplicate: "acme", released: true, calls: "[look]"},
+		"another tenant's task is no duplicate":       {due: "", duplicate: "other", calls: "[look cancel]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.tenant = "acme"
-			twin := f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Tenant: c.twin, Policy: "durable"})
+			duplicate := f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Tenant: c.duplicate, Policy: "durable"})
 			due := f.control.Register(t.Context(), api.Registration{Agent: "a", TaskID: "t", Tenant: c.due, Policy: "brief"})
-			f.check(errors.Join(twin.Err, due.Err))
+			f.check(errors.Join(duplicate.Err, due.Err))
 			if f.pass(time.Millisecond); c.released {
-				_, err := f.control.Release(t.Context(), twin.Task.ID, "")
+				_, err := f.control.Release(t.Context(), duplicate.Task.ID, "")
 				f.check(err)
 			}
-			f.ringLast()
-			if c.twin == "other" {
+			f.wakeLast()
+			if c.duplicate == "other" {
 				f.want(due.Task.ID, api.PhaseClosed, api.OutcomeExpired, c.calls)
 				return
 			}
@@ -291,35 +291,35 @@ func TestATaskRegisteredWithAndWithoutItsTenant(t *testing.T) {
 	}
 }
 
-func TestAlarms(t *testing.T) {
+func TestWakeups(t *testing.T) {
 	t.Run("one that is early waits, or is set again", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "default")
-		f.check(f.sweeper.Wake(t.Context(), f.alarms[0]))
+		f.check(f.sweeper.Wake(t.Context(), f.wakeups[0]))
 		f.want(id, api.PhaseWatching, "", "[]")
-		if len(f.alarms) != 2 || f.alarms[1] != f.alarms[0] {
-			t.Fatalf("alarms = %v, want the first again", f.alarms)
+		if len(f.wakeups) != 2 || f.wakeups[1] != f.wakeups[0] {
+			t.Fatalf("wakeups = %v, want the first again", f.wakeups)
 		}
 		f.pass(2 * time.Second)
-		f.check(f.sweeper.Wake(t.Context(), f.alarms[1]))
-		if got := f.task(id).LastLookAt; !got.Equal(f.alarms[0].Due.Std()) {
-			t.Errorf("looked at %s, want %s", got, f.alarms[0].Due.Std())
+		f.check(f.sweeper.Wake(t.Context(), f.wakeups[1]))
+		if got := f.task(id).LastLookAt; !got.Equal(f.wakeups[0].Due.Std()) {
+			t.Errorf("looked at %s, want %s", got, f.wakeups[0].Due.Std())
 		}
 	})
 	t.Run("one that is stale does nothing", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "default")
-		f.ringLast()
+		f.wakeLast()
 		f.pass(time.Hour)
-		f.check(f.sweeper.Wake(t.Context(), f.alarms[0]))
+		f.check(f.sweeper.Wake(t.Context(), f.wakeups[0]))
 		f.want(id, api.PhaseWatching, "", "[look]")
 	})
 	t.Run("only a deadline's is urgent", func(t *testing.T) {
 		f := newFixture(t)
 		f.register("t", "brief")
 		f.register("u", "fresh")
-		if !f.alarms[0].Urgent || f.alarms[1].Urgent {
-			t.Errorf("alarms = %+v", f.alarms)
+		if !f.wakeups[0].Urgent || f.wakeups[1].Urgent {
+			t.Errorf("wakeups = %+v", f.wakeups)
 		}
 	})
 	t.Run("no step begins that could not finish", func(t *testing.T) {
@@ -327,8 +327,8 @@ func TestAlarms(t *testing.T) {
 		id := f.register("t", "brief")
 		ctx, stop := context.WithDeadline(t.Context(), f.Now().Add(sweep.Budget(timeout)))
 		defer stop()
-		if err := f.sweeper.Wake(ctx, f.alarms[0]); !errors.Is(err, sweep.ErrOutOfTime) {
-			t.Errorf("Ring = %v, want ErrOutOfTime", err)
+		if err := f.sweeper.Wake(ctx, f.wakeups[0]); !errors.Is(err, sweep.ErrOutOfTime) {
+			t.Errorf("Wake = %v, want ErrOutOfTime", err)
 		}
 		f.want(id, api.PhaseWatching, "", "[]")
 	})

@@ -1,4 +1,7 @@
 // Package sweep looks at tasks when they are due and carries out what the rules decide.
+//
+// Wake handles one task's wake-up, and RunScheduled finds the tasks whose wake-ups are
+// missing. Both lead to step, which is the place to start reading.
 package sweep
 
 import (
@@ -18,29 +21,29 @@ import (
 var ErrOutOfTime = errors.New("too little time is left to sweep the task")
 
 const (
-	// storeTime is the time allowed for the writes around the calls to an agent.
-	storeTime = 5 * time.Second
-	// longestSleep is how early an alarm may ring and still be waited out.
-	longestSleep = 2 * task.Second
+	// storeTimeout is the time allowed for the writes around the calls to an agent.
+	storeTimeout = 5 * time.Second
+	// maxSleep is how early a wake-up may arrive and still be waited for.
+	maxSleep = 2 * task.Second
 )
 
 // Budget returns the longest that sweeping one task can take for an agent with
 // the given timeout: a look, and then the lease of an attempt to cancel.
-func Budget(timeout time.Duration) time.Duration { return timeout + lease(timeout) + storeTime }
+func Budget(timeout time.Duration) time.Duration { return timeout + leaseFor(timeout) + storeTimeout }
 
-// lease covers the commit, then a look if that was slow, the cancel and the look after it.
-func lease(timeout time.Duration) time.Duration { return storeTime + 3*timeout }
+// leaseFor covers the commit, then a look if that was slow, the cancel and the look after it.
+func leaseFor(timeout time.Duration) time.Duration { return storeTimeout + 3*timeout }
 
 // Sweeper sweeps tasks. Any number can work on one store at once.
 type Sweeper struct {
 	// Metrics may be replaced before the first sweep. By default nothing is counted.
 	Metrics metrics.Sink
 
-	tasks  *store.Tasks
-	agents Agents
-	clock  wallclock.Clock
-	log    *slog.Logger
-	busy   busy
+	tasks    *store.Tasks
+	agents   Agents
+	clock    wallclock.Clock
+	log      *slog.Logger
+	inFlight inFlight
 }
 
 // New returns a sweeper.
@@ -50,22 +53,22 @@ func New(tasks *store.Tasks, agents Agents, clock wallclock.Clock, log *slog.Log
 
 func (s *Sweeper) now() task.Time { return task.At(s.clock.Now()) }
 
-// Wake handles an alarm, which may be early, late, stale or doubled. An error
+// Wake handles a wake-up, which may be early, late, stale or duplicated. An error
 // means that it is worth delivering again.
-func (s *Sweeper) Wake(ctx context.Context, alarm store.Wakeup) error {
-	early := alarm.Due.Sub(s.now()) > longestSleep
+func (s *Sweeper) Wake(ctx context.Context, wakeup store.Wakeup) error {
+	early := wakeup.Due.Sub(s.now()) > maxSleep
 	if !early {
-		if err := s.clock.SleepUntil(ctx, alarm.Due.Std()); err != nil {
+		if err := s.clock.SleepUntil(ctx, wakeup.Due.Std()); err != nil {
 			return err
 		}
 	}
-	r, err := s.tasks.Get(ctx, alarm.ID)
+	r, err := s.tasks.Get(ctx, wakeup.ID)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return nil
 	case err != nil:
 		return err
-	case !r.Open() || r.Due != alarm.Due:
+	case !r.Open() || r.Due != wakeup.Due:
 		return nil
 	case early:
 		s.tasks.ScheduleWakeup(ctx, r)
@@ -77,10 +80,10 @@ func (s *Sweeper) Wake(ctx context.Context, alarm store.Wakeup) error {
 // sweep steps a task that is due, and starts over if someone else changed it meanwhile.
 func (s *Sweeper) sweep(ctx context.Context, r *task.Record) error {
 	key := store.Wakeup{ID: r.ID, Due: r.Due}
-	if !s.busy.take(key) {
+	if !s.inFlight.start(key) {
 		return nil
 	}
-	defer s.busy.drop(key)
+	defer s.inFlight.finish(key)
 
 	return store.Retry(func() error {
 		if now := s.now(); !r.Open() || now < r.Due || r.Leased(now) {
@@ -90,7 +93,7 @@ func (s *Sweeper) sweep(ctx context.Context, r *task.Record) error {
 		if !errors.Is(stepErr, store.ErrConflict) {
 			return stepErr
 		}
-		// The look is thrown away: it may be older than the write that won.
+		// The look is discarded, because it may be older than the write that won.
 		var err error
 		if r, err = s.tasks.Get(ctx, key.ID); errors.Is(err, store.ErrNotFound) {
 			return nil

@@ -2,18 +2,18 @@ package task
 
 import "github.com/useby/useby/shared/api"
 
-// rememberFor is how long a task that useby let go of is remembered after its
-// agent last listed it. It outlasts any likely outage of the listing.
-const rememberFor = 30 * Day
+// droppedRetention is how long a dropped task's record is kept after its agent last
+// listed it. It is longer than any likely outage of the listing.
+const droppedRetention = 30 * Day
 
-// ExtendRetention keeps the record of a task that useby let go of beyond its retention.
-// Were it deleted while the task ran, adoption would take the task up again, and
-// could cancel it. It reports whether the record changed.
+// ExtendRetention keeps a dropped task's record beyond its retention. If the record were
+// deleted while the task ran, adoption would register the task again, and could cancel
+// it. It reports whether the record changed.
 func (r *Record) ExtendRetention(now Time) bool {
-	if !r.Dropped() || r.ExpiresAt() >= now.Add(rememberFor/2) {
+	if !r.Dropped() || r.ExpiresAt() >= now.Add(droppedRetention/2) {
 		return false
 	}
-	r.End.Keep = now.Add(rememberFor)
+	r.End.Keep = now.Add(droppedRetention)
 	return true
 }
 
@@ -36,6 +36,6 @@ func (r *Record) TakeOver(registered *Record) error {
 		Type: api.EventRegistered, At: r.RegisteredAt, Caller: registered.Events[0].Caller,
 		Reason: "replaces the policy it was adopted with",
 	})
-	r.lookAt(r.RegisteredAt)
+	r.lookNoLaterThan(r.RegisteredAt)
 	return nil
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Attempt is what came of a committed attempt to cancel. A call that was not made is nil.
+// Attempt is the result of a committed attempt to cancel. A call that was not made is nil.
 type Attempt struct {
-	// Before is the look that the attempt was decided on. The record has taken it in.
+	// Before is the look that the attempt was decided on. The record already reflects it.
 	Before Look
 	// Recheck is the look that followed a slow commit.
 	Recheck *Look
@@ -19,7 +19,7 @@ type Attempt struct {
 	Reply, After *Look
 }
 
-// last returns the last word on the task.
+// last returns the latest call that was made.
 func (a Attempt) last() Look { return *cmp.Or(a.After, a.Reply, a.Recheck, &a.Before) }
 
 // Fault returns what went wrong with the attempt, if anything did.
@@ -30,8 +30,8 @@ func (a Attempt) Fault() *Fault {
 	return a.last().Fault
 }
 
-// Lag returns the time from the deadline to a first attempt that was sent and is yet
-// to be settled. Its commit could not know how long it would itself take.
+// Lag returns the time from the deadline to a first attempt that was sent and is not yet
+// settled. The committed Lag lacks the time that the commit itself took.
 func (r *Record) Lag(a Attempt) Duration {
 	return r.Cancel.Lag + max(a.Reply.Began.Sub(a.Before.At), 0)
 }
@@ -47,7 +47,7 @@ func (r *Record) StillJustified(look Look) bool {
 	return c != nil && c.NextStep().Action == policy.Cancel && !after.Policy.Shadow && after.expired(c, look)
 }
 
-// Settle takes in the result of the attempt that holds the lease, and ends the lease.
+// Settle records the result of the attempt that holds the lease, and ends the lease.
 func (r *Record) Settle(a Attempt) {
 	r.Cancel.Lease = 0
 	if a.Recheck != nil {
@@ -58,7 +58,7 @@ func (r *Record) Settle(a Attempt) {
 		if r.Counts.CancelAttempts == 1 {
 			r.Cancel.Lag = r.Lag(a)
 		}
-		if fault := a.Reply.Fault; fault.reached() || fault.mayHaveWorked() {
+		if fault := a.Reply.Fault; fault.reached() || fault.mayHaveWorked() { // safeguard: cancel-sent
 			r.noteSent(fault.mayHaveWorked())
 		}
 		r.observe(last)
@@ -70,30 +70,31 @@ func (r *Record) Settle(a Attempt) {
 	if fault != nil {
 		r.Failures.Error = fault.Text
 	}
-	switch {
-	case a.Reply == nil:
-	case a.Reply.Fault.reached() && last.Fault == nil:
-		r.refused(last.At, a.Reply.Fault)
-	case fault.Kind != FaultDenied:
-		r.unanswered(last.At, fault)
+	if a.Reply != nil {
+		if a.Reply.Fault.reached() && last.Fault == nil {
+			r.noteRefusal(last.At, a.Reply.Fault)
+		} else if fault.Kind != FaultDenied {
+			r.escalateUndelivered(last.At, fault)
+		}
 	}
-	r.plan(last.At, fault)
+	r.planNextLook(last.At, fault)
 }
 
-// unanswered escalates a cancel that has long failed to get through. Looks may be
-// succeeding all the while, as behind a proxy that passes only reads.
-func (r *Record) unanswered(now Time, fault *Fault) {
+// escalateUndelivered escalates a cancel that has not reached the agent for a long time.
+// Looks may still succeed meanwhile, as behind a proxy that passes only reads.
+func (r *Record) escalateUndelivered(now Time, fault *Fault) {
 	trying := now.Sub(r.Cancel.Began)
-	if trying < patience*r.Policy.LostAfter || r.Cancel.Escalated {
+	if trying < outageFactor*r.Policy.LostAfter || r.Cancel.Escalated {
 		return
 	}
 	if r.Cancel.Escalated = true; !r.Failures.Escalated {
 		r.Failures.Escalated = r.Failures.Since != 0
-		r.escalate(now, r.Cancel.Last.Clock, fmt.Sprintf("no cancel has got through for %s: %s", about(trying), fault.Text))
+		r.escalate(now, r.Cancel.Last.Clock, fmt.Sprintf("no cancel has got through for %s: %s", rounded(trying), fault.Text))
 	}
 }
 
-func (r *Record) refused(now Time, fault *Fault) {
+// noteRefusal counts a cancel that reached the agent and left the task running.
+func (r *Record) noteRefusal(now Time, fault *Fault) {
 	answer := "the agent answered, and the task is still " + string(r.LastObserved.State)
 	if fault != nil {
 		answer = fault.Text + ", and the task is still " + string(r.LastObserved.State)
@@ -103,16 +104,16 @@ func (r *Record) refused(now Time, fault *Fault) {
 	r.Cancel.Refusals++
 	inARow, clock := r.Cancel.Refusals, r.Policy.clock(cause.Clock)
 	if clock != nil {
-		clock.Refusals = max(clock.Refusals+1, inARow)
+		clock.Refusals = max(clock.Refusals+1, inARow) // safeguard: refusal-count
 		inARow, clock.LastAttemptAt = clock.Refusals, now
 	}
-	last := inARow >= mostRefusals && (cause.Clock == "" || r.Cancel.Requested == nil)
+	last := inARow >= maxRefusals && (cause.Clock == "" || r.Cancel.Requested == nil)
 	if last {
 		answer += fmt.Sprintf("; after %d refusals useby only watches", inARow)
 	}
 	r.emit(Event{Type: api.EventCancelRefused, At: now, Clock: cause.Clock, Reason: answer})
 	if inARow == 1 {
-		r.Cancel.Refusal = answer
+		r.Cancel.Refusal = answer // safeguard: deferred-refusal
 	}
 	if !last {
 		return
@@ -123,14 +124,14 @@ func (r *Record) refused(now Time, fault *Fault) {
 	r.stopCanceling(r.Cancel.Sent)
 }
 
-// stillRunning takes in what a look at a running task says about earlier cancels.
-func (r *Record) stillRunning(now Time) {
+// noteStillRunning records what a look at a running task says about earlier cancels.
+func (r *Record) noteStillRunning(now Time) {
 	if r.Cancel.Refusal != "" {
 		r.escalate(now, r.Cancel.Last.Clock, "the agent refused to cancel the task: "+r.Cancel.Refusal)
 		r.Cancel.Refusal = ""
 	}
-	r.outliveLastAttempt()
-	if at := r.Cancel.Sent.lapses(); at != 0 && now >= at {
+	r.resolveLastAttempt()
+	if at := r.Cancel.Sent.expiry(); at != 0 && now >= at {
 		r.Cancel.Sent = &Sent{}
 	}
 }

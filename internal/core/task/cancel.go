@@ -7,10 +7,10 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// mostRefusals is how often an agent is asked before useby takes no for an answer.
-const mostRefusals = 3
+// maxRefusals is how many refusals in a row end a cancel.
+const maxRefusals = 3
 
-// Cancel is where the task stands with being cancelled.
+// Cancel is the progress of cancelling the task.
 type Cancel struct {
 	// Began is when the cancel that is under way began; zero if none is.
 	Began Time `json:"began,omitzero"`
@@ -30,8 +30,8 @@ type Cancel struct {
 
 	// Last is the cause of the latest attempt.
 	Last *Cause `json:"last,omitempty"`
-	// Sent is nil until the first attempt. It outlives its cancel, because an agent
-	// may honour a request long after it seemed to refuse.
+	// Sent is nil until the first attempt. It is kept after its cancel ends, because an
+	// agent may act on a request long after it seemed to refuse.
 	Sent *Sent `json:"sent,omitempty"`
 	// Lag is the time from the deadline to the first attempt.
 	Lag Duration `json:"lag,omitzero"`
@@ -45,55 +45,52 @@ type Cause struct {
 	Reason string       `json:"r,omitempty"`
 }
 
-// Leased reports whether an attempt may still be in flight, so that nobody else
-// may look, retry or withdraw.
+// Leased reports whether an attempt may still be in flight, in which case no
+// other sweeper may look, retry or withdraw.
 func (r *Record) Leased(now Time) bool { return now < r.Cancel.Lease }
 
-// WaitsOnPause reports whether the agent's pause bears on the next sweep even if
-// that sweep begins no attempt.
-func (r *Record) WaitsOnPause() bool {
-	return r.Cancel.Held || r.Cancel.Began != 0 && r.Cancel.Requested == nil
-}
-
-// weighCancel decides what becomes of cancelling after a look. wanted is the
-// clock that the look entitles to cancel, if any.
-func (r *Record) weighCancel(look Look, wanted *Clock, facts Facts) Action {
+// decideCancel begins, repeats, holds or withdraws a cancel after a look, and reports
+// whether it began an attempt. expired is the clock that may now cancel, if any.
+func (r *Record) decideCancel(look Look, expired *Clock, facts Facts) bool {
 	now := look.At
 	if r.Cancel.Requested != nil {
 		if !look.Fault.called() {
-			return Save
+			return false
 		}
-		r.attempt(now, *r.Cancel.Requested, r.Cancel.Began, facts.Lease)
-		return CancelForCaller
+		r.beginAttempt(now, *r.Cancel.Requested, r.Cancel.Began, facts.Lease)
+		return true
 	}
 
-	// A failed look neither confirms nor removes a cause that rests on the state.
-	standing := wanted != nil || look.Fault != nil && r.cancelOverdue(now)
-	switch {
-	case !standing:
+	// A failed look neither confirms nor removes a cause that depends on the task's state.
+	hasCause := expired != nil || look.Fault != nil && r.cancelOverdue(now)
+	if !hasCause {
 		r.withdraw(now, "no clock is over its limit any more")
 		r.Cancel.Held = false
-	case facts.Paused:
-		r.withdraw(now, "the agent is paused")
-		if !r.Cancel.Held && wanted != nil {
-			r.Cancel.Held = true
-			r.emit(Event{Type: api.EventCancelHeld, At: now, Clock: wanted.Name, Reason: r.overrun(wanted) + ", but the agent is paused"})
-		}
-	case wanted != nil && look.Fault.called() && !facts.DuplicateUnknown:
-		cause := Cause{Clock: wanted.Name, Limit: max(wanted.Limit, 0), Reason: r.overrun(wanted)}
-		if r.Cancel.Began == 0 {
-			r.Cancel.Began = now
-			r.emit(Event{Type: api.EventCancelRequested, At: now, Clock: cause.Clock, Reason: cause.Reason})
-		}
-		if wanted.Refusals > 0 {
-			wanted.LastAttemptAt = now
-		}
-		r.attempt(now, cause, max(r.deadlineBefore(wanted, look), r.RegisteredAt), facts.Lease)
-		return CancelForClock
-	default:
-		r.Cancel.Held = false
+		return false
 	}
-	return Save
+	if facts.Paused {
+		r.withdraw(now, "the agent is paused")
+		if !r.Cancel.Held && expired != nil {
+			r.Cancel.Held = true
+			r.emit(Event{Type: api.EventCancelHeld, At: now, Clock: expired.Name, Reason: r.overrunReason(expired) + ", but the agent is paused"})
+		}
+		return false
+	}
+	r.Cancel.Held = false
+	if expired == nil || !look.Fault.called() || facts.DuplicateUnknown {
+		return false
+	}
+
+	cause := Cause{Clock: expired.Name, Limit: max(expired.Limit, 0), Reason: r.overrunReason(expired)}
+	if r.Cancel.Began == 0 {
+		r.Cancel.Began = now
+		r.emit(Event{Type: api.EventCancelRequested, At: now, Clock: cause.Clock, Reason: cause.Reason})
+	}
+	if expired.Refusals > 0 {
+		expired.LastAttemptAt = now
+	}
+	r.beginAttempt(now, cause, max(r.deadlineBefore(expired, look), r.RegisteredAt), facts.Lease)
+	return true
 }
 
 // cancelOverdue reports whether a clock would cancel now if a look confirmed it.
@@ -106,14 +103,16 @@ func (r *Record) cancelOverdue(now Time) bool {
 	return false
 }
 
-func (r *Record) attempt(now Time, cause Cause, deadline Time, lease Duration) {
+// beginAttempt counts an attempt to cancel, and leases the task for it.
+func (r *Record) beginAttempt(now Time, cause Cause, deadline Time, lease Duration) {
 	if r.Counts.CancelAttempts++; r.Counts.CancelAttempts == 1 {
 		r.Cancel.Lag, r.Cancel.Sent = max(now.Sub(deadline), 0), &Sent{}
 	}
-	r.Cancel.Last, r.Cancel.Lease, r.Cancel.Held = &cause, now.Add(lease), false
+	r.Cancel.Last, r.Cancel.Lease, r.Cancel.Held = &cause, now.Add(lease), false // safeguard: lease
 	r.Due = r.Cancel.Lease
 }
 
+// withdraw ends a clock's cancel that has lost its cause.
 func (r *Record) withdraw(now Time, reason string) {
 	if r.Cancel.Began == 0 {
 		return
@@ -130,9 +129,9 @@ func (r *Record) stopCanceling(sent *Sent) {
 // inFlightConflict refuses a change that is meant to save the task, once a sweeper has
 // committed a clock's cancel and may be sending it.
 func (r *Record) inFlightConflict(now Time) error {
-	if !r.Leased(now) || r.Cancel.Last.Clock == "" {
+	if !r.Leased(now) || r.Cancel.Last.Clock == "" { // safeguard: late-policy-change
 		return nil
 	}
 	return &Conflict{Text: fmt.Sprintf(
-		"too late: the %s clock's cancel is being sent; if the task is still open in %s, try again", r.Cancel.Last.Clock, about(r.Cancel.Lease.Sub(now)+Second))}
+		"too late: the %s clock's cancel is being sent; if the task is still open in %s, try again", r.Cancel.Last.Clock, rounded(r.Cancel.Lease.Sub(now)+Second))}
 }

@@ -26,7 +26,7 @@ func TestCancelling(t *testing.T) {
 		wait = "poll: 1s, clocks: {input-required: 59s}"
 	)
 	threeTries := []window{exactly(minute), {minute + second, minute + 2*second}, {minute + 4*second, minute + 6*second}}
-	watchingForGood := func(t *testing.T, w *world) {
+	watchingForGood := func(t *testing.T, w *fixture) {
 		view := taskview.Of(w.r)
 		equal(t, "phase", view.Phase, api.PhaseWatching)
 		equal(t, "refusals", view.Refusals, 3)
@@ -35,7 +35,7 @@ func TestCancelling(t *testing.T) {
 	}
 	refuses := onCancel(answer(task.FaultErrorReply))
 
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name:   "a task that finished is never sent a cancel",
 			policy: ttl,
@@ -51,14 +51,14 @@ func TestCancelling(t *testing.T) {
 		{
 			name:   "a task that finishes as the cancel arrives is finished",
 			policy: ttl,
-			script: script{0: {onCancel(func(w *world) *task.Fault { completes(w); return answer(task.FaultErrorReply)(w) })}},
+			script: script{0: {onCancel(func(w *fixture) *task.Fault { completes(w); return answer(task.FaultErrorReply)(w) })}},
 			steps:  []string{"cancel-requested ttl", "finished"},
-			check:  func(t *testing.T, w *world) { equal(t, "refusals", w.r.Counts.Refusals, 0) },
+			check:  func(t *testing.T, w *fixture) { equal(t, "refusals", w.r.Counts.Refusals, 0) },
 		},
 		{
 			name:   "an error about a cancel that took effect is no refusal",
 			policy: ttl,
-			script: script{0: {onCancel(func(w *world) *task.Fault { _ = comply(w); return answer(task.FaultErrorReply)(w) })}},
+			script: script{0: {onCancel(func(w *fixture) *task.Fault { _ = comply(w); return answer(task.FaultErrorReply)(w) })}},
 			steps:  expires("ttl"),
 		},
 		{
@@ -84,14 +84,14 @@ func TestCancelling(t *testing.T) {
 			policy: ttl,
 			script: script{0: {refuses}, hour: {completes}},
 			steps:  append(refusedThrice("ttl"), "finished"),
-			check:  func(t *testing.T, w *world) { equal(t, "late", w.r.End.Late, true) },
+			check:  func(t *testing.T, w *fixture) { equal(t, "late", w.r.End.Late, true) },
 		},
 		{
 			name:   "a cancel that does not get through is no refusal, and backs off",
 			policy: ttl,
 			script: script{0: {onCancel(answer(task.FaultUnreachable))}, hour: {onCancel(comply)}},
 			steps:  []string{"cancel-requested ttl", "escalated ttl", "expired ttl"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				within(t, "escalations", w.when(api.EventEscalated), window{16 * minute, 21 * minute})
 				if n := len(w.cancels); n < 10 || n > 22 {
 					t.Fatalf("%d attempts in an hour, at %v", n, w.cancels)
@@ -103,7 +103,7 @@ func TestCancelling(t *testing.T) {
 			policy: ttl, until: 10 * day,
 			script: script{0: {onCancel(answer(task.FaultUnreachable))}},
 			steps:  []string{"cancel-requested ttl", "escalated ttl"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				if n := len(w.cancels); n < 240 || n > 340 {
 					t.Fatalf("%d attempts in ten days", n)
 				}
@@ -120,7 +120,7 @@ func TestCancelling(t *testing.T) {
 			policy: ttl,
 			script: script{0: {onCancel(answer(task.FaultUnreachable))}, 2 * minute: {release}},
 			steps:  []string{"cancel-requested ttl", "released"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				equal(t, "reason", taskview.Of(w.r).Reason, "because (a cancel had begun, and may still land)")
 			},
 		},
@@ -151,7 +151,7 @@ func TestCancelling(t *testing.T) {
 			script:  script{0: {asks, refuses}, minute + second: {works}},
 			steps:   slices.Concat(refusedThrice("input-required")[:3], []string{"cancel-withdrawn input-required"}),
 			cancels: []window{exactly(minute)},
-			check:   func(t *testing.T, w *world) { equal(t, "phase", w.r.Phase(), api.PhaseWatching) },
+			check:   func(t *testing.T, w *fixture) { equal(t, "phase", w.r.Phase(), api.PhaseWatching) },
 		},
 		{
 			name:    "a failed look neither retries nor withdraws a state's cancel",
@@ -160,7 +160,7 @@ func TestCancelling(t *testing.T) {
 			until:   10 * minute,
 			steps:   refusedThrice("input-required")[:2],
 			cancels: []window{exactly(minute)},
-			check:   func(t *testing.T, w *world) { equal(t, "phase", w.r.Phase(), api.PhaseCanceling) },
+			check:   func(t *testing.T, w *fixture) { equal(t, "phase", w.r.Phase(), api.PhaseCanceling) },
 		},
 		{
 			name:   "a new question revives a clock that refusals stopped",
@@ -180,7 +180,7 @@ func TestCancelling(t *testing.T) {
 			policy: "clocks: {ttl: {limit: 1m, then: [escalate: 1m, cancel]}}",
 			script: script{0: {pause}},
 			steps:  []string{"escalated ttl", "cancel-held ttl"},
-			check:  func(t *testing.T, w *world) { equal(t, "held", taskview.Of(w.r).Held, true) },
+			check:  func(t *testing.T, w *fixture) { equal(t, "held", taskview.Of(w.r).Held, true) },
 		},
 		{
 			name:    "a pause between two attempts withdraws the cancel",
@@ -194,20 +194,20 @@ func TestCancelling(t *testing.T) {
 			policy: wait,
 			script: script{0: {asks, pause}, hour: {works}, 2 * hour: {resume}},
 			steps:  []string{"cancel-held input-required"},
-			check:  func(t *testing.T, w *world) { equal(t, "held", taskview.Of(w.r).Held, false) },
+			check:  func(t *testing.T, w *fixture) { equal(t, "held", taskview.Of(w.r).Held, false) },
 		},
 	})
 }
 
 func TestCallersCancel(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name:    "works under a durable policy, and through a pause",
 			policy:  "durable",
 			script:  script{0: {pause}, minute: {cancel}},
 			steps:   []string{"cancel-requested", "canceled"},
 			cancels: []window{exactly(minute)},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				closed := w.log[len(w.log)-1]
 				equal(t, "who and why", closed.Caller+" "+closed.Reason, "operator because")
 			},
@@ -231,7 +231,7 @@ func TestCallersCancel(t *testing.T) {
 			policy: "",
 			script: script{0: {asks, onCancel(ignore)}, minute: {cancel}, minute + second: {works, pause}},
 			steps:  refusedThrice(""),
-			check:  func(t *testing.T, w *world) { equal(t, "phase", w.r.Phase(), api.PhaseWatching) },
+			check:  func(t *testing.T, w *fixture) { equal(t, "phase", w.r.Phase(), api.PhaseWatching) },
 		},
 		{
 			name:   "can be asked for again after the refusals",
@@ -242,12 +242,12 @@ func TestCallersCancel(t *testing.T) {
 	})
 }
 
-// committed returns a world whose clock has just committed an attempt.
-func committed(t *testing.T, policyText string) *world {
-	w := newWorld(t, parsePolicy(t, policyText), api.Registration{}, "n")
+// committed returns a fixture whose clock has just committed an attempt.
+func committed(t *testing.T, policyText string) *fixture {
+	w := newFixture(t, parsePolicy(t, policyText), api.Registration{}, "n")
 	w.play(script{0: {asks}}, minute)
 	w.now = w.r.Due
-	equal(t, "verdict", w.r.Sweep(w.look(), task.Facts{Lease: lease}), task.CancelForClock)
+	equal(t, "action", w.decide(w.look(), task.Facts{Lease: lease}), task.SendCancel)
 	w.save()
 	return w
 }

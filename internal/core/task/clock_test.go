@@ -14,7 +14,7 @@ import (
 func expires(clock string) []string { return []string{"cancel-requested " + clock, "expired " + clock} }
 
 func TestClocks(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name:    "ttl cancels a silent task at its deadline",
 			policy:  "clocks: {ttl: 90s}",
@@ -75,7 +75,7 @@ func TestClocks(t *testing.T) {
 			script:  script{6 * minute: {asks}, hour: {works}},
 			steps:   expires("working"),
 			cancels: []window{{hour + 4*minute, hour + 4*minute + 3*second}},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				equal(t, "working time", w.r.TimeIn.Working, 10*minute)
 				equal(t, "waiting time", w.r.TimeIn.InputWait, 54*minute-second)
 			},
@@ -150,14 +150,14 @@ func TestClocks(t *testing.T) {
 
 func TestLadders(t *testing.T) {
 	const renewing = "poll: 1s, clocks: {working: {limit: 30m, then: [renew: 10m, renew: 10m, cancel]}}"
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name:    "escalate warns and grants",
 			policy:  "poll: 1s, clocks: {input-required: {limit: 1h, then: [escalate: 10m, cancel]}}",
 			script:  script{0: {asks}},
 			steps:   append([]string{"escalated input-required"}, expires("input-required")...),
 			cancels: []window{exactly(70*minute + second)},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				equal(t, "reason", w.log[2].Reason, "waited more than 1h for an answer; it will be cancelled in 10m unless it is renewed")
 			},
 		},
@@ -225,7 +225,7 @@ func TestLadders(t *testing.T) {
 			policy: "shadow: true, clocks: {ttl: 90s}",
 			script: script{hour: {completes}},
 			steps:  []string{"would-cancel ttl", "finished"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				within(t, "would-cancel", w.when(api.EventWouldCancel), exactly(90*second))
 				equal(t, "late", w.r.End.Late, true)
 			},
@@ -241,7 +241,7 @@ func TestLadders(t *testing.T) {
 			script:  script{30 * second: {fails(task.FaultUnreachable)}},
 			steps:   []string{"escalated ttl"},
 			cancels: []window{},
-			check:   func(t *testing.T, w *world) { within(t, "escalations", w.when(api.EventEscalated), exactly(hour)) },
+			check:   func(t *testing.T, w *fixture) { within(t, "escalations", w.when(api.EventEscalated), exactly(hour)) },
 		},
 	})
 }
@@ -249,18 +249,18 @@ func TestLadders(t *testing.T) {
 func TestDurableNeverCancelsEvenIfItsLadderSaysSo(t *testing.T) {
 	p := parsePolicy(t, "clocks: {ttl: 1m}")
 	p.Durable = true
-	w := newWorld(t, p, api.Registration{}, "n")
+	w := newFixture(t, p, api.Registration{}, "n")
 	w.runUntil(day)
 	equal(t, "steps", strings.Join(w.steps(), ", "), "escalated ttl")
 }
 
 func TestALookThatBeganBeforeTheDeadlineConfirmsNothing(t *testing.T) {
-	w := newWorld(t, parsePolicy(t, "poll: 1s, clocks: {input-required: 1m}"), api.Registration{}, "n")
+	w := newFixture(t, parsePolicy(t, "poll: 1s, clocks: {input-required: 1m}"), api.Registration{}, "n")
 	w.play(script{0: {asks}}, minute)
 	deadline := task.At(taskview.Of(w.r).Deadline.At)
 
-	slow := task.Look{Began: deadline - 1, At: deadline.Add(5 * second), Snapshot: w.sight}
-	equal(t, "verdict", w.r.Sweep(slow, task.Facts{Lease: lease}), task.Save)
+	slow := task.Look{Began: deadline - 1, At: deadline.Add(5 * second), Snapshot: w.snapshot}
+	equal(t, "action", w.decide(slow, task.Facts{Lease: lease}), task.Save)
 	equal(t, "next look", w.r.Due, slow.At+1)
-	equal(t, "next verdict", w.r.Sweep(task.Look{Began: w.r.Due, At: w.r.Due, Snapshot: w.sight}, task.Facts{Lease: lease}), task.CancelForClock)
+	equal(t, "next action", w.decide(task.Look{Began: w.r.Due, At: w.r.Due, Snapshot: w.snapshot}, task.Facts{Lease: lease}), task.SendCancel)
 }

@@ -20,7 +20,7 @@ func FuzzRoundTrip(f *testing.F) {
 		if task.Check(reg) != nil {
 			return
 		}
-		w := newWorld(t, parsePolicy(t, "clocks: {ttl: {limit: 1m, then: [escalate: 1m, cancel]}, idle: 1h}"), reg, "n")
+		w := newFixture(t, parsePolicy(t, "clocks: {ttl: {limit: 1m, then: [escalate: 1m, cancel]}, idle: 1h}"), reg, "n")
 		w.play(script{0: {onCancel(answer(task.FaultUnreachable))}}, task.Duration(uint64(seconds)%200_000)*second)
 		if got := taskview.Of(w.r); got.ContextID != text || got.ReferenceTaskIDs[0] != text || got.Labels[text] != text {
 			t.Fatalf("%q came back as %+v", text, got)

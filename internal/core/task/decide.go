@@ -1,22 +1,22 @@
 package task
 
-// Action is what the sweeper must do once it has saved the record.
+import "github.com/useby/useby/shared/policy"
+
+// Action is what the sweeper must do with the record that Decide returns.
 type Action int
 
 const (
-	// Save means nothing, until the record is due again.
+	// Save means save the record. Nothing more happens until it is due again.
 	Save Action = iota
-	// CancelForCaller means call CancelTask, then Settle.
-	CancelForCaller
-	// CancelForClock means the same, provided that the save found the agent not paused.
-	CancelForClock
+	// SendCancel means commit the record, call CancelTask, and Settle the result.
+	SendCancel
 )
 
-// Facts is what a sweep knows beside the record and the look.
+// Facts is what a sweep knows besides the record and the look.
 type Facts struct {
 	// Paused says that the task's agent is paused.
 	Paused bool
-	// Duplicate is the id of another record of the same task, if this one yields to it.
+	// Duplicate is the id of another record of the same task, if this one defers to it.
 	Duplicate string
 	// DuplicateUnknown says that useby could not find out whether there is such a record.
 	DuplicateUnknown bool
@@ -24,27 +24,59 @@ type Facts struct {
 	Lease Duration
 }
 
-// Sweep weighs a look at an open task that is not leased: it takes in what was
-// seen, takes every step that is due, and plans the next look.
-func (r *Record) Sweep(look Look, facts Facts) Action {
-	if r.Cancel.Lease != 0 {
+// Decide returns what an open task that is not leased becomes after a look, and what to
+// do about it. It does not change r.
+func Decide(r *Record, look Look, facts Facts) (next *Record, action Action) {
+	next = r.Clone()
+	if next.Cancel.Lease != 0 {
 		// The sweeper that held the lease never reported, and may have sent its cancel.
-		r.noteSent(true)
-		r.Cancel.Lease = 0
+		next.noteSent(true) // safeguard: crashed-sweeper
+		next.Cancel.Lease = 0
 	}
-	look = r.observe(look)
-	if !r.Open() {
-		return Save
+	look = next.observe(look)
+	if !next.Open() {
+		return next, Save
 	}
-	// Retries of a cancel end here. A cancel that has yet to begin goes first.
-	if r.Cancel.Began != 0 && r.closeIfSilent(look.At) {
-		return Save
+	// A cancel that keeps failing is given up here. One that has not begun is tried first.
+	if next.Cancel.Began != 0 && next.closeIfAbandoned(look.At) {
+		return next, Save
 	}
-	if verdict := r.weighCancel(look, r.climb(look, facts.Duplicate), facts); verdict != Save {
-		return verdict
+	expired := next.takeDueSteps(look, facts.Duplicate)
+	if next.decideCancel(look, expired, facts) {
+		return next, SendCancel
 	}
-	if !r.closeIfSilent(look.At) {
-		r.plan(look.At, look.Fault)
+	if !next.closeIfAbandoned(look.At) {
+		next.planNextLook(look.At, look.Fault)
 	}
-	return Save
+	return next, Save
+}
+
+// Sweep is Decide in place.
+func (r *Record) Sweep(look Look, facts Facts) Action {
+	next, action := Decide(r, look, facts)
+	*r = *next
+	return action
+}
+
+// NeedsPauseCheck reports whether Decide needs Facts.Paused even if it begins no
+// attempt. An attempt's own commit checks for a pause.
+func (r *Record) NeedsPauseCheck() bool {
+	return r.Cancel.Held || r.Cancel.Began != 0 && r.Cancel.Requested == nil
+}
+
+// NeedsDuplicateCheck reports whether Decide needs Facts.Duplicate for this look, because
+// a clock may cancel the task.
+func (r *Record) NeedsDuplicateCheck(look Look) bool {
+	if r.Cancel.Requested != nil || r.Policy.Shadow || !look.Fault.called() {
+		return false
+	}
+	after := r.Clone()
+	look = after.observe(look)
+	for i := range after.Policy.Clocks {
+		// A renew step that is not earned falls through to the next step, which may cancel.
+		if c := &after.Policy.Clocks[i]; c.NextStep().Action != policy.Escalate && after.expired(c, look) {
+			return true
+		}
+	}
+	return false
 }

@@ -17,8 +17,8 @@ func (r *Record) DuplicateID(defaultTenant string) string {
 	return ""
 }
 
-// DefersTo reports whether the task's twin may hold a promise that this record knows
-// nothing of: a renewal, a longer limit or a release.
-func (r *Record) DefersTo(twin *Record) bool {
-	return twin.Open() || twin.End.Outcome == api.OutcomeReleased && twin.End.At > r.RegisteredAt
+// DefersTo reports whether the task's duplicate may hold a promise that this record
+// lacks: a renewal, a longer limit or a release.
+func (r *Record) DefersTo(duplicate *Record) bool {
+	return duplicate.Open() || duplicate.End.Outcome == api.OutcomeReleased && duplicate.End.At > r.RegisteredAt
 }

@@ -10,16 +10,16 @@ import (
 
 func TestLooksThatTakeTime(t *testing.T) {
 	const latency = 200
-	slow := func(w *world) { w.latency = latency }
-	chatty := func(w *world) { w.chatty = true }
-	fewLooks := func(t *testing.T, w *world) {
+	slow := func(w *fixture) { w.latency = latency }
+	chatty := func(w *fixture) { w.chatty = true }
+	fewLooks := func(t *testing.T, w *fixture) {
 		if len(w.looks) > 8 || w.r.Cancel.Lag < latency {
 			t.Fatalf("a lag of %s, after looks at %v", w.r.Cancel.Lag, w.looks)
 		}
 	}
 	// The clocks start when the first look ends, about three seconds in.
 	onTime := []window{{62900 + latency, 65 * second}}
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name: "a chatty agent's work is cancelled by the look at its limit", policy: "clocks: {working: 1m}",
 			script: script{0: {slow, chatty}}, steps: expires("working"), cancels: onTime, check: fewLooks,
@@ -36,7 +36,7 @@ func TestLooksThatTakeTime(t *testing.T) {
 }
 
 func TestDoubt(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name: "new artifacts under a bare status may hide a wait", policy: "clocks: {working: 1h}", until: 5*hour + minute,
 			script: script{0: {undated}, minute: {usebyDown}, 4 * hour: {chunk}, 5 * hour: {usebyUp}},
@@ -52,7 +52,7 @@ func TestDoubt(t *testing.T) {
 func TestASmokeTestsTaskPagesNobody(t *testing.T) {
 	reg := api.Registration{Labels: map[string]string{store.SmokeLabel: store.SmokeValue}}
 	unknown := script{0: {fails(task.FaultNotFound)}}
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{name: "under a durable policy", policy: "durable", reg: reg, script: unknown, steps: []string{"lost"}},
 		{name: "but the label silences no other task", policy: "default", reg: reg, script: unknown, steps: []string{"escalated", "lost"}},
 	})
@@ -61,13 +61,13 @@ func TestASmokeTestsTaskPagesNobody(t *testing.T) {
 func TestALookJustBeforeADeadlineIsUrgent(t *testing.T) {
 	// The first look is due in about three seconds.
 	for ttl, want := range map[string]bool{"1s": true, "3.5s": true, "6s": false} {
-		w := newWorld(t, parsePolicy(t, "clocks: {ttl: "+ttl+"}"), api.Registration{}, "n")
+		w := newFixture(t, parsePolicy(t, "clocks: {ttl: "+ttl+"}"), api.Registration{}, "n")
 		equal(t, "urgent with a ttl of "+ttl, store.Urgent(w.r), want)
 	}
 }
 
 func TestRoutineLooksShareAPlaceInTheIndex(t *testing.T) {
-	w := newWorld(t, parsePolicy(t, "fresh"), api.Registration{}, "n")
+	w := newFixture(t, parsePolicy(t, "fresh"), api.Registration{}, "n")
 	var places []task.Duration
 	for w.r.Open() {
 		w.r.WakeupFor = w.r.Due
@@ -79,11 +79,11 @@ func TestRoutineLooksShareAPlaceInTheIndex(t *testing.T) {
 }
 
 func TestAnAttemptThatWasNeverSentCountsItsLookOnce(t *testing.T) {
-	w := newWorld(t, parsePolicy(t, "fresh"), api.Registration{}, "n")
+	w := newFixture(t, parsePolicy(t, "fresh"), api.Registration{}, "n")
 	w.runUntil(90 * second)
 	fails(task.FaultNotFound)(w)
 	look := w.look()
-	equal(t, "the verdict", w.r.Sweep(look, task.Facts{Lease: lease}), task.CancelForClock)
+	equal(t, "the action", w.decide(look, task.Facts{Lease: lease}), task.SendCancel)
 	w.r.Settle(task.Attempt{Before: look})
 	equal(t, "TaskNotFound replies", w.r.Failures.NotFound, 1)
 }

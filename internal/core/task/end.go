@@ -8,14 +8,14 @@ import (
 )
 
 const (
-	// missingToBeLost is how many TaskNotFound replies in a row it takes. One proves
+	// minNotFound is how many TaskNotFound replies in a row make a task lost. One proves
 	// little: the task may not be stored yet, or may live on another replica.
-	missingToBeLost = 3
-	// skew is how far an agent's timestamp may stray and still date a finish.
-	skew = 5 * Second
-	// openFor keeps an open task's item far beyond its next look, so that only a
-	// sweeper that has been down this long lets DynamoDB purge it.
-	openFor = 90 * Day
+	minNotFound = 3
+	// maxSkew is how far an agent's timestamp may be off and still be used as the time of the end.
+	maxSkew = 5 * Second
+	// openRetention keeps an open task's item far beyond its next look, so that DynamoDB
+	// deletes it only if the sweeper has been down this long.
+	openRetention = 90 * Day
 )
 
 // End is how a closed task ended. Its reason, clock and time are in the last event.
@@ -40,7 +40,7 @@ type End struct {
 // ExpiresAt returns when a store may delete the record.
 func (r *Record) ExpiresAt() Time {
 	if r.Open() {
-		return r.Due.Add(openFor)
+		return r.Due.Add(openRetention)
 	}
 	return max(r.Events[len(r.Events)-1].At.Add(r.Policy.Retention), r.End.Keep)
 }
@@ -50,18 +50,18 @@ func (r *Record) finish(look Look) {
 	before := r.LastObserved
 	r.LastObserved.State = look.State
 
-	// The end lies between the last sight of the task running and this look.
+	// The end lies between the last look that saw the task running and this one.
 	earliest := min(max(before.At, r.CreatedAt), look.At)
-	ended, dated := look.At, look.Timestamp >= earliest.Add(-skew) && look.Timestamp <= look.At.Add(skew)
+	ended, dated := look.At, look.Timestamp >= earliest.Add(-maxSkew) && look.Timestamp <= look.At.Add(maxSkew)
 	if dated {
 		ended = min(max(look.Timestamp, earliest), look.At)
 	}
 
-	closed := before.ending(Event{At: look.At}, ended)
+	closed := before.withStay(Event{At: look.At}, ended)
 	switch cause := r.Cancel.Sent.causeOf(look.State); {
 	case cause == nil:
 		r.close(api.OutcomeFinished, closed)
-		// Undated, a task found finished just after its deadline may have been in time.
+		// With no timestamp, a task found finished just after its deadline may have been in time.
 		r.End.Late = r.UsefulBy != 0 && (dated && ended > r.UsefulBy || before.At > r.UsefulBy)
 	case cause.Clock == "":
 		closed.Caller, closed.Reason = cause.Caller, cause.Reason
@@ -75,31 +75,31 @@ func (r *Record) finish(look Look) {
 }
 
 func (r *Record) closeIfLost(now Time) {
-	if r.Failures.NotFound < missingToBeLost || now < r.lostAt() {
+	if r.Failures.NotFound < minNotFound || now < r.lostAt() {
 		return
 	}
 	r.giveUp(now, api.OutcomeLost, fmt.Sprintf(
 		"the agent said %d times over %s that it has no such task; it may have forgotten it, or hide it from useby's credential, which must be able to see the sender's tasks",
-		r.Failures.NotFound, about(now.Sub(r.Failures.NotFoundSince))))
+		r.Failures.NotFound, rounded(now.Sub(r.Failures.NotFoundSince))))
 }
 
 func (r *Record) lostAt() Time { return r.Failures.NotFoundSince.Add(r.Policy.LostAfter) }
 
-// silentAt returns when the task will have been silent long enough to give up on.
-// A cancel gets as long again to succeed, and a step that is still to be taken gets
-// more than the one look at its deadline, which may fail.
-func (r *Record) silentAt() Time {
+// abandonAt returns when useby gives up on a task that shows no change. A cancel
+// restarts that wait. A step that is still to come extends it past the step's deadline,
+// because the look at that deadline may fail.
+func (r *Record) abandonAt() Time {
 	at := max(r.RegisteredAt, r.LastObserved.LastProgress, r.Cancel.Began).Add(r.Policy.GiveUpAfter)
 	for i := range r.Policy.Clocks {
 		if deadline := r.deadline(&r.Policy.Clocks[i]); deadline != never {
-			at = max(at, deadline.Add(min(patience*r.Policy.LostAfter, r.Policy.GiveUpAfter)))
+			at = max(at, deadline.Add(min(outageFactor*r.Policy.LostAfter, r.Policy.GiveUpAfter)))
 		}
 	}
 	return at
 }
 
-func (r *Record) closeIfSilent(now Time) bool {
-	if now < r.silentAt() || now < r.RenewedUntil {
+func (r *Record) closeIfAbandoned(now Time) bool {
+	if now < r.abandonAt() || now < r.RenewedUntil {
 		return false
 	}
 	reason := fmt.Sprintf("showed no change for %s, and no step is left to take", r.Policy.GiveUpAfter)
@@ -112,14 +112,15 @@ func (r *Record) closeIfSilent(now Time) bool {
 	return true
 }
 
+// Purge closes an open task whose record the store has deleted.
 func (r *Record) Purge(now Time) {
 	r.giveUp(now, api.OutcomePurged, "its item was deleted from the table while the task was open")
 }
 
-// giveUp closes a task whose end nobody saw, and tells someone.
+// giveUp closes a task whose end nobody saw, and escalates it.
 func (r *Record) giveUp(now Time, outcome api.Outcome, reason string) {
 	r.escalate(now, "", string(outcome)+": "+reason)
-	r.close(outcome, r.LastObserved.ending(Event{At: now, Reason: reason}, r.LastObserved.At))
+	r.close(outcome, r.LastObserved.withStay(Event{At: now, Reason: reason}, r.LastObserved.At))
 }
 
 func (r *Record) close(outcome api.Outcome, closed Event) {

@@ -12,16 +12,16 @@ import (
 
 func TestEndings(t *testing.T) {
 	missing := fails(task.FaultNotFound)
-	closedAt := func(when window) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) { within(t, "closed", w.when(api.EventClosed), when) }
+	closedAt := func(when window) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) { within(t, "closed", w.when(api.EventClosed), when) }
 	}
-	finish := func(ended window, late bool) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) {
+	finish := func(ended window, late bool) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) {
 			within(t, "ended", []task.Duration{w.r.End.At.Sub(start)}, ended)
 			equal(t, "late", w.r.End.Late, late)
 		}
 	}
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name:   "a task that is not stored yet is not lost",
 			script: script{0: {missing}, 4 * minute: {recovers}},
@@ -39,7 +39,7 @@ func TestEndings(t *testing.T) {
 			name:   "several TaskNotFound over lostAfter lose it",
 			script: script{0: {missing}},
 			steps:  []string{"escalated", "lost"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				closedAt(window{5 * minute, 5*minute + 3*second})(t, w)
 				equal(t, "the reason names the credential", strings.Contains(taskview.Of(w.r).Reason, "credential"), true)
 			},
@@ -75,7 +75,7 @@ func TestEndings(t *testing.T) {
 			policy: "giveUpAfter: 10h, clocks: {idle: 1m}",
 			script: script{30 * second: {fails(task.FaultUnreachable)}},
 			steps:  []string{"escalated", "escalated", "abandoned"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				within(t, "escalations", w.when(api.EventEscalated), window{15 * minute, 21 * minute}, window{10 * hour, 10*hour + 3*second})
 				equal(t, "reason", taskview.Of(w.r).Reason, "showed no change for 10h; the last call failed: it was unreachable")
 			},
@@ -92,7 +92,7 @@ func TestEndings(t *testing.T) {
 			policy: "clocks: {ttl: 1m}",
 			script: script{0: {fails(task.FaultUnconfigured)}},
 			steps:  []string{"escalated"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				within(t, "escalations", w.when(api.EventEscalated), window{0, 3 * second})
 			},
 		},
@@ -119,7 +119,7 @@ func TestEndings(t *testing.T) {
 		{
 			name:   "a timestamp in the wrong zone dates nothing",
 			policy: "fresh",
-			script: script{80 * second: {completes, func(w *world) { w.sight.Timestamp = w.now.Add(hour) }}},
+			script: script{80 * second: {completes, func(w *fixture) { w.snapshot.Timestamp = w.now.Add(hour) }}},
 			steps:  []string{"finished"},
 			check:  finish(exactly(90*second), false),
 		},
@@ -127,7 +127,7 @@ func TestEndings(t *testing.T) {
 }
 
 func TestRemoval(t *testing.T) {
-	w := newWorld(t, parsePolicy(t, "default"), api.Registration{}, "n")
+	w := newFixture(t, parsePolicy(t, "default"), api.Registration{}, "n")
 	w.runUntil(minute)
 	if kept := w.r.ExpiresAt().Sub(w.r.Due); kept < 30*day {
 		t.Errorf("an open task may be deleted %s after its next look", kept)

@@ -7,8 +7,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// historyLength bounds the events kept on a record. The log has them all.
-const historyLength = 20
+// maxHistory bounds the events kept on a record. The log has them all.
+const maxHistory = 20
 
 // Event is an event as it is stored. Its id follows from its place in the record.
 type Event struct {
@@ -27,7 +27,7 @@ func (r *Record) emit(e Event) {
 	r.Events = append(r.Events, e)
 	r.Seq++
 	// An event that no write has carried yet must stay, or the log would miss it.
-	keep := max(historyLength, r.Seq-r.SavedSeq)
+	keep := max(maxHistory, r.Seq-r.SavedSeq)
 	if extra := len(r.Events) - keep; extra > 0 {
 		r.Events = slices.Delete(r.Events, 0, extra)
 	}

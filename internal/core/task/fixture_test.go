@@ -27,24 +27,24 @@ const (
 
 var start = task.At(time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC))
 
-// tester is what the world needs of a test; rapid's has no more.
+// tester is what the fixture needs of a test; rapid's has no more.
 type tester interface {
 	Helper()
 	Fatalf(format string, args ...any)
 }
 
-// world is one task, its agent and a sweeper that is always on time, all on a
+// fixture is one task, its agent and a sweeper that is always on time, all on a
 // clock that jumps from one thing to the next.
-type world struct {
+type fixture struct {
 	t   tester
 	now task.Time
 	r   *task.Record
 	log []api.Event
 
 	// The agent's side.
-	sight    task.Snapshot
+	snapshot task.Snapshot
 	fault    *task.Fault
-	onCancel func(*world) *task.Fault
+	onCancel func(*fixture) *task.Fault
 	looks    []task.Duration
 	cancels  []task.Duration
 	// A look takes latency, and a chatty agent has a new status at each.
@@ -73,23 +73,23 @@ func parsePolicy(t tester, text string) policy.Policy {
 	return cfg.Policies["p"]
 }
 
-func newWorld(t tester, p policy.Policy, reg api.Registration, nonce string) *world {
+func newFixture(t tester, p policy.Policy, reg api.Registration, nonce string) *fixture {
 	t.Helper()
 	reg.Agent, reg.TaskID, reg.Policy = "a", "t", "p"
 	r, err := task.New(reg, p, "sender", nonce, start.Std())
 	if err != nil {
 		t.Fatalf("New: %v", err)
 	}
-	w := &world{t: t, now: start, r: r, onCancel: comply}
+	w := &fixture{t: t, now: start, r: r, onCancel: comply}
 	becomes(api.StateWorking)(w)
 	w.save()
 	return w
 }
 
-func (w *world) age() task.Duration { return w.now.Sub(start) }
+func (w *fixture) age() task.Duration { return w.now.Sub(start) }
 
 // save passes the record through its stored form, as every real write does.
-func (w *world) save() {
+func (w *fixture) save() {
 	w.t.Helper()
 	data, err := store.Encode(w.r)
 	if err != nil {
@@ -106,7 +106,7 @@ func (w *world) save() {
 }
 
 // runUntil sweeps the task whenever it is due before the given age.
-func (w *world) runUntil(age task.Duration) {
+func (w *fixture) runUntil(age task.Duration) {
 	for end := start.Add(age); w.r.Open() && !w.down && max(w.now, w.r.Due) < end; {
 		w.now = max(w.now, w.r.Due)
 		w.sweep()
@@ -114,20 +114,25 @@ func (w *world) runUntil(age task.Duration) {
 	w.now = max(w.now, start.Add(age))
 }
 
-func (w *world) look() task.Look {
+func (w *fixture) look() task.Look {
 	w.looks = append(w.looks, w.age())
 	began := w.now
 	if w.now = w.now.Add(w.latency); w.chatty {
-		becomes(w.sight.State)(w)
+		becomes(w.snapshot.State)(w)
 	}
 	changes(w.noise.Names()...)(w)
 	if w.fault != nil {
 		return task.Look{Began: began, At: w.now, Fault: w.fault}
 	}
-	return task.Look{Began: began, At: w.now, Snapshot: w.sight}
+	return task.Look{Began: began, At: w.now, Snapshot: w.snapshot}
 }
 
-func (w *world) sweep() {
+func (w *fixture) decide(look task.Look, facts task.Facts) (action task.Action) {
+	w.r, action = task.Decide(w.r, look, facts)
+	return action
+}
+
+func (w *fixture) sweep() {
 	w.t.Helper()
 	look := w.look()
 	if suspects, _ := w.r.PossibleNoise(look); suspects != 0 {
@@ -136,13 +141,13 @@ func (w *world) sweep() {
 			look.Reread = task.RereadNoise
 		}
 	}
-	if w.r.Sweep(look, task.Facts{Paused: w.paused, Lease: lease}) != task.Save {
+	if w.decide(look, task.Facts{Paused: w.paused, Lease: lease}) != task.Save {
 		w.save()
 		w.cancels = append(w.cancels, w.age())
 		reply := task.Look{Began: w.now, At: w.now, Fault: w.fault}
 		if w.fault == nil {
 			reply.Fault = w.onCancel(w)
-			reply.Snapshot = w.sight
+			reply.Snapshot = w.snapshot
 		}
 		attempt := task.Attempt{Before: look, Reply: &reply}
 		if !reply.Ended() {
@@ -157,7 +162,7 @@ func (w *world) sweep() {
 }
 
 // steps lists what useby did, leaving out what it only saw.
-func (w *world) steps() (steps []string) {
+func (w *fixture) steps() (steps []string) {
 	for _, e := range w.log {
 		if e.Type != api.EventRegistered && e.Type != api.EventStateChanged {
 			what := string(e.Type)
@@ -171,7 +176,7 @@ func (w *world) steps() (steps []string) {
 }
 
 // when returns the age at each event of a type.
-func (w *world) when(kind api.EventType) (ages []task.Duration) {
+func (w *fixture) when(kind api.EventType) (ages []task.Duration) {
 	for _, e := range w.log {
 		if e.Type == kind {
 			ages = append(ages, task.At(e.At).Sub(start))
@@ -180,14 +185,14 @@ func (w *world) when(kind api.EventType) (ages []task.Duration) {
 	return ages
 }
 
-// What can happen in the world.
+// What can happen in the fixture.
 
-type action func(*world)
+type action func(*fixture)
 
 func becomes(state api.State) action {
-	return func(w *world) {
-		if !w.sight.State.Terminal() {
-			w.sight.State, w.sight.Digests[task.PartTimestamp], w.sight.Timestamp = state, fmt.Sprint(w.now), w.now
+	return func(w *fixture) {
+		if !w.snapshot.State.Terminal() {
+			w.snapshot.State, w.snapshot.Digests[task.PartTimestamp], w.snapshot.Timestamp = state, fmt.Sprint(w.now), w.now
 		}
 	}
 }
@@ -200,11 +205,11 @@ var (
 
 // changes gives some parts new content, and leaves the state alone.
 func changes(names ...string) action {
-	return func(w *world) {
-		for part, digest := range w.sight.Digests {
+	return func(w *fixture) {
+		for part, digest := range w.snapshot.Digests {
 			if task.PartsNamed(names...).Has(task.Part(part)) {
 				n, _ := strconv.Atoi(digest)
-				w.sight.Digests[part] = strconv.Itoa(n + 1)
+				w.snapshot.Digests[part] = strconv.Itoa(n + 1)
 			}
 		}
 	}
@@ -212,30 +217,30 @@ func changes(names ...string) action {
 
 var chunk = changes("artifacts")
 
-func undated(w *world)   { w.sight.Digests[task.PartTimestamp], w.sight.Timestamp = "", 0 }
-func recovers(w *world)  { w.fault = nil }
-func pause(w *world)     { w.paused = true }
-func resume(w *world)    { w.paused = false }
-func usebyDown(w *world) { w.down = true }
-func usebyUp(w *world)   { w.down = false }
+func undated(w *fixture)   { w.snapshot.Digests[task.PartTimestamp], w.snapshot.Timestamp = "", 0 }
+func recovers(w *fixture)  { w.fault = nil }
+func pause(w *fixture)     { w.paused = true }
+func resume(w *fixture)    { w.paused = false }
+func usebyDown(w *fixture) { w.down = true }
+func usebyUp(w *fixture)   { w.down = false }
 
 func fails(kind task.FaultKind) action {
-	return func(w *world) { w.fault = &task.Fault{Kind: kind, Text: "it was " + string(kind)} }
+	return func(w *fixture) { w.fault = &task.Fault{Kind: kind, Text: "it was " + string(kind)} }
 }
 
-func onCancel(behaviour func(*world) *task.Fault) action {
-	return func(w *world) { w.onCancel = behaviour }
+func onCancel(behaviour func(*fixture) *task.Fault) action {
+	return func(w *fixture) { w.onCancel = behaviour }
 }
 
-func comply(w *world) *task.Fault { becomes(api.StateCanceled)(w); return nil }
-func ignore(*world) *task.Fault   { return nil }
+func comply(w *fixture) *task.Fault { becomes(api.StateCanceled)(w); return nil }
+func ignore(*fixture) *task.Fault   { return nil }
 
-func answer(kind task.FaultKind) func(*world) *task.Fault {
-	return func(*world) *task.Fault { return &task.Fault{Kind: kind, Text: "the cancel was " + string(kind)} }
+func answer(kind task.FaultKind) func(*fixture) *task.Fault {
+	return func(*fixture) *task.Fault { return &task.Fault{Kind: kind, Text: "the cancel was " + string(kind)} }
 }
 
-func request(rule func(*world, task.Request) error) action {
-	return func(w *world) {
+func request(rule func(*fixture, task.Request) error) action {
+	return func(w *fixture) {
 		w.t.Helper()
 		if err := rule(w, task.Request{Caller: "operator", Reason: "because", At: w.now}); err != nil {
 			w.t.Fatalf("at %s: %v", w.age(), err)
@@ -246,16 +251,16 @@ func request(rule func(*world, task.Request) error) action {
 
 func renew(span task.Duration) action {
 	// The rule adds a millisecond for rounding, which this clock does not need.
-	return request(func(w *world, q task.Request) error { return w.r.Renew(q, span-1) })
+	return request(func(w *fixture, q task.Request) error { return w.r.Renew(q, span-1) })
 }
 
 func reapply(text string) action {
-	return request(func(w *world, q task.Request) error { return w.r.Reapply(q, "p", parsePolicy(w.t, text)) })
+	return request(func(w *fixture, q task.Request) error { return w.r.Reapply(q, "p", parsePolicy(w.t, text)) })
 }
 
 var (
-	cancel  = request(func(w *world, q task.Request) error { return w.r.RequestCancel(q) })
-	release = request(func(w *world, q task.Request) error { w.r.Release(q); return nil })
+	cancel  = request(func(w *fixture, q task.Request) error { return w.r.RequestCancel(q) })
+	release = request(func(w *fixture, q task.Request) error { w.r.Release(q); return nil })
 )
 
 // script says what happens at each age. A task starts out working.
@@ -269,7 +274,7 @@ func (s script) every(period, until task.Duration, a action) script {
 	return s
 }
 
-func (w *world) play(s script, until task.Duration) {
+func (w *fixture) play(s script, until task.Duration) {
 	ages := make([]task.Duration, 0, len(s))
 	for age := range s {
 		ages = append(ages, age)
@@ -289,30 +294,30 @@ type window struct{ from, to task.Duration }
 
 func exactly(age task.Duration) window { return window{age, age} }
 
-// story is a row of the rules' tables.
-type story struct {
+// scenario is a row of the rules' tables.
+type scenario struct {
 	name   string
 	policy string
 	reg    api.Registration
 	script script
-	// until is how long the story runs: by default a day, or 8,000 polls.
+	// until is how long the scenario runs: by default a day, or 8,000 polls.
 	until task.Duration
 	// steps is everything that useby does, and cancels each CancelTask that it sends.
 	steps   []string
 	cancels []window
-	check   func(*testing.T, *world)
+	check   func(*testing.T, *fixture)
 }
 
-func tell(t *testing.T, stories []story) {
-	for _, s := range stories {
+func runScenarios(t *testing.T, scenarios []scenario) {
+	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
-			// The nonce decides the jitter, and no story may depend on that.
+			// The nonce decides the jitter, and no scenario may depend on that.
 			p, nonces, until := parsePolicy(t, s.policy), 10, day
 			if p.Poll != 0 {
 				nonces, until = 1, min(day, 8000*task.DurationOf(p.Poll))
 			}
 			for nonce := range nonces {
-				w := newWorld(t, p, s.reg, fmt.Sprint("n", nonce))
+				w := newFixture(t, p, s.reg, fmt.Sprint("n", nonce))
 				w.play(s.script, cmp.Or(s.until, until))
 				if got := w.steps(); !slices.Equal(got, s.steps) {
 					t.Fatalf("steps:\n got %q\nwant %q", got, s.steps)

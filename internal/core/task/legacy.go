@@ -8,8 +8,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// The first release did not note whether a cancel was sent. It called a task finished
-// if the task failed under a cancel, and took the credit for any cancel that followed
+// The first release did not note whether a cancel was sent. It recorded a task as finished
+// if the task failed under a cancel, and counted as its own any cancel that followed
 // one it had withdrawn. This file reads its records by today's rules.
 
 // LegacyEnd is what such a record, or its rows in the logs, tell of a task's end.
@@ -27,10 +27,10 @@ type LegacyEnd struct {
 // is that of e.Cancel. The saved queries hold the same rule in SQL.
 func (e LegacyEnd) CorrectedOutcome() api.Outcome {
 	cancelled := e.Outcome == api.OutcomeExpired || e.Outcome == api.OutcomeCanceled
-	if cancelled && e.Cancel.Type == api.EventCancelWithdrawn && (e.Refusals == 0 || e.Alive >= e.Cancel.At.Add(honourWithin)) {
+	if cancelled && e.Cancel.Type == api.EventCancelWithdrawn && (e.Refusals == 0 || e.Alive >= e.Cancel.At.Add(lateCancelWindow)) {
 		return api.OutcomeFinished
 	}
-	underWay := e.Cancel.Type == api.EventCancelRequested && e.Refusals < mostRefusals
+	underWay := e.Cancel.Type == api.EventCancelRequested && e.Refusals < maxRefusals
 	// Several attempts with no refusal mean that the agent could not be reached.
 	sent := e.Attempts == 1 || e.Refusals > 0
 	switch {
@@ -42,34 +42,37 @@ func (e LegacyEnd) CorrectedOutcome() api.Outcome {
 	return api.OutcomeExpired
 }
 
-// CorrectedClock returns the clock of an outcome that Reassess corrected, given the clock that
+// CorrectedClock returns the clock of an outcome that CorrectedOutcome changed, given the clock that
 // was recorded, and whether the limit that was recorded still applies.
 func (e LegacyEnd) CorrectedClock(recorded policy.Clock) (clock policy.Clock, keepsLimit bool) {
 	if e.Cancel.Type == api.EventCancelRequested {
 		clock = e.Cancel.Clock
 	}
-	// With no clock to blame, the limit that is recorded is the ttl's.
+	// With no clock, the limit that is recorded is the ttl's.
 	return clock, cmp.Or(clock, policy.TTL) == cmp.Or(recorded, policy.TTL)
 }
 
 // UpgradeLegacy fills in what a record lacks if the first release was the last to write it.
 func (r *Record) UpgradeLegacy() {
-	switch c := &r.Cancel; {
-	case r.Counts.CancelAttempts == 0 || c.Sent != nil || r.End.Sent != nil:
+	c := &r.Cancel
+	if r.Counts.CancelAttempts == 0 || c.Sent != nil || r.End.Sent != nil {
+		return
+	}
+	switch {
 	case !r.Open():
-		r.reassessEnd()
+		r.upgradeLegacyEnd()
 	case c.Began != 0:
 		c.Sent = &Sent{Cause: c.Last, Running: c.Refusals > 0, Pending: true}
 	case r.Counts.Refusals == 0:
 		c.Sent = &Sent{}
 	case r.lastCancelEvent().Type == api.EventCancelWithdrawn:
-		c.Sent = &Sent{Cause: c.Last, Pending: true, ExpiresAt: r.lastCancelEvent().At.Add(honourWithin)}
+		c.Sent = &Sent{Cause: c.Last, Pending: true, ExpiresAt: r.lastCancelEvent().At.Add(lateCancelWindow)}
 	default:
 		c.Sent = &Sent{Cause: c.Last}
 	}
 }
 
-func (r *Record) reassessEnd() {
+func (r *Record) upgradeLegacyEnd() {
 	e := LegacyEnd{
 		Outcome: r.End.Outcome, State: r.LastObserved.State, Attempts: r.Counts.CancelAttempts, Refusals: r.Counts.Refusals,
 		Alive: r.End.Alive, Cancel: r.lastCancelEvent(),

@@ -9,7 +9,7 @@ import (
 
 // Noise is a part that changes on every read, such as a timestamp that is always the
 // present time. It counts as progress like any change, so it never leads to a cancel.
-// But it would hide a dead task for ever, so someone is told.
+// But it would hide a dead task for ever, so it is escalated.
 
 // RecentChange is the parts that changed at the latest look, any of which may be noise.
 type RecentChange struct {
@@ -22,7 +22,7 @@ type RecentChange struct {
 	Escalated bool `json:"told,omitempty"`
 }
 
-// Reread is what came of reading a task again, several times, straight after a look.
+// Reread is the result of reading a task again, several times, straight after a look.
 type Reread int
 
 const (
@@ -46,20 +46,20 @@ func (r *Record) PossibleNoise(look Look) (parts Parts, until Time) {
 			until = min(until, r.deadline(c))
 		}
 	}
-	churn := r.LastObserved.churn(look)
-	if until <= look.At || r.LastObserved.grew(look) || !r.LastObserved.newStay(churn) && look.At < r.noiseDeadline(churn) {
+	recent := r.LastObserved.recentChange(look)
+	if until <= look.At || r.LastObserved.artifactsGrew(look) || !r.LastObserved.endsWait(recent) && look.At < r.noiseDeadline(recent) {
 		return 0, 0
 	}
-	return churn.Parts, until
+	return recent.Parts, until
 }
 
-// churn returns the churn after a look that shows the same state as the last.
-func (s Observation) churn(look Look) RecentChange {
+// recentChange returns the RecentChange after a look that shows the same state as the last.
+func (s Observation) recentChange(look Look) RecentChange {
 	c, changed := s.Recent, look.Digests.Diff(*s.Digests)
 	switch {
 	case changed == 0:
 		return RecentChange{}
-	case look.Reread == RereadReal || s.grew(look):
+	case look.Reread == RereadReal || s.artifactsGrew(look):
 		return RecentChange{Parts: changed, Since: max(look.At, s.At)}
 	case c.Parts == 0 || c.Parts&^changed != 0:
 		// A part that has stopped changing was not noise.
@@ -69,15 +69,15 @@ func (s Observation) churn(look Look) RecentChange {
 	return c
 }
 
-// grew reports whether the artifacts are larger than ever, which noise soon stops being.
-func (s Observation) grew(look Look) bool { return look.ArtifactBytes > s.ArtifactBytes }
+// artifactsGrew reports whether the artifacts are larger than ever. Noise does not keep growing.
+func (s Observation) artifactsGrew(look Look) bool { return look.ArtifactBytes > s.ArtifactBytes }
 
-// noiseDeadline returns when a clock would run out if the churn were no progress.
-func (r *Record) noiseDeadline(churn RecentChange) Time {
-	if churn.Parts == 0 || churn.Escalated {
+// noiseDeadline returns when a clock would run out if the recent change did not count as progress.
+func (r *Record) noiseDeadline(recent RecentChange) Time {
+	if recent.Parts == 0 || recent.Escalated {
 		return never
 	}
-	since, limit := churn.Since, r.Policy.GiveUpAfter
+	since, limit := recent.Since, r.Policy.GiveUpAfter
 	if c := r.progressClock(); c != nil {
 		limit = c.Limit
 	}
@@ -88,11 +88,11 @@ func (r *Record) noiseDeadline(churn RecentChange) Time {
 }
 
 func (r *Record) escalateNoise(look Look) {
-	churn := &r.LastObserved.Recent
-	if look.Reread != RereadNoise || look.At < r.noiseDeadline(*churn) {
+	recent := &r.LastObserved.Recent
+	if look.Reread != RereadNoise || look.At < r.noiseDeadline(*recent) {
 		return
 	}
-	churn.Escalated = true
+	recent.Escalated = true // safeguard: noise-escalated-once
 	var clock policy.Clock
 	effect := "useby cannot tell whether it is alive"
 	if c := r.progressClock(); c != nil {
@@ -100,5 +100,5 @@ func (r *Record) escalateNoise(look Look) {
 	}
 	r.escalate(look.At, clock, fmt.Sprintf(
 		"for %s the task has changed only in parts that change on every read (%s), so %s; if those are no sign of life, set ignoreChanges: [%[2]s] on agent %[4]q",
-		about(look.At.Sub(churn.Since)), churn.Parts, effect, r.Agent))
+		rounded(look.At.Sub(recent.Since)), recent.Parts, effect, r.Agent))
 }

@@ -71,7 +71,7 @@ type Digests [partCount]string
 // Diff returns the parts that differ.
 func (d Digests) Diff(other Digests) (parts Parts) {
 	for p := range partCount {
-		if d[p] != other[p] {
+		if d[p] != other[p] { // safeguard: every-part-counts
 			parts |= 1 << p
 		}
 	}

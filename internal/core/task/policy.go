@@ -8,7 +8,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Policy is a policy as one task holds it.
+// Policy is a task's own copy of a policy.
 type Policy struct {
 	Name        string   `json:"name"`
 	Revision    string   `json:"rev"`
@@ -32,19 +32,19 @@ type Clock struct {
 	Until     Duration `json:"until,omitzero"`
 	Stopped   bool     `json:"stopped,omitempty"`
 	// Refusals counts the agent's refusals in a row of this clock's cancels. While
-	// there are any, AskedAt is when the latest attempt began or was refused.
+	// there are any, LastAttemptAt is when the latest attempt began or was refused.
 	Refusals      int  `json:"refusals,omitempty"`
 	LastAttemptAt Time `json:"asked,omitzero"`
 	// Final says that the clock restarted just after a refusal. Once it stops, only
-	// progress that no cancel can have drawn restarts it.
+	// progress that no cancel can have caused restarts it.
 	Final bool `json:"final,omitempty"`
 }
 
-// echoWithin is how long after a refused cancel a change may be only the agent's
+// cancelEchoWindow is how long after a refused cancel a change may be only the agent's
 // response to it. Some agents answer each cancel with a new question.
-const echoWithin = Minute
+const cancelEchoWindow = Minute
 
-// Step is one rung of a ladder, stored as "cancel" or "escalate:60000".
+// Step is one step of a ladder, stored as "cancel" or "escalate:60000".
 type Step struct {
 	Action policy.Action
 	Grant  Duration
@@ -70,9 +70,9 @@ func (s *Step) UnmarshalText(text []byte) error {
 	return err
 }
 
-// bind gives the task its own copy of a policy, with the registration's deadline
+// setPolicy gives the task its own copy of a policy, with the registration's deadline
 // as the limit of the ttl clock. Every ladder starts at its first step.
-func (r *Record) bind(name string, p policy.Policy) {
+func (r *Record) setPolicy(name string, p policy.Policy) {
 	r.Policy = Policy{
 		Name:        name,
 		Revision:    p.Revision(),
@@ -94,14 +94,12 @@ func (r *Record) bind(name string, p policy.Policy) {
 		for _, step := range rule.Then {
 			clock.Then = append(clock.Then, Step{step.Action, DurationOf(step.Grant)})
 		}
-		switch {
-		case name != policy.TTL:
-		case r.UsefulBy != 0:
+		if name == policy.TTL && r.UsefulBy != 0 {
 			clock.Limit = r.UsefulBy.Sub(r.CreatedAt)
 			if !runs && !p.Durable {
 				clock.Then, runs = []Step{{Action: policy.Cancel}}, true
 			}
-		case runs:
+		} else if name == policy.TTL && runs {
 			r.UsefulBy = r.CreatedAt.Add(clock.Limit)
 		}
 		if runs {
@@ -127,14 +125,15 @@ func (t *Policy) restart(name policy.Clock, after Time) {
 	if c == nil {
 		return
 	}
-	if after >= c.LastAttemptAt.Add(echoWithin) {
+	if after >= c.LastAttemptAt.Add(cancelEchoWindow) {
 		c.Refusals, c.LastAttemptAt, c.Final = 0, 0, false
 	}
 	if !c.Stopped || !c.Final {
-		c.StepIndex, c.Until, c.Stopped, c.Final = 0, 0, false, c.Refusals > 0
+		c.StepIndex, c.Until, c.Stopped, c.Final = 0, 0, false, c.Refusals > 0 // safeguard: stays-stopped
 	}
 }
 
+// NextStep returns the step that the clock takes when it next runs out.
 func (c *Clock) NextStep() Step { return c.Then[c.StepIndex] }
 
 // threshold is the reading at which the clock takes its next step.

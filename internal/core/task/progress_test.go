@@ -9,31 +9,31 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-func event(w *world) {
+func event(w *fixture) {
 	if w.r.LookSoon(w.now) {
 		w.save()
 	}
 }
 
-func noisy(names ...string) action { return func(w *world) { w.noise = task.PartsNamed(names...) } }
+func noisy(names ...string) action { return func(w *fixture) { w.noise = task.PartsNamed(names...) } }
 
-func stays(n int) func(*testing.T, *world) {
-	return func(t *testing.T, w *world) { equal(t, "stays logged", len(w.when(api.EventStateChanged)), n) }
+func stays(n int) func(*testing.T, *fixture) {
+	return func(t *testing.T, w *fixture) { equal(t, "stays logged", len(w.when(api.EventStateChanged)), n) }
 }
 
 func TestEverySignOfLifeCounts(t *testing.T) {
-	var stories []story
+	var scenarios []scenario
 	for _, part := range task.AllParts.Names() {
-		stories = append(stories, story{
+		scenarios = append(scenarios, scenario{
 			name: "a change of " + part + " restarts a wait", policy: "clocks: {input-required: 4h}",
 			script: script{0: {asks}, 4 * hour: {changes(part)}},
 			steps:  expires("input-required"), cancels: []window{{8 * hour, 8*hour + 3*second}}, check: stays(2),
-		}, story{
+		}, scenario{
 			name: "a change of " + part + " is progress", policy: "clocks: {idle: 10m}", until: 3 * hour,
 			script: script{}.every(9*minute, 3*hour, changes(part)),
 		})
 	}
-	tell(t, append(stories, story{
+	runScenarios(t, append(scenarios, scenario{
 		name: "work under a waiting status is one stay, however many looks see it", policy: "poll: 1m, clocks: {auth-required: 10m}",
 		script: script{0: {becomes(api.StateAuthRequired)}}.every(150*second, hour, chunk),
 		steps:  expires("auth-required"), cancels: []window{{70 * minute, 71 * minute}}, check: stays(2),
@@ -41,7 +41,7 @@ func TestEverySignOfLifeCounts(t *testing.T) {
 }
 
 func TestEvents(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name: "keep a task from being idle", policy: "clocks: {idle: 1m}",
 			script: script{}.every(59*second, hour, event),
@@ -51,7 +51,7 @@ func TestEvents(t *testing.T) {
 			name: "count even where they come too close together to be written", policy: "clocks: {idle: 2s}",
 			script: script{}.every(100, minute, event),
 			steps:  expires("idle"), cancels: []window{{62 * second, 62*second + 500}},
-			check: func(t *testing.T, w *world) { equal(t, "the longest silence", w.r.TimeIn.MaxIdle, 2*second) },
+			check: func(t *testing.T, w *fixture) { equal(t, "the longest silence", w.r.TimeIn.MaxIdle, 2*second) },
 		},
 		{
 			name: "begin the ladder again", policy: "clocks: {idle: {limit: 1h, then: [escalate: 1h, cancel]}}",
@@ -67,8 +67,8 @@ func TestEvents(t *testing.T) {
 }
 
 func TestNoise(t *testing.T) {
-	escalated := func(at window, words string) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) {
+	escalated := func(at window, words string) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) {
 			within(t, "escalations", w.when(api.EventEscalated), at)
 			reason := w.log[slices.IndexFunc(w.log, func(e api.Event) bool { return e.Type == api.EventEscalated })].Reason
 			if !strings.Contains(reason, words) {
@@ -76,11 +76,11 @@ func TestNoise(t *testing.T) {
 			}
 		}
 	}
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name: "in a wait is escalated once, and logs no new question", policy: "clocks: {input-required: 1h}",
 			script: script{0: {asks, noisy("timestamp")}}, steps: []string{"escalated input-required"},
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				escalated(window{hour, hour + 3*second}, `its input-required clock cannot run out; if those are no sign of life, set ignoreChanges: [timestamp] on agent "a"`)(t, w)
 				stays(1)(t, w)
 				equal(t, "rereads", w.rereads, 2)
@@ -126,20 +126,20 @@ func TestNoise(t *testing.T) {
 		{
 			name: "is not what a heartbeat is", policy: "poll: 1m, clocks: {idle: 10m}", until: 100 * minute,
 			script: script{}.every(10*second, 100*minute, works),
-			check:  func(t *testing.T, w *world) { equal(t, "rereads, at one for each limit", w.rereads, 9) },
+			check:  func(t *testing.T, w *fixture) { equal(t, "rereads, at one for each limit", w.rereads, 9) },
 		},
 	})
 }
 
 // asReleased leaves the record as the first release would have saved it.
-func asReleased(w *world) {
+func asReleased(w *fixture) {
 	w.r.LastObserved.Digests, w.r.LastObserved.Recent, w.r.LastObserved.LegacyStatus = nil, task.RecentChange{}, "XFPgqKJz"
 	w.r.Cancel.Sent, w.r.End.Sent = nil, nil
 	w.save()
 }
 
 func TestTheFirstLookAfterAnUpgrade(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name: "cancels nothing, since an answer may have come unseen", policy: "poll: 1m, clocks: {input-required: 1h}",
 			script: script{0: {asks}, hour: {asReleased}},

@@ -62,8 +62,8 @@ type truth struct {
 
 // reading is what a clock with perfect knowledge would say. One that counts a state
 // says nothing unless the task is in it.
-func (tr truth) reading(clock policy.Clock, w *world) task.Duration {
-	switch state := w.sight.State; {
+func (tr truth) reading(clock policy.Clock, w *fixture) task.Duration {
+	switch state := w.snapshot.State; {
 	case clock == policy.TTL:
 		return w.age()
 	case clock == policy.Idle && state == api.StateWorking:
@@ -77,9 +77,9 @@ func (tr truth) reading(clock policy.Clock, w *world) task.Duration {
 	}
 }
 
-// history runs a world, and keeps the truth beside it.
+// history runs a fixture, and keeps the truth beside it.
 type history struct {
-	*world
+	*fixture
 	policy policy.Policy
 	truth  truth
 	// unseen is the time that a task spent out of a state, between two looks that
@@ -99,10 +99,10 @@ func (h *history) runTo(t *rapid.T, end task.Time) {
 
 func (h *history) advance(to task.Time) {
 	passed := to.Sub(h.now)
-	if h.sight.State != h.r.State() {
+	if h.snapshot.State != h.r.State() {
 		h.away += passed
 	}
-	h.truth.in[h.sight.State] += passed
+	h.truth.in[h.snapshot.State] += passed
 	h.truth.sinceStatus += passed
 	h.truth.quiet += passed
 	h.now = to
@@ -110,19 +110,19 @@ func (h *history) advance(to task.Time) {
 
 func (h *history) checkedSweep(t *rapid.T) {
 	if h.fault == nil {
-		if h.sight.State == h.r.State() {
-			h.unseen[h.sight.State] += min(h.away, h.r.LastObserved.Gap)
+		if h.snapshot.State == h.r.State() {
+			h.unseen[h.snapshot.State] += min(h.away, h.r.LastObserved.Gap)
 		}
 		h.away = 0
 	}
-	before := *h.world
+	before := *h.fixture
 	if h.sweep(); len(h.cancels) > len(before.cancels) {
-		clock := lastCause(h.world)
+		clock := lastCause(h.fixture)
 		h.cancelled[clock]++
 		before.now = h.now
-		checkCancel(t, h.policy, clock, &before, h.truth, h.unseen[before.sight.State])
+		checkCancel(t, h.policy, clock, &before, h.truth, h.unseen[before.snapshot.State])
 	}
-	if h.sight.Digests != before.sight.Digests {
+	if h.snapshot.Digests != before.snapshot.Digests {
 		h.truth.sinceStatus, h.truth.quiet = 0, 0
 	}
 }
@@ -132,12 +132,12 @@ func TestNoCancelIsEarlyAndTheNextLookIsAhead(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawPolicy(t)
 		h := history{
-			world:  newWorld(t, p, api.Registration{}, fmt.Sprint("n", rapid.IntRange(0, 99).Draw(t, "nonce"))),
-			policy: p, truth: truth{in: map[api.State]task.Duration{}}, unseen: map[api.State]task.Duration{}, cancelled: cancelled,
+			fixture: newFixture(t, p, api.Registration{}, fmt.Sprint("n", rapid.IntRange(0, 99).Draw(t, "nonce"))),
+			policy:  p, truth: truth{in: map[api.State]task.Duration{}}, unseen: map[api.State]task.Duration{}, cancelled: cancelled,
 		}
 		for range rapid.IntRange(1, 30).Draw(t, "happenings") {
 			h.runTo(t, h.now.Add(task.DurationOf(drawDuration(t, "after"))))
-			happen(t, h.world, &h.truth)
+			happen(t, h.fixture, &h.truth)
 		}
 	})
 	for _, clock := range policy.Clocks() {
@@ -147,7 +147,7 @@ func TestNoCancelIsEarlyAndTheNextLookIsAhead(t *testing.T) {
 	}
 }
 
-func lastCause(w *world) policy.Clock {
+func lastCause(w *fixture) policy.Clock {
 	if w.r.Cancel.Last != nil {
 		return w.r.Cancel.Last.Clock
 	}
@@ -159,7 +159,7 @@ func lastCause(w *world) policy.Clock {
 	return ""
 }
 
-func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *world, tr truth, unseen task.Duration) {
+func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *fixture, tr truth, unseen task.Duration) {
 	rule := p.Clocks[clock]
 	least := task.DurationOf(rule.Limit)
 	for _, step := range rule.Then {
@@ -179,14 +179,14 @@ func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *world, tr t
 		t.Fatalf("%s cancelled at %s, within a renewal until %s", clock, w.age(), tr.renewedUntil)
 	case w.fault != nil && clock != policy.TTL:
 		t.Fatalf("%s cancelled at %s on a failed look", clock, w.age())
-	case w.fault == nil && w.sight.State.Terminal():
-		t.Fatalf("%s cancelled at %s a task that was seen to be %s", clock, w.age(), w.sight.State)
+	case w.fault == nil && w.snapshot.State.Terminal():
+		t.Fatalf("%s cancelled at %s a task that was seen to be %s", clock, w.age(), w.snapshot.State)
 	case tr.reading(clock, w) < least:
 		t.Fatalf("%s cancelled at %s, having truly run %s of %s", clock, w.age(), tr.reading(clock, w), least)
 	}
 }
 
-func happen(t *rapid.T, w *world, tr *truth) {
+func happen(t *rapid.T, w *fixture, tr *truth) {
 	states := []api.State{api.StateSubmitted, api.StateWorking, api.StateInputRequired, api.StateAuthRequired}
 	switch rapid.IntRange(0, 11).Draw(t, "what") {
 	case 0, 1, 2, 3:

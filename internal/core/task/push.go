@@ -7,28 +7,28 @@ import (
 	"slices"
 )
 
-// mostPushTries bounds how often an agent is asked to push. Looks go on without it.
-const mostPushTries = 3
+// maxPushTries bounds how often an agent is asked to push. Looks go on without it.
+const maxPushTries = 3
 
-// Push is where a task stands with its agent's push notifications.
+// Push is the state of a task's push notifications.
 type Push struct {
 	// Hashes holds a hash of each token that the agent may have been given. Every one
-	// stays good, since some agents fail a task whose push is refused.
+	// stays valid, because some agents fail a task whose push is refused.
 	Hashes []string `json:"hashes,omitempty"`
 	// Retry says that the last token may not have reached the agent.
 	Retry bool `json:"retry,omitempty"`
 }
 
-// WantsPush reports whether the agent should now be given a token. It should know
+// WantsPush reports whether the agent should now be given a token. The agent must know
 // the task, so the latest look must have succeeded.
 func (r *Record) WantsPush() bool {
 	asked := len(r.Push.Hashes)
-	return r.Open() && r.Failures.Since == 0 && (asked == 0 || r.Push.Retry && asked < mostPushTries)
+	return r.Open() && r.Failures.Since == 0 && (asked == 0 || r.Push.Retry && asked < maxPushTries)
 }
 
-// IssuePushToken makes a token good for this task. Only its hash is kept.
+// IssuePushToken makes a token valid for this task. Only its hash is kept.
 func (r *Record) IssuePushToken(token string) {
-	r.Push = Push{Hashes: append(slices.Clone(r.Push.Hashes), hashToken(token))}
+	r.Push = Push{Hashes: append(slices.Clone(r.Push.Hashes), hashToken(token))} // safeguard: hashed-token
 }
 
 // RetryPush notes that the last token may not have reached the agent.

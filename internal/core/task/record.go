@@ -1,5 +1,16 @@
 // Package task holds a task's record and every rule about it. It does no I/O and
 // reads no clock: the time and the agent's replies are arguments.
+//
+// Start at Decide, which is one sweep of one task. It applies the rules in this order:
+//
+//   - observe.go: what a look shows (failure.go if it failed, end.go if the task is over)
+//   - clock.go: which clocks have run out
+//   - ladder.go: the step that each of those takes
+//   - cancel.go: whether to cancel (attempt.go and sent.go for the result)
+//   - schedule.go: when to look next
+//
+// What callers can ask for is in register.go, request.go and looksoon.go. Package store
+// encodes and indexes a record, and package taskview shows it.
 package task
 
 import (
@@ -66,7 +77,7 @@ type Record struct {
 
 	// Due is when the task next needs the sweeper; zero once it is closed.
 	Due Time `json:"due,omitzero"`
-	// WakeupFor is the due time that an alarm was last set for.
+	// WakeupFor is the due time that a wake-up was last scheduled for.
 	WakeupFor Time `json:"-"`
 
 	// Events holds the latest events, and Seq counts all there have been.
@@ -95,7 +106,7 @@ type Counts struct {
 const idBytes = 15
 
 // idAlphabet has no dash or capital, so that an id is never taken for a
-// command-line flag and survives being read aloud.
+// command-session flag and survives being read aloud.
 var idAlphabet = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
 
 // ID returns useby's id for an agent's task.

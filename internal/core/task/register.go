@@ -9,9 +9,9 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// mistake is how far off a time can be before a wrong zone or unit is the likelier
-// explanation.
-const mistake = 5 * Minute
+// maxTimeError is how far off a time can be before it is refused as probably having the
+// wrong zone or unit.
+const maxTimeError = 5 * Minute
 
 // New starts the record for a registration that has passed Check, and whose Agent
 // and Policy are names. The nonce must be random and of letters and digits.
@@ -31,12 +31,12 @@ func New(reg api.Registration, p policy.Policy, caller, nonce string, now time.T
 		Adopted:          reg.Adopt,
 		Requested:        Requested{TTL: DurationOf(reg.TTL), UsefulBy: atOrAfter(reg.UsefulBy)},
 	}
-	r.bind(reg.Policy, p)
+	r.setPolicy(reg.Policy, p)
 	if err := r.checkDeadline(reg); err != nil {
 		return nil, err
 	}
 	r.emit(Event{Type: api.EventRegistered, At: r.RegisteredAt, Caller: caller})
-	r.plan(r.RegisteredAt, nil)
+	r.planNextLook(r.RegisteredAt, nil)
 	return r, nil
 }
 
@@ -50,29 +50,29 @@ func (r *Record) checkDeadline(reg api.Registration) error {
 	switch now := r.RegisteredAt; {
 	case r.Policy.Durable && field != "createdAt":
 		return invalid(field, "policy %q is durable, so no clock may cancel its tasks; leave %s out", r.Policy.Name, field)
-	case r.CreatedAt.Sub(now) > mistake:
-		return invalid("createdAt", "%s is %s in the future; check its zone", r.CreatedAt, about(r.CreatedAt.Sub(now)))
+	case r.CreatedAt.Sub(now) > maxTimeError:
+		return invalid("createdAt", "%s is %s in the future; check its zone", r.CreatedAt, rounded(r.CreatedAt.Sub(now)))
 	case !reg.CreatedAt.IsZero() && r.Requested.UsefulBy != 0 && r.Requested.UsefulBy <= r.CreatedAt:
 		return invalid("usefulBy", "%s is not after createdAt, %s; check their zones", r.UsefulBy, r.CreatedAt)
-	case r.UsefulBy != 0 && now.Sub(r.UsefulBy) > mistake && !reg.AllowPast:
+	case r.UsefulBy != 0 && now.Sub(r.UsefulBy) > maxTimeError && !reg.AllowPast:
 		return invalid(field, "the deadline, %s, passed %s ago; check the zone and the unit, or set allowPast to enforce it at once",
-			r.UsefulBy, about(now.Sub(r.UsefulBy)))
+			r.UsefulBy, rounded(now.Sub(r.UsefulBy)))
 	}
 	return nil
 }
 
-// Dropped reports whether registering the task again starts a new record: useby
-// stopped watching it, and it may still be running.
+// Dropped reports whether useby stopped watching a task that may still be running.
+// Registering it again starts a new record.
 func (r *Record) Dropped() bool { return r.End.Outcome.Dropped() }
 
-// Replace makes r the next record of a task whose old one is Reusable.
+// Replace makes r the next record of a task whose old one is Dropped.
 func (r *Record) Replace(old *Record) {
 	// The agent may still be pushing with the old record's token.
 	r.Version, r.Push = old.Version, old.Push
 }
 
 // CheckRepeat returns nil if reg repeats the task's registration, and a Conflict if it
-// asks for another policy or deadline. What it leaves out, it does not contradict.
+// asks for another policy or deadline. A field that it leaves out is no conflict.
 func (r *Record) CheckRepeat(reg api.Registration) error {
 	conflict := func(field, has string) error {
 		return &Conflict{Field: field, Text: fmt.Sprintf(

@@ -24,7 +24,7 @@ func (r *Record) closedConflict() error {
 	return &Conflict{Text: fmt.Sprintf("the task is closed, with outcome %s", r.End.Outcome)}
 }
 
-// Renew keeps every clock from taking a step for the given span. The clocks count on.
+// Renew keeps every clock from taking a step for the given span. The clocks keep counting.
 func (r *Record) Renew(q Request, span Duration) error {
 	switch {
 	case span <= 0:
@@ -33,7 +33,7 @@ func (r *Record) Renew(q Request, span Duration) error {
 		return invalid("reason", "is required; say why the task needs more time")
 	case !r.Open():
 		return r.closedConflict()
-	case r.Cancel.Began != 0:
+	case r.Cancel.Began != 0: // safeguard: late-renewal
 		return &Conflict{Text: "too late: a cancel has begun"}
 	}
 	// One more millisecond makes up for the rounding of q.At.
@@ -41,7 +41,7 @@ func (r *Record) Renew(q Request, span Duration) error {
 	r.Cancel.Held = false
 	r.Counts.Renewals++
 	r.emit(q.event(api.EventRenewed))
-	// Due stays, since a look too many is harmless, unless it would pass a deadline
+	// Due stays, since an extra look is harmless, unless it would pass a deadline
 	// that a pause had blocked.
 	r.Due = min(r.Due, r.nextDeadlineAfter(q.At))
 	return nil
@@ -56,11 +56,11 @@ func (r *Record) RequestCancel(q Request) error {
 	if r.Cancel.Requested != nil {
 		return nil
 	}
-	r.outliveLastAttempt()
+	r.resolveLastAttempt()
 	r.Cancel.Requested = &Cause{Caller: q.Caller, Reason: q.Reason}
 	r.Cancel.Began, r.Cancel.Refusals, r.Cancel.Held = q.At, 0, false
 	r.emit(q.event(api.EventCancelRequested))
-	r.lookAt(q.At)
+	r.lookNoLaterThan(q.At)
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (r *Record) Release(q Request) {
 	if r.Cancel.Began != 0 && r.Cancel.Last != nil {
 		closed.Reason = strings.TrimSpace(closed.Reason + " (a cancel had begun, and may still land)")
 	}
-	r.close(api.OutcomeReleased, r.LastObserved.ending(closed, r.LastObserved.At))
+	r.close(api.OutcomeReleased, r.LastObserved.withStay(closed, r.LastObserved.At))
 }
 
 // Reapply moves an open task to a policy as it now stands, keeping the time that
@@ -92,10 +92,10 @@ func (r *Record) Reapply(q Request, name string, p policy.Policy) error {
 	if old.Name != name {
 		r.Requested.Policy = cmp.Or(r.Requested.Policy, old.Name)
 	}
-	r.bind(name, p)
+	r.setPolicy(name, p)
 	for i, c := range r.Policy.Clocks {
 		// An unchanged clock keeps its place, so that nobody is warned twice and no
-		// grant is taken back. Leaving shadow revives the clocks that it stopped.
+		// grant is taken back. Leaving shadow restarts the clocks that it stopped.
 		if was := old.clock(c.Name); was != nil && old.Shadow == p.Shadow && was.Limit == c.Limit && slices.Equal(was.Then, c.Then) {
 			r.Policy.Clocks[i] = *was
 		}
@@ -104,11 +104,11 @@ func (r *Record) Reapply(q Request, name string, p policy.Policy) error {
 	e.Reason = strings.TrimSuffix(fmt.Sprintf("from %s@%s to %s@%s: %s", old.Name, old.Revision, name, r.Policy.Revision, q.Reason), ": ")
 	r.emit(e)
 	r.Cancel.Held = r.Cancel.Held && !p.Shadow && r.cancelOverdue(q.At)
-	r.lookAt(q.At)
+	r.lookNoLaterThan(q.At)
 	return nil
 }
 
-// lookAt brings the next look forward, but never into another's lease.
-func (r *Record) lookAt(at Time) {
+// lookNoLaterThan brings the next look forward, but never to before the end of a lease.
+func (r *Record) lookNoLaterThan(at Time) {
 	r.Due = max(min(r.Due, at), r.Cancel.Lease)
 }

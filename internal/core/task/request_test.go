@@ -11,14 +11,14 @@ import (
 )
 
 func TestRenewal(t *testing.T) {
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name:    "puts off the step, and leaves usefulBy",
 			policy:  "fresh",
 			script:  script{minute: {renew(10 * minute)}},
 			steps:   append([]string{"renewed"}, expires("ttl")...),
 			cancels: []window{exactly(11 * minute)},
-			check:   func(t *testing.T, w *world) { equal(t, "usefulBy", w.r.UsefulBy, start.Add(90*second)) },
+			check:   func(t *testing.T, w *fixture) { equal(t, "usefulBy", w.r.UsefulBy, start.Add(90*second)) },
 		},
 		{
 			name:    "never shortens a deadline",
@@ -53,7 +53,7 @@ func TestRenewal(t *testing.T) {
 
 func TestReapply(t *testing.T) {
 	const warned = "clocks: {ttl: {limit: 1m, then: [escalate: 1h, cancel]}}"
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name:    "keeps elapsed time",
 			policy:  "clocks: {input-required: 4m}",
@@ -114,7 +114,7 @@ func TestReapply(t *testing.T) {
 }
 
 func TestHistoryIsBoundedButTheLogIsWhole(t *testing.T) {
-	w := newWorld(t, parsePolicy(t, "poll: 1s"), api.Registration{}, "n")
+	w := newFixture(t, parsePolicy(t, "poll: 1s"), api.Registration{}, "n")
 	w.play(script{}.every(2*second, 100*second, asks), 2*minute)
 	history := taskview.Of(w.r).History
 	equal(t, "events logged", len(w.log), 52)

@@ -9,22 +9,22 @@ import (
 )
 
 const (
-	firstGap    = 3 * Second
-	shortestGap = Second / 4
-	longestGap  = Hour
+	firstGap = 3 * Second
+	minGap   = Second / 4
+	maxGap   = Hour
 
 	// Whatever is being retried waits twice as long as it has already been
 	// failing, within these bounds.
-	shortestRetry = 2 * Second
-	longestRetry  = 5 * Minute
-	// longestHold is how soon a held cancel notices that its agent was resumed.
-	longestHold = 45 * Second
+	minRetry = 2 * Second
+	maxRetry = 5 * Minute
+	// maxHeldGap is how soon a held cancel notices that its agent was resumed.
+	maxHeldGap = 45 * Second
 )
 
-// plan sets when the task is next due. fault is that of the call just made, if it failed.
-func (r *Record) plan(now Time, fault *Fault) {
+// planNextLook sets when the task is next due. fault is that of the call just made, if it failed.
+func (r *Record) planNextLook(now Time, fault *Fault) {
 	due := min(now.Add(r.gap(now)), r.nextDeadlineAfter(now), r.nextCheckpoint(now))
-	if fault == nil && r.Cancel.Began == 0 && r.unconfirmed(now) {
+	if fault == nil && r.Cancel.Began == 0 && r.awaitsConfirmation(now) {
 		due = now
 	}
 	if fault != nil && fault.NotBefore > due {
@@ -39,24 +39,24 @@ func (r *Record) plan(now Time, fault *Fault) {
 // gap returns the time to the next look, deadlines aside.
 func (r *Record) gap(now Time) Duration {
 	if r.Cancel.Began != 0 {
-		// A cancel can go unanswered for weeks, and then need not be tried so often.
-		longest := min(max(now.Sub(r.Cancel.Began)/20, longestRetry), longestGap)
-		return min(r.backoff(now, r.Cancel.Began, longest), r.missingGap())
+		// A cancel can go unanswered for weeks, so its retries slow down.
+		limit := min(max(now.Sub(r.Cancel.Began)/20, maxRetry), maxGap)
+		return min(r.backoff(now, r.Cancel.Began, limit), r.notFoundGap())
 	}
-	gap := min(r.routineGap(now), r.missingGap())
+	gap := min(r.routineGap(now), r.notFoundGap())
 	if r.Failures.Since != 0 {
-		gap = min(gap, r.backoff(now, r.Failures.Since.Add(-5*Second), longestGap))
-	} else if r.lastAttemptLingers() {
-		gap = min(gap, shortestRetry)
+		gap = min(gap, r.backoff(now, r.Failures.Since.Add(-5*Second), maxGap))
+	} else if r.lastAttemptUnresolved() {
+		gap = min(gap, minRetry)
 	}
 	if _, at := r.NextDeadline(); at <= now {
-		longest := longestRetry
+		limit := maxRetry
 		if r.Cancel.Held {
-			longest = longestHold
+			limit = maxHeldGap
 		}
-		gap = min(gap, r.backoff(now, at, longest))
+		gap = min(gap, r.backoff(now, at, limit))
 	}
-	return max(gap, shortestGap)
+	return max(gap, minGap)
 }
 
 func (r *Record) routineGap(now Time) Duration {
@@ -67,12 +67,12 @@ func (r *Record) routineGap(now Time) Duration {
 		return min(poll, ceiling)
 	}
 	// Looking again at three times the age makes each gap triple the last, without
-	// a counter that an extra look would upset.
+	// a counter that an extra look would disturb.
 	gap := r.jitter(now, firstGap+2*age, -1)
 	if wait := r.CreatedAt.Add(r.Policy.Expect).Sub(now); wait > 0 && r.Policy.Expect != 0 && !first {
 		gap = r.jitter(now, wait, +1)
 	}
-	return min(gap, r.jitter(now, min(ceiling, longestGap), -1))
+	return min(gap, r.jitter(now, min(ceiling, maxGap), -1))
 }
 
 // MaxLookGap returns half the shortest limit that could start to run, or start
@@ -80,27 +80,36 @@ func (r *Record) routineGap(now Time) Duration {
 func (r *Record) MaxLookGap() Duration {
 	limit := Duration(never)
 	for _, c := range r.Policy.Clocks {
-		switch {
-		case c.Name == policy.TTL:
-		case c.Name == policy.Submitted && (c.Stopped || r.State() != api.StateUnknown && r.State() != api.StateSubmitted):
-		case c.Name == policy.Working && c.Stopped:
-		default:
+		if r.needsLooks(c) {
 			limit = min(limit, c.Limit/2)
 		}
 	}
 	return limit
 }
 
-// missingGap fits the replies that it takes to call a task lost into lostAfter.
-func (r *Record) missingGap() Duration {
+// needsLooks reports whether a change in the task could still start or restart a clock.
+func (r *Record) needsLooks(c Clock) bool {
+	switch c.Name {
+	case policy.TTL:
+		return false
+	case policy.Submitted:
+		return !c.Stopped && (r.State() == api.StateUnknown || r.State() == api.StateSubmitted)
+	case policy.Working:
+		return !c.Stopped
+	}
+	return true
+}
+
+// notFoundGap spaces looks so that minNotFound of them fit into lostAfter.
+func (r *Record) notFoundGap() Duration {
 	if r.Failures.NotFound == 0 {
 		return Duration(never)
 	}
-	return max(r.Policy.LostAfter/(missingToBeLost-1), shortestGap)
+	return max(r.Policy.LostAfter/(minNotFound-1), minGap)
 }
 
-func (r *Record) backoff(now, since Time, longest Duration) Duration {
-	return r.jitter(now, min(max(2*now.Sub(since), shortestRetry), longest), -1)
+func (r *Record) backoff(now, since Time, limit Duration) Duration {
+	return r.jitter(now, min(max(2*now.Sub(since), minRetry), limit), -1)
 }
 
 // jitter moves a gap by up to a tenth in one direction, so that tasks registered
@@ -124,17 +133,17 @@ func (r *Record) nextDeadlineAfter(now Time) Time {
 // nextCheckpoint returns the next time, other than a deadline, at which a look
 // can settle something.
 func (r *Record) nextCheckpoint(now Time) Time {
-	times := []Time{max(r.silentAt(), r.RenewedUntil), r.EventLookAt, r.noiseDeadline(r.LastObserved.Recent), r.Cancel.Sent.lapses()}
+	times := []Time{max(r.abandonAt(), r.RenewedUntil), r.EventLookAt, r.noiseDeadline(r.LastObserved.Recent), r.Cancel.Sent.expiry()}
 	if r.Failures.NotFound != 0 {
 		times = append(times, r.lostAt())
 	}
 	if c := r.progressClock(); c != nil && c.Refusals > 0 {
-		// Whatever changes after this look is not the cancel's doing.
-		times = append(times, c.LastAttemptAt.Add(echoWithin))
+		// Whatever changes after this look was not caused by the cancel.
+		times = append(times, c.LastAttemptAt.Add(cancelEchoWindow))
 	}
 	for i := range r.Policy.Clocks {
 		// A renew step asks about progress within its grant. Without a look just
-		// before that window, older progress would pass for recent.
+		// before that window, older progress would count as recent.
 		c := &r.Policy.Clocks[i]
 		if at, step := r.deadline(c), c.NextStep(); at != never && step.Action == policy.Renew {
 			times = append(times, at.Add(-step.Grant-step.Grant/10))
@@ -149,9 +158,9 @@ func (r *Record) nextCheckpoint(now Time) Time {
 	return next
 }
 
-// unconfirmed reports whether a deadline has passed with nothing in its way but
-// the want of a look that began after it.
-func (r *Record) unconfirmed(now Time) bool {
+// awaitsConfirmation reports whether a deadline has passed and its step lacks only
+// a look that began after it.
+func (r *Record) awaitsConfirmation(now Time) bool {
 	for i := range r.Policy.Clocks {
 		c := &r.Policy.Clocks[i]
 		if r.deadline(c) <= now && (!r.Cancel.Held || c.NextStep().Action != policy.Cancel) {

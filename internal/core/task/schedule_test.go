@@ -8,18 +8,18 @@ import (
 )
 
 func TestLooks(t *testing.T) {
-	atMost := func(budget int) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) {
+	atMost := func(budget int) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) {
 			if len(w.looks) > budget || w.looks[0] > 4*second {
 				t.Fatalf("%d looks, the first at %s; the budget is %d", len(w.looks), w.looks[0], budget)
 			}
 		}
 	}
-	looks := func(want ...window) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) { within(t, "looks", w.looks, want...) }
+	looks := func(want ...window) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) { within(t, "looks", w.looks, want...) }
 	}
-	longestGap := func(limit task.Duration) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) {
+	longestGap := func(limit task.Duration) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) {
 			for i := 1; i < len(w.looks); i++ {
 				if gap := w.looks[i] - w.looks[i-1]; gap > limit {
 					t.Fatalf("a gap of %s at %s", gap, w.looks[i])
@@ -28,7 +28,7 @@ func TestLooks(t *testing.T) {
 		}
 	}
 	first := window{2700, 3 * second}
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{name: "a 90s ttl takes five looks at most", policy: "fresh", steps: expires("ttl"), check: atMost(5)},
 		{name: "whatever is expected", policy: "expect: 4s, clocks: {ttl: 90s}", steps: expires("ttl"), check: atMost(5)},
 		{
@@ -62,7 +62,9 @@ func TestLooks(t *testing.T) {
 		{
 			name: "an agent's plea for time is honoured", policy: "poll: 1s", until: 11 * second,
 			script: script{
-				0:          {func(w *world) { w.fault = &task.Fault{Kind: task.FaultUnreachable, NotBefore: start.Add(10 * second)} }},
+				0: {func(w *fixture) {
+					w.fault = &task.Fault{Kind: task.FaultUnreachable, NotBefore: start.Add(10 * second)}
+				}},
 				5 * second: {recovers},
 			},
 			check: looks(exactly(second), exactly(10*second)),

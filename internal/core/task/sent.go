@@ -2,11 +2,11 @@ package task
 
 import "github.com/useby/useby/shared/api"
 
-// honourWithin is how long after a cancel is withdrawn the agent may still act on it.
-const honourWithin = 10 * Minute
+// lateCancelWindow is how long after a cancel is withdrawn the agent may still act on it.
+const lateCancelWindow = 10 * Minute
 
-// Sent is what the agent has been asked, and so decides whether the task's end is
-// useby's doing. Clones of a record share it, so it is replaced and never changed.
+// Sent records the cancels that were sent, which decides whether useby caused the task's
+// end. Clones of a record share it, so it is replaced and never changed.
 type Sent struct {
 	// Cause is that of the latest CancelTask that may have reached the agent; nil if none has.
 	Cause *Cause `json:"cause,omitempty"`
@@ -20,22 +20,22 @@ type Sent struct {
 }
 
 // noteSent records that the latest attempt's CancelTask may have reached the agent.
-// It is called before any later look is taken in.
+// It is called before any later look is observed.
 func (r *Record) noteSent(pending bool) {
 	was := r.Cancel.Sent
 	r.Cancel.Sent = &Sent{Cause: r.Cancel.Last, Running: was.Running || r.Failures.Since == 0, Pending: was.Pending || pending}
 }
 
-// lastAttemptLingers reports whether useby has given up a cancel, and has yet to see
-// the task outlive the last attempt.
-func (r *Record) lastAttemptLingers() bool {
+// lastAttemptUnresolved reports whether useby has given up a cancel, and has not yet
+// seen the task running after the last attempt.
+func (r *Record) lastAttemptUnresolved() bool {
 	return r.Cancel.Began == 0 && r.Cancel.Sent != nil && r.Cancel.Sent.Running
 }
 
-// outliveLastAttempt makes any later failure the task's own, and not the doing of a
-// cancel that was given up.
-func (r *Record) outliveLastAttempt() {
-	if r.lastAttemptLingers() {
+// resolveLastAttempt stops a cancel that was given up from being taken as the cause of
+// a later failure.
+func (r *Record) resolveLastAttempt() {
+	if r.lastAttemptUnresolved() {
 		r.Cancel.Sent = &Sent{Cause: r.Cancel.Sent.Cause, Pending: r.Cancel.Sent.Pending}
 	}
 }
@@ -48,11 +48,11 @@ func (s *Sent) withdrawn(now Time) *Sent {
 	case s.ExpiresAt != 0:
 		return s
 	}
-	return &Sent{Cause: s.Cause, Pending: true, ExpiresAt: now.Add(honourWithin)}
+	return &Sent{Cause: s.Cause, Pending: true, ExpiresAt: now.Add(lateCancelWindow)}
 }
 
-// lapses returns when a look that shows the task running ends what was sent, or zero.
-func (s *Sent) lapses() Time {
+// expiry returns when a look that shows the task running ends what was sent, or zero.
+func (s *Sent) expiry() Time {
 	if s == nil {
 		return 0
 	}
@@ -62,7 +62,7 @@ func (s *Sent) lapses() Time {
 // causeOf returns the cancel that ended a task in this state, or nil if none did.
 // Some agents kill the work and then call the task failed.
 func (s *Sent) causeOf(state api.State) *Cause {
-	if s != nil && (state == api.StateCanceled || state == api.StateFailed && s.Running) {
+	if s != nil && (state == api.StateCanceled || state == api.StateFailed && s.Running) { // safeguard: failed-under-cancel
 		return s.Cause
 	}
 	return nil

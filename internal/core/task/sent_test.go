@@ -17,7 +17,7 @@ var (
 
 // does is a cancel that has an effect, and is answered with an error.
 func does(effect action) action {
-	return onCancel(func(w *world) *task.Fault { effect(w); return answer(task.FaultErrorReply)(w) })
+	return onCancel(func(w *fixture) *task.Fault { effect(w); return answer(task.FaultErrorReply)(w) })
 }
 
 func TestWhoEndedTheTask(t *testing.T) {
@@ -26,19 +26,19 @@ func TestWhoEndedTheTask(t *testing.T) {
 		wait = "poll: 1s, clocks: {input-required: 59s}"
 	)
 	refuses, unreachable := onCancel(answer(task.FaultErrorReply)), onCancel(answer(task.FaultUnreachable))
-	replyLost := onCancel(func(*world) *task.Fault {
+	replyLost := onCancel(func(*fixture) *task.Fault {
 		return &task.Fault{Kind: task.FaultUnreachable, Text: "cut off", InDoubt: true}
 	})
-	sent := func(want bool) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) { equal(t, "sent", *w.r.End.Sent, want) }
+	sent := func(want bool) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) { equal(t, "sent", *w.r.End.Sent, want) }
 	}
 	withdrawn := func(end string) []string {
 		return slices.Concat(refusedThrice("input-required")[:3], []string{"cancel-withdrawn input-required", end})
 	}
-	tell(t, []story{
+	runScenarios(t, []scenario{
 		{
 			name: "a task that fails in the reply is expired", policy: ttl, script: script{0: {does(dies)}}, steps: expires("ttl"),
-			check: func(t *testing.T, w *world) {
+			check: func(t *testing.T, w *fixture) {
 				view := taskview.Of(w.r)
 				equal(t, "state", view.State, api.StateFailed)
 				equal(t, "reason", view.Reason, "outlived its ttl of 1m")
@@ -61,7 +61,7 @@ func TestWhoEndedTheTask(t *testing.T) {
 		},
 		{
 			name: "so is one that fails a moment after the last attempt", policy: ttl,
-			script: script{0: {onCancel(func(w *world) *task.Fault { w.down = len(w.cancels) == 3; return nil })}, minute + 7*second: {dies, usebyUp}},
+			script: script{0: {onCancel(func(w *fixture) *task.Fault { w.down = len(w.cancels) == 3; return nil })}, minute + 7*second: {dies, usebyUp}},
 			steps:  append(refusedThrice("ttl"), "expired ttl"),
 		},
 		{
@@ -100,7 +100,7 @@ func TestWhoEndedTheTask(t *testing.T) {
 		},
 		{
 			name: "but not long after", policy: "clocks: {input-required: 1h}",
-			script: script{0: {asks, onCancel(func(w *world) *task.Fault { works(w); return nil })}, 71 * minute: {senderCancels}}, steps: withdrawn("finished"),
+			script: script{0: {asks, onCancel(func(w *fixture) *task.Fault { works(w); return nil })}, 71 * minute: {senderCancels}}, steps: withdrawn("finished"),
 		},
 		{
 			name: "a caller's cancel that never got through does not take over a clock's", policy: ttl,
@@ -111,8 +111,8 @@ func TestWhoEndedTheTask(t *testing.T) {
 }
 
 func TestRefusalsInARow(t *testing.T) {
-	gaveUp := func(cancels int) func(*testing.T, *world) {
-		return func(t *testing.T, w *world) {
+	gaveUp := func(cancels int) func(*testing.T, *fixture) {
+		return func(t *testing.T, w *fixture) {
 			equal(t, "cancels", len(w.cancels), cancels)
 			equal(t, "escalations", w.r.Counts.Escalations, 1)
 			equal(t, "deadline", taskview.Of(w.r).Deadline, nil)
@@ -129,7 +129,7 @@ func TestRefusalsInARow(t *testing.T) {
 		"questions come slowly":                 {"poll: 10s, clocks: {input-required: 1m}", script{0: {asks, onCancel(ignore)}, 100 * second: {asks}, 200 * second: {asks}}, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, parsePolicy(t, c.policy), api.Registration{}, "n")
+			w := newFixture(t, parsePolicy(t, c.policy), api.Registration{}, "n")
 			w.play(c.script, 10*hour)
 			gaveUp(c.cancels)(t, w)
 		})
@@ -137,7 +137,7 @@ func TestRefusalsInARow(t *testing.T) {
 }
 
 func TestEachRealStallOfAnAgentThatAlwaysRefusesIsEscalated(t *testing.T) {
-	w := newWorld(t, parsePolicy(t, "clocks: {idle: 30m}"), api.Registration{}, "n")
+	w := newFixture(t, parsePolicy(t, "clocks: {idle: 30m}"), api.Registration{}, "n")
 	w.play(script{0: {onCancel(ignore)}}.every(32*minute, 32*minute, chunk).every(3*hour, 6*hour, chunk), 9*hour)
 	equal(t, "escalations", w.r.Counts.Escalations, 4)
 	equal(t, "cancels", len(w.cancels), 12)
@@ -146,7 +146,7 @@ func TestEachRealStallOfAnAgentThatAlwaysRefusesIsEscalated(t *testing.T) {
 func TestTheFirstReleasesOutcomesAreReadByTodaysRules(t *testing.T) {
 	// closedAs rewrites a closed record with the outcome that the first release gave it.
 	closedAs := func(outcome api.Outcome, clock policy.Clock) action {
-		return func(w *world) {
+		return func(w *fixture) {
 			w.r.End.Outcome, w.r.End.Late = outcome, outcome == api.OutcomeFinished
 			w.r.Events[len(w.r.Events)-1].Clock = clock
 			asReleased(w)
@@ -181,7 +181,7 @@ func TestTheFirstReleasesOutcomesAreReadByTodaysRules(t *testing.T) {
 		"still open, and being cancelled": {"fresh", script{0: {onCancel(ignore)}, 91 * second: {asReleased, dies}}, api.OutcomeExpired, policy.TTL},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, parsePolicy(t, c.policy), api.Registration{}, "n")
+			w := newFixture(t, parsePolicy(t, c.policy), api.Registration{}, "n")
 			w.play(c.script, 2*hour)
 			view := taskview.Of(w.r)
 			equal(t, "outcome", view.Outcome, c.outcome)

@@ -15,7 +15,7 @@ type Time int64
 // Duration is a length of time in milliseconds.
 type Duration int64
 
-// Common spans.
+// Common durations.
 const (
 	Second Duration = 1000
 	Minute          = 60 * Second
@@ -54,7 +54,7 @@ func (t Time) Std() time.Time {
 // Add returns the time s after t.
 func (t Time) Add(s Duration) Time { return t + Time(s) }
 
-// Sub returns the span from u to t.
+// Sub returns the duration from u to t.
 func (t Time) Sub(u Time) Duration { return Duration(t - u) }
 
 // String spells t in RFC 3339, to the second.
@@ -70,3 +70,14 @@ func (s Duration) Std() time.Duration { return time.Duration(s) * time.Milliseco
 
 // String spells s as a policy would.
 func (s Duration) String() string { return policy.Duration(s.Std()).String() }
+
+// rounded drops the digits of a duration that people do not need.
+func rounded(s Duration) Duration {
+	switch {
+	case s >= Hour:
+		return s - s%Minute
+	case s >= Second:
+		return s - s%Second
+	}
+	return s
+}

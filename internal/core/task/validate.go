@@ -35,7 +35,7 @@ type Conflict struct{ Field, Text string }
 
 func (e *Conflict) Error() string { return e.Text }
 
-// Check finds the faults that a registration has on its own.
+// Check validates a registration, without regard to the configuration or the store.
 func Check(reg api.Registration) error {
 	switch {
 	case reg.Agent == "":
@@ -49,7 +49,7 @@ func Check(reg api.Registration) error {
 	case len(reg.Labels) > maxLabels:
 		return invalid("labels", "has %d labels; the most is %d", len(reg.Labels), maxLabels)
 	}
-	faults := []error{
+	errs := []error{
 		checkText("taskId", reg.TaskID, maxIdentifier),
 		checkText("contextId", reg.ContextID, maxIdentifier),
 		checkText("tenant", reg.Tenant, maxIdentifier),
@@ -57,15 +57,15 @@ func Check(reg api.Registration) error {
 		checkTime("usefulBy", reg.UsefulBy),
 	}
 	for i, id := range reg.ReferenceTaskIDs {
-		faults = append(faults, checkText(fmt.Sprintf("referenceTaskIds[%d]", i), id, maxIdentifier))
+		errs = append(errs, checkText(fmt.Sprintf("referenceTaskIds[%d]", i), id, maxIdentifier))
 	}
 	for _, name := range slices.Sorted(maps.Keys(reg.Labels)) {
-		faults = append(faults, checkText("labels", name, maxLabelName), checkText("labels."+name, reg.Labels[name], maxLabelValue))
+		errs = append(errs, checkText("labels", name, maxLabelName), checkText("labels."+name, reg.Labels[name], maxLabelValue))
 	}
 	for _, name := range slices.Sorted(maps.Keys(reg.Headers)) {
-		faults = append(faults, checkHeader("headers."+name, reg.Headers[name]))
+		errs = append(errs, checkHeader("headers."+name, reg.Headers[name]))
 	}
-	for _, err := range faults {
+	for _, err := range errs {
 		if err != nil {
 			return err
 		}
@@ -73,12 +73,12 @@ func Check(reg api.Registration) error {
 	return nil
 }
 
-// CheckReason finds the faults of a reason that a caller gave.
+// CheckReason validates a reason that a caller gave.
 func CheckReason(reason string) error { return checkText("reason", reason, maxReason) }
 
-func checkText(field, text string, most int) error {
-	if len(text) > most {
-		return invalid(field, "is %d bytes long; the most is %d", len(text), most)
+func checkText(field, text string, limit int) error {
+	if len(text) > limit {
+		return invalid(field, "is %d bytes long; the most is %d", len(text), limit)
 	}
 	if !utf8.ValidString(text) {
 		return invalid(field, "is not valid UTF-8")
@@ -93,8 +93,8 @@ func checkHeader(field, value string) error {
 	return checkText(field, value, maxIdentifier)
 }
 
-// checkTime catches the epoch and its like, which come from a unit mixed up or a
-// variable never set.
+// checkTime catches times such as the epoch, which come from a wrong unit or an unset
+// variable.
 func checkTime(field string, t time.Time) error {
 	if !t.IsZero() && (t.Year() < 2000 || t.Year() > 2200) {
 		return invalid(field, "%s is not a plausible time; check its unit", t.Format(time.RFC3339))

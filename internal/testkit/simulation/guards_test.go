@@ -3,226 +3,232 @@
 package simulation
 
 import (
-	"cmp"
-	"encoding/json"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 )
 
-// edit replaces some text in a file under internal/.
-type edit struct{ file, old, new string }
+func never(marker string) mutation {
+	return mutation{marker, "if $condition {", "if ($condition) && false {"}
+}
 
-var unleasedSend = edit{"core/sweep/cancel.go", "send && r.Leased(s.tasks.Now().Add(task.SpanOf(line.Timeout())))", "send"}
+func always(marker string) mutation {
+	return mutation{marker, "if $condition {", "if ($condition) || true {"}
+}
 
-// guards holds each safeguard, how to remove it, and what the simulation must then say.
+func remove(marker string) mutation { return mutation{marker, "$statement", ""} }
+
+func progressUnless(mutant string) mutation {
+	return mutation{"any-change-is-progress", "$r.$call", "if !$r." + mutant + "() { $r.$call }"}
+}
+
+// guards holds each safeguard, how to remove it, and what the simulation must then report.
 var guards = []struct {
-	name   string
-	edits  []edit
-	caught string
+	name      string
+	mutations []mutation
+	caught    string
 }{
 	{
-		// The condition lives in each store, and storetest holds the real ones to it.
-		name:   "the version condition",
-		edits:  []edit{{"testkit/simulation/memstore/memstore.go", "s.tasks[r.ID].version != r.Version", "false"}},
-		caught: "guarantee 2: a cancel .* before its acknowledged renewal ends",
+		// The condition lives in each store, and storetest checks the real ones.
+		name:      "the version condition",
+		mutations: []mutation{never("version")},
+		caught:    "guarantee 2: a cancel .* before its acknowledged renewal ends",
 	},
 	{
-		name: "the look before a cancel",
-		edits: []edit{{"core/sweep/step.go", "look := s.look(ctx, line, loaded)", `
-			look := task.Look{Began: s.tasks.Now(), At: s.tasks.Now()}
-			if loaded.Urgent() && loaded.Seen.Digests != nil {
-				look.State, look.Digests = loaded.Seen.State, *loaded.Seen.Digests
-			} else {
-				look = s.look(ctx, line, loaded)
-			}`}},
-		caught: "guarantee 1: a cancel .* began without a look",
+		name:      "the look before a cancel",
+		mutations: []mutation{{"fresh-look", "$look := $s.$method($args)", "$look := $s.MutantCachedLook($args)"}},
+		caught:    "guarantee 1: a cancel .* began without a look",
 	},
 	{
 		name: "the lease",
-		edits: []edit{
-			{"core/task/cancel.go", "now.Add(lease)", "now"},
-			{"core/sweep/cancel.go", "latest.Cancel.Lease != committed.Cancel.Lease", "latest.Cancel.Last == nil"},
-			unleasedSend,
+		mutations: []mutation{
+			{"lease", "$fields = $cause, $now.$add($lease), $rest", "$fields = $cause, $now, $rest"},
+			{"same-lease", "if $failed || $latest.$rest {", "if $failed || MutantHasNoAttempt($latest) {"},
+			never("lease-before-send"),
 		},
 		caught: "guarantee 2: CancelTask was sent .* before its acknowledged renewal ends",
 	},
 	{
-		name:   "the sender's last check of its lease",
-		edits:  []edit{unleasedSend},
-		caught: "guarantee 2: CancelTask was sent .* after (its cancel was withdrawn|another sweeper)",
+		name:      "the sender's last check of its lease",
+		mutations: []mutation{never("lease-before-send")},
+		caught:    "guarantee 2: CancelTask was sent .* after (its cancel was withdrawn|another sweeper)",
 	},
 	{
-		name:   "the pause check",
-		edits:  []edit{{"core/sweep/cancel.go", "Store.SaveUnlessPaused(ctx, r)", "Store.Save(ctx, r)"}},
-		caught: "guarantee 1: .* after its agent's pause was acknowledged",
+		name:      "the pause check",
+		mutations: []mutation{never("pause")},
+		caught:    "guarantee 1: .* after its agent's pause was acknowledged",
 	},
 	{
-		name:   "the second look after a slow commit",
-		edits:  []edit{{"core/sweep/cancel.go", "latest.StillWarranted(*look)", "true"}},
-		caught: "guarantee 1: CancelTask was sent .* with no cause",
+		name:      "the second look after a slow commit",
+		mutations: []mutation{{"recheck-look", "return $look, $justified", "return $look, true"}},
+		caught:    "guarantee 1: CancelTask was sent .* with no cause",
 	},
 	{
-		name:   "the need for a look to succeed",
-		edits:  []edit{{"core/task/clock.go", "return look.Fault == nil && look.Began", "return look.Began"}},
-		caught: "guarantee 1: .* before its deadline",
+		name:      "the need for a look to succeed",
+		mutations: []mutation{{"successful-look", "return $succeeded && $rest", "return $rest"}},
+		caught:    "guarantee 1: .* before its deadline",
 	},
 	{
-		name:   "a new wait for a new question",
-		edits:  []edit{{"core/task/observe.go", "if changed != 0 {", "if changed != 0 && !waiting(look.State) {"}},
-		caught: "guarantee 1: .* before its deadline: input-required shows",
+		name:      "a new wait for a new question",
+		mutations: []mutation{progressUnless("MutantIsWaiting")},
+		caught:    "guarantee 1: .* before its deadline: input-required shows",
 	},
 	{
-		name:   "a new wait for a silent answer",
-		edits:  []edit{{"core/task/observe.go", "if changed != 0 {", "if changed != 0 && (!waiting(look.State) || changed&statusParts != 0) {"}},
-		caught: "guarantee 1: .* before its deadline: input-required shows",
+		name:      "a new wait for a silent answer",
+		mutations: []mutation{progressUnless("MutantIsSilentAnswer")},
+		caught:    "guarantee 1: .* before its deadline: input-required shows",
 	},
 	{
-		name:   "progress in the history",
-		edits:  []edit{{"core/task/part.go", "if d[p] != other[p] {", "if d[p] != other[p] && p != PartHistory {"}},
+		name:      "progress in the history",
+		mutations: []mutation{{"every-part-counts", "if $digests[$part] $rest {", "if $digests[$part] $rest && !$part.MutantIsHistory() {"}},
+		caught:    "guarantee 1: .* before its deadline: .*idle shows",
+	},
+	{
+		name:      "progress in an event",
+		mutations: []mutation{{"event-is-progress", "return max($progress, $event)", "return $progress"}},
+		caught:    "guarantee 1: .* before its deadline: .*idle shows",
+	},
+	{
+		name: "the allowance for events that are not written",
+		mutations: []mutation{
+			{"event-time-ahead", "$field = max($old, $now.$add($ahead))", "$field = max($old, $now)"},
+			{"event-write-skipped", "if $condition {", "if $condition.$add($ahead) {"},
+		},
 		caught: "guarantee 1: .* before its deadline: .*idle shows",
 	},
 	{
-		name:   "progress in an event",
-		edits:  []edit{{"core/task/observe.go", "max(r.Seen.Changed, r.Heard)", "r.Seen.Changed"}},
-		caught: "guarantee 1: .* before its deadline: .*idle shows",
+		name:      "a fresh start after an upgrade",
+		mutations: []mutation{remove("upgrade-restart")},
+		caught:    "guarantee 1: .* before its deadline",
 	},
 	{
-		name:   "the allowance for events that are not written",
-		edits:  []edit{{"core/task/nudge.go", "now <= r.Heard", "now <= r.Heard.Add(ahead)"}, {"core/task/nudge.go", "now.Add(ahead)", "now"}},
-		caught: "guarantee 1: .* before its deadline: .*idle shows",
+		name:      "the counting of noise as progress",
+		mutations: []mutation{progressUnless("MutantIsNoise")},
+		caught:    "guarantee 1: .* before its deadline: input-required shows 0s",
 	},
 	{
-		name:   "a fresh start after an upgrade",
-		edits:  []edit{{"core/task/observe.go", "r.Seen.Changed = now\n\t\tif c :=", "if c :="}},
-		caught: "guarantee 1: .* before its deadline",
+		name:      "the check for a duplicate",
+		mutations: []mutation{always("duplicate")},
+		caught:    "guarantee 1: .* though it has another open record",
 	},
 	{
-		name:   "the counting of noise as progress",
-		edits:  []edit{{"core/task/observe.go", "if changed != 0 {", "if changed != 0 && !r.Seen.Churn.Noise {"}},
-		caught: "guarantee 1: .* before its deadline: input-required shows 0s",
+		name:      "the wait for the agent's tenant",
+		mutations: []mutation{{"unknown-tenant", "return $id, $unknown, nil", "return $id, $unknown && false, nil"}},
+		caught:    "guarantee 1: .* though it has another open record",
 	},
 	{
-		name:   "the check for a twin",
-		edits:  []edit{{"core/sweep/step.go", "err != nil || !r.YieldsTo(twin)", "twin == nil || true"}},
-		caught: "guarantee 1: .* though it has another open record",
+		name:      "the refusal of a late change of policy",
+		mutations: []mutation{always("late-policy-change")},
+		caught:    "guarantee 2: CancelTask was sent .* after it was moved",
 	},
 	{
-		name:   "the wait for the agent's tenant",
-		edits:  []edit{{"core/sweep/step.go", `return "", !known, nil`, `return "", !known && false, nil`}},
-		caught: "guarantee 1: .* though it has another open record",
+		name:      "the pause check after a slow commit",
+		mutations: []mutation{{"recheck-pause", "if $rest || $paused {", "if $rest || $paused && false {"}},
+		caught:    "guarantee 2: .* after a slow commit, after its agent's pause",
 	},
 	{
-		name:   "the refusal of a late change of policy",
-		edits:  []edit{{"core/task/cancel.go", `!r.Leased(now) || r.Cancel.Last.Clock == ""`, "true"}},
-		caught: "guarantee 2: CancelTask was sent .* after it was moved",
+		name:      "the check for a duplicate after a slow commit",
+		mutations: []mutation{never("recheck-duplicate")},
+		caught:    "guarantee 2: .* after a slow commit, though it has another",
 	},
 	{
-		name:   "the pause check after a slow commit",
-		edits:  []edit{{"core/sweep/cancel.go", "err != nil || paused", "err != nil || paused && false"}},
-		caught: "guarantee 2: .* after a slow commit, after its agent's pause",
-	},
-	{
-		name:   "the check for a twin after a slow commit",
-		edits:  []edit{{"core/sweep/cancel.go", "latest.Cancel.Requested == nil", "false"}},
-		caught: "guarantee 2: .* after a slow commit, though it has another",
-	},
-	{
-		name:   "the use of the latest record after a slow commit",
-		edits:  []edit{{"core/sweep/cancel.go", "latest.StillWarranted(*look)", "committed.StillWarranted(*look)"}},
+		name: "the use of the latest record after a slow commit",
+		mutations: []mutation{
+			{"same-lease", "if $failed || $new != $committed.$old {", "if $failed || $new != $committed.$old {"},
+			{"recheck-look", "return $look, $latest.$call", "return $look, $committed.$call"},
+		},
 		caught: "guarantee 1: CancelTask was sent .* with no cause: .*idle shows",
 	},
 	{
-		name:   "the blame for a failure under a cancel",
-		edits:  []edit{{"core/task/sent.go", "state == api.StateFailed && s.Running", "false"}},
-		caught: "guarantee 3: .* useby's cancel left it failed",
+		name:      "counting a failure under a cancel as useby's doing",
+		mutations: []mutation{{"failed-under-cancel", "if $canceled || $failed) {", "if $canceled) {"}},
+		caught:    "guarantee 3: .* useby's cancel left it failed",
 	},
 	{
-		name:   "the limit on that blame",
-		edits:  []edit{{"core/task/sent.go", "state == api.StateFailed && s.Running", "state == api.StateFailed"}},
-		caught: "guarantee 3: .* it did not fail under a cancel",
+		name:      "the limit on that rule",
+		mutations: []mutation{{"failed-under-cancel", "if $canceled || $failed && $running) {", "if $canceled || $failed) {"}},
+		caught:    "guarantee 3: .* it did not fail under a cancel",
 	},
 	{
-		name:   "the note of whether a cancel was sent",
-		edits:  []edit{{"core/task/attempt.go", "fault.reached() || fault.mayHaveWorked()", "true"}},
-		caught: "guarantee 3: .* no such cancel was sent",
+		name:      "the note of whether a cancel was sent",
+		mutations: []mutation{{"cancel-sent", "if $init; $condition {", "if $init; true {"}},
+		caught:    "guarantee 3: .* no such cancel was sent",
 	},
 	{
-		name:   "the allowance for a sweeper that never reported",
-		edits:  []edit{{"core/task/sweep.go", "r.noteSent(true)", ""}},
-		caught: "guarantee 3: .* useby's cancel left it",
+		name:      "the allowance for a sweeper that never reported",
+		mutations: []mutation{remove("crashed-sweeper")},
+		caught:    "guarantee 3: .* useby's cancel left it",
 	},
 	{
-		name:   "the escalation of noise",
-		edits:  []edit{{"core/task/observe.go", "r.escalateNoise(look)", ""}},
-		caught: "guarantee 7: .* nobody was told",
+		name:      "the escalation of noise",
+		mutations: []mutation{remove("noise-escalation")},
+		caught:    "guarantee 7: .* nobody was told",
 	},
 	{
-		name:   "the limit of one such escalation",
-		edits:  []edit{{"core/task/noise.go", "churn.Told = true", ""}},
-		caught: "guarantee 7: .* for noise again",
+		name:      "the limit of one such escalation",
+		mutations: []mutation{remove("noise-escalated-once")},
+		caught:    "guarantee 7: .* for noise again",
 	},
 	{
-		name:   "the rereads that tell noise from life",
-		edits:  []edit{{"core/sweep/noise.go", "n < how.times", "n < 0"}},
-		caught: "guarantee 7: .* every change in it is real",
+		name:      "the rereads that tell noise from life",
+		mutations: []mutation{{"rereads", "for $init; $condition; $next {", "for $init; false && $condition; $next {"}},
+		caught:    "guarantee 7: .* every change in it is real",
 	},
 	{
-		name:   "the look before a refusal is escalated",
-		edits:  []edit{{"core/task/attempt.go", "r.Cancel.Refusal = answer", "r.Cancel.Refusal = answer; r.stillRunning(now)"}},
-		caught: "guarantee 7: .* escalated before another look",
+		name:      "the look before a refusal is escalated",
+		mutations: []mutation{{"deferred-refusal", "$r.$rest", "$r.$rest; $r.MutantEscalateRefusal()"}},
+		caught:    "guarantee 7: .* escalated before another look",
 	},
 	{
-		name:   "the count of refusals across questions",
-		edits:  []edit{{"core/task/attempt.go", "max(clock.Refusals+1, inARow)", "inARow"}},
-		caught: `guarantee 7: .* to cancel after \d+ refusals`,
+		name:      "the count of refusals across questions",
+		mutations: []mutation{{"refusal-count", "$count = max($ofClock, $ofCancel)", "$count = $ofCancel"}},
+		caught:    `guarantee 7: .* to cancel after \d+ refusals`,
 	},
 	{
-		name:   "the clock that then stays stopped",
-		edits:  []edit{{"core/task/terms.go", "false, c.Refusals > 0", "false, false"}},
-		caught: `guarantee 7: .* to cancel after \d+ refusals`,
+		name:      "the clock that then stays stopped",
+		mutations: []mutation{{"stays-stopped", "$refusals > 0", "$refusals < 0"}},
+		caught:    `guarantee 7: .* to cancel after \d+ refusals`,
 	},
 	{
-		name:   "the shadow check",
-		edits:  []edit{{"core/task/clock.go", "step.Action == policy.Cancel && r.Terms.Shadow", "false"}},
-		caught: "guarantee 1: .* under a durable or shadow policy",
+		name:      "the shadow check",
+		mutations: []mutation{{"shadow", "case $condition:", "case false:"}},
+		caught:    "guarantee 1: .* under a durable or shadow policy",
 	},
 	{
-		name:   "the refusal of a late renewal",
-		edits:  []edit{{"core/task/control.go", "case r.Cancel.Began != 0:", "case false:"}},
-		caught: "guarantee 2: CancelTask was sent .* before its acknowledged renewal ends",
+		name:      "the refusal of a late renewal",
+		mutations: []mutation{{"late-renewal", "case $condition:", "case false:"}},
+		caught:    "guarantee 2: CancelTask was sent .* before its acknowledged renewal ends",
 	},
 	{
-		name:   "the scheduled sweep of overdue tasks",
-		edits:  []edit{{"core/sweep/tick.go", "err = s.Ring(ctx, alarm)", "err = nil"}},
-		caught: "guarantee 3: .* had no outcome",
+		name:      "the scheduled sweep of overdue tasks",
+		mutations: []mutation{{"overdue-sweep", "$err = $call", "$err = nil"}},
+		caught:    "guarantee 3: .* had no outcome",
 	},
 	{
-		name:   "the recorder's report of a failed write",
-		edits:  []edit{{"core/eventlog/write.go", "bucket.Put(ctx, key, packed.Bytes()); err != nil", "bucket.Put(ctx, key, packed.Bytes()); false"}},
-		caught: "guarantee 4: .* the log has",
+		name:      "the recorder's report of a failed write",
+		mutations: []mutation{{"log-write-error", "if $init; $condition {", "if $init; false {"}},
+		caught:    "guarantee 4: .* the log has",
 	},
 	{
-		name:   "a lane for each agent",
-		edits:  []edit{{"core/sweep/tick.go", "overdue.Add(r.Agent,", `overdue.Add("",`}},
-		caught: "guarantee 5: ",
+		name:      "a queue for each agent",
+		mutations: []mutation{{"queue-per-agent", "$add($agent, $rest", `$add("", $rest`}},
+		caught:    "guarantee 5: ",
 	},
 	{
-		name:   "the hashing of push tokens",
-		edits:  []edit{{"core/task/push.go", "slices.Clone(r.Push.Hashes), hashToken(token)", "slices.Clone(r.Push.Hashes), token"}},
-		caught: "guarantee 6: a push token is in the table",
+		name:      "the hashing of push tokens",
+		mutations: []mutation{{"hashed-token", "$rest, $hash($token))}", "$rest, $token)}"}},
+		caught:    "guarantee 6: a push token is in the table",
 	},
 }
 
-// TestGuards builds the simulation once without each safeguard. The edits go in an
-// overlay, so useby has no switch for them and its files are not touched.
+// TestGuards builds the simulation once without each safeguard. The mutations go in a
+// build overlay, so useby has no switch for them and its files are not touched.
 func TestGuards(t *testing.T) {
+	source := readSource(t)
 	for _, guard := range guards {
 		t.Run(guard.name, func(t *testing.T) {
-			output, err := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-vet=off", "-overlay", overlay(t, guard.edits),
+			t.Parallel()
+			output, err := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-vet=off", "-overlay", source.overlay(t, guard.mutations),
 				"-run", "^TestSimulation$", ".", "-seeds", "1-10000", "-failures", "1", "-only", guard.caught).CombinedOutput()
 			found := regexp.MustCompile(`seed \d+ breaks ` + guard.caught + ".*").Find(output)
 			if err == nil || found == nil {
@@ -233,30 +239,14 @@ func TestGuards(t *testing.T) {
 	}
 }
 
-// overlay writes the edited files, and returns the path of the list that go test takes.
-func overlay(t *testing.T, edits []edit) string {
-	dir, replace := t.TempDir(), map[string]string{}
-	for _, e := range edits {
-		path, err := filepath.Abs(filepath.Join("../..", e.file))
-		must(t, err)
-		source, err := os.ReadFile(cmp.Or(replace[path], path))
-		must(t, err)
-		if n := strings.Count(string(source), e.old); n != 1 {
-			t.Fatalf("%s has %q %d times; mend this guard so that it edits one place", e.file, e.old, n)
+func TestGuardsUseEveryMarker(t *testing.T) {
+	unused := readSource(t).marked
+	for _, guard := range guards {
+		for _, m := range guard.mutations {
+			delete(unused, m.marker)
 		}
-		replace[path] = filepath.Join(dir, strings.ReplaceAll(e.file, "/", "-"))
-		must(t, os.WriteFile(replace[path], []byte(strings.Replace(string(source), e.old, e.new, 1)), 0o600))
 	}
-	list, err := json.Marshal(struct{ Replace map[string]string }{replace})
-	must(t, err)
-	path := filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(path, list, 0o600))
-	return path
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+	for marker, line := range unused {
+		t.Errorf("%s marks the safeguard %q, which no guard removes", line.path, marker)
 	}
 }

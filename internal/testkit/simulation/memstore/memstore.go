@@ -89,7 +89,7 @@ func (s *Store) SaveUnlessPaused(_ context.Context, r *task.Record) error {
 }
 
 func (s *Store) save(r *task.Record) error {
-	if s.tasks[r.ID].version != r.Version {
+	if s.tasks[r.ID].version != r.Version { // safeguard: version
 		return store.ErrConflict
 	}
 	data, err := store.Encode(r)

@@ -1,13 +1,42 @@
 package control
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
+
+// policyFor returns a policy that the agent's tasks may take.
+func (c *Control) policyFor(agent, name string) (policy.Policy, error) {
+	p, ok := c.config.Policies[name]
+	if !ok {
+		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(
+			"unknown policy %.100q; %s", name, humanize.Hint(name, slices.Sorted(maps.Keys(c.config.Policies))))}
+	}
+	if own := c.config.Agents[agent].Policy; c.config.Policies[own].Durable && !p.Durable {
+		return p, &task.Invalid{Field: "policy", Text: fmt.Sprintf(
+			"agent %q has the durable policy %q, so it takes only durable ones, and %q is not", agent, own, name)}
+	}
+	return p, nil
+}
+
+// Policies returns the policies in force.
+func (c *Control) Policies() api.PolicyList {
+	var list api.PolicyList
+	for _, name := range slices.Sorted(maps.Keys(c.config.Policies)) {
+		p := c.config.Policies[name]
+		if p.Clocks == nil {
+			p.Clocks = map[policy.Clock]policy.Rule{}
+		}
+		list.Policies = append(list.Policies, api.NamedPolicy{Name: name, Revision: p.Revision(), Policy: p})
+	}
+	return list
+}
 
 // Published returns the policies that are marked publish.
 func (c *Control) Published() api.PublishedPolicyList {
