@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// FuzzRoundTrip holds the reader to the writer, which come from different libraries.
+// FuzzRoundTrip checks that the decoder reads what the encoder wrote. They come from different libraries.
 func FuzzRoundTrip(f *testing.F) {
 	f.Add("plain", int64(30))
 	f.Add("\"\\<\u2028\x00é\U0001F600", int64(100_000))

@@ -3,6 +3,7 @@ package task_test
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,7 +28,7 @@ const (
 
 var start = task.At(time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC))
 
-// tester is what the fixture needs of a test; rapid's has no more.
+// tester is the part of a test that the fixture needs, which rapid also provides.
 type tester interface {
 	Helper()
 	Fatalf(format string, args ...any)
@@ -127,8 +128,20 @@ func (w *fixture) look() task.Look {
 	return task.Look{Began: began, At: w.now, Snapshot: w.snapshot}
 }
 
-func (w *fixture) decide(look task.Look, facts task.Facts) (action task.Action) {
-	w.r, action = task.Decide(w.r, look, facts)
+// decide applies Decide, and checks what the sweeper relies on in every scenario.
+func (w *fixture) decide(look task.Look, facts task.Facts) task.Action {
+	w.t.Helper()
+	before := w.r.Clone()
+	next, action := task.Decide(w.r, look, facts)
+	if action == task.SendCancel {
+		if !reflect.DeepEqual(w.r, before) {
+			w.t.Fatalf("at %s Decide changed its argument, which is used again if the commit finds a pause", w.age())
+		}
+		if next.Cancel.Requested == nil && !w.r.NeedsDuplicateCheck(look) {
+			w.t.Fatalf("at %s a clock cancels without a check for a duplicate record", w.age())
+		}
+	}
+	w.r = next
 	return action
 }
 
@@ -185,7 +198,7 @@ func (w *fixture) when(kind api.EventType) (ages []task.Duration) {
 	return ages
 }
 
-// What can happen in the fixture.
+// What can happen in a scenario.
 
 type action func(*fixture)
 
@@ -294,7 +307,7 @@ type window struct{ from, to task.Duration }
 
 func exactly(age task.Duration) window { return window{age, age} }
 
-// scenario is a row of the rules' tables.
+// scenario is one test case: a policy, what happens to the task, and what useby must do.
 type scenario struct {
 	name   string
 	policy string

@@ -53,7 +53,7 @@ func drawPolicy(t *rapid.T) policy.Policy {
 	return p
 }
 
-// truth is the task's life as its agent lived it, which useby sees only in glimpses.
+// truth is the task's life as it really happened, of which useby sees only its looks.
 type truth struct {
 	in                 map[api.State]task.Duration
 	sinceStatus, quiet task.Duration
