@@ -12,11 +12,9 @@ import (
 	"reflect"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/input/strictjson"
+	"github.com/useby/useby/internal/input/textfile"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -139,8 +137,11 @@ func withConflict(asked api.Registration, result api.BatchResult) api.BatchResul
 }
 
 func readEntries(name string, in io.Reader) (entries []entry, err error) {
-	// PowerShell writes UTF-16, and Notepad a byte order mark.
-	data, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(transform.Nop)))
+	data, err := io.ReadAll(in)
+	savedAsUTF8 := utf8.Valid(data)
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
@@ -148,7 +149,7 @@ func readEntries(name string, in io.Reader) (entries []entry, err error) {
 		if line = bytes.TrimSpace(line); len(line) == 0 {
 			continue
 		}
-		registration, err := readRegistration(line)
+		registration, err := readRegistration(line, savedAsUTF8)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w; nothing was registered", name, i+1, err)
 		}
@@ -161,11 +162,14 @@ func readEntries(name string, in io.Reader) (entries []entry, err error) {
 	return entries, nil
 }
 
-func readRegistration(line []byte) (registration api.Registration, err error) {
-	if !utf8.Valid(line) {
-		return registration, errors.New("the line is not UTF-8; save the file as UTF-8")
-	}
-	if !json.Valid(line) || line[0] != '{' {
+func readRegistration(line []byte, savedAsUTF8 bool) (registration api.Registration, err error) {
+	switch {
+	case bytes.ContainsRune(line, 0):
+		return registration, errLineZeroBytes
+	case !savedAsUTF8 && bytes.ContainsRune(line, utf8.RuneError):
+		// This is invalid UTF-8, or the U+FFFD that replaced invalid UTF-16.
+		return registration, errLineNotUTF8
+	case !json.Valid(line) || line[0] != '{':
 		return registration, errors.New(`each line must be one JSON object, such as {"agent": "quotes", "taskId": "7f3c"}`)
 	}
 	err = strictjson.Decode(line, reflect.ValueOf(&registration).Elem())

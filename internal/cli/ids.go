@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,11 +11,16 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/useby/useby/internal/input/textfile"
 )
 
-// readIDs reads a file of task ids, one to a line, and returns each once.
+// The encoding errors of a file of ids or of registrations.
+var (
+	errLineNotUTF8   = errors.New("the line is not UTF-8; save the file as UTF-8")
+	errLineZeroBytes = errors.New("the line is not UTF-8: it has zero bytes, so the file is probably UTF-16 without a byte order mark; save it as UTF-8")
+)
+
+// readIDs reads a file of task ids, one per line, and removes duplicates.
 func (c *console) readIDs(ctx context.Context, path string) ([]string, error) {
 	data, err := interruptible(ctx, func() ([]byte, error) {
 		if path == "-" {
@@ -23,8 +29,7 @@ func (c *console) readIDs(ctx context.Context, path string) ([]string, error) {
 		return os.ReadFile(path)
 	})
 	if err == nil {
-		// PowerShell writes UTF-16, and Notepad a byte order mark.
-		data, _, err = transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+		data, err = textfile.Decode(data)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the ids: %w", err)
@@ -36,14 +41,17 @@ func (c *console) readIDs(ctx context.Context, path string) ([]string, error) {
 }
 
 func splitIDs(name, data string) (ids []string, err error) {
-	// Joining files leaves a byte order mark at the start of each, and DOS's mark at the end.
+	// Concatenating files on Windows leaves U+FEFF before each part, and Ctrl-Z at the end.
+	// Neither is visible, or part of an id.
 	padding := func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' }
 	seen := map[string]bool{}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(data), "\n") {
 		id, single := unquote(strings.TrimFunc(line, padding))
 		switch {
-		case !utf8.ValidString(id) || strings.ContainsAny(id, "\x00\ufffd"):
-			return nil, fmt.Errorf("%s:%d: the line is not UTF-8; save the file as UTF-8", name, i+1)
+		case strings.ContainsRune(id, 0):
+			return nil, fmt.Errorf("%s:%d: %w", name, i+1, errLineZeroBytes)
+		case strings.ContainsRune(id, utf8.RuneError): // This matches invalid UTF-8 too.
+			return nil, fmt.Errorf("%s:%d: %w", name, i+1, errLineNotUTF8)
 		case strings.ContainsFunc(id, unicode.IsControl):
 			return nil, fmt.Errorf("%s:%d: the line holds a tab or another control character; give one id to a line, and nothing else", name, i+1)
 		case !single:

@@ -149,7 +149,6 @@ func TestHoweverItIsSavedItReadsTheSame(t *testing.T) {
 		"CR":                          strings.ReplaceAll(source, "\n", "\r"),
 		"UTF-16 from PowerShell":      encodeUTF16(binary.LittleEndian, "\ufeff"+crlf),
 		"UTF-16, big-endian":          encodeUTF16(binary.BigEndian, "\ufeff"+source),
-		"UTF-16 with no mark":         encodeUTF16(binary.LittleEndian, source),
 		"Latin-1 in a comment":        strings.Replace(source, "the card", "caf\xe9", 1),
 		"no last newline":             strings.TrimSpace(source),
 		"trailing blanks":             strings.ReplaceAll(source, "\n", " \t\n"),
@@ -168,6 +167,15 @@ func TestHoweverItIsSavedItReadsTheSame(t *testing.T) {
 				t.Errorf("got %+v\nwant %+v", got, want)
 			}
 		})
+	}
+}
+
+func TestUTF16WithoutAByteOrderMarkIsRejected(t *testing.T) {
+	const want = "useby.yaml: the file is not text, or is UTF-16 without a byte order mark; save it as UTF-8"
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if got := refusal(t, encodeUTF16(order, fullFile(t))); got != want {
+			t.Errorf("%s: got %s", order, got)
+		}
 	}
 }
 

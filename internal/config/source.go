@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	utf "golang.org/x/text/encoding/unicode"
+	"github.com/useby/useby/internal/input/textfile"
 )
 
 const largestFile = 1 << 20
@@ -20,20 +20,13 @@ func decode(data []byte, found *faults) string {
 		found.add(position{}, "the file is larger than 1 MiB; check that it is the right one")
 		return ""
 	}
-	encoding := utf.UTF8BOM
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}), len(data) > 1 && data[0] != 0 && data[1] == 0:
-		encoding = utf.UTF16(utf.LittleEndian, utf.UseBOM)
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}), len(data) > 1 && data[0] == 0 && data[1] != 0:
-		encoding = utf.UTF16(utf.BigEndian, utf.UseBOM)
-	}
-	data, err := encoding.NewDecoder().Bytes(data)
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		found.add(position{}, "the file is not text; save it as UTF-8")
+	text, err := textfile.Decode(data)
+	if err != nil || bytes.IndexByte(text, 0) >= 0 {
+		found.add(position{}, "the file is not text, or is UTF-16 without a byte order mark; save it as UTF-8")
 		return ""
 	}
 
-	lines := strings.Split(lineEnds.Replace(string(data)), "\n")
+	lines := strings.Split(lineEnds.Replace(string(text)), "\n")
 	for i, line := range lines {
 		lines[i] = tidyLine(line, i+1, found)
 	}

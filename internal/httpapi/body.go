@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/useby/useby/internal/input/strictjson"
+	"github.com/useby/useby/internal/input/textfile"
 )
 
 const maxBody = 1 << 20
@@ -32,30 +33,35 @@ func decodeBody(r *http.Request, into reflect.Value) error {
 	return decodeObject(data, into)
 }
 
-// readBody returns a request's body, which is empty or is text that claims to be JSON.
+// readBody returns a request's body as UTF-8 text, or nil if it is blank.
 func readBody(r *http.Request) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
 	if len(data) > maxBody {
 		return nil, Problem(http.StatusRequestEntityTooLarge, "", "the body is too large: the most is 1 MiB")
-	} else if err != nil {
+	}
+	// JSON on a network must be UTF-8, so this checks the bytes as they were sent.
+	// encoding/json would replace invalid bytes, and so change an id.
+	isUTF8 := utf8.Valid(data) && bytes.IndexByte(data, 0) < 0
+	if err == nil {
+		data, err = textfile.Decode(data)
+	}
+	switch contentType := r.Header.Get("Content-Type"); {
+	case err != nil:
 		return nil, Problem(http.StatusBadRequest, "", "the body could not be read: "+err.Error())
-	}
-	// Windows tools put a byte order mark before UTF-8.
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if len(bytes.TrimSpace(data)) == 0 {
+	case isUTF8 && len(bytes.TrimSpace(data)) == 0:
 		return nil, nil
-	}
-	if given := r.Header.Get("Content-Type"); given != "" {
-		if kind, _, _ := mime.ParseMediaType(given); kind != "application/json" && !strings.HasSuffix(kind, "+json") {
-			return nil, Problem(http.StatusUnsupportedMediaType, "", fmt.Sprintf(
-				"the Content-Type is %.100q; send JSON with Content-Type: application/json", given))
-		}
-	}
-	// encoding/json would swap the bad bytes for others, and so change an id.
-	if !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+	case contentType != "" && !isJSON(contentType):
+		return nil, Problem(http.StatusUnsupportedMediaType, "", fmt.Sprintf(
+			"the Content-Type is %.100q; send JSON with Content-Type: application/json", contentType))
+	case !isUTF8:
 		return nil, Problem(http.StatusBadRequest, "", "the body is not UTF-8; save or send it as UTF-8")
 	}
 	return data, nil
+}
+
+func isJSON(contentType string) bool {
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	return mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")
 }
 
 func decodeObject(data []byte, into reflect.Value) error {

@@ -22,6 +22,8 @@ func TestBadRegistrationsStoreNothing(t *testing.T) {
 		{registration("") + "{}", 400, "", "not valid JSON"},
 		{"{\"agent\": \"quotes\", \"taskId\": \"caf\xe9\"}", 400, "", "not UTF-8"},
 		{"{\x00}\x00", 400, "", "not UTF-8"},
+		{"\xff\xfe{\x00}\x00", 400, "", "not UTF-8"},
+		{"\xff\xfe", 400, "", "not UTF-8"},
 		{registration(`"labels": {"a": "` + strings.Repeat("x", 1<<20) + `"}`), 413, "", "1 MiB"},
 		{"[" + registration("") + "]", 422, "", "expected a JSON object"},
 		{"", 422, "agent", "is required"},
