@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"reflect"
 	"unicode/utf8"
 
 	"github.com/useby/useby/internal/humanize"
@@ -18,17 +17,19 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// batchBytes keeps a batch under the API's 1 MiB.
-const batchBytes = 1000 << 10
+// maxBatchBytes keeps a batch under the API's limit of 1 MiB.
+const maxBatchBytes = 1000 << 10
 
-// entry is a line of a file of registrations.
+// entry is one line of a file of registrations.
 type entry struct {
-	line, size   int
+	line int
+	// size is the length of the registration as it is sent.
+	size         int
 	registration api.Registration
 }
 
-// registerFile reads the whole file first, so that one it cannot read registers nothing.
-// once sends every line with Once, so that running the file again undoes no release.
+// registerFile parses the whole file first, so that a file with a bad line registers nothing.
+// once sets Once on every line, so that running the file again does not undo a release.
 func (r *remote) registerFile(ctx context.Context, path string, once bool) error {
 	in := r.in
 	if path == "-" {
@@ -49,7 +50,7 @@ func (r *remote) registerFile(ctx context.Context, path string, once bool) error
 	results, err := r.registerEntries(ctx, entries, once)
 	counts := map[lineResult]int{}
 	for i := range results {
-		counts[r.explain(fmt.Sprintf("%s:%d", path, entries[i].line), entries[i].registration, results[i])]++
+		counts[r.reportLine(fmt.Sprintf("%s:%d", path, entries[i].line), entries[i].registration, results[i])]++
 	}
 	if err != nil {
 		err = fmt.Errorf("stopped at line %d; it is safe to run this again: %w", entries[len(results)].line, err)
@@ -60,7 +61,7 @@ func (r *remote) registerFile(ctx context.Context, path string, once bool) error
 		return errors.Join(r.out.json(api.BatchResults{Results: results}), err)
 	}
 	r.out.say(bold, "Registered %s.", humanize.Count(counts[lineRegistered], "task"))
-	if n := counts[lineKnown]; n > 0 {
+	if n := counts[lineAlreadyRegistered]; n > 0 {
 		r.out.say(plain, "%s had been registered already.", humanize.Count(n, "task"))
 	}
 	if n := counts[lineDropped]; n > 0 {
@@ -69,35 +70,36 @@ func (r *remote) registerFile(ctx context.Context, path string, once bool) error
 	return err
 }
 
-// lineResult is what became of a line.
+// lineResult classifies the result of one line, for the summary.
 type lineResult int
 
 const (
 	lineRegistered lineResult = iota
-	lineKnown
+	lineAlreadyRegistered
 	lineDropped
 	lineFailed
 )
 
-// explain tells the user of a line whose task is not watched as the line asks.
-func (r *remote) explain(place string, asked api.Registration, result api.BatchResult) lineResult {
+// reportLine classifies a line's result, and warns if its task is not watched as requested.
+func (r *remote) reportLine(location string, requested api.Registration, result api.BatchResult) lineResult {
 	switch t := result.Task; {
 	case t == nil:
-		r.err.say(red, "%s: %v", place, result.Error)
+		r.err.say(red, "%s: %v", location, result.Error)
 		return lineFailed
 	case result.Status == http.StatusCreated:
 		return lineRegistered
 	case t.Outcome.Dropped():
-		r.err.say(yellow, "%s: left alone: it was %s %s, and is not watched", place, t.Outcome, ago(t.ClosedAt, r.now()))
+		r.err.say(yellow, "%s: left alone: it was %s %s, and is not watched", location, t.Outcome, ago(t.ClosedAt, r.now()))
 		return lineDropped
 	}
-	if conflict := asked.Conflict(*result.Task); conflict != nil && asked.Once {
-		r.err.say(yellow, "%s: left alone: %v", place, conflict)
+	if conflict := requested.Conflict(*result.Task); conflict != nil && requested.Once {
+		r.err.say(yellow, "%s: left alone: %v", location, conflict)
 	}
-	return lineKnown
+	return lineAlreadyRegistered
 }
 
-// registerEntries returns a result for each entry, up to a batch that fails as a whole.
+// registerEntries sends the entries in batches. If a whole batch fails, it returns the
+// results so far with the error.
 func (r *remote) registerEntries(ctx context.Context, entries []entry, once bool) ([]api.BatchResult, error) {
 	defer r.err.status("")
 	results := []api.BatchResult{}
@@ -106,17 +108,17 @@ func (r *remote) registerEntries(ctx context.Context, entries []entry, once bool
 		var batch []api.Registration
 		size := 0
 		for _, e := range entries[len(results):] {
-			if size += e.size; len(batch) == api.MaxBatch || size > batchBytes && len(batch) > 0 {
+			if size += e.size; len(batch) == api.MaxBatch || size > maxBatchBytes && len(batch) > 0 {
 				break
 			}
 			e.registration.Once = e.registration.Once || once
 			batch = append(batch, e.registration)
 		}
-		answered, err := r.api.RegisterBatch(ctx, batch)
+		batchResults, err := r.api.RegisterBatch(ctx, batch)
 		if err != nil {
 			return results, err
 		}
-		for _, result := range answered {
+		for _, result := range batchResults {
 			if once {
 				result = withConflict(entries[len(results)].registration, result)
 			}
@@ -126,10 +128,10 @@ func (r *remote) registerEntries(ctx context.Context, entries []entry, once bool
 	return results, nil
 }
 
-// withConflict gives a line the 409 that it would have got, had Once not been added to it.
-func withConflict(asked api.Registration, result api.BatchResult) api.BatchResult {
-	if !asked.Once && result.Status == http.StatusOK && result.Task != nil {
-		if conflict := asked.Conflict(*result.Task); conflict != nil {
+// withConflict restores the 409 that the server left out because registerFile set Once.
+func withConflict(requested api.Registration, result api.BatchResult) api.BatchResult {
+	if !requested.Once && result.Status == http.StatusOK && result.Task != nil {
+		if conflict := requested.Conflict(*result.Task); conflict != nil {
 			return api.BatchResult{Status: conflict.Status, Error: conflict}
 		}
 	}
@@ -153,11 +155,11 @@ func readEntries(name string, in io.Reader) (entries []entry, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w; nothing was registered", name, i+1, err)
 		}
-		sent, err := json.Marshal(registration)
+		encoded, err := json.Marshal(registration)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
 		}
-		entries = append(entries, entry{i + 1, len(sent), registration})
+		entries = append(entries, entry{i + 1, len(encoded), registration})
 	}
 	return entries, nil
 }
@@ -172,6 +174,6 @@ func readRegistration(line []byte, savedAsUTF8 bool) (registration api.Registrat
 	case !json.Valid(line) || line[0] != '{':
 		return registration, errors.New(`each line must be one JSON object, such as {"agent": "quotes", "taskId": "7f3c"}`)
 	}
-	err = strictjson.Decode(line, reflect.ValueOf(&registration).Elem())
+	err = strictjson.Decode(line, &registration)
 	return registration, err
 }

@@ -43,10 +43,10 @@ func (c *console) readIDs(ctx context.Context, path string) ([]string, error) {
 func splitIDs(name, data string) (ids []string, err error) {
 	// Concatenating files on Windows leaves U+FEFF before each part, and Ctrl-Z at the end.
 	// Neither is visible, or part of an id.
-	padding := func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' }
+	isPadding := func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\x1a' }
 	seen := map[string]bool{}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(data), "\n") {
-		id, single := unquote(strings.TrimFunc(line, padding))
+		id, ok := unquote(strings.TrimFunc(line, isPadding))
 		switch {
 		case strings.ContainsRune(id, 0):
 			return nil, fmt.Errorf("%s:%d: %w", name, i+1, errLineZeroBytes)
@@ -54,7 +54,7 @@ func splitIDs(name, data string) (ids []string, err error) {
 			return nil, fmt.Errorf("%s:%d: %w", name, i+1, errLineNotUTF8)
 		case strings.ContainsFunc(id, unicode.IsControl):
 			return nil, fmt.Errorf("%s:%d: the line holds a tab or another control character; give one id to a line, and nothing else", name, i+1)
-		case !single:
+		case !ok:
 			return nil, fmt.Errorf("%s:%d: the line starts with a quote, but is not one quoted id; give one id to a line, and nothing else", name, i+1)
 		case id != "" && !seen[id]:
 			seen[id], ids = true, append(ids, id)
@@ -66,9 +66,9 @@ func splitIDs(name, data string) (ids []string, err error) {
 	return ids, nil
 }
 
-// unquote reads a line in quotes as one field of CSV, which is how Athena, PowerShell
-// and jq write a column. Any other line is the id itself, commas and all.
-func unquote(line string) (id string, single bool) {
+// unquote reads a quoted line as one CSV field, which is how Athena, PowerShell and jq
+// write a column. Any other line is the id itself, including any commas.
+func unquote(line string) (id string, ok bool) {
 	if !strings.HasPrefix(line, `"`) {
 		return line, true
 	}

@@ -14,21 +14,21 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-const private = `
+const restrictedConfig = `
 agents:
   payroll: {url: "https://payroll.example.com", push: true, callers: [sender]}
   quotes: {url: "https://quotes.example.com"}
 `
 
-// as serves a request from a caller, or from nobody.
-func (s *server) as(caller, line, body string) *httptest.ResponseRecorder {
+// serveAs serves a request from a caller. An empty caller is unauthenticated.
+func (s *server) serveAs(caller, line, body string) *httptest.ResponseRecorder {
 	r, w := s.request(line, body), httptest.NewRecorder()
 	s.handler.ServeHTTP(w, r.WithContext(httpapi.WithCaller(s.Context(), caller)))
 	return w
 }
 
-// documented returns every operation in the OpenAPI document, and whether it is public.
-func documented(t *testing.T) map[string]bool {
+// documentedRoutes returns every operation in the OpenAPI document, and whether it is public.
+func documentedRoutes(t *testing.T) map[string]bool {
 	var doc struct {
 		Paths map[string]map[string]struct{ Security []json.RawMessage }
 	}
@@ -47,12 +47,12 @@ func documented(t *testing.T) map[string]bool {
 
 func TestEveryRouteAsTheWrongCallerAndAsNobody(t *testing.T) {
 	s := newServer(t)
-	s.deploy(private)
+	s.deploy(restrictedConfig)
 	const existing = `{"agent": "payroll", "taskId": "hidden-task"}`
 	before := s.task("POST /v1/tasks", existing, 201)
 
 	// What a stranger sends to each route that needs a caller, and the status it gets.
-	tries := map[string]struct {
+	cases := map[string]struct {
 		body   string
 		status int
 	}{
@@ -71,20 +71,20 @@ func TestEveryRouteAsTheWrongCallerAndAsNobody(t *testing.T) {
 		"GET /v1/policies":              {"", 200},
 	}
 	fill := strings.NewReplacer("{id}", before.ID, "{name}", "payroll")
-	operations := documented(t)
+	operations := documentedRoutes(t)
 	for _, route := range slices.Sorted(maps.Keys(operations)) {
-		try, listed := tries[route]
+		c, listed := cases[route]
 		if listed == operations[route] {
 			t.Fatalf("%s: public = %t; this test must try exactly the routes that are not", route, operations[route])
 		}
-		want := map[string]int{"": http.StatusUnauthorized, "stranger": try.status}
+		want := map[string]int{"": http.StatusUnauthorized, "stranger": c.status}
 		if strings.Contains(route, httpapi.PushPath) {
 			want["stranger"] = http.StatusUnauthorized
 		} else if !listed {
 			want = map[string]int{"": http.StatusOK}
 		}
 		for caller, status := range want {
-			w := s.as(caller, fill.Replace(route), try.body)
+			w := s.serveAs(caller, fill.Replace(route), c.body)
 			equal(t, fmt.Sprintf("%s as %q", route, caller), w.Code, status)
 			if body := w.Body.String(); strings.Contains(body, "hidden-task") || strings.Contains(body, "payroll.example.com") {
 				t.Errorf("%s as %q reveals: %s", route, caller, body)
@@ -92,9 +92,9 @@ func TestEveryRouteAsTheWrongCallerAndAsNobody(t *testing.T) {
 		}
 	}
 	for _, line := range []string{"GET /v1/tasks?agent=payroll&taskId=hidden-task", "GET /v1/tasks?agent=https://payroll.example.com"} {
-		equal(t, line, s.as("stranger", line, "").Body.String(), `{"tasks":[]}`+"\n")
+		equal(t, line, s.serveAs("stranger", line, "").Body.String(), `{"tasks":[]}`+"\n")
 	}
-	equal(t, "a hint names the agent", strings.Contains(s.as("stranger", "POST /v1/tasks", `{"agent": "payrol", "taskId": "t"}`).Body.String(), "payroll"), false)
+	equal(t, "a hint names the agent", strings.Contains(s.serveAs("stranger", "POST /v1/tasks", `{"agent": "payrol", "taskId": "t"}`).Body.String(), "payroll"), false)
 
 	after := s.list("").Tasks
 	equal(t, "the tasks afterwards", fmt.Sprint(after), fmt.Sprint([]api.Task{s.task("GET /v1/tasks/"+before.ID, "", 200)}))
@@ -105,9 +105,9 @@ func TestEveryRouteAsTheWrongCallerAndAsNobody(t *testing.T) {
 
 func TestRemovingAnAgentDoesNotOpenItsTasks(t *testing.T) {
 	s := newServer(t)
-	s.deploy(private)
+	s.deploy(restrictedConfig)
 	restricted, open := s.task("POST /v1/tasks", `{"agent": "payroll", "taskId": "t"}`, 201), s.register("", 201)
 	s.deploy("agents: {other: {url: 'https://other.example.com'}}")
-	equal(t, "a restricted task", s.as("stranger", "GET /v1/tasks/"+restricted.ID, "").Code, 404)
-	equal(t, "any other", s.as("stranger", "DELETE /v1/tasks/"+open.ID, "").Code, 200)
+	equal(t, "a restricted task", s.serveAs("stranger", "GET /v1/tasks/"+restricted.ID, "").Code, 404)
+	equal(t, "any other", s.serveAs("stranger", "DELETE /v1/tasks/"+open.ID, "").Code, 200)
 }

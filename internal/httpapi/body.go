@@ -8,7 +8,6 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"reflect"
 	"strings"
 	"unicode/utf8"
 
@@ -16,18 +15,16 @@ import (
 	"github.com/useby/useby/internal/input/textfile"
 )
 
-const maxBody = 1 << 20
+const maxBodyBytes = 1 << 20
 
-// decodeBody fills a struct from a request's JSON. An empty body is an empty object.
-func decodeBody(r *http.Request, into reflect.Value) error {
-	if into.NumField() == 0 {
-		return nil
-	}
+// decodeBody fills the struct that into points to from a request's JSON.
+// An empty body counts as an empty object.
+func decodeBody(r *http.Request, into any) error {
 	data, err := readBody(r)
 	if err != nil || len(data) == 0 {
 		return err
 	}
-	if syntax, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); broken {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		return Problem(http.StatusBadRequest, "", fmt.Sprintf("the body is not valid JSON: %v, at byte %d", syntax, syntax.Offset))
 	}
 	return decodeObject(data, into)
@@ -35,8 +32,8 @@ func decodeBody(r *http.Request, into reflect.Value) error {
 
 // readBody returns a request's body as UTF-8 text, or nil if it is blank.
 func readBody(r *http.Request) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
-	if len(data) > maxBody {
+	data, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+	if len(data) > maxBodyBytes {
 		return nil, Problem(http.StatusRequestEntityTooLarge, "", "the body is too large: the most is 1 MiB")
 	}
 	// JSON on a network must be UTF-8, so this checks the bytes as they were sent.
@@ -64,7 +61,7 @@ func isJSON(contentType string) bool {
 	return mediaType == "application/json" || strings.HasSuffix(mediaType, "+json")
 }
 
-func decodeObject(data []byte, into reflect.Value) error {
+func decodeObject(data []byte, into any) error {
 	err := strictjson.Decode(data, into)
 	if errors.Is(err, strictjson.ErrNotObject) {
 		return Problem(http.StatusUnprocessableEntity, "", err.Error())

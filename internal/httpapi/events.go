@@ -13,11 +13,11 @@ import (
 // if some agent uses it, and the task's token is its only authentication.
 const PushPath = "/v1/push/"
 
-// a2aEvent is a body in A2A's own terms, which its handler reads for itself.
+// a2aEvent is the type of a body in A2A's format. It has no fields: the handler reads it.
 type a2aEvent struct{}
 
-func relay(c *call, _ none, _ a2aEvent) (int, none, error) {
-	event, err := readBody(c.Request)
+func relayEvent(r *request, _ none, _ a2aEvent) (int, none, error) {
+	event, err := readBody(r.Request)
 	if err != nil {
 		return 0, none{}, err
 	}
@@ -25,16 +25,16 @@ func relay(c *call, _ none, _ a2aEvent) (int, none, error) {
 	if err != nil {
 		return 0, none{}, Problem(http.StatusUnprocessableEntity, "", err.Error())
 	}
-	return usual(none{}, c.control.Relay(c.ctx, c.PathValue("id"), taskID))
+	return defaultStatus(none{}, r.control.Relay(r.Context(), r.PathValue("id"), taskID))
 }
 
-func push(c *call, _ none, _ a2aEvent) (int, none, error) {
-	err := c.control.Push(c.ctx, c.PathValue("id"), inbound.PushToken(c.Header))
+func push(r *request, _ none, _ a2aEvent) (int, none, error) {
+	err := r.control.Push(r.Context(), r.PathValue("id"), inbound.PushToken(r.Header))
 	if errors.Is(err, control.ErrBadToken) {
 		return 0, none{}, Problem(http.StatusUnauthorized, "", err.Error())
 	}
-	// The body is not believed, whatever its size. Leaving it unread could look to the
-	// agent like a failed push.
-	_, _ = io.Copy(io.Discard, c.Body)
-	return usual(none{}, err)
+	// A push only brings the next look forward, so its body is not used. It is drained,
+	// whatever its size, because the agent could otherwise see the push as failed.
+	_, _ = io.Copy(io.Discard, r.Body)
+	return defaultStatus(none{}, err)
 }

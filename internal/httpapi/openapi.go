@@ -17,9 +17,13 @@ import (
 var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
 
 // OpenAPI returns the API's OpenAPI 3.1 document.
+//
+// huma only builds the document. Its request handling would add about 500 KB to the
+// Lambda function, and does not reject a repeated key or parameter.
 func OpenAPI() (json.RawMessage, error) {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
-	schemas.RegisterTypeAlias(reflect.TypeFor[batch](), reflect.TypeFor[api.Batch]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[rawBatch](), reflect.TypeFor[api.Batch]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[a2aEvent](), reflect.TypeFor[json.RawMessage]())
 	doc := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info: &huma.Info{
@@ -33,11 +37,10 @@ func OpenAPI() (json.RawMessage, error) {
 			"bearer": {Type: "http", Scheme: "bearer", Description: "A JWT with aws.jwt, or one of serve.tokens."},
 		}},
 	}
-	schemas.RegisterTypeAlias(reflect.TypeFor[a2aEvent](), reflect.TypeFor[json.RawMessage]())
-	var requests []reflect.Type
-	for _, r := range routes() {
-		doc.AddOperation(r.operation(schemas))
-		requests = append(requests, r.body)
+	var requestTypes []reflect.Type
+	for _, rt := range routes() {
+		doc.AddOperation(rt.operation(schemas))
+		requestTypes = append(requestTypes, rt.body)
 	}
 	doc.Webhooks = map[string]*huma.PathItem{"event": {Post: &huma.Operation{
 		OperationID: "notify",
@@ -49,48 +52,53 @@ func OpenAPI() (json.RawMessage, error) {
 	}}}
 	for name, schema := range schemas.Map() {
 		// Requests are strict, but a later release may add a field to any reply.
-		if t := schemas.TypeFromRef("#/components/schemas/" + name); !slices.Contains(requests, t) && t != reflect.TypeFor[api.Batch]() {
+		if t := schemas.TypeFromRef("#/components/schemas/" + name); !slices.Contains(requestTypes, t) && t != reflect.TypeFor[api.Batch]() {
 			schema.AdditionalProperties = nil
 		}
 	}
 	return json.MarshalIndent(doc, "", "  ")
 }
 
-func (r route) operation(schemas huma.Registry) *huma.Operation {
+func openAPIDocument(*request, none, none) (int, json.RawMessage, error) {
+	return defaultStatus(OpenAPI())
+}
+
+// operation describes a route for the OpenAPI document.
+func (rt route) operation(schemas huma.Registry) *huma.Operation {
 	content := func(mediaType string, t reflect.Type) map[string]*huma.MediaType {
 		return map[string]*huma.MediaType{mediaType: {Schema: schemas.Schema(t, true, "")}}
 	}
 	problem := content("application/problem+json", reflect.TypeFor[api.Problem]())
 	op := &huma.Operation{
-		Method: r.method, Path: r.path, OperationID: r.name, Summary: r.summary,
+		Method: rt.method, Path: rt.path, OperationID: rt.operationID, Summary: rt.summary,
 		Responses: map[string]*huma.Response{
 			"default": {Description: "Bad input (400, 413, 415 or 422), which stores nothing; a caller who is unknown or not allowed (401, 403); or a failure (503), which is safe to retry (a registration, with once).", Content: problem},
 		},
 	}
-	if !r.public {
+	if !rt.public {
 		op.Security = []map[string][]string{{"sigv4": {}}, {"bearer": {}}}
 	}
-	for _, status := range r.statuses {
+	for _, status := range rt.statuses {
 		response := &huma.Response{Description: http.StatusText(status), Content: problem}
 		if status < http.StatusBadRequest {
 			response.Content = nil
-			if r.reply != reflect.TypeFor[none]() {
-				response.Content = content("application/json", r.reply)
+			if rt.reply != reflect.TypeFor[none]() {
+				response.Content = content("application/json", rt.reply)
 			}
 		}
 		op.Responses[strconv.Itoa(status)] = response
 	}
-	for _, match := range pathParameter.FindAllStringSubmatch(r.path, -1) {
+	for _, match := range pathParameter.FindAllStringSubmatch(rt.path, -1) {
 		op.Parameters = append(op.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})
 	}
-	query := strictjson.FieldsOf(r.query)
+	query := strictjson.FieldsOf(rt.query)
 	for _, name := range query.Names {
 		op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "query", Schema: huma.SchemaFromField(schemas, query.ByName[name], "")})
 	}
-	// A DELETE's body is read but not offered, since proxies may drop it.
-	if r.body != reflect.TypeFor[none]() && r.method != http.MethodDelete {
-		required := r.body == reflect.TypeFor[a2aEvent]() || len(schemas.Schema(r.body, false, "").Required) > 0
-		op.RequestBody = &huma.RequestBody{Required: required, Content: content("application/json", r.body)}
+	// A DELETE's body is accepted but not documented, because proxies may drop it.
+	if rt.body != reflect.TypeFor[none]() && rt.method != http.MethodDelete {
+		required := rt.body == reflect.TypeFor[a2aEvent]() || len(schemas.Schema(rt.body, false, "").Required) > 0
+		op.RequestBody = &huma.RequestBody{Required: required, Content: content("application/json", rt.body)}
 	}
 	return op
 }

@@ -15,14 +15,14 @@ func TestThePublishedPoliciesRevealNothingElse(t *testing.T) {
 	s := newServer(t)
 	published := func() string {
 		var compact bytes.Buffer
-		if err := json.Compact(&compact, s.as("", line, "").Body.Bytes()); err != nil {
+		if err := json.Compact(&compact, s.serveAs("", line, "").Body.Bytes()); err != nil {
 			t.Fatal(err)
 		}
 		return compact.String()
 	}
 	equal(t, "by default", published(), `{"policies":[]}`)
 
-	s.deploy(configuration + `
+	s.deploy(defaultConfig + `
 policies:
   hidden: {clocks: {ttl: 1m}}
   support: {publish: true, expect: 5m, poll: 7s, retention: 11d, clocks: {input-required: {limit: 4h, then: [escalate: 1h, cancel]}}}
@@ -38,5 +38,5 @@ policies:
 		`"After 4 hours waiting for an answer: tell someone and allow 1 hour more, then cancel it."],`+
 		`"clocks":{"input-required":{"limit":"4h","then":[{"action":"escalate","grant":"1h"},{"action":"cancel"}]}},"expect":"5m"}]}`,
 		revision["renders"], revision["support"]))
-	equal(t, "a sentence has a line to itself", strings.Contains(s.as("", line, "").Body.String(), "\n        \"No clock ever cancels a task.\"\n"), true)
+	equal(t, "a sentence has a line to itself", strings.Contains(s.serveAs("", line, "").Body.String(), "\n        \"No clock ever cancels a task.\"\n"), true)
 }

@@ -15,14 +15,15 @@ import (
 	"github.com/useby/useby/internal/input/strictjson"
 )
 
-// decodeQuery fills a struct from a query. It refuses what it does not know,
-// because a filter that was ignored would select more tasks than were meant.
-func decodeQuery(raw string, into reflect.Value) error {
+// decodeQuery fills the struct that into points to from a query string. It rejects an
+// unknown parameter, because ignoring a filter would select more tasks than intended.
+func decodeQuery(raw string, into any) error {
 	values, err := url.ParseQuery(raw)
 	if err != nil {
 		return Problem(http.StatusBadRequest, "", "the query is not properly escaped: "+err.Error())
 	}
-	known := strictjson.FieldsOf(into.Type())
+	target := reflect.ValueOf(into).Elem()
+	known := strictjson.FieldsOf(target.Type())
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		field, ok := known.ByName[name]
 		switch {
@@ -31,20 +32,21 @@ func decodeQuery(raw string, into reflect.Value) error {
 		case len(values[name]) > 1:
 			return &task.Invalid{Field: name, Text: "is given twice"}
 		}
-		if err := setParameter(into.FieldByIndex(field.Index), field.Tag, values[name][0]); err != nil {
+		if err := setParameter(target.FieldByIndex(field.Index), field.Tag, values[name][0]); err != nil {
 			return &task.Invalid{Field: name, Text: err.Error()}
 		}
 	}
 	return nil
 }
 
+// setParameter applies the same minimum, maximum and enum tags that the OpenAPI document shows.
 func setParameter(into reflect.Value, tag reflect.StructTag, text string) error {
 	if into.Kind() == reflect.Int {
-		least, _ := strconv.Atoi(tag.Get("minimum"))
-		most, _ := strconv.Atoi(tag.Get("maximum"))
+		minimum, _ := strconv.Atoi(tag.Get("minimum"))
+		maximum, _ := strconv.Atoi(tag.Get("maximum"))
 		n, err := strconv.Atoi(text)
-		if err != nil || n < least || n > most {
-			return fmt.Errorf("must be a whole number from %d to %d", least, most)
+		if err != nil || n < minimum || n > maximum {
+			return fmt.Errorf("must be a whole number from %d to %d", minimum, maximum)
 		}
 		into.SetInt(int64(n))
 		return nil

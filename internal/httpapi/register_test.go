@@ -63,7 +63,7 @@ func TestBadRegistrationsStoreNothing(t *testing.T) {
 		{registration(`"headers": {"Authorization": "Bearer x"}`), 422, "headers", "not among the taskHeaders"},
 		{registration(`"headers": {"X-Session": "a\r\nHost: b"}`), 422, "headers.X-Session", "printable ASCII"},
 	} {
-		s.refuses("POST /v1/tasks", bad.body, bad.status, bad.field, bad.cause)
+		s.wantProblem("POST /v1/tasks", bad.body, bad.status, bad.field, bad.cause)
 	}
 
 	form := s.request("POST /v1/tasks", registration(""))
@@ -72,7 +72,7 @@ func TestBadRegistrationsStoreNothing(t *testing.T) {
 	equal(t, "tasks stored", len(s.list("").Tasks), 0)
 }
 
-func TestSpellings(t *testing.T) {
+func TestAcceptedDeadlineFormats(t *testing.T) {
 	for fields, want := range map[string]time.Duration{
 		``:                                   90 * time.Second,
 		`"ttl": null, "usefulBy": null`:      90 * time.Second,
@@ -94,36 +94,36 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
-func TestRegistrationIsShownBackWithoutItsHeaders(t *testing.T) {
+func TestRegistrationIsReturnedWithoutItsHeaders(t *testing.T) {
 	s := newServer(t)
-	made := s.task("POST /v1/tasks", `{"agent": "https://quotes.example.com/", "taskId": "t", "contextId": "c", "ttl": "1h",
+	created := s.task("POST /v1/tasks", `{"agent": "https://quotes.example.com/", "taskId": "t", "contextId": "c", "ttl": "1h",
 		"referenceTaskIds": ["r"], "labels": {"k": "v"}, "tenant": "n", "headers": {"x-session": "hidden"}}`, 201)
-	got := s.task("GET /v1/tasks/"+made.ID, "", 200)
+	got := s.task("GET /v1/tasks/"+created.ID, "", 200)
 	equal(t, "fields",
 		fmt.Sprintln(got.Agent, got.TaskID, got.ContextID, got.TTL, got.ReferenceTaskIDs, got.Labels, got.Tenant, got.Policy, got.Phase, got.State, got.History[0].Caller),
 		"quotes t c 1h [r] map[k:v] n fresh watching unknown sender\n")
 	equal(t, "a header is shown", strings.Contains(fmt.Sprint(got), "hidden"), false)
-	equal(t, "another tenant's id is the same", s.register("", 201).ID == made.ID, false)
+	equal(t, "another tenant's id is the same", s.register("", 201).ID == created.ID, false)
 
 	own := s.task("POST /v1/tasks", `{"agent": "helpdesk", "taskId": "t"}`, 201)
 	equal(t, "id under the agent's own tenant", s.task("POST /v1/tasks", `{"agent": "helpdesk", "taskId": "t", "tenant": "acme"}`, 200).ID, own.ID)
 }
 
-func TestRepeats(t *testing.T) {
+func TestRepeatedRegistration(t *testing.T) {
 	s := newServer(t)
-	s.deploy(configuration + "policies: {brief: {clocks: {ttl: 1m}}}")
+	s.deploy(defaultConfig + "policies: {brief: {clocks: {ttl: 1m}}}")
 	const fields = `"policy": "brief", "usefulBy": "2030-01-02T12:10:00Z"`
 	first := s.register(fields, 201)
 
 	// Its deadline is long past, and its policy is gone.
 	s.now = s.now.Add(24 * time.Hour)
-	s.deploy(configuration)
+	s.deploy(defaultConfig)
 	for _, same := range []string{fields, "", `"ttl": "10m"`, `"contextId": "later", "createdAt": "2030-01-03T12:00:00Z"`} {
 		equal(t, "repeat with "+same, fmt.Sprint(s.register(same, 200).Deadline), fmt.Sprint(first.Deadline))
 	}
-	s.refuses("POST /v1/tasks", registration(`"policy": "fresh"`), 409, "policy", `policy "brief"`)
-	s.refuses("POST /v1/tasks", registration(`"ttl": "11m"`), 409, "ttl", "a ttl of 10m")
-	s.refuses("POST /v1/tasks", registration(`"usefulBy": "2030-01-04T00:00:00Z"`), 409, "usefulBy", "useful by 2030-01-02T12:10:00Z")
+	s.wantProblem("POST /v1/tasks", registration(`"policy": "fresh"`), 409, "policy", `policy "brief"`)
+	s.wantProblem("POST /v1/tasks", registration(`"ttl": "11m"`), 409, "ttl", "a ttl of 10m")
+	s.wantProblem("POST /v1/tasks", registration(`"usefulBy": "2030-01-04T00:00:00Z"`), 409, "usefulBy", "useful by 2030-01-02T12:10:00Z")
 
 	s.task("POST /v1/tasks/"+first.ID+"/reapply", `{"policy": "default"}`, 200)
 	equal(t, "policy after a reapply and a repeat", s.register(fields, 200).Policy, "default")
@@ -147,19 +147,19 @@ func TestBatch(t *testing.T) {
 	}
 	equal(t, "results", strings.Join(got, "|"), "201 t|422 ttl|422 |200 t|409 ttl|201 u")
 
-	s.refuses("POST /v1/tasks/batch", `{}`, 422, "tasks", "is required")
-	s.refuses("POST /v1/tasks/batch", `{"tasks": {}}`, 422, "tasks", "must be a list")
-	s.refuses("POST /v1/tasks/batch", `{"tasks": [`+strings.Repeat(`{"agent": "quotes", "taskId": "v"},`, 100)+`{}]}`, 422, "tasks", "has 101 registrations")
+	s.wantProblem("POST /v1/tasks/batch", `{}`, 422, "tasks", "is required")
+	s.wantProblem("POST /v1/tasks/batch", `{"tasks": {}}`, 422, "tasks", "must be a list")
+	s.wantProblem("POST /v1/tasks/batch", `{"tasks": [`+strings.Repeat(`{"agent": "quotes", "taskId": "v"},`, 100)+`{}]}`, 422, "tasks", "has 101 registrations")
 	equal(t, "tasks stored", len(s.list("").Tasks), 2)
 }
 
 func TestAFailedStoreIsNotAcknowledged(t *testing.T) {
 	s := newServer(t)
 	s.store.Close()
-	s.refuses("POST /v1/tasks", registration(""), 503, "", "safe to send again")
+	s.wantProblem("POST /v1/tasks", registration(""), 503, "", "safe to send again")
 }
 
-func TestARegistrationMadeOnce(t *testing.T) {
+func TestRegisterWithOnce(t *testing.T) {
 	s := newServer(t)
 	first := s.register(`"once": true, "ttl": "1h"`, 201)
 	equal(t, "after another deadline", s.register(`"once": true, "ttl": "1s", "policy": "default"`, 200).UsefulBy, first.UsefulBy)
@@ -171,8 +171,8 @@ func TestARegistrationMadeOnce(t *testing.T) {
 	equal(t, "an adopted task takes its sender's deadline", taken.UsefulBy, first.UsefulBy)
 }
 
-// Clients work out the conflict for themselves, so their rule must stay the server's.
-func TestAClientCanTellTheConflictThatOnceSpares(t *testing.T) {
+// With once the server reports no conflict, so clients compute it. The two rules must match.
+func TestClientAndServerAgreeOnConflicts(t *testing.T) {
 	s := newServer(t)
 	stored := s.register(`"policy": "fresh", "usefulBy": "2030-01-02T12:10:00.0004Z"`, 201)
 	s.task("POST /v1/tasks/"+stored.ID+"/reapply", `{"policy": "default"}`, 200)
@@ -197,7 +197,7 @@ func TestAClientCanTellTheConflictThatOnceSpares(t *testing.T) {
 		case conflict == nil:
 			s.register(fields, 200)
 		default:
-			s.refuses("POST /v1/tasks", registration(fields), conflict.Status, conflict.Field, conflict.Detail)
+			s.wantProblem("POST /v1/tasks", registration(fields), conflict.Status, conflict.Field, conflict.Detail)
 		}
 	}
 }

@@ -53,50 +53,50 @@ func TestList(t *testing.T) {
 	equal(t, "a page by default", len(s.list("").Tasks), 100)
 	equal(t, "found at once by agent and task id", s.list("agent=quotes&taskId=t1199").Tasks[0].TaskID, "t1199")
 
-	s.refuses("GET /v1/tasks?agnet=quotes", "", 422, "agnet", `did you mean "agent"?`)
-	s.refuses("GET /v1/tasks?state=cancelled", "", 422, "state", `did you mean "canceled"?`)
-	s.refuses("GET /v1/tasks?agent=a&agent=b", "", 422, "agent", "twice")
-	s.refuses("GET /v1/tasks?limit=0", "", 422, "limit", "1 to 1000")
-	s.refuses("GET /v1/tasks?cursor=nonsense", "", 422, "cursor", "nextCursor")
-	s.refuses("GET /v1/tasks?taskId=100%", "", 400, "", "escaped")
+	s.wantProblem("GET /v1/tasks?agnet=quotes", "", 422, "agnet", `did you mean "agent"?`)
+	s.wantProblem("GET /v1/tasks?state=cancelled", "", 422, "state", `did you mean "canceled"?`)
+	s.wantProblem("GET /v1/tasks?agent=a&agent=b", "", 422, "agent", "twice")
+	s.wantProblem("GET /v1/tasks?limit=0", "", 422, "limit", "1 to 1000")
+	s.wantProblem("GET /v1/tasks?cursor=nonsense", "", 422, "cursor", "nextCursor")
+	s.wantProblem("GET /v1/tasks?taskId=100%", "", 400, "", "escaped")
 }
 
-func TestControls(t *testing.T) {
+func TestRenewReapplyCancelAndRelease(t *testing.T) {
 	s := newServer(t)
 	at := "/v1/tasks/" + s.register("", 201).ID
 
-	s.refuses("POST "+at+"/renew", `{"for": "10m"}`, 422, "reason", "is required")
-	s.refuses("POST "+at+"/renew", `{"reason": "slow"}`, 422, "for", "is required")
-	s.refuses("POST "+at+"/cancel", `{"reason": "`+strings.Repeat("x", 1025)+`"}`, 422, "reason", "1025 bytes")
-	s.refuses("POST "+at+"/reapply", `{"policy": "nope"}`, 422, "policy", "unknown policy")
+	s.wantProblem("POST "+at+"/renew", `{"for": "10m"}`, 422, "reason", "is required")
+	s.wantProblem("POST "+at+"/renew", `{"reason": "slow"}`, 422, "for", "is required")
+	s.wantProblem("POST "+at+"/cancel", `{"reason": "`+strings.Repeat("x", 1025)+`"}`, 422, "reason", "1025 bytes")
+	s.wantProblem("POST "+at+"/reapply", `{"policy": "nope"}`, 422, "policy", "unknown policy")
 	renewed := s.task("POST "+at+"/renew", `{"for": "10m", "reason": "slow"}`, 200)
 	equal(t, "deadline", renewed.Deadline.At.Sub(s.now).Truncate(time.Second), 10*time.Minute)
 	equal(t, "event", fmt.Sprint(renewed.History[1].Type, " ", renewed.History[1].Caller, " ", renewed.History[1].Reason), "renewed sender slow")
 
 	equal(t, "events after reapplying the same policy", len(s.task("POST "+at+"/reapply", "", 200).History), 2)
 	equal(t, "phase", s.task("POST "+at+"/cancel", "", 202).Phase, api.PhaseCanceling)
-	s.refuses("POST "+at+"/renew", `{"for": "10m", "reason": "slow"}`, 409, "", "a cancel has begun")
+	s.wantProblem("POST "+at+"/renew", `{"for": "10m", "reason": "slow"}`, 409, "", "a cancel has begun")
 
 	equal(t, "reason", s.task("DELETE "+at+"?reason=mine", "", 200).Reason, "mine")
 	equal(t, "reason after a second release", s.task("DELETE "+at, `{"reason": "other"}`, 200).Reason, "mine")
-	s.refuses("POST "+at+"/cancel", "", 409, "", "closed, with outcome released")
-	s.refuses("POST "+at+"/reapply", "", 409, "", "closed")
+	s.wantProblem("POST "+at+"/cancel", "", 409, "", "closed, with outcome released")
+	s.wantProblem("POST "+at+"/reapply", "", 409, "", "closed")
 
 	render := s.task("POST /v1/tasks", `{"agent": "renders", "taskId": "t"}`, 201)
-	s.refuses("POST /v1/tasks/"+render.ID+"/reapply", `{"policy": "fresh"}`, 422, "policy", "takes only durable ones")
+	s.wantProblem("POST /v1/tasks/"+render.ID+"/reapply", `{"policy": "fresh"}`, 422, "policy", "takes only durable ones")
 }
 
 func TestAgentsAndPolicies(t *testing.T) {
 	s := newServer(t)
 	serve[api.Agent](s, s.request("POST /v1/agents/quotes/pause", `{"reason": "checking"}`), 200)
-	s.deploy(configuration)
+	s.deploy(defaultConfig)
 	agents := serve[api.AgentList](s, s.request("GET /v1/agents", ""), 200).Agents
 	equal(t, "quotes", agents[1], api.Agent{
 		Name: "quotes", URL: "https://quotes.example.com", Policy: "fresh", Paused: true, Reason: "checking", Caller: "sender", Since: s.now,
 	})
 	equal(t, "helpdesk is paused", agents[0].Paused, false)
 	equal(t, "paused after a resume", serve[api.Agent](s, s.request("POST /v1/agents/quotes/resume", ""), 200).Paused, false)
-	s.refuses("POST /v1/agents/quote/pause", "", 404, "", `did you mean "quotes"?`)
+	s.wantProblem("POST /v1/agents/quote/pause", "", 404, "", `did you mean "quotes"?`)
 
 	fresh := serve[api.PolicyList](s, s.request("GET /v1/policies", ""), 200).Policies[2]
 	equal(t, "fresh", fmt.Sprint(fresh.Name, fresh.Clocks), "freshmap[ttl:{1m30s [{cancel 0s}]}]")
@@ -116,21 +116,21 @@ func TestEvents(t *testing.T) {
 	got := s.task("GET /v1/tasks/"+id, "", 200)
 	equal(t, "next look", got.NextLookAt, s.now)
 	equal(t, "state, which only a look changes", got.State, api.StateUnknown)
-	s.refuses(relay, `{"taskId": "u"}`, 422, "taskId", `the event is about "u"`)
-	s.refuses(relay, `{"status": {}}`, 422, "", "names no task")
-	s.refuses(relay, `{"taskId": `, 422, "", "not one JSON object")
+	s.wantProblem(relay, `{"taskId": "u"}`, 422, "taskId", `the event is about "u"`)
+	s.wantProblem(relay, `{"status": {}}`, 422, "", "names no task")
+	s.wantProblem(relay, `{"taskId": `, 422, "", "not one JSON object")
 
-	s.refuses("POST /v1/push/"+id, "{}", 404, "", "no such route")
-	s.deploy(configuration + "  pusher: {url: 'https://pusher.example.com', push: true}")
-	s.refuses("POST /v1/push/"+id, "{}", 401, "", "token")
+	s.wantProblem("POST /v1/push/"+id, "{}", 404, "", "no such route")
+	s.deploy(defaultConfig + "  pusher: {url: 'https://pusher.example.com', push: true}")
+	s.wantProblem("POST /v1/push/"+id, "{}", 401, "", "token")
 }
 
-func TestWhatIsNotThere(t *testing.T) {
+func TestUnknownTasksAndRoutes(t *testing.T) {
 	s := newServer(t)
-	s.refuses("GET /v1/tasks/aaaaaaaaaaaaaaaaaaaaaaaa", "", 404, "", "no task has the id")
-	s.refuses("GET /v1/tasks/0b9f3c1e-6f0a-4f0e-9a57-2f1d6c7b8a90", "", 404, "", "list with agent and taskId")
-	s.refuses("GET /v2/tasks", "", 404, "", "/openapi.json")
-	s.refuses("PUT /v1/tasks", "", 405, "", "GET or POST")
+	s.wantProblem("GET /v1/tasks/aaaaaaaaaaaaaaaaaaaaaaaa", "", 404, "", "no task has the id")
+	s.wantProblem("GET /v1/tasks/0b9f3c1e-6f0a-4f0e-9a57-2f1d6c7b8a90", "", 404, "", "list with agent and taskId")
+	s.wantProblem("GET /v2/tasks", "", 404, "", "/openapi.json")
+	s.wantProblem("PUT /v1/tasks", "", 405, "", "GET or POST")
 }
 
 var update = flag.Bool("update", false, "write docs/openapi.json from the code")

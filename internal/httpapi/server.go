@@ -1,25 +1,22 @@
-// Package httpapi is useby's HTTP API. One table of routes gives both the handler
-// and its OpenAPI document. Authentication is left to whatever stands in front.
+// Package httpapi is useby's HTTP API. The table in routes.go gives both the server and
+// its OpenAPI document. Authentication happens before it, in API Gateway or useby serve.
 package httpapi
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/useby/useby/internal/core/control"
-	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/shared/api"
 )
 
 type callerKey struct{}
 
-// WithCaller names who made a request. Without a name only the public routes answer.
+// WithCaller records the authenticated caller. Without one, only the public routes answer.
 func WithCaller(ctx context.Context, name string) context.Context {
 	return context.WithValue(ctx, callerKey{}, name)
 }
@@ -32,14 +29,6 @@ func PublicPaths() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// call is one request, with what its handler needs to serve it.
-type call struct {
-	*http.Request
-	ctx     context.Context
-	control *control.Control
-	log     *slog.Logger
 }
 
 // New returns the API's handler.
@@ -55,9 +44,9 @@ func New(c *control.Control, log *slog.Logger) http.Handler {
 				WriteProblem(w, Problem(http.StatusUnauthorized, "", "the request has no identity; an authorizer must stand in front of this route"))
 				return
 			}
-			call := &call{Request: r, ctx: r.Context(), control: c.For(caller), log: log}
-			if err := route.serve(w, call); err != nil {
-				WriteProblem(w, call.problem(err))
+			req := &request{Request: r, control: c.For(caller), log: log}
+			if err := route.serve(w, req); err != nil {
+				WriteProblem(w, req.problemFor(err))
 			}
 		})
 	}
@@ -65,9 +54,14 @@ func New(c *control.Control, log *slog.Logger) http.Handler {
 	return mux
 }
 
-// noRoute replaces the mux's plain-text 404 and 405.
+func health(*request, none, none) (int, api.Health, error) {
+	return defaultStatus(api.Health{Status: "ok"}, nil)
+}
+
+// noRoute replaces the mux's plain-text 404 and 405 with JSON.
 func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
-	allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodDelete}, func(method string) bool {
+	methods := []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete}
+	allowed := slices.DeleteFunc(methods, func(method string) bool {
 		probe := *r
 		probe.Method = method
 		_, pattern := mux.Handler(&probe)
@@ -81,47 +75,7 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) {
 	WriteProblem(w, Problem(http.StatusMethodNotAllowed, "", "this path takes "+strings.Join(allowed, " or ")))
 }
 
-// Problem returns an error reply. field may be empty.
-func Problem(status int, field, detail string) *api.Problem {
-	return &api.Problem{Title: http.StatusText(status), Status: status, Detail: detail, Field: field}
-}
-
-// WriteProblem sends an error reply.
-func WriteProblem(w http.ResponseWriter, p *api.Problem) {
-	switch p.Status {
-	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
-	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	write(w, "application/problem+json", p.Status, p, false)
-}
-
-func (c *call) problem(err error) *api.Problem {
-	if p, ok := errors.AsType[*api.Problem](err); ok {
-		return p
-	}
-	if e, ok := errors.AsType[*task.Invalid](err); ok {
-		return Problem(http.StatusUnprocessableEntity, e.Field, e.Error())
-	}
-	if e, ok := errors.AsType[*task.Conflict](err); ok {
-		return Problem(http.StatusConflict, e.Field, e.Error())
-	}
-	if e, ok := errors.AsType[*control.NotFound](err); ok {
-		return Problem(http.StatusNotFound, "", e.Error())
-	}
-	if e, ok := errors.AsType[*control.Forbidden](err); ok {
-		return Problem(http.StatusForbidden, "", e.Error())
-	}
-	// A caller who hangs up is no fault of useby's.
-	if !errors.Is(err, context.Canceled) {
-		c.log.ErrorContext(c.ctx, "request failed", "route", c.Pattern, "error", err)
-	}
-	return Problem(http.StatusServiceUnavailable, "", fmt.Sprintf(
-		"the store failed, so the request may or may not have taken effect; it is safe to send again (a registration, with once): %v", err))
-}
-
-func write[T any](w http.ResponseWriter, contentType string, status int, body T, indent bool) {
+func writeJSON[T any](w http.ResponseWriter, contentType string, status int, body T, indent bool) {
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
@@ -129,5 +83,5 @@ func write[T any](w http.ResponseWriter, contentType string, status int, body T,
 	if indent {
 		encoder.SetIndent("", "  ")
 	}
-	_ = encoder.Encode(body) // It fails only if the caller has gone.
+	_ = encoder.Encode(body) // This fails only if the caller has disconnected.
 }

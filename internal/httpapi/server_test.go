@@ -20,14 +20,14 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-const configuration = `
+const defaultConfig = `
 agents:
   quotes: {url: "https://quotes.example.com", policy: fresh, taskHeaders: [X-Session]}
   renders: {url: "https://shared.example.com", policy: durable}
   helpdesk: {url: "https://shared.example.com", tenant: acme}
 `
 
-// server is the API on a real store, at a time that only the test moves. Nothing sweeps.
+// server is the API on a real store, with a fake clock and no sweeper.
 type server struct {
 	*testing.T
 	wallclock.System
@@ -47,7 +47,7 @@ func newServer(t *testing.T) *server {
 	}
 	t.Cleanup(func() { store.Close() })
 	s := &server{T: t, now: time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC), store: store}
-	s.deploy(configuration)
+	s.deploy(defaultConfig)
 	return s
 }
 
@@ -61,7 +61,7 @@ func (s *server) deploy(text string) {
 	s.handler = httpapi.New(control.New(cfg, store.NewTasks(s.store, s, s, log), s, log), log)
 }
 
-// request builds one from a line such as "POST /v1/tasks".
+// request builds a request from a line such as "POST /v1/tasks".
 func (s *server) request(line, body string) *http.Request {
 	method, target, _ := strings.Cut(line, " ")
 	r := httptest.NewRequestWithContext(httpapi.WithCaller(s.Context(), "sender"), method, target, strings.NewReader(body))
@@ -100,7 +100,7 @@ func registration(fields string) string {
 	return `{"agent": "quotes", "taskId": "t"` + strings.TrimSuffix(", "+fields, ", ") + "}"
 }
 
-func (s *server) refuses(line, body string, status int, field, cause string) {
+func (s *server) wantProblem(line, body string, status int, field, cause string) {
 	s.Helper()
 	p := serve[api.Problem](s, s.request(line, body), status)
 	if p.Status != status || p.Field != field || !strings.Contains(p.Detail, cause) {

@@ -6,17 +6,17 @@ import (
 	"sync"
 )
 
-// Fields is a struct's fields under their JSON names.
+// Fields holds a struct's fields by their JSON names.
 type Fields struct {
 	Names  []string
 	ByName map[string]reflect.StructField
 }
 
-var knownFields sync.Map
+var fieldsCache sync.Map
 
 // FieldsOf returns the fields of a struct type that have a JSON name.
 func FieldsOf(t reflect.Type) Fields {
-	if cached, ok := knownFields.Load(t); ok {
+	if cached, ok := fieldsCache.Load(t); ok {
 		return cached.(Fields)
 	}
 	f := Fields{ByName: map[string]reflect.StructField{}}
@@ -26,6 +26,6 @@ func FieldsOf(t reflect.Type) Fields {
 			f.ByName[name] = field
 		}
 	}
-	knownFields.Store(t, f)
+	fieldsCache.Store(t, f)
 	return f
 }

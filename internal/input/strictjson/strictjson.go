@@ -1,5 +1,5 @@
-// Package strictjson reads what people write for the API, in a request or a file, and
-// refuses whatever encoding/json would take as something other than was written.
+// Package strictjson decodes the API's JSON, from a request or a file. It rejects what
+// encoding/json would silently ignore or change, and its errors name the field and the fix.
 package strictjson
 
 import (
@@ -18,18 +18,19 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// ErrNotObject is JSON of another kind. Any other fault is a *task.Invalid.
+// ErrNotObject is returned for JSON that is not an object. Any other error is a *task.Invalid.
 var ErrNotObject = errors.New("expected a JSON object")
 
-// Decode fills a struct from well-formed JSON. Unlike encoding/json it takes
-// each name only once and in its exact spelling: a "TTL" or a second "ttl" that
-// slipped through would change when the task is cancelled.
-func Decode(data []byte, into reflect.Value) error {
+// Decode fills the struct that into points to from well-formed JSON. Unlike encoding/json
+// it accepts each name only once and only in its exact spelling: a "TTL" or a second
+// "ttl" would change when the task is cancelled.
+func Decode(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	if open, _ := decoder.Token(); open != json.Delim('{') {
 		return ErrNotObject
 	}
-	known := FieldsOf(into.Type())
+	target := reflect.ValueOf(into).Elem()
+	known := FieldsOf(target.Type())
 	seen := map[string]bool{}
 	for decoder.More() {
 		token, _ := decoder.Token()
@@ -46,7 +47,7 @@ func Decode(data []byte, into reflect.Value) error {
 			return &task.Invalid{Field: name, Text: "is given twice"}
 		}
 		seen[name] = true
-		if err := decodeValue(raw, into.FieldByIndex(field.Index)); err != nil {
+		if err := decodeValue(raw, target.FieldByIndex(field.Index)); err != nil {
 			return &task.Invalid{Field: name, Text: err.Error()}
 		}
 	}
@@ -77,16 +78,17 @@ func decodeValue(raw json.RawMessage, into reflect.Value) (err error) {
 		return err
 	default:
 		if json.Unmarshal(raw, target) != nil {
-			return errors.New("must be " + describe(into.Type()))
+			return errors.New("must be " + describeType(into.Type()))
 		}
 	}
+	// encoding/json turns an escape such as \ud83d, with no second half, into U+FFFD.
 	if strings.ContainsRune(text, utf8.RuneError) && !bytes.ContainsRune(raw, utf8.RuneError) && !bytes.Contains(bytes.ToLower(raw), []byte(`\ufffd`)) {
 		return errors.New("holds half of a surrogate pair, which is not text")
 	}
 	return nil
 }
 
-func describe(t reflect.Type) string {
+func describeType(t reflect.Type) string {
 	switch t {
 	case reflect.TypeFor[bool]():
 		return "true or false"
