@@ -35,8 +35,10 @@ func readCallers(v value) (callers []string) {
 	}
 	for _, item := range items {
 		name, ok := item.scalar(exampleCaller)
+		if !ok {
+			continue
+		}
 		switch session := assumedRoleARN.FindStringSubmatch(name); {
-		case !ok:
 		case strings.Contains(name, "*"):
 			item.fail("takes no wildcards; name each caller, or remove it to admit every authenticated one")
 		case session != nil:
@@ -52,19 +54,19 @@ func readCallers(v value) (callers []string) {
 
 func readTokens(v value, secrets secretNames) map[string]string {
 	var tokens map[string]string
-	holders := map[string]string{}
-	for _, e := range v.block("orchestrator: orchestrator-token") {
+	callerBySecret := map[string]string{}
+	for _, e := range v.mappingEntries("orchestrator: orchestrator-token") {
 		item := v.child(e.key, e.value)
 		secret := secrets.read(item)
 		if !namePattern.MatchString(e.key) {
-			v.keyOf(e).fail("%s cannot name a caller; use up to 64 letters, digits, dots, hyphens and underscores", quote(e.key))
-		} else if other, taken := holders[secret]; taken && secret != "" {
+			v.keyValue(e).fail("%s cannot name a caller; use up to 64 letters, digits, dots, hyphens and underscores", quote(e.key))
+		} else if other, taken := callerBySecret[secret]; taken && secret != "" {
 			item.fail("%q has the same secret, so the two could not be told apart; give each its own", other)
 		}
 		if tokens == nil {
 			tokens = map[string]string{}
 		}
-		tokens[e.key], holders[secret] = secret, e.key
+		tokens[e.key], callerBySecret[secret] = secret, e.key
 	}
 	return tokens
 }

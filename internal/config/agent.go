@@ -14,72 +14,72 @@ import (
 )
 
 const (
-	defaultTimeout    = policy.Duration(10 * time.Second)
-	longestTimeout    = policy.Duration(2 * time.Minute)
-	defaultConcurrent = 32
-	mostConcurrent    = 10_000
-	defaultAdoptEvery = policy.Duration(5 * time.Minute)
+	defaultTimeout       = policy.Duration(10 * time.Second)
+	maxTimeout           = policy.Duration(2 * time.Minute)
+	defaultMaxConcurrent = 32
+	maxConcurrentLimit   = 10_000
+	defaultAdoptEvery    = policy.Duration(5 * time.Minute)
 )
 
-var identifier = regexp.MustCompile(`^.{1,512}$`)
+var shortText = regexp.MustCompile(`^.{1,512}$`)
 
 func readAgents(v value, policies map[string]policy.Policy, secrets secretNames) map[string]Agent {
 	agents, policyNames := map[string]Agent{}, slices.Sorted(maps.Keys(policies))
-	items := v.named("agent", `"url"`)
+	items := v.namedItems("agent", `"url"`)
 	for _, item := range items {
 		name := item.key
-		agents[name] = readAgent(name, item.enter(fmt.Sprintf("agent %q", name)), policyNames, secrets)
+		agents[name] = readAgent(name, item.withContext(fmt.Sprintf("agent %q", name)), policyNames, secrets)
 	}
 	for _, item := range items {
-		checkAdoptsAlone(item, agents)
+		checkAdoptionIsUnique(item, agents)
 	}
 	return agents
 }
 
-// checkAdoptsAlone refuses adoption by one of two names for the same tasks. It would
-// track those registered under the other a second time, and might cancel them.
-func checkAdoptsAlone(item value, agents map[string]Agent) {
+// checkAdoptionIsUnique rejects "adopt" on an agent whose tasks another agent also reaches.
+// Tasks registered under the other name would be tracked twice, and might be cancelled.
+func checkAdoptionIsUnique(item value, agents map[string]Agent) {
 	if other := SameTasks(agents, item.key); other != "" && agents[item.key].AdoptEvery != 0 {
 		item.fail("would adopt the tasks of %q too, which has the same url; keep one agent, and name a policy when registering", other)
 	}
 }
 
-// SameTasks returns another name that reaches the named agent's tasks, if there is one.
+// SameTasks returns another agent that reaches the same tasks as the named one, or "".
 func SameTasks(agents map[string]Agent, name string) string {
 	for _, other := range slices.Sorted(maps.Keys(agents)) {
-		if other != name && placeOf(agents[other]) == placeOf(agents[name]) {
+		if other != name && taskSourceOf(agents[other]) == taskSourceOf(agents[name]) {
 			return other
 		}
 	}
 	return ""
 }
 
-// place is all that says whose tasks an agent's name reaches.
-type place struct{ url, card, endpoint, tenant string }
+// taskSource holds the settings that decide which tasks an agent reaches.
+type taskSource struct{ url, card, endpoint, tenant string }
 
-func placeOf(a Agent) place {
-	p := place{url: strings.TrimRight(a.URL, "/"), card: a.CardURL, tenant: a.Tenant}
+func taskSourceOf(a Agent) taskSource {
+	source := taskSource{url: strings.TrimRight(a.URL, "/"), card: a.CardURL, tenant: a.Tenant}
 	if a.Endpoint != nil && a.Endpoint.URL != a.URL {
-		p.endpoint = a.Endpoint.URL
+		source.endpoint = a.Endpoint.URL
 	}
-	return p
+	return source
 }
 
 func readAgent(name string, v value, policies []string, secrets secretNames) Agent {
 	s := v.section(agentKeys)
 	timeout := s.get("timeout").duration(defaultTimeout)
-	if timeout > longestTimeout {
-		s.get("timeout").fail("%s is too long for one call; write %s or less (a task's own limits are its policy's clocks)", timeout, longestTimeout)
+	if timeout > maxTimeout {
+		s.get("timeout").fail("%s is too long for one call; write %s or less (a task's own limits are its policy's clocks)", timeout, maxTimeout)
 	}
 	a := Agent{
 		Name:          name,
-		URL:           s.need("url", exampleURL).url(),
+		URL:           s.require("url", exampleURL).url(),
 		Policy:        oneOf(s.get("policy"), "policy", policies, policy.Default),
 		Timeout:       time.Duration(timeout),
-		MaxConcurrent: s.get("maxConcurrent").count(defaultConcurrent, mostConcurrent),
+		MaxConcurrent: s.get("maxConcurrent").positiveInt(defaultMaxConcurrent, maxConcurrentLimit),
 		CardURL:       s.get("cardUrl").url(),
 		Auth:          readAuth(s.get("auth"), secrets),
-		Tenant:        s.get("tenant").matching(identifier, "a short name", "acme"),
+		Tenant:        s.get("tenant").matching(shortText, "a short name", "acme"),
 		Extensions:    readExtensions(s.get("extensions")),
 		IgnoreChanges: readParts(s.get("ignoreChanges")),
 		Callers:       readCallers(s.get("callers")),
@@ -101,7 +101,7 @@ func readAdopt(v value) time.Duration {
 	if !v.present() {
 		return 0
 	}
-	// Adoption leads to cancels, so it is never turned on by a key left bare.
+	// Adoption can lead to cancels, so a key with no value must not turn it on.
 	if v.kind == empty {
 		v.fail("has no value; write {every: 5m}, or remove it")
 	}
@@ -125,12 +125,12 @@ func readEndpoint(v value, agentURL string) (e *Endpoint, eitherVersion bool) {
 	}, !s.get("version").present()
 }
 
-// ExtensionURI matches a URI that can stand in the header that declares extensions.
+// ExtensionURI matches a URI that is safe in the header that declares extensions.
 var ExtensionURI = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:[!-+\--~]{1,512}$`)
 
 func readExtensions(v value) (uris []string) {
 	if v.present() && v.kind != empty {
-		// An empty list declares none, where no list declares the card's.
+		// An empty list declares no extensions, while nil declares the card's.
 		uris = []string{}
 	}
 	for _, item := range v.list() {

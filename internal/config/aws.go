@@ -21,8 +21,8 @@ func readJWT(v value) *JWT {
 	}
 	s := v.section(jwtKeys)
 	jwt := &JWT{
-		Issuer:   s.need("issuer", "https://id.example.com").url(),
-		Audience: allMatching(s.need("audience", "[useby]"), identifier, "a short name", "useby"),
+		Issuer:   s.require("issuer", "https://id.example.com").url(),
+		Audience: allMatching(s.require("audience", "[useby]"), shortText, "a short name", "useby"),
 	}
 	if strings.HasPrefix(jwt.Issuer, "http:") {
 		s.get("issuer").fail("API Gateway takes only an https issuer")
@@ -36,9 +36,9 @@ func readVPC(v value) *VPC {
 	}
 	s := v.section(vpcKeys)
 	return &VPC{
-		ID:             s.need("id", "vpc-0a1b").matching(vpcID, "a VPC's id", "vpc-0a1b"),
-		Subnets:        allMatching(s.need("subnets", "[subnet-0c2d]"), subnetID, "a subnet's id", "subnet-0c2d"),
-		SecurityGroups: allMatching(s.need("securityGroups", "[sg-0e3f]"), groupID, "a security group's id", "sg-0e3f"),
+		ID:             s.require("id", "vpc-0a1b").matching(vpcID, "a VPC's id", "vpc-0a1b"),
+		Subnets:        allMatching(s.require("subnets", "[subnet-0c2d]"), subnetID, "a subnet's id", "subnet-0c2d"),
+		SecurityGroups: allMatching(s.require("securityGroups", "[sg-0e3f]"), groupID, "a security group's id", "sg-0e3f"),
 	}
 }
 

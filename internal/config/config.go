@@ -1,4 +1,12 @@
-// Package config reads useby.yaml.
+// Package config reads and validates useby.yaml.
+//
+// The yaml_*.go files turn bytes into a tree of nodes, and know nothing of useby's
+// settings. Each section then has a file that reads it from the tree (agent.go, policy.go
+// and so on), using the helpers in value.go. A mistake is recorded as a [Fault] and
+// reading continues, so that one run reports them all.
+//
+// To add a setting, add its field here, list its key in keys.go, read it in its section's
+// file, and add it to testdata/full.yaml.
 package config
 
 import (
@@ -9,7 +17,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Config is a checked useby.yaml, with every default filled in.
+// Config is a validated useby.yaml, with every default filled in.
 type Config struct {
 	// Agents holds the only agents that useby will call, by name.
 	Agents map[string]Agent
@@ -30,7 +38,7 @@ func (c *Config) Pushes() bool {
 	return false
 }
 
-// LongestTimeout returns the longest that a call to any agent may take.
+// LongestTimeout returns the largest of the agents' timeouts.
 func (c *Config) LongestTimeout() (longest time.Duration) {
 	for _, agent := range c.Agents {
 		longest = max(longest, agent.Timeout)
@@ -41,20 +49,20 @@ func (c *Config) LongestTimeout() (longest time.Duration) {
 // Agent says where an agent is and how to call it.
 type Agent struct {
 	Name string
-	// URL is where the agent's card is found from. Its origin is the one useby calls.
+	// URL is the base for finding the agent's card. useby calls only its origin.
 	URL string
-	// Policy names the policy of a registration that names none.
+	// Policy is the default for a registration that names no policy.
 	Policy string
-	// Timeout bounds each call.
+	// Timeout limits each call.
 	Timeout time.Duration
-	// MaxConcurrent bounds the calls that one process has in flight.
+	// MaxConcurrent limits the calls that one process has in flight.
 	MaxConcurrent int
 
 	// CardURL is the card's address, where it is not at a well-known path under URL.
 	CardURL string
 	// Endpoint, if set, is used in place of the card.
 	Endpoint *Endpoint
-	// EitherVersion says that Endpoint named no version, so its own is only a default.
+	// EitherVersion is true if the file names no version, so Endpoint.Version is only a default.
 	EitherVersion bool
 	// Auth is nil for an agent that needs no credential.
 	Auth *Auth
@@ -65,7 +73,7 @@ type Agent struct {
 	// Extensions holds the URIs to declare on every call. It is nil to declare those
 	// that the card requires.
 	Extensions []string
-	// IgnoreChanges holds the parts of a task that are no sign of life.
+	// IgnoreChanges holds the parts of a task whose changes do not count as progress.
 	IgnoreChanges task.Parts
 	// Callers holds who may register, see and change its tasks; see Admits.
 	Callers []string
@@ -75,7 +83,7 @@ type Agent struct {
 	AdoptEvery time.Duration
 }
 
-// Binding is a way of carrying A2A calls.
+// Binding is an A2A transport.
 type Binding string
 
 // The bindings.
@@ -110,7 +118,7 @@ const (
 	SigV4  AuthType = "sigv4"
 )
 
-// Auth says how useby proves itself to an agent. Only its type's fields are set.
+// Auth says how useby authenticates to an agent. Only the fields for its Type are set.
 type Auth struct {
 	Type AuthType
 	// Secret names the token, key or client secret. It is never the value.
@@ -129,7 +137,7 @@ type Auth struct {
 	RoleARN string
 }
 
-// Webhook is somewhere that events are sent. It has either a URL or a SlackSecret.
+// Webhook is a destination for events. It has either a URL or a SlackSecret.
 type Webhook struct {
 	URL string
 	// Secret names the key that signs each request, if any.
@@ -137,7 +145,7 @@ type Webhook struct {
 	// SlackSecret names the secret that holds a Slack incoming webhook's URL.
 	SlackSecret string
 	Events      []api.EventType
-	// Agents narrows the events to these agents' tasks. Empty means every agent.
+	// Agents limits the events to these agents' tasks. Empty means every agent.
 	Agents []string
 }
 
@@ -147,7 +155,7 @@ type AWS struct {
 	Email string
 	// JWT, if set, authenticates callers in place of IAM.
 	JWT *JWT
-	// VPC, if set, is where the functions that call out run.
+	// VPC, if set, is where the functions that call agents and webhooks run.
 	VPC *VPC
 }
 
@@ -157,7 +165,7 @@ type JWT struct {
 	Audience []string
 }
 
-// VPC is a place in an existing network.
+// VPC names an existing network, and the subnets and security groups to use in it.
 type VPC struct {
 	ID                      string
 	Subnets, SecurityGroups []string
@@ -167,6 +175,6 @@ type VPC struct {
 type Serve struct {
 	// PublicURL is where agents push; empty for the address that useby listens on.
 	PublicURL string
-	// Tokens holds, for each caller, the name of the secret that is its token.
+	// Tokens maps each caller's name to the name of the secret that holds its token.
 	Tokens map[string]string
 }

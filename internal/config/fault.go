@@ -8,10 +8,10 @@ import (
 	"strings"
 )
 
-// mostShown keeps the error for a file that is no configuration at all readable.
-const mostShown = 50
+// maxFaultsShown keeps the error readable when the file is not a configuration at all.
+const maxFaultsShown = 50
 
-// Error lists what is wrong with a file, from its top to its bottom.
+// Error lists the faults of a file, in order of position.
 type Error struct {
 	File   string  `json:"file"`
 	Faults []Fault `json:"faults"`
@@ -25,17 +25,17 @@ type Fault struct {
 	Message string `json:"message"`
 }
 
-// Error gives each fault a line, in the form that editors can jump to.
+// Error returns one line per fault, as file:line:column: message, which editors can jump to.
 func (e *Error) Error() string {
 	var lines []string
-	for _, f := range e.Faults[:min(len(e.Faults), mostShown)] {
-		place := e.File
+	for _, f := range e.Faults[:min(len(e.Faults), maxFaultsShown)] {
+		location := e.File
 		if f.Line > 0 {
-			place = fmt.Sprintf("%s:%d:%d", e.File, f.Line, f.Column)
+			location = fmt.Sprintf("%s:%d:%d", e.File, f.Line, f.Column)
 		}
-		lines = append(lines, place+": "+f.Message)
+		lines = append(lines, location+": "+f.Message)
 	}
-	if more := len(e.Faults) - mostShown; more > 0 {
+	if more := len(e.Faults) - maxFaultsShown; more > 0 {
 		lines = append(lines, fmt.Sprintf("%s: and %d more", e.File, more))
 	}
 	return strings.Join(lines, "\n")
@@ -50,21 +50,21 @@ func (fs *faults) add(at position, format string, args ...any) {
 	*fs = append(*fs, Fault{Line: at.line, Column: at.column, Message: fmt.Sprintf(format, args...)})
 }
 
-func (fs faults) in(file string) *Error {
+func (fs faults) asError(file string) *Error {
 	slices.SortStableFunc(fs, func(a, b Fault) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
 	return &Error{File: file, Faults: slices.Compact(fs)}
 }
 
-const hidden = "(not shown)"
+const redacted = "(not shown)"
 
-// quote is the only way that the file's text gets into a message. Errors end up in
-// build logs, so it holds back whatever might be a credential in the wrong place.
+// quote must be used for any text from the file that goes into a message. Errors end up
+// in build logs, so it redacts whatever might be a misplaced credential.
 func quote(text string) string {
-	const longest = 80
-	if len(text) > longest || strings.Contains(text, "://") || looksSecret(text) {
-		return hidden
+	const maxLength = 80
+	if len(text) > maxLength || strings.Contains(text, "://") || looksSecret(text) {
+		return redacted
 	}
 	return strconv.Quote(text)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/useby/useby/internal/config"
 )
 
-// Each of these leaves the next text at the start of a line of its own.
+// Prefixes that put the text after them inside a section, on a new line.
 const (
 	inAgent  = "agents:\n  a:\n    url: https://a.example.com\n    " // line 4, column 5
 	inPolicy = "policies:\n  p:\n    "                               // line 3, column 5
@@ -26,8 +26,8 @@ func aliasBomb(before, after string) string {
 	return bomb
 }
 
-// mistakes holds files with one fault each, and a part of what is said about it.
-var mistakes = []struct{ source, want string }{
+// singleFaults holds files with one fault each, and a part of the expected message.
+var singleFaults = []struct{ source, want string }{
 	// The file.
 	{"", "useby.yaml: the file is empty"},
 	{"# nothing\n---\n", "the file is empty"},
@@ -168,7 +168,7 @@ var mistakes = []struct{ source, want string }{
 	{"aws: {email: 'a@example.com, b@example.com'}", "not one plain address"},
 }
 
-func refusal(t *testing.T, source string) string {
+func parseError(t *testing.T, source string) string {
 	t.Helper()
 	cfg, err := config.Parse("useby.yaml", []byte(source))
 	if err == nil {
@@ -177,10 +177,10 @@ func refusal(t *testing.T, source string) string {
 	return err.Error()
 }
 
-func TestAMistakeGetsItsPlaceAndCause(t *testing.T) {
-	for _, m := range mistakes {
+func TestAFaultHasItsPositionAndCause(t *testing.T) {
+	for _, m := range singleFaults {
 		t.Run(m.want, func(t *testing.T) {
-			if got := refusal(t, m.source); !strings.Contains(got, m.want) || strings.Contains(got, "\n") {
+			if got := parseError(t, m.source); !strings.Contains(got, m.want) || strings.Contains(got, "\n") {
 				t.Errorf("%s\n got %s\nwant one fault with %s", m.source, got, m.want)
 			}
 		})
@@ -188,7 +188,7 @@ func TestAMistakeGetsItsPlaceAndCause(t *testing.T) {
 }
 
 func TestEveryFaultIsReportedInOrder(t *testing.T) {
-	got := refusal(t, "agents:\r\n  a:\r\n    # where?\r\n\r\n    url: a\r\n    url: b\r\npolicies:\r\n  p: {poll: 5, clocks: {tll: 1s}}\r\n")
+	got := parseError(t, "agents:\r\n  a:\r\n    # where?\r\n\r\n    url: a\r\n    url: b\r\npolicies:\r\n  p: {poll: 5, clocks: {tll: 1s}}\r\n")
 	want := `useby.yaml:5:10: agent "a": url: is not an http or https address; write it in full, as in https://agents.example.com
 useby.yaml:6:5: the key "url" is repeated from line 5; keep one of them
 useby.yaml:8:13: policy "p": poll: "5" has a number with no unit; write 5s, 5m, 5h or 5d
@@ -198,7 +198,7 @@ useby.yaml:8:25: policy "p": unknown clock "tll"; did you mean "ttl"?`
 	}
 }
 
-func TestAFileTooCostlyToReadIsRefused(t *testing.T) {
+func TestSizeLimits(t *testing.T) {
 	for name, c := range map[string]struct{ source, want string }{
 		"over 1 MiB":       {"agents:\n" + strings.Repeat("#", 1<<20), "larger than 1 MiB"},
 		"an alias bomb":    {aliasBomb("[", "]"), "aliases make the file too large"},
@@ -210,14 +210,14 @@ func TestAFileTooCostlyToReadIsRefused(t *testing.T) {
 		"very many values": {"agents: [" + strings.Repeat("a,", 60_000) + "]", "check that it is the right one"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := refusal(t, c.source); !strings.Contains(got, c.want) {
+			if got := parseError(t, c.source); !strings.Contains(got, c.want) {
 				t.Errorf("got %.300s, want %s", got, c.want)
 			}
 		})
 	}
 }
 
-func TestACredentialIsNeverRepeated(t *testing.T) {
+func TestFaultsNeverShowACredential(t *testing.T) {
 	const value = "q7Zr2Lm9Xw4Tb8Kd1Vn5"
 	for source, want := range map[string]string{
 		inAgent + "auth: {type: bearer, secret: " + value + "}":            "looks like a secret's value",
@@ -235,7 +235,7 @@ func TestACredentialIsNeverRepeated(t *testing.T) {
 		inNotify + "webhook: https://Hooks.Slack.com/services/T0/" + value: `"slack: NAME-OF-THE-SECRET"`,
 		inNotify + "slack: https://hooks.slack.com/services/T0/" + value:   "looks like a secret's value",
 	} {
-		if got := refusal(t, source); !strings.Contains(got, want) || strings.Contains(got, value) || strings.Contains(got, "pass word") {
+		if got := parseError(t, source); !strings.Contains(got, want) || strings.Contains(got, value) || strings.Contains(got, "pass word") {
 			t.Errorf("%s\n got %s\nwant %s", source, got, want)
 		}
 	}

@@ -6,35 +6,35 @@ import (
 	"os"
 )
 
-// Load reads and checks the file at path. See [Parse].
+// Load reads and validates the file at path. See [Parse].
 func Load(path string) (*Config, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the configuration: %w", err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, largestFile+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading the configuration: %w", err)
 	}
 	return Parse(path, data)
 }
 
-// Parse checks the text of a useby.yaml and fills in its defaults. Its error is an
-// [*Error], which lists every fault and calls the file by the given name.
+// Parse validates the contents of a useby.yaml and fills in its defaults. Its error is
+// an [*Error], which lists every fault and uses name as the file's name.
 func Parse(name string, data []byte) (*Config, error) {
 	var found faults
-	source := decode(data, &found)
+	source := normalizeText(data, &found)
 	if len(found) > 0 {
-		return nil, found.in(name)
+		return nil, found.asError(name)
 	}
 	root := parseTree(source, &found)
 	if root == nil {
-		return nil, found.in(name)
+		return nil, found.asError(name)
 	}
 	config := readConfig(value{node: root, faults: &found})
 	if len(found) > 0 {
-		return nil, found.in(name)
+		return nil, found.asError(name)
 	}
 	return config, nil
 }
@@ -45,7 +45,7 @@ func readConfig(file value) *Config {
 	config := &Config{Policies: readPolicies(top.get("policies"))}
 	config.Agents = readAgents(top.get("agents"), config.Policies, secrets)
 	config.Notify = readNotify(top.get("notify"), config.Agents, secrets)
-	config.AWS = readAWS(top.get("aws").enter("aws").section(awsKeys))
-	config.Serve = readServe(top.get("serve").enter("serve").section(serveKeys), secrets)
+	config.AWS = readAWS(top.get("aws").withContext("aws").section(awsKeys))
+	config.Serve = readServe(top.get("serve").withContext("serve").section(serveKeys), secrets)
 	return config
 }

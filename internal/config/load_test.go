@@ -38,7 +38,7 @@ func fullFile(t testing.TB) string {
 	return string(data)
 }
 
-// summary spells a policy's clocks and switches on one line.
+// summary formats a policy's clocks and flags on one line.
 func summary(p policy.Policy) string {
 	var words []string
 	for _, clock := range policy.Clocks() {
@@ -139,7 +139,7 @@ func encodeUTF16(order binary.AppendByteOrder, text string) string {
 	return string(data)
 }
 
-func TestHoweverItIsSavedItReadsTheSame(t *testing.T) {
+func TestEncodingsAndLayoutsGiveTheSameConfig(t *testing.T) {
 	source := fullFile(t)
 	want := parse(t, source)
 	crlf := strings.ReplaceAll(source, "\n", "\r\n")
@@ -173,13 +173,13 @@ func TestHoweverItIsSavedItReadsTheSame(t *testing.T) {
 func TestUTF16WithoutAByteOrderMarkIsRejected(t *testing.T) {
 	const want = "useby.yaml: the file is not text, or is UTF-16 without a byte order mark; save it as UTF-8"
 	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if got := refusal(t, encodeUTF16(order, fullFile(t))); got != want {
+		if got := parseError(t, encodeUTF16(order, fullFile(t))); got != want {
 			t.Errorf("%s: got %s", order, got)
 		}
 	}
 }
 
-func TestEmptySectionsAreAbsentOnes(t *testing.T) {
+func TestEmptySectionsAreTreatedAsAbsent(t *testing.T) {
 	want := parse(t, "agents: {a: {url: 'http://a'}}")
 	got := parse(t, "policies:\nnotify:\nagents:\n  a:\n    auth:\n    endpoint:\n    taskHeaders:\n    url: http://a\naws:\nserve: {}\n")
 	if !reflect.DeepEqual(got, want) {
@@ -187,7 +187,7 @@ func TestEmptySectionsAreAbsentOnes(t *testing.T) {
 	}
 }
 
-func TestPolicySpellings(t *testing.T) {
+func TestPolicySyntax(t *testing.T) {
 	const base = "policies:\n  base: &base {shadow: true, clocks: &clocks {ttl: 1s, idle: &rule {limit: 1h, then: [escalate]}}}\n  p:\n    "
 	for source, want := range map[string]string{
 		"clocks: {}":                                "",
@@ -224,8 +224,8 @@ func TestAgentsMayShareAURLAndASecret(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(fullFile(f)))
 	f.Add([]byte("policies:\n  a: &a {clocks: {ttl: 1s}}\n  b: {<<: [*a], durable: on}\n"))
-	for _, mistake := range mistakes {
-		f.Add([]byte(mistake.source))
+	for _, c := range singleFaults {
+		f.Add([]byte(c.source))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		cfg, err := config.Parse("useby.yaml", data)
@@ -248,7 +248,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, p := range cfg.Policies {
 			for _, rule := range p.Clocks {
-				if !sound(rule, p.Durable) {
+				if !validRule(rule, p.Durable) {
 					t.Fatalf("accepted policy %s", summary(p))
 				}
 			}
@@ -256,8 +256,8 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// sound reports whether a rule is one that the task's rules can climb.
-func sound(rule policy.Rule, durable bool) bool {
+// validRule reports whether the task rules can run every step of a rule.
+func validRule(rule policy.Rule, durable bool) bool {
 	for i, step := range rule.Then {
 		last := i == len(rule.Then)-1
 		if last != (step.Grant == 0) || last && step.Action == policy.Renew || step.Action == policy.Cancel && (durable || !last) {

@@ -15,7 +15,7 @@ func readNotify(v value, agents map[string]Agent, secrets secretNames) (hooks []
 	lines := map[[2]string]int{}
 	for _, item := range v.list() {
 		hook := readWebhook(item.section(notifyKeys), agentNames, secrets)
-		// Undelivered events are kept by destination, which must therefore mean one item.
+		// Undelivered events are stored by destination, so each destination must be unique.
 		destination := [2]string{hook.URL, hook.SlackSecret}
 		if first, taken := lines[destination]; taken && destination != [2]string{} {
 			item.fail("line %d sends to the same place; list all its events and agents in one item", first)
@@ -30,7 +30,7 @@ func readWebhook(s section, agents []string, secrets secretNames) Webhook {
 	webhook, slack, secret := s.get("webhook"), s.get("slack"), s.get("secret")
 	switch {
 	case !slack.present():
-		s.need("webhook", `https://ops.example.com/useby (or "slack" with a secret's name)`)
+		s.require("webhook", `https://ops.example.com/useby (or "slack" with a secret's name)`)
 	case webhook.present():
 		slack.fail(`an item sends to "webhook" or to "slack"; start another item with "-"`)
 	case secret.present():
@@ -52,7 +52,8 @@ func readWebhook(s section, agents []string, secrets secretNames) Webhook {
 	return hook
 }
 
-// someOf reads a list that narrows something down. An empty one could mean all or none.
+// someOf reads a list that acts as a filter. An empty list is a fault, because it could
+// mean either all or none.
 func someOf[S ~string](v value, noun string, choices []S) (chosen []S) {
 	items := v.list()
 	if v.present() && len(items) == 0 {

@@ -9,21 +9,21 @@ import (
 )
 
 const (
-	shortestPoll  = policy.Duration(time.Second)
-	longestLadder = 16
+	minPoll        = policy.Duration(time.Second)
+	maxLadderSteps = 16
 )
 
-// readPolicies returns the built-in policies, replaced and added to by the file's.
+// readPolicies returns the built-in policies and the file's, which override them by name.
 func readPolicies(v value) map[string]policy.Policy {
 	policies := policy.Builtin()
 	spellings := map[string]string{}
 	for name := range policies {
 		spellings[name] = name
 	}
-	for _, item := range v.named("policy", `"clocks"`) {
+	for _, item := range v.namedItems("policy", `"clocks"`) {
 		name := item.key
-		item = item.enter(fmt.Sprintf("policy %q", name))
-		// "Default" would replace nothing, and the built-in clocks would go on cancelling.
+		item = item.withContext(fmt.Sprintf("policy %q", name))
+		// A policy named "Default" would not override "default", which would keep cancelling.
 		if other, taken := spellings[strings.ToLower(name)]; taken && other != name {
 			item.fail("differs from policy %q only in its capitals; use that name to replace it, or a different one", other)
 		}
@@ -48,13 +48,13 @@ func readPolicy(v value) policy.Policy {
 	p.GiveUpAfter = s.get("giveUpAfter").duration(p.GiveUpAfter)
 	p.Retention = s.get("retention").duration(p.Retention)
 
-	if p.Poll != 0 && p.Poll < shortestPoll {
-		s.get("poll").fail("%s is too often; write %s or more", p.Poll, shortestPoll)
+	if p.Poll != 0 && p.Poll < minPoll {
+		s.get("poll").fail("%s is too often; write %s or more", p.Poll, minPoll)
 	}
 	if p.Durable && p.Shadow {
 		s.get("shadow").fail("a durable policy has no cancels to shadow; remove one of the two")
 	}
-	clocks := s.get("clocks").enter("").section(clockKeys)
+	clocks := s.get("clocks").withContext("").section(clockKeys)
 	for _, clock := range policy.Clocks() {
 		if rule := clocks.get(string(clock)); rule.present() {
 			p.Clocks[clock] = readRule(rule, clock, p.Durable)
@@ -67,7 +67,7 @@ func readRule(v value, clock policy.Clock, durable bool) policy.Rule {
 	limit, then := v, value{}
 	if v.kind == mapping {
 		s := v.section(ruleKeys)
-		limit, then = s.need("limit", "4h"), s.get("then")
+		limit, then = s.require("limit", "4h"), s.get("then")
 	}
 	rule := policy.Rule{Limit: limit.duration(0), Then: []policy.Step{{Action: policy.Cancel}}}
 	switch {
@@ -84,15 +84,15 @@ func readLadder(v value, clock policy.Clock, durable bool) (steps []policy.Step)
 	if len(items) == 0 {
 		v.fail("has no steps; write [cancel], [escalate] or a ladder such as [escalate: 1h, cancel]")
 	}
-	if len(items) > longestLadder {
-		v.fail("has %d steps; use at most %d, with longer grants", len(items), longestLadder)
+	if len(items) > maxLadderSteps {
+		v.fail("has %d steps; use at most %d, with longer grants", len(items), maxLadderSteps)
 	}
 	for i, item := range items {
 		step, ok := readStep(item)
 		if !ok {
 			continue
 		}
-		if fault := misplaced(step, clock, durable, i == len(items)-1); fault != "" {
+		if fault := stepFault(step, clock, durable, i == len(items)-1); fault != "" {
 			item.fail("%s", fault)
 		}
 		steps = append(steps, step)
@@ -100,8 +100,8 @@ func readLadder(v value, clock policy.Clock, durable bool) (steps []policy.Step)
 	return steps
 }
 
-// misplaced says why a step makes no sense where it stands, if it does not.
-func misplaced(step policy.Step, clock policy.Clock, durable, last bool) string {
+// stepFault returns why a step is invalid at its position in the ladder, or "".
+func stepFault(step policy.Step, clock policy.Clock, durable, last bool) string {
 	switch action := step.Action; {
 	case action == policy.Renew && clock != policy.Working && clock != policy.TTL:
 		return fmt.Sprintf("renew rewards progress, but progress ends or restarts the %s clock; use escalate or a longer limit, and keep renew for working and ttl", clock)
@@ -138,7 +138,7 @@ func readStep(v value) (step policy.Step, ok bool) {
 		return step, false
 	}
 	e := v.entries[0]
-	if step.Action = oneOf(v.keyOf(e), "step", actions, ""); step.Action == "" {
+	if step.Action = oneOf(v.keyValue(e), "step", actions, ""); step.Action == "" {
 		return step, false
 	}
 	if e.value.kind == empty && step.Action == policy.Cancel {

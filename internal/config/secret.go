@@ -14,22 +14,23 @@ var (
 	knownToken = regexp.MustCompile(`(?:^|[^A-Za-z0-9])(?:whsec_|xox[a-z]-|gh[opsur]_|github_pat_|glpat-|sk[-_](?:live|test|proj|ant)[-_]|eyJ|AIza|(?:AKIA|ASIA)[A-Z0-9]{16}|[Bb]earer )` +
 		`|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`)
 	longWord = regexp.MustCompile(`[A-Za-z0-9]{16,}`)
-	// seam matches where a word's kind of character changes, bar a capital that starts a word.
-	seam = regexp.MustCompile(`[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]{2}`)
+	// characterClassChange matches a switch between digits and letters, or from lower case
+	// to several capitals. Random tokens have many, and camelCase names have few.
+	characterClassChange = regexp.MustCompile(`[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]{2}`)
 )
 
-// looksSecret guesses whether text holds a credential: one of a well-known kind, or
-// a long word too jumbled for a person to have chosen.
+// looksSecret guesses whether text holds a credential: a token in a well-known format,
+// or a long word that looks random.
 func looksSecret(text string) bool {
 	for _, word := range longWord.FindAllString(text, -1) {
-		if len(seam.FindAllString(word, 4)) == 4 {
+		if len(characterClassChange.FindAllString(word, 4)) == 4 {
 			return true
 		}
 	}
 	return knownToken.MatchString(text)
 }
 
-// secretNames holds the file's secrets so far, by their variables.
+// secretNames holds the secret names read so far, by their environment variables.
 type secretNames map[string]*node
 
 func (seen secretNames) read(v value) string {

@@ -8,8 +8,8 @@ import (
 
 const exampleURL = "https://agents.example.com"
 
-// url returns v's text if it is an address that useby can call. No fault repeats
-// it, since any part of an address can be a credential.
+// url returns v's text if it is a URL that useby can call. Faults never quote it,
+// because any part of a URL can be a credential.
 func (v value) url() string {
 	text, ok := v.scalar(exampleURL)
 	if !ok {

@@ -11,8 +11,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// value is a place in the file, which may be absent. Its readers add a fault for
-// what they cannot read, and then return their fallback, so that reading goes on.
+// value is a node that may be absent, with the context for its faults. A method that
+// cannot read it records a fault and returns a fallback, so that reading continues.
 type value struct {
 	*node
 	faults *faults
@@ -23,13 +23,13 @@ type value struct {
 func (v value) present() bool { return v.node != nil }
 
 func (v value) fail(format string, args ...any) {
-	if v.kind != broken {
-		v.faults.add(v.at, "%s%s", v.enter(v.key).context, fmt.Sprintf(format, args...))
+	if v.kind != invalid {
+		v.faults.add(v.at, "%s%s", v.withContext(v.key).context, fmt.Sprintf(format, args...))
 	}
 }
 
-// enter adds to the context of v and of everything beneath it.
-func (v value) enter(context string) value {
+// withContext extends the prefix of the faults of v and its descendants.
+func (v value) withContext(context string) value {
 	if context != "" {
 		v.context += context + ": "
 	}
@@ -38,16 +38,18 @@ func (v value) enter(context string) value {
 }
 
 func (v value) child(key string, n *node) value {
-	v = v.enter(v.key)
+	v = v.withContext(v.key)
 	v.key, v.node = key, n
 	return v
 }
 
-// keyOf is the place of an entry's key.
-func (v value) keyOf(e entry) value { return v.child("", &node{kind: scalar, at: e.at, text: e.key}) }
+// keyValue returns an entry's key as a value, so that a fault can point at the key.
+func (v value) keyValue(e entry) value {
+	return v.child("", &node{kind: scalar, at: e.at, text: e.key})
+}
 
-// block returns a mapping's entries. One that is absent or empty has none.
-func (v value) block(example string) []entry {
+// mappingEntries returns a mapping's entries. One that is absent or empty has none.
+func (v value) mappingEntries(example string) []entry {
 	if !v.present() {
 		return nil
 	}
@@ -60,11 +62,11 @@ func (v value) block(example string) []entry {
 // section is a mapping whose keys have been checked.
 type section struct{ value }
 
-func (v value) section(allowed keys) section {
+func (v value) section(allowed keySet) section {
 	example := allowed.known[0]
-	for _, e := range v.block(fmt.Sprintf("%q", example+": …")) {
+	for _, e := range v.mappingEntries(fmt.Sprintf("%q", example+": …")) {
 		if !slices.Contains(allowed.known, e.key) {
-			v.keyOf(e).fail("%s", allowed.refusal(e.key))
+			v.keyValue(e).fail("%s", allowed.unknownKeyMessage(e.key))
 		}
 	}
 	return section{v}
@@ -81,8 +83,8 @@ func (s section) get(key string) value {
 	return s.child(key, nil)
 }
 
-// need is get for a key that must be there.
-func (s section) need(key, example string) value {
+// require is like get, and records a fault if the key is missing.
+func (s section) require(key, example string) value {
 	v := s.get(key)
 	if !v.present() && (s.kind == mapping || s.kind == empty) {
 		s.fail("%q is missing; add it, as in %s: %s", key, key, example)
@@ -92,26 +94,25 @@ func (s section) need(key, example string) value {
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
-// named returns the agents or policies under v, each with its name as its key.
-func (v value) named(noun, example string) (all []value) {
-	for _, e := range v.block("a name with " + example + " indented beneath it") {
+// namedItems returns the agents or policies under v, each with its name as its key.
+func (v value) namedItems(noun, example string) (all []value) {
+	for _, e := range v.mappingEntries("a name with " + example + " indented beneath it") {
 		item := value{node: e.value, faults: v.faults, key: e.key}
-		switch home := homeOf(e.key); {
-		case home != "" && e.value.kind != mapping && e.value.kind != empty:
-			v.keyOf(e).fail("%q is where a name should be; it belongs %s", e.key, home)
+		switch location := whereKeyBelongs(e.key); {
+		case location != "" && e.value.kind != mapping && e.value.kind != empty:
+			v.keyValue(e).fail("%q is where a name should be; it belongs %s", e.key, location)
 		case !namePattern.MatchString(e.key):
-			v.keyOf(e).fail("%s cannot name the %s; use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", quote(e.key), noun)
+			v.keyValue(e).fail("%s cannot name the %s; use up to 64 letters, digits, dots, hyphens and underscores, starting with a letter or digit", quote(e.key), noun)
 		default:
-			// A fault of the whole block reads best on the line that names it.
-			named := *e.value
-			named.at, item.node = e.at, &named
+			// Report a fault of the whole block on the line that names it.
+			item.node = e.value.withPosition(e.at)
 			all = append(all, item)
 		}
 	}
 	return all
 }
 
-// list returns a list's items. One item may stand alone, without brackets.
+// list returns a list's items. A single item needs no brackets.
 func (v value) list() (items []value) {
 	switch {
 	case !v.present() || v.kind == empty:
@@ -126,11 +127,13 @@ func (v value) list() (items []value) {
 	return items
 }
 
-// scalar returns v's text, and false if it is absent or is not one value. A key
-// with nothing after it never takes its default: something was meant to be there.
+// scalar returns v's text, or false if v is absent or is not a scalar. A key with no
+// value is a fault and never gets the default, because its value was probably forgotten.
 func (v value) scalar(example string) (string, bool) {
+	if !v.present() {
+		return "", false
+	}
 	switch {
-	case !v.present():
 	case v.kind == empty, v.kind == scalar && v.text == "":
 		v.fail("has no value; write one, such as %s, or remove it", example)
 	case v.kind != scalar:
@@ -143,7 +146,7 @@ func (v value) scalar(example string) (string, bool) {
 	return "", false
 }
 
-// matching returns v's text if it has the form that pattern and form both describe.
+// matching returns v's text if it matches pattern. form describes the pattern in the fault.
 func (v value) matching(pattern *regexp.Regexp, form, example string) string {
 	text, ok := v.scalar(example)
 	if ok && !pattern.MatchString(text) {
@@ -167,14 +170,14 @@ func (v value) boolean() bool {
 	return false
 }
 
-func (v value) count(fallback, most int) int {
+func (v value) positiveInt(fallback, limit int) int {
 	text, ok := v.scalar(strconv.Itoa(fallback))
 	if !ok {
 		return fallback
 	}
 	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > most || text[0] == '0' {
-		v.fail("%s is not a whole number from 1 to %d", quote(text), most)
+	if err != nil || n < 1 || n > limit || text[0] == '0' {
+		v.fail("%s is not a whole number from 1 to %d", quote(text), limit)
 		return fallback
 	}
 	return n
@@ -189,7 +192,7 @@ func (v value) duration(fallback policy.Duration) policy.Duration {
 	switch {
 	case err == nil:
 		return d
-	case quote(text) == hidden:
+	case quote(text) == redacted:
 		v.fail("expected a duration, such as 90s, 15m or 4h")
 	default:
 		v.fail("%v", err)

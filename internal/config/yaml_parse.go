@@ -11,21 +11,21 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// The parser's time and memory grow faster than the file, unless these are bounded.
+// The parser has no limits of its own, and its time and memory grow faster than the file.
 const (
-	mostTokens = 100_000
-	deepest    = 16
-	widest     = 5000
-	longestKey = 256
+	maxTokens       = 100_000
+	maxDepth        = 16
+	maxBlockEntries = 5000
+	maxKeyBytes     = 256
 )
 
 // parseDocument returns the file's one YAML document, or nil after adding a fault.
 func parseDocument(source string, found *faults) ast.Node {
-	tokens := content(lexer.Tokenize(source), found)
+	tokens := documentTokens(lexer.Tokenize(source), found)
 	if len(*found) > 0 || !checkTokens(tokens, found) {
 		return nil
 	}
-	// Repeated keys are found later, along with the other faults.
+	// The parser would stop at the first repeated key. fillMapping reports them all.
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	switch {
 	case err != nil:
@@ -38,23 +38,27 @@ func parseDocument(source string, found *faults) ast.Node {
 	return nil
 }
 
-// content returns the tokens of the one document that has any. The parser is not
-// shown the marks between documents, since it drops whatever follows an empty one.
-func content(tokens token.Tokens, found *faults) (kept token.Tokens) {
+// documentTokens returns the tokens of the only document that is not empty. It removes
+// "---" and "...", because the parser silently drops everything after an empty document.
+func documentTokens(tokens token.Tokens, found *faults) (kept token.Tokens) {
 	directiveLine, ended := 0, false
 	for _, t := range tokens {
-		switch at := positionOf(t); {
-		case t.Type == token.DocumentHeaderType, t.Type == token.DocumentEndType:
+		at := positionOf(t)
+		if t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType {
 			ended = len(kept) > 0
-		case t.Type == token.DirectiveType && len(kept) == 0:
+			continue
+		}
+		if t.Type == token.DirectiveType && len(kept) == 0 {
 			directiveLine = at.line
-		case t.Type == token.CommentType, at.line == directiveLine:
-		case ended:
+		}
+		if t.Type == token.CommentType || at.line == directiveLine {
+			continue
+		}
+		if ended {
 			found.add(at, `a second YAML document starts here; remove the "---" or "..." above, and keep everything in one`)
 			return nil
-		default:
-			kept = append(kept, t)
 		}
+		kept = append(kept, t)
 	}
 	return kept
 }
@@ -66,26 +70,27 @@ func positionOf(t *token.Token) position {
 	return position{t.Position.Line, t.Position.Column}
 }
 
-// checkTokens refuses what the parser would choke on or silently drop.
+// checkTokens rejects input that is too costly to parse, and the YAML features that useby
+// does not support.
 func checkTokens(tokens token.Tokens, found *faults) bool {
-	if len(tokens) > mostTokens {
-		found.add(position{}, "the file has more than %d keys, values and marks; check that it is the right one", mostTokens)
+	if len(tokens) > maxTokens {
+		found.add(position{}, "the file has more than %d keys, values and marks; check that it is the right one", maxTokens)
 		return false
 	}
 	var open nesting
 	for _, t := range tokens {
 		at := positionOf(t)
-		switch depth, entries := open.after(t); {
-		case entries > widest:
-			found.add(at, "more than %d entries in one block; share them between several deployments", widest)
-		case depth > deepest:
-			found.add(at, "nested more than %d deep; no setting needs that", deepest)
+		switch depth, entries := open.advance(t); {
+		case entries > maxBlockEntries:
+			found.add(at, "more than %d entries in one block; share them between several deployments", maxBlockEntries)
+		case depth > maxDepth:
+			found.add(at, "nested more than %d deep; no setting needs that", maxDepth)
 		case t.Type == token.TagType:
 			found.add(at, "the YAML tag %s is not supported; write a plain value", quote(t.Value))
 		case t.Type == token.MappingKeyType:
 			found.add(at, "a key that starts with \"?\" is not supported; write key: value")
-		case t.NextType() == token.MappingValueType && len(t.Value) > longestKey:
-			found.add(at, "a key is longer than %d bytes; no setting has such a name", longestKey)
+		case t.NextType() == token.MappingValueType && len(t.Value) > maxKeyBytes:
+			found.add(at, "a key is longer than %d bytes; no setting has such a name", maxKeyBytes)
 		default:
 			continue
 		}
@@ -94,16 +99,17 @@ func checkTokens(tokens token.Tokens, found *faults) bool {
 	return true
 }
 
-// nesting follows the brackets and indented blocks that are open.
+// nesting tracks the brackets and indented blocks that are open.
 type nesting struct {
 	brackets int
-	blocks   []block
+	blocks   []openBlock
 }
 
-type block struct{ column, entries int }
+type openBlock struct{ column, entries int }
 
-// after returns how deep t is, and if it starts an entry, how many its block now has.
-func (n *nesting) after(t *token.Token) (depth, entries int) {
+// advance moves past t and returns its depth. If t starts an entry of a block, it also
+// returns the number of entries in that block so far.
+func (n *nesting) advance(t *token.Token) (depth, entries int) {
 	switch {
 	case t.Type == token.SequenceStartType, t.Type == token.MappingStartType:
 		n.brackets++
@@ -118,20 +124,20 @@ func (n *nesting) after(t *token.Token) (depth, entries int) {
 			n.blocks = n.blocks[:last]
 		}
 		entries++
-		n.blocks = append(n.blocks, block{column, entries})
+		n.blocks = append(n.blocks, openBlock{column, entries})
 	}
 	return n.brackets + len(n.blocks), entries
 }
 
 func addSyntaxError(err error, found *faults) {
-	// The error's own text quotes the lines around it, which may hold a credential.
+	// Use only the error's message. Its full text quotes nearby lines, which may hold a credential.
 	var syntax yaml.Error
 	if !errors.As(err, &syntax) {
 		found.add(position{}, "not valid YAML")
 		return
 	}
 	cause := syntax.GetMessage()
-	if looksSecret(cause) || strings.ContainsFunc(cause, unreadable) {
+	if looksSecret(cause) || strings.ContainsFunc(cause, unprintable) {
 		cause = "unexpected text"
 	}
 	fix := "check the indentation here and just above, and that each key has a colon and a space"

@@ -8,15 +8,14 @@ import (
 	"github.com/useby/useby/internal/input/textfile"
 )
 
-const largestFile = 1 << 20
+const maxFileBytes = 1 << 20
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// decode turns a file, however an editor saved it, into UTF-8 lines that end in \n
-// with one kind of space. A byte that is not UTF-8 becomes U+FFFD, which is harmless in
-// a comment and refused anywhere else.
-func decode(data []byte, found *faults) string {
-	if len(data) > largestFile {
+// normalizeText returns a file as UTF-8, with \n line endings and only plain spaces.
+// An invalid byte becomes U+FFFD, which is harmless in a comment and rejected elsewhere.
+func normalizeText(data []byte, found *faults) string {
+	if len(data) > maxFileBytes {
 		found.add(position{}, "the file is larger than 1 MiB; check that it is the right one")
 		return ""
 	}
@@ -26,33 +25,34 @@ func decode(data []byte, found *faults) string {
 		return ""
 	}
 
-	lines := strings.Split(lineEnds.Replace(string(text)), "\n")
+	lines := strings.Split(lineEndings.Replace(string(text)), "\n")
 	for i, line := range lines {
-		lines[i] = tidyLine(line, i+1, found)
+		lines[i] = normalizeLine(line, i+1, found)
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// tidyLine checks a line's indentation, which decides what its key belongs to.
-func tidyLine(line string, number int, found *faults) string {
+// normalizeLine blanks a comment line and normalizes the spaces of any other. It rejects
+// indentation that is not plain spaces, because a guess could move a key to another block.
+func normalizeLine(line string, number int, found *faults) string {
 	content := strings.TrimLeftFunc(line, unicode.IsSpace)
 	if content == "" || content[0] == '#' {
 		return ""
 	}
 	indent := line[:len(line)-len(content)]
-	if odd := strings.TrimLeft(indent, " "); odd != "" {
-		at := position{number, len(indent) - len(odd) + 1}
-		if odd[0] == '\t' {
+	if nonSpace := strings.TrimLeft(indent, " "); nonSpace != "" {
+		at := position{number, len(indent) - len(nonSpace) + 1}
+		if nonSpace[0] == '\t' {
 			found.add(at, "a tab is used to indent; YAML needs spaces")
 		} else {
-			found.add(at, "the character %U is used to indent, as happens when text is copied from a web page; type spaces", []rune(odd)[0])
+			found.add(at, "the character %U is used to indent, as happens when text is copied from a web page; type spaces", []rune(nonSpace)[0])
 		}
 	}
-	return strings.TrimRight(strings.Map(plainSpace, line), " ")
+	return strings.TrimRight(strings.Map(normalizeSpace, line), " ")
 }
 
-// plainSpace makes a space of whatever looks like one.
-func plainSpace(r rune) rune {
+// normalizeSpace replaces a tab or a Unicode space, such as a no-break space, with a plain one.
+func normalizeSpace(r rune) rune {
 	if r == '\t' || unicode.Is(unicode.Zs, r) {
 		return ' '
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// A tree's size is its bytes of text, and nodeSize more for each node.
+// A tree's size is the bytes of its text, plus nodeOverheadBytes for each node.
 const (
-	nodeSize    = 16
-	largestTree = 4 * largestFile
+	nodeOverheadBytes = 16
+	maxTreeBytes      = 4 * maxFileBytes
 )
 
 type kind int
@@ -21,22 +21,30 @@ const (
 	scalar
 	list
 	mapping
-	// broken stands in for a node whose fault has been reported.
-	broken
+	// invalid marks a node whose fault is already reported, so that it gets no second one.
+	invalid
 )
 
 // node is a YAML value with its aliases and merges resolved. A scalar keeps the
-// text that was typed, since YAML's own guesses at types turn 007 into 7.
+// text that was typed, because YAML's type inference turns 007 into 7.
 type node struct {
 	kind    kind
 	at      position
 	text    string
 	items   []*node
 	entries []entry
-	// size counts what is beneath it as often as aliases repeat them.
+	// size includes all descendants, counted again for each alias that repeats them.
 	size int
 }
 
+// withPosition returns a shallow copy of n whose faults are reported at another position.
+func (n *node) withPosition(at position) *node {
+	moved := *n
+	moved.at = at
+	return &moved
+}
+
+// entry is a key of a mapping, with its position and its value.
 type entry struct {
 	key   string
 	at    position
@@ -49,27 +57,33 @@ func parseTree(source string, found *faults) *node {
 	if document == nil {
 		return nil
 	}
-	b := builder{faults: found, anchors: map[string]*node{}}
+	b := treeBuilder{faults: found, anchors: map[string]*node{}}
 	root := b.build(document)
-	if b.overgrown {
+	if b.tooLarge {
 		return nil
 	}
 	return root
 }
 
-type builder struct {
-	faults    *faults
-	anchors   map[string]*node
-	overgrown bool
+// treeBuilder converts go-yaml's syntax tree to nodes.
+//
+// go-yaml's decoder cannot do this job. It lets the last key win a merge, so that
+// {ttl: 4h, <<: *short} gets the short ttl. It also stops at the first error, and has no
+// limit on the expansion of aliases.
+type treeBuilder struct {
+	faults   *faults
+	anchors  map[string]*node
+	tooLarge bool
 }
 
-func (b *builder) build(from ast.Node) *node {
-	if from == nil || b.overgrown {
+func (b *treeBuilder) build(from ast.Node) *node {
+	if from == nil || b.tooLarge {
 		return &node{}
 	}
-	n := &node{at: positionOf(from.GetToken()), size: nodeSize}
+	n := &node{at: positionOf(from.GetToken()), size: nodeOverheadBytes}
 	switch from := from.(type) {
 	case *ast.NullNode:
+		n.kind = empty
 	case *ast.AnchorNode:
 		return b.anchor(from)
 	case *ast.AliasNode:
@@ -83,7 +97,7 @@ func (b *builder) build(from ast.Node) *node {
 		for _, item := range from.Values {
 			child := b.build(item)
 			n.items = append(n.items, child)
-			b.grow(n, child)
+			b.addSize(n, child)
 		}
 	case *ast.LiteralNode:
 		b.fillScalar(n, from.Value.Value)
@@ -93,63 +107,61 @@ func (b *builder) build(from ast.Node) *node {
 	return n
 }
 
-func (b *builder) grow(parent, child *node) {
+func (b *treeBuilder) addSize(parent, child *node) {
 	parent.size += child.size
-	if parent.size > largestTree && !b.overgrown {
-		b.overgrown = true
+	if parent.size > maxTreeBytes && !b.tooLarge {
+		b.tooLarge = true
 		b.faults.add(child.at, "aliases make the file too large; write out what is needed, without aliases of aliases")
 	}
 }
 
-func (b *builder) anchor(from *ast.AnchorNode) *node {
+func (b *treeBuilder) anchor(from *ast.AnchorNode) *node {
 	name := from.Name.GetToken().Value
-	if first, taken := b.anchors[name]; taken {
+	if first, exists := b.anchors[name]; exists {
 		// YAML allows it, but a block that was copied with its anchor would silently
 		// change what every later alias means.
 		b.faults.add(positionOf(from.Start), "the anchor %s is already set on line %d; give this one another name", quote(name), first.at.line)
 	}
 	n := b.build(from.Value)
-	b.anchors[name] = &node{kind: n.kind, at: positionOf(from.Start), text: n.text, items: n.items, entries: n.entries, size: n.size}
+	b.anchors[name] = n.withPosition(positionOf(from.Start))
 	return n
 }
 
-func (b *builder) alias(from *ast.AliasNode) *node {
+func (b *treeBuilder) alias(from *ast.AliasNode) *node {
 	name, at := from.Value.GetToken().Value, positionOf(from.Start)
 	target, known := b.anchors[name]
 	if !known {
 		b.faults.add(at, "the alias %s has no anchor above it; mark the value to reuse with & and the same name", quote(name))
-		return &node{kind: broken, at: at}
+		return &node{kind: invalid, at: at}
 	}
-	n := *target
-	n.at = at
-	return &n
+	return target.withPosition(at)
 }
 
-func unreadable(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsGraphic(r) }
+func unprintable(r rune) bool { return r == unicode.ReplacementChar || !unicode.IsGraphic(r) }
 
-func (b *builder) fillScalar(n *node, text string) {
+func (b *treeBuilder) fillScalar(n *node, text string) {
 	n.kind, n.text = scalar, strings.TrimSpace(text)
 	n.size += len(text)
 	for _, r := range n.text {
 		switch {
 		case r == unicode.ReplacementChar:
 			b.faults.add(n.at, "this text is not UTF-8; save the file as UTF-8")
-		case unreadable(r):
+		case unprintable(r):
 			b.faults.add(n.at, "this text holds the invisible character %U; type it again", r)
 		default:
 			continue
 		}
-		n.kind = broken
+		n.kind = invalid
 		return
 	}
 }
 
-// fillMapping follows YAML's rule for merges: a key that is written out wins over a
-// merged one wherever it stands, and an earlier merged one over a later.
-func (b *builder) fillMapping(n *node, pairs []*ast.MappingValueNode) {
+// fillMapping follows YAML's rule for merges: an explicit key overrides a merged one,
+// before or after it, and an earlier merged key overrides a later one.
+func (b *treeBuilder) fillMapping(n *node, pairs []*ast.MappingValueNode) {
 	n.kind = mapping
 	var merged []entry
-	lines := map[string]int{}
+	keyLines := map[string]int{}
 	for i, pair := range pairs {
 		key, child := b.build(pair.Key), b.build(pair.Value)
 		if _, null := pair.Key.(*ast.NullNode); null {
@@ -161,28 +173,30 @@ func (b *builder) fillMapping(n *node, pairs []*ast.MappingValueNode) {
 		if child.kind == empty {
 			child.at = key.at
 		}
-		b.grow(n, child)
-		switch first, repeated := lines[key.text]; {
-		case key.kind == broken:
+		b.addSize(n, child)
+		if key.kind == invalid {
+			continue
+		}
+		switch first, repeated := keyLines[key.text]; {
 		case key.kind != scalar:
 			b.faults.add(key.at, "a key must be a plain name")
 		case repeated:
 			b.faults.add(key.at, "the key %s is repeated from line %d; keep one of them", quote(key.text), first)
 		case pair.Key.GetToken().Type == token.MergeKeyType:
-			lines[key.text], merged = key.at.line, b.mergedEntries(child)
+			keyLines[key.text], merged = key.at.line, b.mergedEntries(child)
 		default:
-			lines[key.text], n.entries = key.at.line, append(n.entries, entry{key.text, key.at, child})
+			keyLines[key.text], n.entries = key.at.line, append(n.entries, entry{key.text, key.at, child})
 		}
 	}
 	for _, e := range merged {
-		if _, taken := lines[e.key]; !taken {
-			lines[e.key], n.entries = e.at.line, append(n.entries, e)
+		if _, exists := keyLines[e.key]; !exists {
+			keyLines[e.key], n.entries = e.at.line, append(n.entries, e)
 		}
 	}
 }
 
-func (b *builder) mergedEntries(from *node) (entries []entry) {
-	if b.overgrown {
+func (b *treeBuilder) mergedEntries(from *node) (entries []entry) {
+	if b.tooLarge {
 		return nil
 	}
 	sources := []*node{from}
@@ -190,7 +204,7 @@ func (b *builder) mergedEntries(from *node) (entries []entry) {
 		sources = from.items
 	}
 	for _, source := range sources {
-		if source.kind != mapping && source.kind != broken {
+		if source.kind != mapping && source.kind != invalid {
 			b.faults.add(source.at, "\"<<\" merges keys from elsewhere; give it an alias of a block of keys, as in <<: *base")
 		}
 		entries = append(entries, source.entries...)

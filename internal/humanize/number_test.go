@@ -2,7 +2,7 @@ package humanize
 
 import "testing"
 
-func TestFigures(t *testing.T) {
+func TestNumbers(t *testing.T) {
 	for _, c := range [][2]string{
 		{Number(999), "999"}, {Number(1_234_567), "1,234,567"},
 		{CountGrouped(1, "task"), "1 task"}, {CountGrouped(1000, "task"), "1,000 tasks"},

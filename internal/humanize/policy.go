@@ -8,8 +8,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// limitWords says when each clock runs out.
-var limitWords = map[policy.Clock]string{
+// limitFormats describes when each clock runs out. %s is its limit.
+var limitFormats = map[policy.Clock]string{
 	policy.TTL:           "%s after the task was created",
 	policy.Submitted:     "After %s without starting",
 	policy.Working:       "After %s of work in all",
@@ -20,10 +20,10 @@ var limitWords = map[policy.Clock]string{
 
 // Rule says in one sentence when a clock runs out, and what follows.
 func Rule(clock policy.Clock, rule policy.Rule, shadow bool) string {
-	return fmt.Sprintf(limitWords[clock]+": %s.", InWords(rule.Limit), ladderWords(rule.Then, shadow))
+	return fmt.Sprintf(limitFormats[clock]+": %s.", InWords(rule.Limit), describeLadder(rule.Then, shadow))
 }
 
-func ladderWords(steps []policy.Step, shadow bool) string {
+func describeLadder(steps []policy.Step, shadow bool) string {
 	var phrases []string
 	for i := 0; i < len(steps); {
 		step, times := steps[i], 0
@@ -51,7 +51,7 @@ func ladderWords(steps []policy.Step, shadow bool) string {
 	return strings.Join(phrases, ", then ")
 }
 
-// InWords spells out a duration's units, since 4m is easily read as the 4h it should be.
+// InWords spells out a duration's units, because a 4m that should be 4h is easy to miss.
 func InWords(d policy.Duration) string {
 	rest := time.Duration(d)
 	if rest < 2*time.Minute && rest%time.Second == 0 && rest != time.Minute {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// mostListed keeps a hint readable when there are many known names.
-const mostListed = 16
+// maxChoicesListed keeps a hint readable when there are many known names.
+const maxChoicesListed = 16
 
 // Hint finishes an "unknown name" error: with the nearest known name if one is
 // close, and otherwise with the choices.
@@ -18,10 +18,10 @@ func Hint[S ~string](typed string, known []S) string {
 		return fmt.Sprintf("did you mean %q?", name)
 	}
 	var names []string
-	for _, name := range known[:min(len(known), mostListed)] {
+	for _, name := range known[:min(len(known), maxChoicesListed)] {
 		names = append(names, string(name))
 	}
-	if len(known) > mostListed {
+	if len(known) > maxChoicesListed {
 		names = append(names, "…")
 	}
 	return "use one of " + strings.Join(names, ", ")
@@ -29,26 +29,26 @@ func Hint[S ~string](typed string, known []S) string {
 
 var separators = strings.NewReplacer("-", "", "_", "", " ", "")
 
-func fold(name string) []rune { return []rune(separators.Replace(strings.ToLower(name))) }
+func normalizeName(name string) []rune { return []rune(separators.Replace(strings.ToLower(name))) }
 
 func nearest[S ~string](typed string, known []S) (best S, found bool) {
-	a := fold(typed)
-	least := min(len(a)/3, 3) + 1
+	a := normalizeName(typed)
+	limit := min(len(a)/3, 3) + 1
 	for _, name := range known {
-		b := fold(string(name))
-		if max(len(a)-len(b), len(b)-len(a)) >= least {
+		b := normalizeName(string(name))
+		if max(len(a)-len(b), len(b)-len(a)) >= limit {
 			continue
 		}
-		if d := distance(a, b); d < least {
-			best, least, found = name, d, true
+		if d := editDistance(a, b); d < limit {
+			best, limit, found = name, d, true
 		}
 	}
 	return best, found
 }
 
-// distance counts the edits between two words. Swapping neighbours is one edit,
-// since it is one slip of the fingers.
-func distance(a, b []rune) int {
+// editDistance counts the edits between two words. Swapping adjacent letters is a
+// common typo, so it counts as one edit.
+func editDistance(a, b []rune) int {
 	d := make([][]int, len(a)+1)
 	for i := range d {
 		d[i] = make([]int, len(b)+1)

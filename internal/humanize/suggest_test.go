@@ -17,14 +17,14 @@ func TestHint(t *testing.T) {
 	}{
 		{"another separator", "input_required", clocks, `did you mean "input-required"?`},
 		{"other capitals", "AuthRequired", clocks, `did you mean "auth-required"?`},
-		{"a swap is one slip", "tlt", clocks, `did you mean "ttl"?`},
+		{"a swap is one edit", "tlt", clocks, `did you mean "ttl"?`},
 		{"a dropped letter", "workng", clocks, `did you mean "working"?`},
 		{"the nearest, not the first", "agentss", []string{"agent", "agents"}, `did you mean "agents"?`},
 		{"letters, not bytes", "cafe", []string{"café"}, `did you mean "café"?`},
 		{"nothing near", "deadline", clocks, choices},
-		{"a short word is not stretched", "id", clocks, choices},
+		{"a short word must match exactly", "id", clocks, choices},
 		{"nothing typed", "", clocks, choices},
-		{"a flood", strings.Repeat("t", 1<<20), clocks, choices},
+		{"a very long name", strings.Repeat("t", 1<<20), clocks, choices},
 		{"nothing known", "ttl", nil, "there are none"},
 		{"too many to list", "42", strings.Split("abcdefghijklmnopq", ""), "use one of a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, …"},
 	} {

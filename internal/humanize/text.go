@@ -9,10 +9,10 @@ import (
 	"unicode/utf8"
 )
 
-// Safe returns s as one line that cannot move a cursor, change colours, reorder
-// its neighbours or hide part of itself. Whatever could is spelt out as in Go
-// source, such as \n, \x1b or \u202e, so that nothing is silently lost. It does no
-// escaping for HTML or Markdown.
+// Safe returns s as one line that is safe to print on a terminal: it cannot move the
+// cursor, change colours, reorder text or hide any. Such characters are escaped as in
+// Go source (\n, \x1b, \u202e), so none is silently lost. It does not escape HTML or
+// Markdown.
 func Safe(s string) string {
 	var safe strings.Builder
 	for len(s) > 0 {
@@ -29,7 +29,7 @@ func Safe(s string) string {
 }
 
 func visible(r rune, size int) bool {
-	// Several scripts, and emoji, are spelt with the two joiners.
+	// Several scripts, and emoji, need the two zero-width joiners.
 	const nonJoiner, joiner = 0x200c, 0x200d
 	if r == utf8.RuneError && size == 1 {
 		return false
@@ -37,7 +37,7 @@ func visible(r rune, size int) bool {
 	return unicode.IsGraphic(r) || r == nonJoiner || r == joiner
 }
 
-// Count gives a number with its noun, as in "1 task" or "2 tasks".
+// Count formats a number with its noun, as in "1 task" or "2 tasks".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

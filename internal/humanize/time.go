@@ -10,8 +10,8 @@ var units = []struct {
 	size time.Duration
 }{{"d", 24 * time.Hour}, {"h", time.Hour}, {"m", time.Minute}, {"s", time.Second}}
 
-// Span gives the length of d in its two largest units, as in "3h 12m". It rounds
-// down, so that it never promises more time than is left.
+// Span formats the length of d in its two largest units, as in "3h 12m". It rounds
+// down, so that it never shows more time than is left.
 func Span(d time.Duration) string {
 	d = d.Abs()
 	for i, unit := range units {
@@ -27,7 +27,7 @@ func Span(d time.Duration) string {
 	return fmt.Sprintf("%dms", d.Milliseconds())
 }
 
-// Relative says when t is, seen from now: "in 3h 12m", "now" or "5m ago".
+// Relative formats t relative to now: "in 3h 12m", "now" or "5m ago".
 func Relative(t, now time.Time) string {
 	switch d := t.Sub(now); {
 	case d.Abs() < time.Second:
