@@ -24,9 +24,10 @@ func adviseCommand(c *console) *cobra.Command {
 	return a.bind(&cobra.Command{
 		Use:     "advise --from SRC",
 		GroupID: groupOutcomes,
-		Short:   "Say what each limit should be, and how sure that is",
-		Long: "Estimate, for each agent, policy and clock, the limit that lets --keep of the tasks through.\n" +
-			"A task that was cancelled, or is still open, counts as taking at least as long as it ran.",
+		Short:   "Suggest a limit for each clock, based on past tasks",
+		Long: "For each agent, policy and clock, estimate the limit within which 95% of tasks finish,\n" +
+			"or the fraction that --keep sets. A task that failed, was cancelled or is still open is\n" +
+			"\"censored\": it counts as needing at least as long as it ran.",
 		Example: "  useby advise --from useby-data\n  useby advise --from s3://BUCKET --since 30d --keep 0.99",
 		Args:    atMost(0),
 	}, func(t *stats.Stats) error {
@@ -46,10 +47,10 @@ func adviseCommand(c *console) *cobra.Command {
 func (s *screen) advice(view adviceView) {
 	tones := map[advice.Kind]style{advice.KillsProgress: red, advice.CannotTell: yellow, advice.TooFew: yellow}
 	for _, a := range view.Advice {
-		s.say(bold, "%s under %s: %s", a.Agent, a.Policy, a.Clock)
+		s.say(bold, "%s, policy %s: %s clock", a.Agent, a.Policy, a.Clock)
 		f := a.Figures()
 		s.table(2, [][]cell{
-			heading("LIMIT", "SUGGESTED", "KEEPS "+humanize.Share(view.Keep), "INTERVAL", "SAMPLES"),
+			heading("LIMIT", "SUGGESTED", humanize.Share(view.Keep)+" WITHIN", "CONFIDENCE INTERVAL", "SAMPLES"),
 			{{plain, f.Present}, {bold, f.Suggested}, {plain, f.Quantile}, {plain, f.Interval}, {plain, f.Samples}},
 		})
 		var notes [][]cell

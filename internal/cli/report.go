@@ -18,7 +18,7 @@ func reportCommand(c *console) *cobra.Command {
 	cmd := a.bind(&cobra.Command{
 		Use:     "report --from SRC",
 		GroupID: groupOutcomes,
-		Short:   "Sum up what became of tasks, here or as a page",
+		Short:   "Summarise task outcomes, as text or as an HTML page",
 		Example: "  useby report --from useby-data --html report.html\n  useby report --from s3://BUCKET --since 7d",
 		Args:    atMost(0),
 	}, func(t *stats.Stats) error {
@@ -39,7 +39,7 @@ func reportCommand(c *console) *cobra.Command {
 		}
 		return nil
 	})
-	textFlag(cmd, &page, "html", "FILE", "also write a self-contained page", cobra.FixedCompletions([]string{"html"}, cobra.ShellCompDirectiveFilterFileExt))
+	textFlag(cmd, &page, "html", "FILE", "also write the report as a single HTML file", cobra.FixedCompletions([]string{"html"}, cobra.ShellCompDirectiveFilterFileExt))
 	return cmd
 }
 
@@ -80,10 +80,10 @@ func (s *screen) report(r *summary.Report) {
 
 	s.gap()
 	if lag := total.CancelLag; lag.Count > 0 {
-		s.say(plain, "Cancel lateness: median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
+		s.say(plain, "Delay from deadline to cancel: median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
 	}
 	for _, renewal := range r.Renewals[:min(len(r.Renewals), mostRenewals)] {
-		s.say(plain, "%s on %s: %s", humanize.CountGrouped(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
+		s.say(plain, "%s for %s: %s", humanize.CountGrouped(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
 	}
 	headlines := r.Headlines()
 	for _, h := range headlines[:min(len(headlines), mostHeadlines)] {
@@ -91,7 +91,7 @@ func (s *screen) report(r *summary.Report) {
 		if h.Trouble {
 			tone = yellow
 		}
-		s.say(tone, "%s under %s: %s", h.Agent, h.Policy, h.Text)
+		s.say(tone, "%s, policy %s: %s", h.Agent, h.Policy, h.Text)
 	}
-	s.say(dim, "useby advise says what each limit should be.")
+	s.say(dim, "For suggested limits, run useby advise.")
 }

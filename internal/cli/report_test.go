@@ -37,7 +37,7 @@ func TestReportOnWhatServeWrote(t *testing.T) {
 	if total.Tasks != 2 || total.Open != 1 || total.Expired != 1 || total.Asked != 1 || total.CancelLag.Count != 1 {
 		t.Errorf("got %+v", total)
 	}
-	execute(t, nil, "advise", "--from", w.dir).want(0, "quotes under orders: ttl", "cannot tell from 1 task", "limit of 1s cancelled 1 of 1", "no new limit to suggest")
+	execute(t, nil, "advise", "--from", w.dir).want(0, "quotes, policy orders: ttl clock", "cannot tell from 1 task", "limit of 1s cancelled 1 of 1", "no new limit to suggest")
 }
 
 func TestReportAndAdvise(t *testing.T) {
@@ -51,7 +51,7 @@ func TestReportAndAdvise(t *testing.T) {
 	if html, err := os.ReadFile(page); err != nil || !strings.Contains(string(html), "it is truncated") {
 		t.Errorf("the page does not name the skipped file: %v", err)
 	}
-	execute(t, nil, "advise", "--from", dir, "--keep", "90%").want(0, "KEEPS 90%", "not worth having", "still making progress", "policies:\n  batch:\n", skipped)
+	execute(t, nil, "advise", "--from", dir, "--keep", "90%").want(0, "90% WITHIN", "not worth having", "still making progress", "policies:\n  batch:\n", skipped)
 
 	r := execute(t, nil, "advise", "--from", dir, "--json").want(0, `"quantileMs": null`, `"suggestedMs": null`, `"censored": `, `"note": "`)
 	if view := decode[adviceView](r); len(view.Advice) != 6 || len(view.Skipped) != 1 || view.Keep != 0.95 {
@@ -71,7 +71,7 @@ func TestReportAndAdvise(t *testing.T) {
 func TestReportAndAdviseRefuseBadInput(t *testing.T) {
 	dir := t.TempDir()
 	for _, command := range []string{"report", "advise"} {
-		execute(t, nil, command).want(exitMisused, "Give --from")
+		execute(t, nil, command).want(exitMisused, "set --from")
 		execute(t, nil, command, "--from", filepath.Join(dir, "none")).want(exitFailed, "no such file")
 		execute(t, nil, command, "--from", dir).want(0, "No tasks yet")
 		execute(t, nil, command, "--from", dir, "--json").want(0, `"skipped": []`)

@@ -32,8 +32,8 @@ type history struct {
 }
 
 func (h *history) flags(cmd *cobra.Command, sinceDefault string) {
-	h.edgeFlag(cmd, &h.window.Since, "since", "only tasks created since a day in UTC, a time, or a duration ago such as 7d (default "+sinceDefault+")")
-	h.edgeFlag(cmd, &h.window.Until, "until", "show tasks as they stood then; a day means its end")
+	h.edgeFlag(cmd, &h.window.Since, "since", "only tasks created since this UTC date, time, or duration ago such as 7d (default "+sinceDefault+")")
+	h.edgeFlag(cmd, &h.window.Until, "until", "ignore everything after this date, time or duration ago; a date includes that whole day")
 	textFlag(cmd, &h.region, "region", "REGION", "the AWS region (default that of your AWS configuration)", cobra.NoFileCompletions)
 	cmd.Flags().BoolVar(&h.asJSON, "json", false, "print the result as JSON")
 	cmd.Flags().SortFlags = false
@@ -83,8 +83,8 @@ type analysis struct {
 // bind adds the flags that say which logs to read, and has cmd read them before it runs.
 func (a *analysis) bind(cmd *cobra.Command, run func(*stats.Stats) error) *cobra.Command {
 	a.keep = defaultKeep
-	textFlag(cmd, &a.from, "from", "SRC", "the data folder, or s3:// and the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
-	onceFlag(cmd, "keep", "SHARE", fmt.Sprintf("the share of tasks that a limit should let through (default %g)", defaultKeep), a.setKeep)
+	textFlag(cmd, &a.from, "from", "SRC", "the logs: a data folder, or s3://BUCKET with the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	onceFlag(cmd, "keep", "SHARE", fmt.Sprintf("the fraction of tasks that should finish within a limit (default %g)", defaultKeep), a.setKeep)
 	completeFlag(cmd, "keep", cobra.NoFileCompletions)
 	a.flags(cmd, "all")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -106,7 +106,7 @@ func (a *analysis) setKeep(value string) error {
 	}
 	keep, err := strconv.ParseFloat(number, 64)
 	if inRange := keep > 0 && keep <= 0.999999; err != nil || !inRange {
-		return errors.New("needs a share above 0 and below 1, such as 0.95 or 95%; no data can promise to keep every task")
+		return errors.New("needs a fraction above 0 and below 1, such as 0.95 or 95%; no limit can be estimated for 100% of tasks")
 	}
 	a.keep = keep
 	return nil
@@ -114,7 +114,7 @@ func (a *analysis) setKeep(value string) error {
 
 func (a *analysis) source(ctx context.Context) (logscan.Source, error) {
 	if a.from == "" {
-		return nil, usageErrorf("which logs? Give --from the data folder of useby serve, or s3:// and the stack's LogBucket")
+		return nil, usageErrorf("no logs given; set --from to the data folder of useby serve, or to s3://BUCKET with the stack's LogBucket")
 	}
 	if !strings.HasPrefix(a.from, logscan.S3Scheme) {
 		return logscan.OpenFolder(a.from)

@@ -247,7 +247,7 @@ func TestARegistrationsOwnLimitComesFromItsUse(t *testing.T) {
 			s.TTL, s.Stays = 101*time.Second+time.Duration(i)*step, fakelogs.Works(time.Duration(i%100/99*1000+60)*time.Second)
 		})
 		r := w.advise(policy.TTL).says("comes from each result's use", "99% completed in time", "The tasks' own limit")
-		if r.SuggestedMs == nil || r.Figures().Suggested != "up to senders" {
+		if r.SuggestedMs == nil || r.Figures().Suggested != "set by senders" {
 			r.failf("an estimate that is not on show")
 		}
 		if yaml := advice.YAML(w.read(logscan.Window{}), 0.95); yaml != "" {

@@ -24,9 +24,9 @@ func (a Advice) Figures() Figures {
 	case p.Varies || p.LimitMs == 0:
 		f.Present = "varies"
 	case p.Own && p.Shadow:
-		f.Present = humanize.Limit(p.LimitMs) + " (own, shadow)"
+		f.Present = humanize.Limit(p.LimitMs) + " (by senders, shadow)"
 	case p.Own:
-		f.Present = humanize.Limit(p.LimitMs) + " (own)"
+		f.Present = humanize.Limit(p.LimitMs) + " (by senders)"
 	case p.Shadow:
 		f.Present = humanize.Limit(p.LimitMs) + " (shadow)"
 	default:
@@ -38,7 +38,7 @@ func (a Advice) Figures() Figures {
 	case a.Has(Needless):
 		f.Suggested = "not needed"
 	case a.sendersSet():
-		f.Suggested = "up to senders"
+		f.Suggested = "set by senders"
 	}
 	return f
 }

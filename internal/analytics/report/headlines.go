@@ -35,7 +35,7 @@ func (r *Report) Headlines() (all []Headline) {
 					a.Clock, c.Verdict, humanize.Ratio(c.Before.Cancelled, c.Before.Settled), humanize.Ratio(c.After.Cancelled, c.After.Settled))
 			}
 			if a.Has(advice.Needless) {
-				add(false, 0, "A ttl is not worth having: tasks end in seconds and never wait.")
+				add(false, 0, "A ttl is not needed: tasks end in seconds and never wait.")
 			}
 		}
 		if g.Refused > 0 && 10*g.Refused >= g.Asked {

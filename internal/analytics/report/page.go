@@ -94,9 +94,9 @@ func (r *Report) Period() string {
 	}
 	switch {
 	case !r.Until.IsZero():
-		words += ", as they stood at " + utc(r.Until)
+		words += ", as of " + utc(r.Until)
 	case !r.Horizon.IsZero():
-		words += ", as they stood at " + utc(r.Horizon)
+		words += ", as of " + utc(r.Horizon)
 	}
 	return words
 }

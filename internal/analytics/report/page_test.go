@@ -69,8 +69,8 @@ func TestPages(t *testing.T) {
 	for name, phrases := range map[string][]string{
 		"none": {"No tasks to report on"},
 		"one":  {"&lt;script&gt;", "cannot tell from 1 task", "limit 1m30s"},
-		"own":  {"The ttl clock would have cancelled", "limit 1m30s (own, shadow)"},
-		"five": {"(18.6%). The data suggests 2h30m.", "limit 1h (shadow)", "not worth having"},
+		"own":  {"The ttl clock would have cancelled", "limit 1m30s (by senders, shadow)"},
+		"five": {"(18.6%). The data suggests 2h30m.", "limit 1h (shadow)", "A ttl is not needed"},
 		"many": {"&lt;i&gt;", "&lt;b&gt;.jsonl.gz", `unbroken\u202e`, "more, under", "suggested "},
 	} {
 		r, page := reportOn(t, name)
