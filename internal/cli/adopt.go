@@ -35,8 +35,8 @@ func adoptCommand(c *console) *cobra.Command {
 		Use:     "adopt AGENT",
 		GroupID: groupAgents,
 		Short:   "Count an agent's open tasks, and start watching them",
-		Long: `Ask an agent for its open tasks, count them by state and age, and say what its
-policy would do to them. With --apply, register them: the policy may then cancel
+		Long: `List an agent's open tasks, count them by state and age, and show what its policy
+would do to them. With --apply, register them, after which the policy may cancel
 them. The agent is called from this machine.`,
 		Example:           "  useby adopt helpdesk --older-than 7d\n  useby adopt helpdesk --older-than 7d --apply\n  useby adopt quotes --ids ids.txt",
 		Args:              atMost(1),
@@ -44,7 +44,7 @@ them. The agent is called from this machine.`,
 	}
 	cmd.Flags().StringVar(&a.path, "config", "useby.yaml", "the `FILE` that says how to call the agent")
 	durationFlag(cmd, &a.olderThan, "older-than", "only tasks whose status has not changed for this long")
-	textFlag(cmd, &a.ids, "ids", "FILE", "for an agent without ListTasks: a file of task ids, one to a line, or - for standard input",
+	textFlag(cmd, &a.ids, "ids", "FILE", "for an agent without ListTasks: a file of task ids, one per line, or - for standard input",
 		cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
 	cmd.Flags().BoolVar(&a.apply, "apply", false, "register the tasks")
 	a.calls.flags(cmd)
@@ -63,7 +63,7 @@ them. The agent is called from this machine.`,
 
 func (a *adoption) run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
-		return usageErrorf("whose tasks? Name one of the agents in %s", a.path)
+		return usageErrorf("no agent given; name one of the agents in %s", a.path)
 	}
 	cfg, err := config.Load(a.path)
 	if err != nil {
@@ -119,7 +119,7 @@ func (a *adoption) inForce(ctx context.Context, cfg *config.Config, settings con
 	}
 	i := slices.IndexFunc(agents, func(other api.Agent) bool { return other.Name == settings.Name && sameURL(other) })
 	if i < 0 {
-		return p, false, fmt.Errorf("the running useby has no agent %q at %s; deploy %s first, or give the file that is deployed", settings.Name, settings.URL, a.path)
+		return p, false, fmt.Errorf("the running useby has no agent %q at %s; deploy %s first, or set --config to the deployed file", settings.Name, settings.URL, a.path)
 	}
 	for _, other := range agents {
 		// Only the file can show that two agents at one url have different tasks.

@@ -110,7 +110,7 @@ func TestAdoptSpeaksOfThePolicyInForce(t *testing.T) {
 	w := adoptWorld(t, sampleagent.Options{ListTasks: true}, "agents: {desk: {url: $AGENT, policy: fresh}}")
 	w.orphans(1, api.StateWorking)
 	w.run("pause", "desk").want(0)
-	w.adopt(nil).want(0, "in force", "cancelled after 90 seconds", "desk is paused")
+	w.adopt(nil).want(0, "as deployed", "cancelled after 90 seconds", "desk is paused")
 }
 
 func TestAdoptPreviewsWithNoUseby(t *testing.T) {
@@ -119,9 +119,9 @@ func TestAdoptPreviewsWithNoUseby(t *testing.T) {
 	w.orphans(1, api.StateAuthRequired)
 	path := w.configFile(deskConfig)
 	execute(t, nil, "adopt", "desk", "--config", path).want(0, "as in "+path, "cancelled after 3 days")
-	execute(t, nil, "adopt", "desk", "--config", path, "--apply").want(exitMisused, "where is useby?")
+	execute(t, nil, "adopt", "desk", "--config", path, "--apply").want(exitMisused, "no API address")
 	execute(t, nil, "adopt", "dsek", "--config", path).want(exitFailed, `did you mean "desk"?`)
-	execute(t, nil, "adopt").want(exitMisused, "whose tasks?")
+	execute(t, nil, "adopt").want(exitMisused, "no agent given")
 }
 
 func TestAdoptByID(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAdoptByID(t *testing.T) {
 	ids := slices.Concat(w.orphans(2, api.StateWorking), w.orphans(1, api.StateFailed), []string{"typo"})
 	given := func() func(*console) { return piping(strings.NewReader(strings.Join(ids, "\n"))) }
 	w.adopt(nil).want(exitFailed, "has no ListTasks", "--ids")
-	w.adopt(given(), "--ids", "-").want(0, "2 open tasks", "1 task that had ended", `hides from this credential: "typo"`)
+	w.adopt(given(), "--ids", "-").want(0, "2 open tasks", "1 task that had already ended", `hides from this credential: "typo"`)
 
 	w.agent.Require(sampleagent.Credential{Header: "X-Key", Value: "k"})
 	w.adopt(given(), "--ids", "-").want(exitFailed, "wants a credential", "4 tasks failed")

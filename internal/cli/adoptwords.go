@@ -17,7 +17,7 @@ const mostNamed = 5
 func (a *adoption) preview(v adoptionView) {
 	a.out.say(bold, "%s has %s to adopt.", v.Agent, humanize.Count(v.Open, "open task"))
 	if v.Open > 0 {
-		rows := [][]cell{heading("STATE", "TASKS", "<1h", "1h-1d", "1d-7d", ">7d", "UNDATED")}
+		rows := [][]cell{heading("STATE", "TASKS", "<1h", "1h-1d", "1d-7d", ">7d", "NO TIMESTAMP")}
 		for _, s := range v.States {
 			row := []cell{{plain, string(s.State)}}
 			for _, n := range []int{s.Tasks, s.Ages.Hour, s.Ages.Day, s.Ages.Week, s.Ages.Older, s.Ages.Undated} {
@@ -26,7 +26,7 @@ func (a *adoption) preview(v adoptionView) {
 			rows = append(rows, row)
 		}
 		a.out.table(2, rows)
-		a.out.say(dim, "Age is the time since the status last changed, by the agent's own timestamp.")
+		a.out.say(dim, "Age is the time since the status last changed, according to the agent's timestamp.")
 	}
 	leftOut := func(n int, why string) {
 		if n > 0 {
@@ -34,8 +34,8 @@ func (a *adoption) preview(v adoptionView) {
 		}
 	}
 	leftOut(v.LeftOut.Younger, "whose status changed in the last "+humanize.InWords(a.olderThan))
-	leftOut(v.LeftOut.Undated, "with no timestamp, or none with a zone, to tell the age by")
-	leftOut(v.LeftOut.Ended, "that had ended")
+	leftOut(v.LeftOut.Undated, "of unknown age (the status has no timestamp, or no time zone)")
+	leftOut(v.LeftOut.Ended, "that had already ended")
 	leftOut(v.LeftOut.Unreadable, "listed with no id or no known state")
 	if len(v.Unknown) > 0 {
 		a.out.say(yellow, "Left out: %s that the agent does not know, or hides from this credential: %s.", humanize.Count(len(v.Unknown), "id"), someOf(v.Unknown))
@@ -51,16 +51,16 @@ func (a *adoption) outlook(v adoptionView) {
 	if a.api == nil {
 		a.out.policy(v.Policy, "as in "+a.path)
 	} else {
-		a.out.policy(v.Policy, "in force")
+		a.out.policy(v.Policy, "as deployed")
 	}
 	a.out.gap()
-	a.out.say(bold, "Every clock starts at adoption, whatever a task's age. If a task does not change:")
+	a.out.say(bold, "Clocks start at adoption, however old the task is. If a task does not change, it is:")
 	var rows [][]cell
 	for _, s := range v.States {
 		rows = append(rows, []cell{{plain, fmt.Sprintf("%d %s", s.Tasks, s.State)}, fateOf(v.Policy.Policy, s.State).words()})
 	}
 	a.out.table(2, rows)
-	a.out.say(plain, "A task that useby already has a record of stays as it is.")
+	a.out.say(plain, "Tasks that useby already knows are not changed.")
 	if v.Paused {
 		a.out.say(yellow, "%s is paused, so no clock cancels its tasks until it is resumed.", v.Agent)
 	}
@@ -136,6 +136,6 @@ func (s *screen) adoptions(agents []api.Agent, now time.Time) {
 	}
 	if rows != nil {
 		s.gap()
-		s.table(0, append([][]cell{heading("ADOPTING", "LAST PASS", "RESULT")}, rows...))
+		s.table(0, append([][]cell{heading("ADOPTING", "LAST RUN", "RESULT")}, rows...))
 	}
 }

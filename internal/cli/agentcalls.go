@@ -17,7 +17,7 @@ import (
 type agentCalls struct{ secretsManager bool }
 
 func (a *agentCalls) flags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&a.secretsManager, "secrets-manager", false, "read the agents' secrets from AWS Secrets Manager, and not from $USEBY_SECRET_*")
+	cmd.Flags().BoolVar(&a.secretsManager, "secrets-manager", false, "read the agents' secrets from AWS Secrets Manager instead of $USEBY_SECRET_*")
 }
 
 // pool returns the way to the agents, which the caller must close.
@@ -38,7 +38,7 @@ func (a agentCalls) options(ctx context.Context) (opts agent.Options, err error)
 		return opts, fmt.Errorf("reading the AWS configuration: %w", err)
 	}
 	if cloud.Region == "" {
-		return opts, errors.New("which region holds the secrets? Set AWS_REGION to the stack's")
+		return opts, errors.New("no AWS region to read the secrets from; set AWS_REGION to the stack's region")
 	}
 	return agent.Options{Secrets: secretsmanager.New(cloud)}, nil
 }

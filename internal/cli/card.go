@@ -18,7 +18,7 @@ func cardCommand(c *console) *cobra.Command {
 		Use:     "card",
 		GroupID: groupAgents,
 		Short:   "Print a policy as an entry for an agent card",
-		Long:    "Print the entry for an agent card's capabilities.extensions, which tells clients\nthe limits that the agent's tasks are held to. It calls nothing.",
+		Long:    "Print the entry for an agent card's capabilities.extensions, which tells clients\nthe limits on the agent's tasks. This command makes no network calls.",
 		Example: "  useby card --config useby.yaml --policy fresh",
 		Args:    atMost(0),
 		RunE: func(*cobra.Command, []string) error {
@@ -38,6 +38,6 @@ func cardCommand(c *console) *cobra.Command {
 	}
 	cmd.Flags().StringVar(&path, "config", "useby.yaml", "the `FILE` that holds the policy")
 	cmd.Flags().StringVar(&name, "policy", "", "the policy's `NAME` (required)")
-	cmd.Flags().Bool("json", false, "print JSON, as it does anyway")
+	cmd.Flags().Bool("json", false, "no effect; the output is always JSON")
 	return cmd
 }

@@ -55,7 +55,7 @@ func (r *remote) bindChange(cmd *cobra.Command, ch change) *cobra.Command {
 		case len(args) > 0 || namesOne(filter):
 			return r.changeOne(ctx, args, filter, ch)
 		case filter == api.Filter{}:
-			return usageErrorf("say what to %s: give useby's id, --agent with --task-id, or a filter such as --agent or --policy", ch.verb)
+			return usageErrorf("no tasks selected to %s; give useby's id, --agent with --task-id, or a filter such as --agent or --policy", ch.verb)
 		case filter.Phase == api.PhaseClosed || filter.State.Terminal():
 			return usageErrorf("those filters match only closed tasks, which cannot be changed")
 		}
@@ -165,7 +165,7 @@ func (p *report) tried() int { return len(p.Tasks) + len(p.Finished) + len(p.Fai
 func (p *report) shortfall(total int) error {
 	switch {
 	case p.tried() < total:
-		return fmt.Errorf("interrupted with %s untried; it is safe to run this again", humanize.Count(total-p.tried(), "task"))
+		return fmt.Errorf("interrupted with %s not yet tried; it is safe to run this again", humanize.Count(total-p.tried(), "task"))
 	case len(p.Failures) > 0:
 		return fmt.Errorf("%d of %s failed; it is safe to run this again", len(p.Failures), humanize.Count(total, "task"))
 	}
@@ -178,7 +178,7 @@ func (r *remote) summarise(ch change, result report) {
 	}
 	r.out.say(bold, "%s %s.", ch.done, humanize.Count(len(result.Tasks), "task"))
 	if n := len(result.Finished); n > 0 {
-		r.out.say(plain, "%s finished in the meantime.", humanize.Count(n, "other"))
+		r.out.say(plain, "%s finished in the meantime.", humanize.Count(n, "other task"))
 	}
 	if len(result.Tasks) > 0 && isOpen(result.Tasks[0]) {
 		r.out.say(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, status(result.Tasks[0], r.now()).text)

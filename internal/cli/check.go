@@ -23,8 +23,8 @@ func checkCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "check",
 		GroupID: groupRun,
-		Short:   "Check useby.yaml, and say what it means",
-		Long:    "Check a configuration file, and say in plain words what useby would do with it.\nWithout --agents it calls nothing, and reads no secret.",
+		Short:   "Validate useby.yaml, and explain it",
+		Long:    "Validate a configuration file, and explain what useby would do with it.\nWithout --agents it makes no network calls and reads no secrets.",
 		Example: "  useby check --config useby.yaml\n  useby check --agents",
 		Args:    atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -50,8 +50,8 @@ func checkCommand(c *console) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&path, "config", "useby.yaml", "the `FILE` to check")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the configuration with its defaults, or its faults, as JSON")
-	cmd.Flags().BoolVar(&probe, "agents", false, "try each agent from this machine, changing nothing")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the configuration with its defaults, or its errors, as JSON")
+	cmd.Flags().BoolVar(&probe, "agents", false, "also test the connection to each agent from this machine, with read-only calls")
 	calls.flags(cmd)
 	return cmd
 }
@@ -111,15 +111,15 @@ func (a agentView) words() string {
 		words = append(words, "tenant "+a.Tenant)
 	}
 	if len(a.TaskHeaders) > 0 {
-		words = append(words, "tasks may set "+strings.Join(a.TaskHeaders, " and "))
+		words = append(words, "registrations may set "+strings.Join(a.TaskHeaders, " and "))
 	}
 	if a.Push {
-		words = append(words, "asked for push notifications")
+		words = append(words, "push notifications on")
 	}
 	if a.Adopt != nil {
 		words = append(words, "open tasks adopted every "+humanize.InWords(a.Adopt.Every))
 	}
-	words = append(words, fmt.Sprintf("%s at once, %s each", humanize.Count(a.MaxConcurrent, "call"), a.Timeout))
+	words = append(words, fmt.Sprintf("up to %s; timeout %s", humanize.Count(a.MaxConcurrent, "concurrent call"), a.Timeout))
 	return strings.Join(words, "; ")
 }
 
@@ -148,7 +148,7 @@ func (view configView) destinations() (rows [][]cell) {
 		rows = append(rows, []cell{{dim, "email"}, {plain, "escalations go to " + view.AWS.Email + ", on AWS only"}})
 	}
 	if !escalated {
-		rows = append(rows, []cell{{dim, "escalations"}, {yellow, `Nobody is told, though they are logged; add "notify" or "aws.email".`}})
+		rows = append(rows, []cell{{dim, "escalations"}, {yellow, `They are logged, but nobody is notified; add "notify" or "aws.email".`}})
 	}
 	return rows
 }

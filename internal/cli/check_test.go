@@ -20,7 +20,7 @@ func check(t *testing.T, source string, flags ...string) result {
 
 func TestCheckSaysWhatAFileMeans(t *testing.T) {
 	execute(t, nil, "check", "--config", "../config/testdata/full.yaml").want(0,
-		"policy support; card at https://agents.example.com/cards/helpdesk.json; bearer from secret helpdesk-token; tenant 007; 4 calls at once, 30s each",
+		"policy support; card at https://agents.example.com/cards/helpdesk.json; bearer from secret helpdesk-token; tenant 007; up to 4 concurrent calls; timeout 30s",
 		"Policy fresh (built in; used by quotes;",
 		"Policy durable (used by render;",
 		"After 4 hours waiting for an answer: tell someone and allow 1 hour more, then cancel it.",
@@ -31,7 +31,7 @@ func TestCheckSaysWhatAFileMeans(t *testing.T) {
 }
 
 func TestCheckPointsOutLikelySlips(t *testing.T) {
-	check(t, "policies: {p: {expect: 1h, clocks: {ttl: 4m}}}").want(0, "4 minutes", "check the units", "every registration will be refused", "Nobody is told")
+	check(t, "policies: {p: {expect: 1h, clocks: {ttl: 4m}}}").want(0, "4 minutes", "check the units", "every registration will be refused", "nobody is notified")
 }
 
 func TestCheckAsJSON(t *testing.T) {

@@ -34,7 +34,7 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 	defer pool.Close()
 
 	view := checkedView{configView: viewOf(cfg), Probes: make([]agentCheck, len(cfg.Agents))}
-	c.err.status(c.err.paint(dim, "Trying "+humanize.Count(len(cfg.Agents), "agent")+"…"))
+	c.err.status(c.err.paint(dim, "Checking "+humanize.Count(len(cfg.Agents), "agent")+"…"))
 	var checking sync.WaitGroup
 	for i, a := range view.Agents {
 		checking.Go(func() { view.Probes[i] = agentCheckOf(cfg.Agents[a.Name], pool.Check(ctx, a.Name)) })
@@ -62,7 +62,7 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 	}
 	if err == nil {
 		c.out.say(green, "The file is valid, and %s passed the check.", humanize.Count(len(view.Probes), "agent"))
-		c.out.say(dim, "To see whether an agent shows its tasks and honours a cancel, run useby probe.")
+		c.out.say(dim, "To test whether useby can read and cancel an agent's tasks, run useby probe.")
 	}
 	return err
 }

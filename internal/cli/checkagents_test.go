@@ -20,7 +20,7 @@ var deskToken = sampleagent.Credential{Header: "Authorization", Value: "Bearer h
 const deskAuth = "auth: {type: bearer, secret: desk-token}"
 
 func TestCheckSaysWhoPushesAndAdopts(t *testing.T) {
-	check(t, "agents: {a: {url: 'http://a', push: true, adopt: {every: 5m}}}").want(0, "asked for push notifications; open tasks adopted every 5 minutes")
+	check(t, "agents: {a: {url: 'http://a', push: true, adopt: {every: 5m}}}").want(0, "push notifications on; open tasks adopted every 5 minutes")
 }
 
 func TestCheckAgentsReportsAndChangesNothing(t *testing.T) {

@@ -24,20 +24,20 @@ func TestRecoveringFromAMistypedLimit(t *testing.T) {
 
 	w.run("list", "--outcome", "expired").want(0, lost, "(ttl)", "1 task: 1 expired")
 	w.run("show", lost).want(0, "by the ttl clock of policy orders: it outlived its ttl of 4m.", "cancel-requested")
-	w.run("show", firstID).want(0, "but quotes is paused", "cancel-held")
+	w.run("show", firstID).want(0, "No clock will cancel it while quotes is paused.", "cancel-held")
 	w.run("agents").want(0, `"4m is a typo"`)
-	w.run("resume", "quotes").want(exitFailed, firstID, secondID, "lets 2 cancels through", "add --yes")
+	w.run("resume", "quotes").want(exitFailed, firstID, secondID, "allows 2 overdue tasks to be cancelled", "add --yes")
 
 	w.deploy("4h")
 	w.run("policies").want(0, "4 hours after the task was created: cancel it.")
-	w.run("show", firstID).want(0, "useby reapply moves the task")
+	w.run("show", firstID).want(0, "run useby reapply to move the task")
 	w.run("reapply", "--policy", "orders").want(exitFailed, firstID, secondID, "add --apply to reapply these 2 tasks")
 	if !w.task(firstID).Held {
 		t.Fatal("a preview changed a task")
 	}
 	w.run("reapply", "--policy", "orders", "--apply").want(0, "Reapplied 2 tasks.", "cancel in 3h 5")
 	w.run("resume", "--all").want(0, "No cancels are waiting.", "Resumed quotes.")
-	w.run("show", secondID).want(0, "its ttl clock runs out in 3h 5", "useby will cancel it.")
+	w.run("show", secondID).want(0, "Its ttl clock runs out in 3h 5", "It will be cancelled then unless it finishes.")
 	if n := len(first.Cancels()) + len(second.Cancels()); n > 0 {
 		t.Errorf("%d cancels got through", n)
 	}
@@ -53,7 +53,7 @@ func TestResumeAsks(t *testing.T) {
 	paused := func() bool { return decode[api.AgentList](w.run("agents", "--json")).Agents[1].Paused }
 
 	for _, keys := range []string{"\n", "n\n", "yesterday\n", "y", ""} {
-		w.runAt(typing(keys), "resume", "quotes").want(exitFailed, "lets 1 cancel through", "Resume? [y/N]", "nothing was resumed")
+		w.runAt(typing(keys), "resume", "quotes").want(exitFailed, "allows 1 overdue task to be cancelled", "Resume? [y/N]", "nothing was resumed")
 	}
 	w.runAt(piping(strings.NewReader("y\n")), "resume", "quotes").want(exitFailed, "no terminal")
 	if !paused() {
@@ -84,12 +84,12 @@ func TestAPartialChangeIsShown(t *testing.T) {
 			}
 			return true
 		})
-		warning := fmt.Sprintf("The %s of quotes is partial", change)
+		warning := fmt.Sprintf("The %s of quotes is incomplete", change)
 		w.run("agents").want(0, words, warning)
 		w.run("agents", "--json").want(0, fmt.Sprintf(`"partial": %q`, change))
 		w.run("show", id).want(0, warning)
 		w.run("pause", "quotes").want(exitFailed, warning)
-		w.run("resume", "quotes").want(exitFailed, words, "lets 1 cancel through")
+		w.run("resume", "quotes").want(exitFailed, words, "allows 1 overdue task to be cancelled")
 	}
 	w.run("resume", "quotes", "--yes").want(0, "Resumed quotes.")
 }
@@ -118,7 +118,7 @@ func TestOneTask(t *testing.T) {
 	named("show").want(0, "on request", `"the customer left"`)
 	named("release").want(exitFailed, "too late", "canceled")
 	named("renew", "--for", "1h", "--reason", "x").want(exitFailed, "closed")
-	w.run("show", task.ID).want(exitFailed, "goes in --task-id")
+	w.run("show", task.ID).want(exitFailed, "give it with --agent and --task-id")
 	w.run("show", "--agent", "quotes", "--task-id", task.ID).want(exitFailed, "has no task")
 }
 
@@ -260,21 +260,21 @@ func TestAMistakenCommandChangesNothing(t *testing.T) {
 	w := newWorld(t, "4h")
 	_, id := w.start("quotes")
 	for want, args := range map[string][]string{
-		"--agent: is empty":        {"release", "--agent", "", "--phase", "watching", "--apply"},
-		"--agent: is given twice":  {"release", "--agent", "helpdesk", "--agent", "quotes"},
-		"say what to release":      {"release", "--apply"},
-		"only closed tasks":        {"release", "--state", "completed"},
-		"not both":                 {"cancel", id, "--agent", "helpdesk"},
-		"name the task":            {"cancel", "--agent", "quotes"},
-		`unexpected argument "b"`:  {"cancel", id, "--reason", "a", "b"},
-		"use --to":                 {"reapply", id, "--policy", "fresh"},
-		"say how long and why":     {"renew", id, "--for", "1h"},
-		"write 10s, 10m":           {"renew", id, "--for", "10", "--reason", "x"},
-		"has no time zone":         {"register", "--useful-by", "2100-01-01 09:00:00"},
-		"leave out the other":      {"register", "--file", "-", "--ttl", "1m"},
-		`did you mean "canceled"`:  {"list", "--outcome", "cancelled"},
-		`did you mean "--task-id"`: {"show", "--taskId", "7"},
-		"names or --all":           {"pause"},
+		"--agent: is empty":               {"release", "--agent", "", "--phase", "watching", "--apply"},
+		"--agent: is given twice":         {"release", "--agent", "helpdesk", "--agent", "quotes"},
+		"no tasks selected to release":    {"release", "--apply"},
+		"only closed tasks":               {"release", "--state", "completed"},
+		"not both":                        {"cancel", id, "--agent", "helpdesk"},
+		"name the task":                   {"cancel", "--agent", "quotes"},
+		`unexpected argument "b"`:         {"cancel", id, "--reason", "a", "b"},
+		"use --to":                        {"reapply", id, "--policy", "fresh"},
+		"--for and --reason are required": {"renew", id, "--for", "1h"},
+		"write 10s, 10m":                  {"renew", id, "--for", "10", "--reason", "x"},
+		"has no time zone":                {"register", "--useful-by", "2100-01-01 09:00:00"},
+		"--file cannot be combined":       {"register", "--file", "-", "--ttl", "1m"},
+		`did you mean "canceled"`:         {"list", "--outcome", "cancelled"},
+		`did you mean "--task-id"`:        {"show", "--taskId", "7"},
+		"names or --all":                  {"pause"},
 	} {
 		w.run(args...).want(exitMisused, want)
 	}

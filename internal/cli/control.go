@@ -11,9 +11,9 @@ import (
 
 const bulkHelp = `
 
-Name a task by useby's id, or by --agent with --task-id. Or choose open tasks with
-the filters: if more than one matches, they are listed and left alone until you
-add --apply.`
+Name a task by useby's id, or by --agent with --task-id. Or select open tasks with
+the filters. If more than one matches, they are only listed; add --apply to change
+them.`
 
 func renewCommand(c *console) *cobra.Command {
 	r := &remote{console: c}
@@ -21,12 +21,12 @@ func renewCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "renew [ID] --for DURATION --reason TEXT",
 		Short: "Give tasks more time",
-		Long:  "Keep every clock from taking a step until --for from now. It never shortens\nanything, so repeating it is harmless." + bulkHelp,
+		Long:  "Postpone every clock's next step until at least --for from now. This never brings\na deadline forward, so it is safe to repeat." + bulkHelp,
 		Example: `  useby renew --agent quotes --task-id 7f3c --for 10m --reason "a large order"
   useby renew --state input-required --for 3d --reason "bank holiday" --apply`,
 		PreRunE: func(*cobra.Command, []string) error {
 			if renewal.For == 0 || renewal.Reason == "" {
-				return usageErrorf(`say how long and why, as in --for 10m --reason "a large order"`)
+				return usageErrorf(`--for and --reason are required, as in --for 10m --reason "a large order"`)
 			}
 			return nil
 		},
@@ -44,11 +44,11 @@ func releaseCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "release [ID]",
 		Short: "Stop watching tasks, and leave them running",
-		Long:  "Stop watching a task, and leave it alone. Register it again to start afresh." + bulkHelp,
+		Long:  "Stop watching a task, without cancelling it. To watch it again, register it again." + bulkHelp,
 		Example: `  useby release --agent quotes --task-id 7f3c
   useby release --agent quotes --reason "moved to another useby" --apply`,
 	}
-	reasonFlag(cmd, &why.Reason, "why, for the log")
+	reasonFlag(cmd, &why.Reason, "the reason, which is written to the log")
 	return r.bindChange(cmd, change{"release", "Released", func(ctx context.Context, id string) (api.Task, error) {
 		task, err := r.api.Release(ctx, id, why)
 		if err == nil && task.Outcome != api.OutcomeReleased {
@@ -63,22 +63,22 @@ func reapplyCommand(c *console) *cobra.Command {
 	var reapplication api.Reapplication
 	cmd := &cobra.Command{
 		Use:   "reapply [ID]",
-		Short: "Move open tasks to a policy as it now stands",
-		Long: "A task keeps the policy that it was registered with. This moves it to that policy\n" +
-			"as it now stands, or to the one that --to names. The time already counted is kept,\n" +
-			"so a shorter limit can cancel it at once." + bulkHelp,
+		Short: "Move open tasks to the current revision of a policy",
+		Long: "A task keeps the policy revision that it was registered with. This moves it to the\n" +
+			"current revision, or to the policy that --to names. Its clocks are not reset, so a\n" +
+			"shorter limit can cancel it at once." + bulkHelp,
 		Example: `  useby reapply --policy support --apply
   useby reapply --agent quotes --task-id 7f3c --to durable`,
 		PreRunE: func(cmd *cobra.Command, args []string) error {
 			named := len(args) > 0 || cmd.Flags().Changed("task-id")
 			if named && cmd.Flags().Changed("policy") && reapplication.Policy == "" {
-				return usageErrorf("--policy chooses tasks by the policy they hold; to move a task to another, use --to")
+				return usageErrorf("--policy is a filter; to move a task to another policy, use --to")
 			}
 			return nil
 		},
 	}
 	textFlag(cmd, &reapplication.Policy, "to", "POLICY", "the policy to move to (default: each task's own)", r.completePolicies())
-	reasonFlag(cmd, &reapplication.Reason, "why, for the log")
+	reasonFlag(cmd, &reapplication.Reason, "the reason, which is written to the log")
 	return r.bindChange(cmd, change{"reapply", "Reapplied", func(ctx context.Context, id string) (api.Task, error) {
 		return r.api.Reapply(ctx, id, reapplication)
 	}})
@@ -94,12 +94,12 @@ func cancelCommand(c *console) *cobra.Command {
 		Use:               "cancel [ID]",
 		GroupID:           groupTasks,
 		Short:             "Cancel a task now, whatever its policy",
-		Long:              "Cancel one task now, even under a durable policy or a paused agent. This cannot be\nundone. It does not wait for the agent, whose answer useby show gives.",
+		Long:              "Cancel one task now, even if its policy is durable or its agent is paused. This\ncannot be undone. The command does not wait for the agent; run useby show to see\nthe result.",
 		Example:           `  useby cancel --agent quotes --task-id 7f3c --reason "the customer left"`,
 		Args:              atMost(1),
 		ValidArgsFunction: r.completeTasks(api.Filter{Phase: api.PhaseWatching}),
 	}
-	reasonFlag(cmd, &why.Reason, "why, for the log")
+	reasonFlag(cmd, &why.Reason, "the reason, which is written to the log")
 	r.nameFlags(cmd, &name)
 	return r.bind(cmd, func(ctx context.Context, args []string) error {
 		return r.changeOne(ctx, args, name, change{"cancel", "Cancelling", func(ctx context.Context, id string) (api.Task, error) {

@@ -38,7 +38,7 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "\n`useby report` turns those rows into a page. Open the demo's in a browser:\n\n  %s\n", page)
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "\n`useby report` turns those rows into an HTML report. Open the demo's report in a browser:\n\n  %s\n", page)
 			return err
 		},
 	}

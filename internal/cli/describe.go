@@ -41,18 +41,18 @@ func (s *screen) policy(p api.NamedPolicy, notes ...string) {
 		}
 		row(string(clock), plain, "%s", humanize.Rule(clock, rule, p.Shadow))
 		if (clock == policy.TTL || clock == policy.Working) && rule.Limit < p.Expect {
-			row("", yellow, "That is sooner than a task is expected to finish; check the units.")
+			row("", yellow, "That limit is shorter than a task usually takes (expect); check the units.")
 		}
 	}
 	if p.Expect != 0 {
 		row("expect", plain, "A task usually takes %s.", humanize.InWords(p.Expect))
 	}
 	if p.Poll != 0 {
-		row("poll", plain, "Leave %s between looks.", humanize.InWords(p.Poll))
+		row("poll", plain, "Poll the agent every %s.", humanize.InWords(p.Poll))
 	}
 	usual := policy.New(nil)
 	if p.LostAfter != usual.LostAfter {
-		row("lostAfter", plain, "A task is lost once its agent has denied knowing it for %s.", humanize.InWords(p.LostAfter))
+		row("lostAfter", plain, "A task is closed as lost once its agent has answered TaskNotFound for %s.", humanize.InWords(p.LostAfter))
 	}
 	if p.GiveUpAfter != usual.GiveUpAfter {
 		row("giveUpAfter", plain, "Stop watching a task that has shown no change for %s.", humanize.InWords(p.GiveUpAfter))

@@ -29,7 +29,7 @@ func usageErrorf(format string, args ...any) error { return usageError{fmt.Error
 func atMost(n int) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > n {
-			return usageErrorf("unexpected argument %q; a value needs its flag, and quotes if it holds a space", args[n])
+			return usageErrorf("unexpected argument %q; put a flag before each value, and quotes around a value that contains spaces", args[n])
 		}
 		return nil
 	}

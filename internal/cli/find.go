@@ -25,7 +25,7 @@ func (r *remote) nameFlags(cmd *cobra.Command, f *api.Filter) {
 func (r *remote) filterFlags(cmd *cobra.Command, f *api.Filter) {
 	r.nameFlags(cmd, f)
 	textFlag(cmd, &f.ContextID, "context-id", "ID", "only tasks in this A2A context", cobra.NoFileCompletions)
-	textFlag(cmd, &f.Policy, "policy", "POLICY", "only tasks that hold this policy", r.completePolicies())
+	textFlag(cmd, &f.Policy, "policy", "POLICY", "only tasks with this policy", r.completePolicies())
 	choiceFlag(cmd, &f.Phase, "phase", api.PhaseWatching, api.PhaseCanceling, api.PhaseClosed)
 	choiceFlag(cmd, &f.State, "state", api.StateUnknown, api.StateSubmitted, api.StateWorking, api.StateInputRequired,
 		api.StateAuthRequired, api.StateCompleted, api.StateFailed, api.StateCanceled, api.StateRejected)
@@ -40,11 +40,11 @@ func namesOne(f api.Filter) bool {
 func (r *remote) find(ctx context.Context, args []string, name api.Filter) (api.Task, error) {
 	switch {
 	case len(args) > 0 && name != api.Filter{}:
-		return api.Task{}, usageErrorf("give useby's id or flags that choose tasks, not both")
+		return api.Task{}, usageErrorf("give either useby's id or flags that select tasks, not both")
 	case len(args) > 0:
 		task, err := r.api.Task(ctx, args[0])
 		if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusNotFound {
-			err = fmt.Errorf("%w (an agent's own id for a task goes in --task-id, with --agent)", err)
+			err = fmt.Errorf("%w (if this is the agent's id for the task, give it with --agent and --task-id)", err)
 		}
 		return task, err
 	case !namesOne(name):
@@ -62,7 +62,7 @@ func (r *remote) find(ctx context.Context, args []string, name api.Filter) (api.
 	case err != nil:
 		return api.Task{}, err
 	case len(tasks) == 0:
-		return api.Task{}, fmt.Errorf("agent %q has no task %q here; it was never registered, or its retention has passed", name.Agent, name.TaskID)
+		return api.Task{}, fmt.Errorf("useby has no task %[2]q for agent %[1]q; it was never registered, or its retention period has ended", name.Agent, name.TaskID)
 	case len(tasks) > 1:
 		var choices string
 		for _, t := range tasks {

@@ -21,13 +21,13 @@ func initCommand(c *console) *cobra.Command {
 		Use:     "init",
 		GroupID: groupRun,
 		Short:   "Write a commented useby.yaml to start from",
-		Long:    "Write a commented configuration to start from. It never replaces a file.",
+		Long:    "Write a commented configuration to start from. It never overwrites a file.",
 		Args:    atMost(0),
 		RunE: func(*cobra.Command, []string) error {
 			if err := writeStarter(path); err != nil {
 				return err
 			}
-			c.err.say(plain, "Wrote %s. Put your agent's address in it, see what it means with useby check, and run it with useby serve.", path)
+			c.err.say(plain, "Wrote %s. Put your agent's URL in it. Then run useby check to validate it, and useby serve to start.", path)
 			return nil
 		},
 	}
@@ -38,7 +38,7 @@ func initCommand(c *console) *cobra.Command {
 func writeStarter(path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and is left as it is; name another file with --config", path)
+		return fmt.Errorf("%s already exists, and was not changed; name another file with --config", path)
 	} else if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ func TestInit(t *testing.T) {
 	if err := os.WriteFile(path, []byte("mine"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	execute(t, nil, "init", "--config", path).want(exitFailed, "exists, and is left as it is")
+	execute(t, nil, "init", "--config", path).want(exitFailed, "already exists, and was not changed")
 	if kept, _ := os.ReadFile(path); string(kept) != "mine" {
 		t.Errorf("the file now holds %q", kept)
 	}

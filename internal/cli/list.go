@@ -27,14 +27,14 @@ func listCommand(c *console) *cobra.Command {
 		Use:     "list",
 		GroupID: groupTasks,
 		Short:   "List tasks, the most urgent first",
-		Long:    "List the tasks that match every filter given: open ones by their next deadline,\nthen closed ones, latest first.",
+		Long:    "List the tasks that match all the filters. Open tasks come first, sorted by their\nnext deadline. Closed tasks follow, the most recently closed first.",
 		Example: "  useby list --agent quotes --phase watching\n  useby list --outcome expired --json",
 		Args:    atMost(0),
 	}
 	r.filterFlags(cmd, &filter)
 	choiceFlag(cmd, &filter.Outcome, "outcome", api.OutcomeFinished, api.OutcomeExpired, api.OutcomeCanceled,
 		api.OutcomeReleased, api.OutcomeLost, api.OutcomeAbandoned, api.OutcomePurged)
-	cmd.Flags().Uint16Var(&limit, "limit", 0, "stop after finding `N` tasks, which may be any of those that match")
+	cmd.Flags().Uint16Var(&limit, "limit", 0, "stop after finding `N` tasks, which may not be the most urgent")
 	return r.bind(cmd, func(ctx context.Context, _ []string) error {
 		tasks, err := r.collect(ctx, filter, int(limit), func(api.Task) bool { return true })
 		if err != nil {
@@ -53,7 +53,7 @@ func listCommand(c *console) *cobra.Command {
 			r.err.gap()
 			r.err.say(dim, "%s", tally(tasks))
 			if len(tasks) == int(limit) {
-				r.err.say(yellow, "Stopped at --limit; there may be more, and more urgent ones.")
+				r.err.say(yellow, "Stopped at --limit. More tasks may match, including more urgent ones.")
 			}
 		}
 		return nil

@@ -20,10 +20,10 @@ func pauseCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "pause AGENT...",
 		Short:   "Stop clocks from cancelling an agent's tasks",
-		Long:    "Hold back every clock's cancel for an agent's tasks, across deploys, until it is\nresumed. The clocks keep counting, escalations are still sent, and useby cancel\nstill works.",
+		Long:    "Stop clocks from cancelling an agent's tasks until you resume it. The pause survives\ndeploys. Clocks keep counting, escalations are still sent, and useby cancel still\nworks.",
 		Example: `  useby pause --all --reason "4m was meant to be 4h"`,
 	}
-	reasonFlag(cmd, &why.Reason, "why, for whoever resumes it")
+	reasonFlag(cmd, &why.Reason, "the reason, which is shown to whoever resumes it")
 	return r.bindAgents(cmd, func(ctx context.Context, agents []api.Agent) error {
 		return r.switchEach(ctx, agents, func(a api.Agent) (api.Agent, string, error) {
 			a, err := r.api.Pause(ctx, a.Name, why)
@@ -40,12 +40,12 @@ func resumeCommand(c *console) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:     "resume AGENT...",
-		Short:   "End a pause, and let its held cancels through",
-		Long:    "End a pause. The cancels that it held back follow within about a minute, so this\nfirst counts them and, if there are any, asks.",
+		Short:   "End a pause, so that clocks can cancel tasks again",
+		Long:    "End a pause. Cancels that became due during the pause are sent within about a\nminute. If there are any, this command lists them and asks you to confirm.",
 		Example: `  useby resume quotes --reason "the fix is deployed"`,
 	}
-	reasonFlag(cmd, &why.Reason, "why, for the record")
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "let the cancels through without asking")
+	reasonFlag(cmd, &why.Reason, "the reason for resuming")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
 	return r.bindAgents(cmd, func(ctx context.Context, agents []api.Agent) error {
 		if err := r.confirmResume(ctx, agents, yes); err != nil {
 			return err
@@ -127,7 +127,7 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 		r.err.say(dim, "%s was %s.", a.Name, pausedWords(a, r.now()))
 		tasks, err := r.collect(ctx, api.Filter{Agent: a.Name}, 0, func(t api.Task) bool { return cancelDue(t, r.now()) })
 		if err != nil {
-			return fmt.Errorf("nothing was resumed, since the held cancels could not be counted: %w", err)
+			return fmt.Errorf("nothing was resumed, because the waiting cancels could not be counted: %w", err)
 		}
 		held = append(held, tasks...)
 	}
@@ -141,14 +141,14 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 	slices.SortFunc(held, byUrgency)
 	r.err.gap()
 	r.err.preview(held, r.now())
-	r.err.say(yellow, "Resuming lets %s through, and a cancel cannot be undone.", humanize.Count(len(held), "cancel"))
+	r.err.say(yellow, "Resuming allows %s to be cancelled. A cancel cannot be undone.", humanize.Count(len(held), "overdue task"))
 	if yes {
 		return nil
 	}
-	r.err.say(plain, "To spare a task, first renew, reapply or release it.")
+	r.err.say(plain, "To keep a task running, first renew, reapply or release it.")
 	switch {
 	case !r.interactive:
-		return errors.New("nothing was resumed, since there is no terminal to ask at; add --yes to go ahead")
+		return errors.New("nothing was resumed, because there is no terminal to ask for confirmation; add --yes to confirm")
 	case !r.confirm(ctx, "Resume?"):
 		return errors.New("nothing was resumed")
 	}

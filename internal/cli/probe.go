@@ -38,9 +38,11 @@ func probeCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "probe AGENT --message TEXT",
 		GroupID: groupAgents,
-		Short:   "Try an agent with one real task, and say which clocks suit it",
-		Long: "Start one real task, watch it briefly and cancel it. Say whether useby can see the\ntask, what shows its progress, and what a cancel does. It calls the agent from this\n" +
-			"machine, and needs no running useby. Pick a message that is harmless, and that keeps\nthe agent busy for longer than the watch.",
+		Short:   "Test an agent with one real task, and show which clocks suit it",
+		Long: "Start one real task, watch it briefly and cancel it. The result shows whether useby\n" +
+			"can see the task, which of its fields show progress, and whether a cancel works.\n\n" +
+			"This calls the agent from this machine, and needs no running useby. Choose a harmless\n" +
+			"message that keeps the agent busy for longer than --watch.",
 		Example: `  useby probe quotes --message "Price 40 pallets to each of 20 cities"
   useby probe helpdesk --message "Summarise last week" --sender-secret portal-token`,
 		Args: atMost(1),
@@ -50,8 +52,8 @@ func probeCommand(c *console) *cobra.Command {
 	textFlag(cmd, &p.message, "message", "TEXT", "the message that starts the task (required)", cobra.NoFileCompletions)
 	durationFlag(cmd, &p.watch, "watch", "how long to watch the task before cancelling it (default: 5s)")
 	textFlag(cmd, &p.senderSecret, "sender-secret", "NAME", "start the task with the token or key in this secret, as a sender would", cobra.NoFileCompletions)
-	pairsFlag(cmd, &p.headers, "header", "one of the agent's taskHeaders; repeat for more")
-	cmd.Flags().BoolVar(&p.asJSON, "json", false, "print JSON")
+	pairsFlag(cmd, &p.headers, "header", "a value for one of the agent's taskHeaders; repeat for more")
+	cmd.Flags().BoolVar(&p.asJSON, "json", false, "print the result as JSON")
 	p.calls.flags(cmd)
 	return cmd
 }
@@ -80,7 +82,7 @@ func (p *prober) options(ctx context.Context, args []string) (opts probe.Options
 	case strings.TrimSpace(p.message) == "":
 		return opts, usageErrorf("--message is required; give one that keeps the agent busy for a while")
 	case p.watch > longestWatch:
-		return opts, usageErrorf("--watch is %s; the most is %s", p.watch, longestWatch)
+		return opts, usageErrorf("--watch is %s; the maximum is %s", p.watch, longestWatch)
 	}
 	cfg, err := config.Load(p.path)
 	if err != nil {

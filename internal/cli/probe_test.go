@@ -39,5 +39,5 @@ func TestProbeRefusesAWrongCommandLine(t *testing.T) {
 	probeWith(t, settings, "desk").want(exitMisused, "--message is required")
 	probeWith(t, settings, "deks", "--message", "work").want(exitMisused, `did you mean "desk"?`)
 	probeWith(t, settings, "desk", "--message", "work", "--header", "X-Sesion=1").want(exitMisused, `did you mean "X-Session"?`)
-	probeWith(t, settings, "desk", "--message", "work", "--watch", "2h").want(exitMisused, "the most is 1h")
+	probeWith(t, settings, "desk", "--message", "work", "--watch", "2h").want(exitMisused, "the maximum is 1h")
 }

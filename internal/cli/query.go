@@ -93,7 +93,7 @@ func (e *enquiry) choose(name string) (athena.Query, error) {
 	}
 	switch i := slices.Index(names, name); {
 	case name == "":
-		return athena.Query{}, usageErrorf("which query? Name one of %s", strings.Join(names, ", "))
+		return athena.Query{}, usageErrorf("no query given; name one of %s", strings.Join(names, ", "))
 	case i < 0:
 		return athena.Query{}, usageErrorf("unknown query %q; %s", name, humanize.Hint(name, names))
 	case e.asJSON && e.asCSV, e.onlySQL && (e.asJSON || e.asCSV):

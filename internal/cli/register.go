@@ -20,9 +20,9 @@ func registerCommand(c *console) *cobra.Command {
 		Use:     "register --agent AGENT --task-id ID",
 		GroupID: groupTasks,
 		Short:   "Start watching a task",
-		Long: "Start watching a task that an agent already has. Repeating it changes nothing while\n" +
-			"the task is watched. A task that was released, lost or abandoned is watched again,\n" +
-			"unless --once is set, as it is by default with --file.",
+		Long: "Start watching a task that an agent already has. Registering a watched task again\n" +
+			"changes nothing. A task that was released, lost or abandoned is watched again,\n" +
+			"unless you set --once, which is the default with --file.",
 		Example: `  useby register --agent quotes --task-id 7f3c --ttl 90s --label customer=acme
   useby register --file tasks.jsonl`,
 		Args: atMost(0),
@@ -33,20 +33,20 @@ func registerCommand(c *console) *cobra.Command {
 	durationFlag(cmd, &reg.TTL, "ttl", "the limit of the ttl clock, such as 90s")
 	timeFlag(cmd, &reg.UsefulBy, "useful-by", "when the ttl clock runs out, such as 2030-01-31T17:00:00Z")
 	timeFlag(cmd, &reg.CreatedAt, "created-at", "when the ttl clock starts (default: now)")
-	cmd.Flags().BoolVar(&reg.AllowPast, "allow-past", false, "accept a deadline that is more than five minutes past")
+	cmd.Flags().BoolVar(&reg.AllowPast, "allow-past", false, "accept a deadline that is more than five minutes in the past")
 	textFlag(cmd, &reg.ContextID, "context-id", "ID", "the task's A2A context", cobra.NoFileCompletions)
 	textFlag(cmd, &reg.Tenant, "tenant", "TENANT", "the A2A tenant", cobra.NoFileCompletions)
 	cmd.Flags().StringArrayVar(&reg.ReferenceTaskIDs, "reference", nil, "the `ID` of a task that this one refers to; repeat for more")
 	pairsFlag(cmd, &reg.Labels, "label", "a label; repeat for more")
-	pairsFlag(cmd, &reg.Headers, "header", "one of the agent's taskHeaders; repeat for more")
+	pairsFlag(cmd, &reg.Headers, "header", "a value for one of the agent's taskHeaders; repeat for more")
 	textFlag(cmd, &file, "file", "FILE", "register every task in a JSON Lines file, or - for standard input",
 		cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
-	cmd.Flags().BoolVar(&once, "once", false, "leave alone a task that was released, lost or abandoned (default: true with --file)")
+	cmd.Flags().BoolVar(&once, "once", false, "skip a task that was released, lost or abandoned (default: true with --file)")
 
 	return r.bind(cmd, func(ctx context.Context, _ []string) error {
 		switch {
 		case file != "" && !reflect.ValueOf(reg).IsZero():
-			return usageErrorf("with --file, each line says everything about its task; leave out the other flags")
+			return usageErrorf("--file cannot be combined with flags that describe a task; put those values in the file's lines")
 		case file != "":
 			return r.registerFile(ctx, file, once || !cmd.Flags().Changed("once"))
 		case reg.Agent == "" || reg.TaskID == "":

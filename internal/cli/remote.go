@@ -34,8 +34,8 @@ func (r *remote) bind(cmd *cobra.Command, run func(ctx context.Context, args []s
 	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print the result as JSON")
 	cmd.Flags().StringVar(&r.address, "api", "", "the `URL` of useby's API (default $USEBY_API)")
-	cmd.Flags().BoolVar(&r.options.SigV4, "sigv4", false, "sign with AWS credentials, as is always done for API Gateway's own hosts")
-	cmd.Flags().StringVar(&r.options.Region, "region", "", "sign for this AWS `REGION`")
+	cmd.Flags().BoolVar(&r.options.SigV4, "sigv4", false, "sign requests with AWS credentials (automatic for execute-api hosts)")
+	cmd.Flags().StringVar(&r.options.Region, "region", "", "sign requests for this AWS `REGION`")
 	completeFlag(cmd, "api", cobra.NoFileCompletions)
 	completeFlag(cmd, "region", cobra.NoFileCompletions)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -51,7 +51,7 @@ func (r *remote) connect(ctx context.Context, cmd *cobra.Command) (err error) {
 	address := cmp.Or(r.address, os.Getenv("USEBY_API"))
 	// An empty --api must not fall back to what may be another deployment.
 	if address == "" || r.address == "" && cmd.Flags().Changed("api") {
-		return usageErrorf("where is useby? Give --api, or set USEBY_API, to the address that useby serve printed or the stack's ApiUrl")
+		return usageErrorf("no API address; set --api or USEBY_API to the address that useby serve printed, or to the stack's ApiUrl")
 	}
 	options := r.options
 	// A flag outranks the environment. The token has no flag, which would show in ps.

@@ -45,9 +45,13 @@ func replayCommand(c *console) *cobra.Command {
 		Use:     "replay",
 		GroupID: groupRun,
 		Short:   "Send failed stream batches and webhooks again",
-		Long: `List what useby gave up on, and with --apply send it again: batches of the table's
-stream, changes that the recorder could not read, and webhooks, Slack messages and email.
-Nothing is removed until it has been handed on, so it is safe to run again.`,
+		Long: `List the items that useby stopped retrying. With --apply, send them again. The kinds are:
+
+  batch     DynamoDB stream records that the recorder or the notifier failed to process
+  change    a change to a task that the recorder could not read
+  delivery  a webhook, Slack message or email
+
+An item is removed only after it has been sent or queued, so it is safe to run this again.`,
 		Example: "  useby replay --stack useby\n  useby replay --stack useby --kind batch --apply\n  useby replay --data useby-data --apply",
 		Args:    atMost(0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
@@ -57,7 +61,7 @@ Nothing is removed until it has been handed on, so it is safe to run again.`,
 	choiceFlag(cmd, &r.kind, "kind", replay.Batch, replay.Change, replay.Delivery)
 	textFlag(cmd, &r.stack, "stack", "NAME", "the stack on AWS (default $USEBY_STACK)", cobra.NoFileCompletions)
 	textFlag(cmd, &r.region, "region", "REGION", "the stack's region (default that of your AWS configuration)", cobra.NoFileCompletions)
-	textFlag(cmd, &r.data, "data", "FOLDER", "the data folder of useby serve, in place of a stack", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	textFlag(cmd, &r.data, "data", "FOLDER", "the data folder of useby serve, instead of a stack", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	textFlag(cmd, &r.config, "config", "FILE", "the configuration that goes with --data (default useby.yaml)", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
 	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print the result as JSON")
 	return cmd
@@ -72,7 +76,7 @@ func (r *replaying) run(ctx context.Context) (err error) {
 	case r.config != "":
 		return usageErrorf("--config goes with --data; a stack has its own configuration")
 	case stack == "":
-		return usageErrorf("which useby? Give --stack the stack's name, or --data the data folder of useby serve")
+		return usageErrorf("no deployment given; set --stack to the stack's name, or --data to the data folder of useby serve")
 	default:
 		err = r.inStack(ctx, stack)
 	}
@@ -156,12 +160,12 @@ func (r *replaying) sumUp() error {
 	case count[replay.Ready] > 0:
 		r.err.say(plain, "Nothing was changed. Add --apply to send %s.", humanize.CountGrouped(count[replay.Ready], "item"))
 	case count[replay.Sent] > 0 && r.data != "":
-		r.err.say(green, "Sent %s. Deliveries leave when useby serve starts again.", humanize.CountGrouped(count[replay.Sent], "item"))
+		r.err.say(green, "Sent %s. Any deliveries are queued until useby serve starts again.", humanize.CountGrouped(count[replay.Sent], "item"))
 	case count[replay.Sent] > 0:
 		r.err.say(green, "Sent %s.", humanize.CountGrouped(count[replay.Sent], "item"))
 	}
 	if kept := count[replay.Kept]; kept > 0 {
-		return fmt.Errorf("%s cannot be sent, and nothing of that is lost; mend the cause and run this again", humanize.CountGrouped(kept, "item"))
+		return fmt.Errorf("%s cannot be sent, but nothing was lost; fix the cause and run this again", humanize.CountGrouped(kept, "item"))
 	}
 	return nil
 }
@@ -170,7 +174,7 @@ func (r *replaying) list() {
 	if len(r.view.Items) == 0 {
 		return
 	}
-	rows := [][]cell{heading("STATUS", "KIND", "TO", "FAILED", "HOLDS", "WHY")}
+	rows := [][]cell{heading("STATUS", "KIND", "TO", "FAILED", "CONTENTS", "REASON")}
 	for _, item := range r.view.Items {
 		colour, when, why := green, "", item.Cause
 		if item.Status == replay.Kept {

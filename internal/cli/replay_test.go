@@ -42,7 +42,7 @@ func TestReplayInADataFolder(t *testing.T) {
 func TestReplayMustBeToldWhere(t *testing.T) {
 	t.Setenv("USEBY_STACK", "")
 	empty := t.TempDir()
-	execute(t, nil, "replay").want(exitMisused, "which useby?")
+	execute(t, nil, "replay").want(exitMisused, "no deployment given")
 	execute(t, nil, "replay", "--data", empty, "--stack", "useby").want(exitMisused, "one or the other")
 	execute(t, nil, "replay", "--config", "starter.yaml").want(exitMisused, "goes with --data")
 	execute(t, nil, "replay", "--data", empty, "--kind", "delivry").want(exitMisused, `did you mean "delivery"`)

@@ -56,7 +56,7 @@ func rootCommand(c *console) *cobra.Command {
 		&cobra.Group{ID: groupRun, Title: "Running useby:"},
 		&cobra.Group{ID: groupTasks, Title: "Tasks:"},
 		&cobra.Group{ID: groupAgents, Title: "Agents and policies:"},
-		&cobra.Group{ID: groupOutcomes, Title: "Learning from outcomes:"},
+		&cobra.Group{ID: groupOutcomes, Title: "Reports and analysis:"},
 	)
 	root.AddCommand(
 		demoCommand(), initCommand(c), serveCommand(), checkCommand(c), smokeCommand(c), replayCommand(c),

@@ -19,8 +19,8 @@ func serveCommand() *cobra.Command {
 		Use:     "serve",
 		GroupID: groupRun,
 		Short:   "Run all of useby in this process, with no AWS account",
-		Long: `Run the API, the sweeper and the recorder in this process. Tasks and both logs are
-kept in the data folder, and survive a restart or a crash.`,
+		Long: `Run useby in this process: serve the API, poll agents and enforce deadlines. Tasks
+and logs are kept in the data folder, and survive a restart or a crash.`,
 		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if opts.Config, err = config.Load(file); err != nil {
@@ -43,6 +43,6 @@ kept in the data folder, and survive a restart or a crash.`,
 	}
 	cmd.Flags().StringVar(&file, "config", "useby.yaml", "the configuration `file`")
 	cmd.Flags().StringVar(&opts.Dir, "data", "useby-data", "the `folder` for tasks and logs")
-	cmd.Flags().StringVar(&opts.Listen, "listen", "127.0.0.1:8080", "the `host:port` of the API; port 0 picks one")
+	cmd.Flags().StringVar(&opts.Listen, "listen", "127.0.0.1:8080", "the `host:port` of the API; port 0 picks a free port")
 	return cmd
 }

@@ -11,7 +11,7 @@ import (
 
 func agentsCommand(c *console) *cobra.Command {
 	r := &remote{console: c}
-	cmd := &cobra.Command{Use: "agents", GroupID: groupAgents, Short: "List the agents in force, and who is paused", Args: atMost(0)}
+	cmd := &cobra.Command{Use: "agents", GroupID: groupAgents, Short: "List the configured agents, and show which are paused", Args: atMost(0)}
 	return r.bind(cmd, func(ctx context.Context, _ []string) error {
 		agents, err := r.api.Agents(ctx)
 		if err != nil {
@@ -52,14 +52,14 @@ func pausedWords(a api.Agent, now time.Time) string {
 
 func (s *screen) warnIfPartial(a api.Agent) {
 	if a.Partial != "" {
-		s.say(red, "The %[1]s of %[2]s is partial: clocks can cancel some of its tasks and not others. "+
-			"useby tries each minute to finish it; useby %[1]s %[2]s tries now.", a.Partial, a.Name)
+		s.say(red, "The %[1]s of %[2]s is incomplete: clocks can cancel some of its tasks but not others. "+
+			"useby retries it every minute. To retry now, run useby %[1]s %[2]s.", a.Partial, a.Name)
 	}
 }
 
 func policiesCommand(c *console) *cobra.Command {
 	r := &remote{console: c}
-	cmd := &cobra.Command{Use: "policies", GroupID: groupAgents, Short: "Say each policy in force in plain words", Args: atMost(0)}
+	cmd := &cobra.Command{Use: "policies", GroupID: groupAgents, Short: "Explain each configured policy", Args: atMost(0)}
 	return r.bind(cmd, func(ctx context.Context, _ []string) error {
 		policies, err := r.api.Policies(ctx)
 		if err != nil {

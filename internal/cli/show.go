@@ -52,7 +52,7 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 	}
 	fact("id", plain, t.ID)
 	if t.Adopted {
-		fact("adopted", plain, ago(t.CreatedAt, now)+"; its clocks count from then, and no sender has registered it")
+		fact("adopted", plain, ago(t.CreatedAt, now)+"; its clocks started then, and no sender has registered it")
 	}
 	fact("tenant", plain, t.Tenant)
 	fact("context", plain, t.ContextID)
@@ -102,13 +102,13 @@ func (r *remote) drift(ctx context.Context, t api.Task) string {
 	i := slices.IndexFunc(policies, func(p api.NamedPolicy) bool { return p.Name == t.Policy })
 	switch {
 	case err != nil:
-		return " (the policies in force could not be read)"
+		return " (could not check whether it has changed)"
 	case i < 0:
 		return " (no longer configured)"
 	case policies[i].Revision == t.PolicyRevision:
 		return ""
 	case isOpen(t):
-		return fmt.Sprintf(" (since changed to %s; useby reapply moves the task to that)", policies[i].Revision)
+		return fmt.Sprintf(" (the current revision is %s; run useby reapply to move the task to it)", policies[i].Revision)
 	}
-	return fmt.Sprintf(" (since changed to %s)", policies[i].Revision)
+	return fmt.Sprintf(" (the current revision is %s)", policies[i].Revision)
 }

@@ -38,15 +38,15 @@ func smokeCommand(c *console) *cobra.Command {
 		Use:     "smoke",
 		GroupID: groupRun,
 		Short:   "Check that a deployment works, from registration to the log",
-		Long: `Register a made-up task, wait for the sweeper to ask the agent about it, release it,
+		Long: `Register a dummy task, wait for the sweeper to poll the agent for it, release it,
 and wait for its row in the log. The task's id is random and its policy is durable,
-so nothing can be cancelled.`,
+so the test cannot cancel anything.`,
 		Example: "  useby smoke --api https://a1b2c3d4e5.execute-api.eu-west-2.amazonaws.com\n  useby smoke --api http://127.0.0.1:8080 --from useby-data",
 		Args:    atMost(0),
 	}
-	textFlag(cmd, &s.agent, "agent", "NAME", "the agent to ask (default the first)", s.completeAgents())
+	textFlag(cmd, &s.agent, "agent", "NAME", "the agent to poll (default the first)", s.completeAgents())
 	textFlag(cmd, &s.stack, "stack", "NAME", "the stack whose LogBucket to read (default the one with this ApiUrl)", cobra.NoFileCompletions)
-	textFlag(cmd, &s.from, "from", "SRC", "the log, in place of a stack's: the data folder, or s3:// and a bucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	textFlag(cmd, &s.from, "from", "SRC", "read the log from this data folder or s3://BUCKET, instead of the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	durationFlag(cmd, &s.patience, "timeout", fmt.Sprintf("how long to wait for the sweep, and then for the log (default %s)", smokePatience))
 	return s.bind(cmd, s.run)
 }

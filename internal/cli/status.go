@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -70,56 +71,79 @@ func verdict(t api.Task, paused bool, now time.Time) string {
 	case t.Phase == api.PhaseCanceling:
 		return canceling(t, now)
 	case t.Deadline == nil && t.State == api.StateUnknown:
-		return "No clock runs until useby has seen the task's state."
+		return "It has no deadline yet, because useby has not seen its state."
 	case t.Deadline == nil && t.Refusals > 0:
-		return fmt.Sprintf("The agent refused %s to cancel it. No clock has a step left, so useby only watches.", humanize.Count(t.Refusals, "time"))
+		return fmt.Sprintf("The agent refused to cancel it %s. It has no deadline now, so useby only watches it.", humanize.Count(t.Refusals, "time"))
 	case t.Deadline == nil:
-		return fmt.Sprintf("No clock has a step to take while it is %s, so useby only watches.", t.State)
+		return fmt.Sprintf("It is %s and has no deadline, so useby only watches it.", t.State)
 	}
+	return explainDeadline(t, now) + " " + explainNextStep(t, paused, now)
+}
 
+func explainDeadline(t api.Task, now time.Time) string {
 	d := t.Deadline
-	when := fmt.Sprintf("Unless something changes, its %s clock runs out %s", d.Clock, humanize.Relative(d.At, now))
 	switch {
 	case t.Held && d.Action != policy.Cancel:
-		// The deadline is another clock's, which waits for a look to succeed.
-		when = "A cancel is due"
+		// The deadline belongs to another clock, which is waiting for a successful look.
+		return "A cancel is due."
 	case !d.At.After(now):
-		when = fmt.Sprintf("Its %s clock ran out %s", d.Clock, ago(d.At, now))
+		return fmt.Sprintf("Its %s clock ran out %s.", d.Clock, ago(d.At, now))
 	case d.At.Equal(t.RenewedUntil):
-		when = fmt.Sprintf("Unless something changes, its renewal ends %s, past its %s limit", humanize.Relative(d.At, now), d.Clock)
+		return fmt.Sprintf("Renewed until %s (%s).", localTime(d.At, now), humanize.Relative(d.At, now))
+	}
+	return fmt.Sprintf("Its %s clock runs out %s.", d.Clock, humanize.Relative(d.At, now))
+}
+
+// localTime formats a time in the reader's zone, with the date unless it is today.
+func localTime(at, now time.Time) string {
+	if at = at.In(now.Location()); at.Format(time.DateOnly) == now.Format(time.DateOnly) {
+		return at.Format("15:04")
+	}
+	return at.Format("Mon 2 Jan 15:04")
+}
+
+// stopsClock says what a task must do to avoid each clock's next step.
+var stopsClock = map[policy.Clock]string{
+	policy.TTL:           "it finishes",
+	policy.Submitted:     "it starts",
+	policy.Working:       "it finishes or starts waiting",
+	policy.InputRequired: "it is answered",
+	policy.AuthRequired:  "it gets credentials",
+	policy.Idle:          "it makes progress",
+}
+
+func explainNextStep(t api.Task, paused bool, now time.Time) string {
+	d := t.Deadline
+	when := "then unless " + cmp.Or(stopsClock[d.Clock], "something changes")
+	if overdue := !d.At.After(now); overdue && d.Clock == policy.TTL {
+		when = "unless it has already finished"
+	} else if overdue {
+		when = "once a look confirms that"
 	}
 	switch cancels := d.Action == policy.Cancel && !t.Shadow; {
 	case t.Held && !paused:
-		return when + ". A pause held back its cancel, which follows within about a minute of the agent being resumed."
+		return "A pause delayed the cancel. It is sent within about a minute after the agent is resumed."
 	case t.Held, cancels && paused:
-		return when + fmt.Sprintf(", but %s is paused, so it is not cancelled until that is resumed.", t.Agent)
-	case !d.At.After(now) && d.Clock != policy.TTL:
-		return when + ". Once a look confirms that, useby will " + stepWords(d.Action, t.Shadow) + "."
+		return fmt.Sprintf("No clock will cancel it while %s is paused.", t.Agent)
+	case d.Action == policy.Renew:
+		return "It will get more time if it is making progress. Otherwise useby takes the policy's next step."
+	case d.Action == policy.Escalate:
+		return "It will be escalated " + when + "."
+	case t.Shadow:
+		return "It will be recorded as would-cancel " + when + ". No clock cancels it, because the policy is in shadow mode."
 	}
-	return when + ", and useby will " + stepWords(d.Action, t.Shadow) + "."
-}
-
-func stepWords(action policy.Action, shadow bool) string {
-	switch {
-	case action == policy.Renew:
-		return "grant more time if it is making progress, or else take the policy's next step"
-	case action == policy.Escalate:
-		return "tell someone"
-	case shadow:
-		return "record that it would have cancelled it, since the policy is in shadow"
-	}
-	return "cancel it"
+	return "It will be cancelled " + when + "."
 }
 
 func canceling(t api.Task, now time.Time) string {
-	words := "A cancel has begun"
+	words := "It is being cancelled"
 	if e, ok := latest(t, api.EventCancelRequested); ok {
-		words = "A cancel began " + ago(e.At, now) + cause(e)
+		words = "It is being cancelled. That was requested " + ago(e.At, now) + cause(e)
 	}
 	if t.Refusals > 0 {
-		return fmt.Sprintf("%s. The agent has refused %s, and useby will ask again.", words, humanize.Count(t.Refusals, "time"))
+		return fmt.Sprintf("%s. The agent has refused %s, and useby will retry.", words, humanize.Count(t.Refusals, "time"))
 	}
-	return words + ". useby keeps asking until the agent answers."
+	return words + ". useby retries until the agent answers."
 }
 
 func ending(t api.Task, now time.Time) string {
@@ -127,7 +151,7 @@ func ending(t api.Task, now time.Time) string {
 	when := ago(t.ClosedAt, now)
 	failed := ""
 	if t.State == api.StateFailed {
-		failed = " The agent marked it failed under that cancel."
+		failed = " After the cancel, the agent reported it as failed instead of canceled."
 	}
 	switch t.Outcome {
 	case api.OutcomeExpired:
@@ -137,13 +161,13 @@ func ending(t api.Task, now time.Time) string {
 	case api.OutcomeReleased:
 		return fmt.Sprintf("Released %s%s. useby no longer watches it, and it may still be running.", when, cause(closed))
 	case api.OutcomeFinished:
-		words := fmt.Sprintf("Seen %s %s. useby did not cancel it.", t.State, when)
+		words := fmt.Sprintf("The agent reported it as %s %s. useby did not cancel it.", t.State, when)
 		if t.Late {
 			words += " It finished after its use-by time."
 		}
 		return words
 	}
-	return fmt.Sprintf("useby stopped watching it %s, as %s: %s. It may still be running.", when, t.Outcome, t.Reason)
+	return fmt.Sprintf("useby stopped watching it %s, with outcome %s: %s. It may still be running.", when, t.Outcome, t.Reason)
 }
 
 // cause says who or what brought an event about, as the end of a sentence.

@@ -46,7 +46,7 @@ func past(t api.Task) (moments []moment) {
 	switch {
 	case len(t.History) == 0:
 	case t.History[0].Type != api.EventRegistered:
-		moments = append(moments, moment{t.CreatedAt, cell{plain, "created"}, "the events before those below are in the log"})
+		moments = append(moments, moment{t.CreatedAt, cell{plain, "created"}, "older events are only in the event log"})
 	case t.History[0].At.Sub(t.CreatedAt) >= time.Second:
 		moments = append(moments, moment{t.CreatedAt, cell{plain, "created"}, ""})
 	}
@@ -65,7 +65,7 @@ func momentOf(e api.Event, t api.Task) moment {
 		case e.Reason != "":
 			m.detail = fmt.Sprintf("after %s %s", stayed, e.Reason)
 		case e.PreviousState == e.State:
-			m.detail = "a new question, " + stayed + " after the last"
+			m.detail = "a new question, " + stayed + " after the previous one"
 		case e.StayedMs > 0:
 			m.detail = fmt.Sprintf("after %s %s", stayed, e.PreviousState)
 		}

@@ -33,7 +33,7 @@ type part struct {
 }
 
 var parts = []part{
-	{name: "prompt", plan: "finishes in time", finishOn: api.EventStateChanged},
+	{name: "fast", plan: "finishes in time", finishOn: api.EventStateChanged},
 	{name: "stuck", plan: "never finishes"},
 	{name: "stubborn", plan: "refuses to be cancelled, and finishes late", onCancel: sampleagent.Refuse, finishOn: api.EventCancelRefused},
 }
@@ -137,11 +137,11 @@ func (s *show) follow(ctx context.Context) error {
 func detail(t api.Task, e api.Event) string {
 	switch {
 	case e.Type == api.EventRegistered:
-		return "useful by " + t.UsefulBy.Local().Format(time.TimeOnly)
+		return "deadline " + t.UsefulBy.Local().Format(time.TimeOnly)
 	case e.Type == api.EventStateChanged:
 		return string(e.State)
 	case e.Type == api.EventEscalated:
-		return "a webhook or an email would now tell someone"
+		return "useby would now send a webhook or an email, if one were configured"
 	case e.Type == api.EventClosed && t.Late:
 		return fmt.Sprintf("%s: the task is %s, but late", t.Outcome, t.State)
 	case e.Type == api.EventClosed:
