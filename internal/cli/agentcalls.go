@@ -13,15 +13,15 @@ import (
 	"github.com/useby/useby/internal/config"
 )
 
-// agentCalls is what the commands that call agents from this machine have in common.
-type agentCalls struct{ secretsManager bool }
+// agentFlags is what the commands that call agents from this machine have in common.
+type agentFlags struct{ secretsManager bool }
 
-func (a *agentCalls) flags(cmd *cobra.Command) {
+func (a *agentFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.secretsManager, "secrets-manager", false, "read the agents' secrets from AWS Secrets Manager instead of $USEBY_SECRET_*")
 }
 
 // pool returns the way to the agents, which the caller must close.
-func (a agentCalls) pool(ctx context.Context, cfg *config.Config) (*agent.Pool, error) {
+func (a agentFlags) pool(ctx context.Context, cfg *config.Config) (*agent.Pool, error) {
 	opts, err := a.options(ctx)
 	if err != nil {
 		return nil, err
@@ -29,16 +29,16 @@ func (a agentCalls) pool(ctx context.Context, cfg *config.Config) (*agent.Pool, 
 	return agent.New(cfg.Agents, opts), nil
 }
 
-func (a agentCalls) options(ctx context.Context) (opts agent.Options, err error) {
+func (a agentFlags) options(ctx context.Context) (opts agent.Options, err error) {
 	if !a.secretsManager {
 		return opts, nil
 	}
-	cloud, err := awsconfig.LoadDefaultConfig(ctx)
+	awsConfig, err := awsconfig.LoadDefaultConfig(ctx)
 	if err != nil {
 		return opts, fmt.Errorf("reading the AWS configuration: %w", err)
 	}
-	if cloud.Region == "" {
+	if awsConfig.Region == "" {
 		return opts, errors.New("no AWS region to read the secrets from; set AWS_REGION to the stack's region")
 	}
-	return agent.Options{Secrets: secretsmanager.New(cloud)}, nil
+	return agent.Options{Secrets: secretsmanager.New(awsConfig)}, nil
 }

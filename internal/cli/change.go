@@ -15,8 +15,15 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// changesAtOnce leaves most of the API's capacity to those who are registering.
-const changesAtOnce = 8
+// maxConcurrentChanges leaves most of the API's capacity to those who are registering.
+const maxConcurrentChanges = 8
+
+// bulkHelp ends the help of each command that uses bindChange.
+const bulkHelp = `
+
+Name a task by useby's id, or by --agent with --task-id. Or select open tasks with
+the filters. If more than one matches, they are only listed; add --apply to change
+them.`
 
 // change is something that a command does to a task.
 type change struct {
@@ -24,18 +31,18 @@ type change struct {
 	apply      func(ctx context.Context, id string) (api.Task, error)
 }
 
-// report is the result of a change to the tasks that filters chose.
-type report struct {
+// bulkResult is the result of a change to the tasks that filters chose.
+type bulkResult struct {
 	// Applied is false if the tasks were only listed.
 	Applied bool `json:"applied"`
 	// Tasks holds those that were changed, as they now stand, or those that would be.
 	Tasks []api.Task `json:"tasks"`
 	// Finished holds the ids of those that ended by themselves in the meantime.
-	Finished []string  `json:"finished"`
-	Failures []failure `json:"failures"`
+	Finished []string      `json:"finished"`
+	Failures []bulkFailure `json:"failures"`
 }
 
-type failure struct {
+type bulkFailure struct {
 	ID    string `json:"id"`
 	Error string `json:"error"`
 }
@@ -46,13 +53,13 @@ func (r *remote) bindChange(cmd *cobra.Command, ch change) *cobra.Command {
 		filter api.Filter
 		apply  bool
 	)
-	cmd.GroupID, cmd.Args = groupTasks, atMost(1)
+	cmd.GroupID, cmd.Args = groupTasks, maxArgs(1)
 	cmd.ValidArgsFunction = r.completeTasks(api.Filter{Phase: api.PhaseWatching})
 	cmd.Flags().BoolVar(&apply, "apply", false, "go ahead even if more than one task matches")
 	r.filterFlags(cmd, &filter)
 	return r.bind(cmd, func(ctx context.Context, args []string) error {
 		switch {
-		case len(args) > 0 || namesOne(filter):
+		case len(args) > 0 || namesOneTask(filter):
 			return r.changeOne(ctx, args, filter, ch)
 		case filter == api.Filter{}:
 			return usageErrorf("no tasks selected to %s; give useby's id, --agent with --task-id, or a filter such as --agent or --policy", ch.verb)
@@ -64,45 +71,45 @@ func (r *remote) bindChange(cmd *cobra.Command, ch change) *cobra.Command {
 }
 
 func (r *remote) changeOne(ctx context.Context, args []string, name api.Filter, ch change) error {
-	task, err := r.find(ctx, args, name)
+	task, err := r.findTask(ctx, args, name)
 	if err != nil {
 		return err
 	}
 	if task, err = ch.apply(ctx, task.ID); err != nil {
 		return err
 	}
-	return r.announce(ctx, ch.done, task)
+	return r.printChanged(ctx, ch.done, task)
 }
 
-// announce says what was done to a task, and what happens to it next.
-func (r *remote) announce(ctx context.Context, done string, t api.Task) error {
+// printChanged says what was done to a task, and what happens to it next.
+func (r *remote) printChanged(ctx context.Context, done string, t api.Task) error {
 	if r.asJSON {
 		return r.out.json(t)
 	}
 	r.out.say(bold, "%s %s (task %s at %s).", done, t.ID, t.TaskID, t.Agent)
-	r.out.say(plain, "%s", verdict(t, r.paused(ctx, t), r.now()))
+	r.out.say(plain, "%s", explainTask(t, r.agentPaused(ctx, t), r.now()))
 	return nil
 }
 
 func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, apply bool) error {
 	// Every task is found before any is changed, so that a change cannot shift the pages.
-	tasks, err := r.collect(ctx, filter, 0, isOpen)
+	tasks, err := r.listTasks(ctx, filter, 0, isOpen)
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(tasks, byUrgency)
 	if !r.asJSON && len(tasks) > 0 {
-		r.out.preview(tasks, r.now())
+		r.out.printPreview(tasks, r.now())
 	}
 
-	result := report{Tasks: tasks, Finished: []string{}, Failures: []failure{}}
+	result := bulkResult{Tasks: tasks, Finished: []string{}, Failures: []bulkFailure{}}
 	if len(tasks) > 1 && !apply {
 		// This fails, so that a script which works on one task cannot silently skip two.
 		err = fmt.Errorf("nothing was changed; add --apply to %s these %d tasks", ch.verb, len(tasks))
 	} else {
 		result.Applied, result.Tasks = true, []api.Task{}
 		r.changeEach(ctx, tasks, ch, &result)
-		err = result.shortfall(len(tasks))
+		err = result.err(len(tasks))
 	}
 	switch {
 	case r.asJSON:
@@ -110,18 +117,18 @@ func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, a
 	case len(tasks) == 0:
 		r.out.say(plain, "No open tasks match.")
 	case result.Applied:
-		r.summarise(ch, result)
+		r.printBulkResult(ch, result)
 	}
 	return err
 }
 
 // changeEach changes the tasks in order, a few at a time, and goes on past a failure.
-func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, result *report) {
+func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, result *bulkResult) {
 	var (
 		group errgroup.Group
 		mu    sync.Mutex
 	)
-	group.SetLimit(changesAtOnce)
+	group.SetLimit(maxConcurrentChanges)
 	r.err.progress(0, len(tasks), 0)
 	for _, t := range tasks {
 		group.Go(func() error {
@@ -138,9 +145,9 @@ func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, re
 			case finished:
 				result.Finished = append(result.Finished, t.ID)
 			case errors.Is(err, context.Canceled):
-				result.Failures = append(result.Failures, failure{t.ID, "interrupted; the change may or may not have been made"})
+				result.Failures = append(result.Failures, bulkFailure{t.ID, "interrupted; the change may or may not have been made"})
 			default:
-				result.Failures = append(result.Failures, failure{t.ID, err.Error()})
+				result.Failures = append(result.Failures, bulkFailure{t.ID, err.Error()})
 			}
 			r.err.progress(result.tried(), len(tasks), len(result.Failures))
 			return nil
@@ -160,9 +167,9 @@ func (r *remote) finishedMeanwhile(ctx context.Context, id string, reply api.Tas
 	return reply.Outcome == api.OutcomeFinished
 }
 
-func (p *report) tried() int { return len(p.Tasks) + len(p.Finished) + len(p.Failures) }
+func (p *bulkResult) tried() int { return len(p.Tasks) + len(p.Finished) + len(p.Failures) }
 
-func (p *report) shortfall(total int) error {
+func (p *bulkResult) err(total int) error {
 	switch {
 	case p.tried() < total:
 		return fmt.Errorf("interrupted with %s not yet tried; it is safe to run this again", humanize.Count(total-p.tried(), "task"))
@@ -172,7 +179,7 @@ func (p *report) shortfall(total int) error {
 	return nil
 }
 
-func (r *remote) summarise(ch change, result report) {
+func (r *remote) printBulkResult(ch change, result bulkResult) {
 	for _, f := range result.Failures {
 		r.err.say(red, "%s: %s", f.ID, f.Error)
 	}
@@ -181,6 +188,6 @@ func (r *remote) summarise(ch change, result report) {
 		r.out.say(plain, "%s finished in the meantime.", humanize.Count(n, "other task"))
 	}
 	if len(result.Tasks) > 0 && isOpen(result.Tasks[0]) {
-		r.out.say(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, status(result.Tasks[0], r.now()).text)
+		r.out.say(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, shortStatus(result.Tasks[0], r.now()).text)
 	}
 }

@@ -20,17 +20,17 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// adoption is one use of the adopt command.
-type adoption struct {
+// adoptOptions is one use of the adopt command.
+type adoptOptions struct {
 	remote
-	calls     agentCalls
-	path, ids string
-	olderThan policy.Duration
-	apply     bool
+	agentFlags agentFlags
+	path, ids  string
+	olderThan  policy.Duration
+	apply      bool
 }
 
-func adoptCommand(c *console) *cobra.Command {
-	a := &adoption{remote: remote{console: c}}
+func adoptCommand(std *stdio) *cobra.Command {
+	a := &adoptOptions{remote: remote{stdio: std}}
 	cmd := &cobra.Command{
 		Use:     "adopt AGENT",
 		GroupID: groupAgents,
@@ -39,7 +39,7 @@ func adoptCommand(c *console) *cobra.Command {
 would do to them. With --apply, register them, after which the policy may cancel
 them. The agent is called from this machine.`,
 		Example:           "  useby adopt helpdesk --older-than 7d\n  useby adopt helpdesk --older-than 7d --apply\n  useby adopt quotes --ids ids.txt",
-		Args:              atMost(1),
+		Args:              maxArgs(1),
 		ValidArgsFunction: a.completeAgents(),
 	}
 	cmd.Flags().StringVar(&a.path, "config", "useby.yaml", "the `FILE` that says how to call the agent")
@@ -47,7 +47,7 @@ them. The agent is called from this machine.`,
 	textFlag(cmd, &a.ids, "ids", "FILE", "for an agent without ListTasks: a file of task ids, one per line, or - for standard input",
 		cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
 	cmd.Flags().BoolVar(&a.apply, "apply", false, "register the tasks")
-	a.calls.flags(cmd)
+	a.agentFlags.add(cmd)
 	a.bind(cmd, a.run)
 
 	// A preview needs no useby to be running yet.
@@ -61,7 +61,7 @@ them. The agent is called from this machine.`,
 	return cmd
 }
 
-func (a *adoption) run(ctx context.Context, args []string) error {
+func (a *adoptOptions) run(ctx context.Context, args []string) error {
 	if len(args) == 0 {
 		return usageErrorf("no agent given; name one of the agents in %s", a.path)
 	}
@@ -79,18 +79,18 @@ func (a *adoption) run(ctx context.Context, args []string) error {
 	p := cfg.Policies[settings.Policy]
 	view := adoptionView{Agent: settings.Name, Policy: api.NamedPolicy{Name: settings.Policy, Revision: p.Revision(), Policy: p}}
 	if a.api != nil {
-		if view.Policy, view.Paused, err = a.inForce(ctx, cfg, settings); err != nil {
+		if view.Policy, view.Paused, err = a.deployedPolicy(ctx, cfg, settings); err != nil {
 			return err
 		}
 	}
 
-	found, err := a.survey(ctx, cfg, settings)
+	found, err := a.findTasks(ctx, cfg, settings)
 	if err != nil {
 		return err
 	}
 	chosen := view.count(found, a.olderThan, a.now())
 	if !a.asJSON {
-		a.preview(view)
+		a.printPreview(view)
 	}
 	if a.apply {
 		err = a.register(ctx, &view, chosen)
@@ -98,7 +98,7 @@ func (a *adoption) run(ctx context.Context, args []string) error {
 	if a.asJSON {
 		err = errors.Join(err, a.out.json(view))
 	} else {
-		a.conclude(view)
+		a.printResult(view)
 	}
 	if err == nil && len(view.Failures) > 0 {
 		return fmt.Errorf("%s failed; it is safe to run this again", humanize.Count(len(view.Failures), "task"))
@@ -106,10 +106,10 @@ func (a *adoption) run(ctx context.Context, args []string) error {
 	return err
 }
 
-// inForce returns the policy that the tasks would really get, which need not be the
+// deployedPolicy returns the policy that the tasks would really get, which need not be the
 // file's, and whether the agent is paused. It refuses a useby that would take the
 // tasks for another agent's.
-func (a *adoption) inForce(ctx context.Context, cfg *config.Config, settings config.Agent) (p api.NamedPolicy, paused bool, err error) {
+func (a *adoptOptions) deployedPolicy(ctx context.Context, cfg *config.Config, settings config.Agent) (p api.NamedPolicy, paused bool, err error) {
 	agents, err := a.api.Agents(ctx)
 	if err != nil {
 		return p, false, err
@@ -139,10 +139,10 @@ func (a *adoption) inForce(ctx context.Context, cfg *config.Config, settings con
 	return p, false, fmt.Errorf("the running useby has no policy %q; if it is being deployed, try again", agents[i].Policy)
 }
 
-// survey finds every task before any is adopted, so that a list that fails halfway
+// findTasks finds every task before any is adopted, so that a list that fails halfway
 // changes nothing.
-func (a *adoption) survey(ctx context.Context, cfg *config.Config, settings config.Agent) (survey.Result, error) {
-	pool, err := a.calls.pool(ctx, cfg)
+func (a *adoptOptions) findTasks(ctx context.Context, cfg *config.Config, settings config.Agent) (survey.Result, error) {
+	pool, err := a.agentFlags.pool(ctx, cfg)
 	if err != nil {
 		return survey.Result{}, err
 	}
@@ -156,7 +156,7 @@ func (a *adoption) survey(ctx context.Context, cfg *config.Config, settings conf
 		return survey.LookUp(ctx, pool, settings, ids, func(done int) { a.err.progress(done, len(ids), 0) })
 	}
 	found, err := survey.List(ctx, pool, settings, func(n int) {
-		a.err.status(a.err.paint(dim, "Found "+humanize.Count(n, "task")+"…"))
+		a.err.status(a.err.styled(dim, "Found "+humanize.Count(n, "task")+"…"))
 	})
 	if errors.Is(err, adopt.ErrNothingShown) {
 		// The agent may just be new.
@@ -166,7 +166,7 @@ func (a *adoption) survey(ctx context.Context, cfg *config.Config, settings conf
 	return found, err
 }
 
-func (a *adoption) register(ctx context.Context, view *adoptionView, tasks []adopt.Listed) error {
+func (a *adoptOptions) register(ctx context.Context, view *adoptionView, tasks []adopt.Listed) error {
 	view.Applied = true
 	for _, id := range view.Unknown {
 		view.Failures = append(view.Failures, survey.Failure{TaskID: id, Error: "the agent has no such task, or hides it from this credential"})

@@ -75,7 +75,7 @@ func (v *adoptionView) count(found survey.Result, olderThan policy.Duration, now
 	v.Unknown, v.Failures = append([]string{}, found.Unknown...), append([]survey.Failure{}, found.Failed...)
 	states := adopt.OpenStates()
 	for _, state := range states {
-		v.States = append(v.States, stateCount{State: state, CancelAfter: fateOf(v.Policy.Policy, state).cancel})
+		v.States = append(v.States, stateCount{State: state, CancelAfter: forecastFor(v.Policy.Policy, state).cancel})
 	}
 	for _, t := range found.Open {
 		switch age, dated := now.Sub(t.Timestamp.Std()), t.Timestamp != 0; {
@@ -102,11 +102,11 @@ var clocksIn = map[api.State][]policy.Clock{
 	api.StateAuthRequired:  {policy.TTL, policy.AuthRequired},
 }
 
-// fate is how long after its adoption each thing first happens to a task that never
+// forecast is how long after its adoption each thing first happens to a task that never
 // changes. Zero is never.
-type fate struct{ escalate, cancel, wouldCancel policy.Duration }
+type forecast struct{ escalate, cancel, wouldCancel policy.Duration }
 
-func fateOf(p policy.Policy, state api.State) (f fate) {
+func forecastFor(p policy.Policy, state api.State) (f forecast) {
 	for _, clock := range clocksIn[state] {
 		rule := p.Clocks[clock]
 		at := rule.Limit

@@ -4,17 +4,15 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/useby/useby/internal/humanize"
-	"github.com/useby/useby/shared/api"
 )
 
-// mostNamed is how many tasks are named for one cause. --json has them all.
-const mostNamed = 5
+// maxListedIDs is how many tasks are named for one cause. --json has them all.
+const maxListedIDs = 5
 
-// preview says what was found, and what adopting it leads to.
-func (a *adoption) preview(v adoptionView) {
+// printPreview says what was found, and what adopting it leads to.
+func (a *adoptOptions) printPreview(v adoptionView) {
 	a.out.say(bold, "%s has %s to adopt.", v.Agent, humanize.Count(v.Open, "open task"))
 	if v.Open > 0 {
 		rows := [][]cell{heading("STATE", "TASKS", "<1h", "1h-1d", "1d-7d", ">7d", "NO TIMESTAMP")}
@@ -38,26 +36,26 @@ func (a *adoption) preview(v adoptionView) {
 	leftOut(v.LeftOut.Ended, "that had already ended")
 	leftOut(v.LeftOut.Unreadable, "listed with no id or no known state")
 	if len(v.Unknown) > 0 {
-		a.out.say(yellow, "Left out: %s that the agent does not know, or hides from this credential: %s.", humanize.Count(len(v.Unknown), "id"), someOf(v.Unknown))
+		a.out.say(yellow, "Left out: %s that the agent does not know, or hides from this credential: %s.", humanize.Count(len(v.Unknown), "id"), listIDs(v.Unknown))
 	}
 	if v.Open > 0 {
-		a.out.gap()
-		a.outlook(v)
+		a.out.blankLine()
+		a.printForecast(v)
 	}
-	a.out.gap()
+	a.out.blankLine()
 }
 
-func (a *adoption) outlook(v adoptionView) {
+func (a *adoptOptions) printForecast(v adoptionView) {
 	if a.api == nil {
-		a.out.policy(v.Policy, "as in "+a.path)
+		a.out.printPolicy(v.Policy, "as in "+a.path)
 	} else {
-		a.out.policy(v.Policy, "as deployed")
+		a.out.printPolicy(v.Policy, "as deployed")
 	}
-	a.out.gap()
+	a.out.blankLine()
 	a.out.say(bold, "Clocks start at adoption, however old the task is. If a task does not change, it is:")
 	var rows [][]cell
 	for _, s := range v.States {
-		rows = append(rows, []cell{{plain, fmt.Sprintf("%d %s", s.Tasks, s.State)}, fateOf(v.Policy.Policy, s.State).words()})
+		rows = append(rows, []cell{{plain, fmt.Sprintf("%d %s", s.Tasks, s.State)}, forecastFor(v.Policy.Policy, s.State).describe()})
 	}
 	a.out.table(2, rows)
 	a.out.say(plain, "Tasks that useby already knows are not changed.")
@@ -66,7 +64,7 @@ func (a *adoption) outlook(v adoptionView) {
 	}
 }
 
-func (f fate) words() cell {
+func (f forecast) describe() cell {
 	var steps []string
 	if f.escalate != 0 && (f.cancel == 0 || f.escalate < f.cancel) {
 		steps = append(steps, "escalated after "+humanize.InWords(f.escalate))
@@ -83,8 +81,8 @@ func (f fate) words() cell {
 	return cell{plain, strings.Join(append(steps, "not cancelled"), ", and ")}
 }
 
-// conclude names the failures, each cause once, and says what was done.
-func (a *adoption) conclude(v adoptionView) {
+// printResult names the failures, each cause once, and says what was done.
+func (a *adoptOptions) printResult(v adoptionView) {
 	var causes []string
 	failed := map[string][]string{}
 	for _, f := range v.Failures {
@@ -94,7 +92,7 @@ func (a *adoption) conclude(v adoptionView) {
 		failed[f.Error] = append(failed[f.Error], f.TaskID)
 	}
 	for _, cause := range causes {
-		a.err.say(red, "%s: %s", someOf(failed[cause]), cause)
+		a.err.say(red, "%s: %s", listIDs(failed[cause]), cause)
 	}
 	switch {
 	case v.Applied:
@@ -106,36 +104,13 @@ func (a *adoption) conclude(v adoptionView) {
 	}
 }
 
-func someOf(ids []string) string {
+func listIDs(ids []string) string {
 	var named []string
-	for _, id := range ids[:min(len(ids), mostNamed)] {
+	for _, id := range ids[:min(len(ids), maxListedIDs)] {
 		named = append(named, fmt.Sprintf("%.100q", id))
 	}
 	if more := len(ids) - len(named); more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(named, ", "), more)
 	}
 	return strings.Join(named, ", ")
-}
-
-// adoptions says how the latest pass went for each agent whose tasks are adopted.
-func (s *screen) adoptions(agents []api.Agent, now time.Time) {
-	var rows [][]cell
-	for _, a := range agents {
-		pass := a.Adoption
-		if pass == nil {
-			continue
-		}
-		result := cell{plain, fmt.Sprintf("%s, %d new", humanize.Count(pass.Open, "open task"), pass.Adopted)}
-		if pass.Skipped > 0 {
-			result = cell{yellow, fmt.Sprintf("%s; skipped %d with no usable id or state", result.text, pass.Skipped)}
-		}
-		if pass.Problem != "" {
-			result = cell{yellow, pass.Problem}
-		}
-		rows = append(rows, []cell{{plain, a.Name}, {plain, ago(pass.At, now)}, result})
-	}
-	if rows != nil {
-		s.gap()
-		s.table(0, append([][]cell{heading("ADOPTING", "LAST RUN", "RESULT")}, rows...))
-	}
 }

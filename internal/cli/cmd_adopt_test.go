@@ -35,154 +35,156 @@ func startAgent(t *testing.T, options sampleagent.Options) *sampleagent.Agent {
 	return a
 }
 
-// adoptWorld is a world with an agent and a configuration of the test's choosing.
-func adoptWorld(t *testing.T, options sampleagent.Options, source string) *world {
+// newAdoptFixture is a world with an agent and a configuration of the test's choosing.
+func newAdoptFixture(t *testing.T, options sampleagent.Options, source string) *fixture {
 	t.Parallel()
-	w := &world{t: t, agent: startAgent(t, options), dir: t.TempDir()}
-	cfg, err := config.Load(w.configFile(source))
+	f := &fixture{t: t, agent: startAgent(t, options), dir: t.TempDir()}
+	cfg, err := config.Load(f.configFile(source))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if w.server, err = local.Start(t.Context(), local.Options{Config: cfg, Dir: w.dir, Listen: "127.0.0.1:0"}); err != nil {
+	if f.server, err = local.Start(t.Context(), local.Options{Config: cfg, Dir: f.dir, Listen: "127.0.0.1:0"}); err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(w.stop)
-	w.api = w.server.URL
-	return w
+	t.Cleanup(f.stop)
+	f.api = f.server.URL
+	return f
 }
 
-func (w *world) configFile(source string) string {
-	path := filepath.Join(w.t.TempDir(), "useby.yaml")
-	if err := os.WriteFile(path, []byte(strings.ReplaceAll(source, "$AGENT", fmt.Sprintf("%q", w.agent.URL))), 0o600); err != nil {
-		w.t.Fatal(err)
+func (f *fixture) configFile(source string) string {
+	path := filepath.Join(f.t.TempDir(), "useby.yaml")
+	if err := os.WriteFile(path, []byte(strings.ReplaceAll(source, "$AGENT", fmt.Sprintf("%q", f.agent.URL))), 0o600); err != nil {
+		f.t.Fatal(err)
 	}
 	return path
 }
 
-// orphans starts tasks that nobody registers, and returns their ids.
-func (w *world) orphans(n int, state api.State) (ids []string) {
+// startUnregistered starts tasks that nobody registers, and returns their ids.
+func (f *fixture) startUnregistered(n int, state api.State) (ids []string) {
 	for range n {
-		started, err := w.agent.NewTask(w.t.Context(), sampleagent.Script{State: state})
+		started, err := f.agent.NewTask(f.t.Context(), sampleagent.Script{State: state})
 		if err != nil {
-			w.t.Fatal(err)
+			f.t.Fatal(err)
 		}
 		ids = append(ids, started.ID)
 	}
 	return ids
 }
 
-func (w *world) adopt(adjust func(*console), flags ...string) result {
-	return w.runAt(adjust, append([]string{"adopt", "desk", "--config", w.configFile(deskConfig)}, flags...)...)
+func (f *fixture) adopt(adjust func(*stdio), flags ...string) result {
+	return f.runWith(adjust, append([]string{"adopt", "desk", "--config", f.configFile(deskConfig)}, flags...)...)
 }
 
-func (w *world) wantTracked(n int) {
-	w.t.Helper()
-	if got := len(decode[api.TaskList](w.run("list", "--json").want(0)).Tasks); got != n {
-		w.t.Fatalf("useby has %d tasks, want %d", got, n)
+func (f *fixture) wantTracked(n int) {
+	f.t.Helper()
+	if got := len(decode[api.TaskList](f.run("list", "--json").want(0)).Tasks); got != n {
+		f.t.Fatalf("useby has %d tasks, want %d", got, n)
 	}
 }
 
 func TestAdoptPreviewsAndThenApplies(t *testing.T) {
-	w := adoptWorld(t, sampleagent.Options{ListTasks: true}, deskConfig)
-	w.adopt(nil).want(0, "0 open tasks", "shows this credential no tasks")
-	waiting := w.orphans(101, api.StateInputRequired)
-	w.orphans(1, api.StateCompleted)
-	_, released := w.start("desk")
-	w.run("release", released).want(0)
+	f := newAdoptFixture(t, sampleagent.Options{ListTasks: true}, deskConfig)
+	f.adopt(nil).want(0, "0 open tasks", "shows this credential no tasks")
+	waiting := f.startUnregistered(101, api.StateInputRequired)
+	f.startUnregistered(1, api.StateCompleted)
+	_, released := f.start("desk")
+	f.run("release", released).want(0)
 
-	w.adopt(nil).want(0, "desk has 102 open tasks", "101 input-required  cancelled after 4 hours",
+	f.adopt(nil).want(0, "desk has 102 open tasks", "101 input-required  cancelled after 4 hours",
 		"1 working           escalated after 1 hour, and not cancelled", "add --apply")
-	w.adopt(nil, "--older-than", "1h", "--apply").want(0, "102 tasks whose status changed in the last 1 hour", "Adopted 0 new tasks")
-	w.wantTracked(1)
+	f.adopt(nil, "--older-than", "1h", "--apply").want(0, "102 tasks whose status changed in the last 1 hour", "Adopted 0 new tasks")
+	f.wantTracked(1)
 
-	later := func(c *console) { c.now, c.err.width = func() time.Time { return time.Now().Add(2 * time.Hour) }, 80 }
-	w.adopt(later, "--older-than", "1h", "--apply").want(0, "100 of 102", "Adopted 101 new tasks; 1 already known, 0 failed.")
-	if got := w.task(released); got.Outcome != api.OutcomeReleased {
+	later := func(std *stdio) {
+		std.now, std.err.width = func() time.Time { return time.Now().Add(2 * time.Hour) }, 80
+	}
+	f.adopt(later, "--older-than", "1h", "--apply").want(0, "100 of 102", "Adopted 101 new tasks; 1 already known, 0 failed.")
+	if got := f.task(released); got.Outcome != api.OutcomeReleased {
 		t.Errorf("the released task is now %+v", got)
 	}
-	w.run("show", "--agent", "desk", "--task-id", waiting[0]).want(0, "no sender has registered it")
-	if again := decode[adoptionView](w.adopt(nil, "--apply", "--json").want(0)); again.Adopted != 0 || again.Known != 102 {
+	f.run("show", "--agent", "desk", "--task-id", waiting[0]).want(0, "no sender has registered it")
+	if again := decode[adoptionView](f.adopt(nil, "--apply", "--json").want(0)); again.Adopted != 0 || again.Known != 102 {
 		t.Errorf("a second run gave %+v", again)
 	}
 }
 
-func TestAdoptSpeaksOfThePolicyInForce(t *testing.T) {
-	w := adoptWorld(t, sampleagent.Options{ListTasks: true}, "agents: {desk: {url: $AGENT, policy: fresh}}")
-	w.orphans(1, api.StateWorking)
-	w.run("pause", "desk").want(0)
-	w.adopt(nil).want(0, "as deployed", "cancelled after 90 seconds", "desk is paused")
+func TestAdoptShowsTheDeployedPolicy(t *testing.T) {
+	f := newAdoptFixture(t, sampleagent.Options{ListTasks: true}, "agents: {desk: {url: $AGENT, policy: fresh}}")
+	f.startUnregistered(1, api.StateWorking)
+	f.run("pause", "desk").want(0)
+	f.adopt(nil).want(0, "as deployed", "cancelled after 90 seconds", "desk is paused")
 }
 
 func TestAdoptPreviewsWithNoUseby(t *testing.T) {
 	t.Setenv("USEBY_API", "")
-	w := &world{t: t, agent: startAgent(t, sampleagent.Options{ListTasks: true})}
-	w.orphans(1, api.StateAuthRequired)
-	path := w.configFile(deskConfig)
+	f := &fixture{t: t, agent: startAgent(t, sampleagent.Options{ListTasks: true})}
+	f.startUnregistered(1, api.StateAuthRequired)
+	path := f.configFile(deskConfig)
 	execute(t, nil, "adopt", "desk", "--config", path).want(0, "as in "+path, "cancelled after 3 days")
-	execute(t, nil, "adopt", "desk", "--config", path, "--apply").want(exitMisused, "no API address")
+	execute(t, nil, "adopt", "desk", "--config", path, "--apply").want(exitUsage, "no API address")
 	execute(t, nil, "adopt", "dsek", "--config", path).want(exitFailed, `did you mean "desk"?`)
-	execute(t, nil, "adopt").want(exitMisused, "no agent given")
+	execute(t, nil, "adopt").want(exitUsage, "no agent given")
 }
 
 func TestAdoptByID(t *testing.T) {
-	w := adoptWorld(t, sampleagent.Options{}, deskConfig)
-	ids := slices.Concat(w.orphans(2, api.StateWorking), w.orphans(1, api.StateFailed), []string{"typo"})
-	given := func() func(*console) { return piping(strings.NewReader(strings.Join(ids, "\n"))) }
-	w.adopt(nil).want(exitFailed, "has no ListTasks", "--ids")
-	w.adopt(given(), "--ids", "-").want(0, "2 open tasks", "1 task that had already ended", `hides from this credential: "typo"`)
+	f := newAdoptFixture(t, sampleagent.Options{}, deskConfig)
+	ids := slices.Concat(f.startUnregistered(2, api.StateWorking), f.startUnregistered(1, api.StateFailed), []string{"typo"})
+	given := func() func(*stdio) { return piping(strings.NewReader(strings.Join(ids, "\n"))) }
+	f.adopt(nil).want(exitFailed, "has no ListTasks", "--ids")
+	f.adopt(given(), "--ids", "-").want(0, "2 open tasks", "1 task that had already ended", `hides from this credential: "typo"`)
 
-	w.agent.Require(sampleagent.Credential{Header: "X-Key", Value: "k"})
-	w.adopt(given(), "--ids", "-").want(exitFailed, "wants a credential", "4 tasks failed")
-	w.wantTracked(0)
+	f.agent.Require(sampleagent.Credential{Header: "X-Key", Value: "k"})
+	f.adopt(given(), "--ids", "-").want(exitFailed, "wants a credential", "4 tasks failed")
+	f.wantTracked(0)
 
-	w.agent.Require(sampleagent.Credential{})
-	w.adopt(given(), "--ids", "-", "--apply").want(exitFailed, "Adopted 2 new tasks; 0 already known, 1 failed.")
-	w.wantTracked(2)
+	f.agent.Require(sampleagent.Credential{})
+	f.adopt(given(), "--ids", "-", "--apply").want(exitFailed, "Adopted 2 new tasks; 0 already known, 1 failed.")
+	f.wantTracked(2)
 }
 
 func TestAdoptSaysHowFarItGot(t *testing.T) {
-	w := adoptWorld(t, sampleagent.Options{ListTasks: true}, deskConfig)
-	w.orphans(101, api.StateWorking)
+	f := newAdoptFixture(t, sampleagent.Options{ListTasks: true}, deskConfig)
+	f.startUnregistered(101, api.StateWorking)
 	var batches atomic.Int32
-	w.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+	f.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
 		refuse := r.Method == http.MethodPost && batches.Add(1) == 2
 		if refuse {
 			rw.WriteHeader(http.StatusForbidden)
 		}
 		return refuse
 	})
-	w.adopt(nil, "--apply").want(exitFailed, "Adopted 100 new tasks", "stopped after 100 of 101 tasks")
-	w.adopt(nil, "--apply").want(0, "Adopted 1 new task; 100 already known")
+	f.adopt(nil, "--apply").want(exitFailed, "Adopted 100 new tasks", "stopped after 100 of 101 tasks")
+	f.adopt(nil, "--apply").want(0, "Adopted 1 new task; 100 already known")
 }
 
 func TestAdoptRefusesWhatWouldTrackATaskTwice(t *testing.T) {
-	const twins = "agents: {desk: {url: $AGENT}, renders: {url: $AGENT, policy: durable}}"
+	const duplicates = "agents: {desk: {url: $AGENT}, renders: {url: $AGENT, policy: durable}}"
 	for name, c := range map[string]struct{ tenant, deployed, file, want string }{
-		"a second name in the file": {"", deskConfig, twins, `same url as "renders"`},
-		"a second name in force":    {"", twins, deskConfig, `in the running useby, "desk" has the same url as "renders"`},
+		"a second name in the file": {"", deskConfig, duplicates, `same url as "renders"`},
+		"a second name in force":    {"", duplicates, deskConfig, `in the running useby, "desk" has the same url as "renders"`},
 		"another agent in force":    {"", "agents: {desk: {url: 'http://127.0.0.1/other'}}", deskConfig, `has no agent "desk" at`},
 		"a tenant in the card only": {"acme", deskConfig, deskConfig, `set the same "tenant"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := adoptWorld(t, sampleagent.Options{ListTasks: true, Tenant: c.tenant}, c.deployed)
-			id, args := w.orphans(1, api.StateWorking)[0], []string{"adopt", "desk", "--apply", "--config", w.configFile(c.file)}
-			w.run(args...).want(exitFailed, c.want)
-			w.runAt(piping(strings.NewReader(id)), append(args, "--ids", "-")...).want(exitFailed, c.want)
-			w.wantTracked(0)
+			f := newAdoptFixture(t, sampleagent.Options{ListTasks: true, Tenant: c.tenant}, c.deployed)
+			id, args := f.startUnregistered(1, api.StateWorking)[0], []string{"adopt", "desk", "--apply", "--config", f.configFile(c.file)}
+			f.run(args...).want(exitFailed, c.want)
+			f.runWith(piping(strings.NewReader(id)), append(args, "--ids", "-")...).want(exitFailed, c.want)
+			f.wantTracked(0)
 		})
 	}
 }
 
-func TestAgentsShowsTheLatestPass(t *testing.T) {
+func TestAgentsShowsTheLatestAdoptionRun(t *testing.T) {
 	for want, lists := range map[string]bool{"1 open task, ": true, "the agent has no ListTasks": false} {
 		t.Run(want, func(t *testing.T) {
-			w := adoptWorld(t, sampleagent.Options{ListTasks: lists}, "agents: {desk: {url: $AGENT, adopt: {every: 1s}}}")
-			w.orphans(1, api.StateWorking)
-			for tick, patience := time.Tick(50*time.Millisecond), time.After(2*time.Minute); !strings.Contains(w.run("agents").want(0).out, want); {
+			f := newAdoptFixture(t, sampleagent.Options{ListTasks: lists}, "agents: {desk: {url: $AGENT, adopt: {every: 1s}}}")
+			f.startUnregistered(1, api.StateWorking)
+			for tick, timeout := time.Tick(50*time.Millisecond), time.After(2*time.Minute); !strings.Contains(f.run("agents").want(0).out, want); {
 				select {
 				case <-tick:
-				case <-patience:
-					t.Fatalf("still waiting, with:\n%s", w.run("agents").out)
+				case <-timeout:
+					t.Fatalf("still waiting, with:\n%s", f.run("agents").out)
 				}
 			}
 		})
@@ -220,8 +222,8 @@ func TestTheForecastIsWhatTheClocksDo(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		forecast := fateOf(cfg.Policies["p"], api.StateWorking)
-		if got := forecast.words().text; got != want {
+		forecast := forecastFor(cfg.Policies["p"], api.StateWorking)
+		if got := forecast.describe().text; got != want {
 			t.Errorf("%s: got %q, want %q", source, got, want)
 		}
 
@@ -264,8 +266,8 @@ func TestIDsAreReadAsPeopleSaveThem(t *testing.T) {
 		"a\tworking":                                   "one id to a line",
 		"\ufeff\r\n":                                   "holds no ids",
 	} {
-		c := &console{in: strings.NewReader(saved)}
-		if got := fmt.Sprint(c.readIDs(t.Context(), "-")); !strings.Contains(got, want) {
+		std := &stdio{in: strings.NewReader(saved)}
+		if got := fmt.Sprint(std.readIDs(t.Context(), "-")); !strings.Contains(got, want) {
 			t.Errorf("%q: got %s, want %s", saved, got, want)
 		}
 	}

@@ -19,8 +19,8 @@ type adviceView struct {
 	Skipped []logscan.Skipped `json:"skipped"`
 }
 
-func adviseCommand(c *console) *cobra.Command {
-	a := &analysis{history: history{console: c}}
+func adviseCommand(std *stdio) *cobra.Command {
+	a := &analysisOptions{logOptions: logOptions{stdio: std}}
 	return a.bind(&cobra.Command{
 		Use:     "advise --from SRC",
 		GroupID: groupOutcomes,
@@ -29,22 +29,22 @@ func adviseCommand(c *console) *cobra.Command {
 			"or the fraction that --keep sets. A task that failed, was cancelled or is still open is\n" +
 			"\"censored\": it counts as needing at least as long as it ran.",
 		Example: "  useby advise --from useby-data\n  useby advise --from s3://BUCKET --since 30d --keep 0.99",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 	}, func(t *stats.Stats) error {
 		view := adviceView{Advice: advice.All(t, a.keep), Keep: a.keep, YAML: advice.YAML(t, a.keep), Skipped: t.Skipped}
 		switch {
 		case a.asJSON:
-			return c.out.json(view)
+			return std.out.json(view)
 		case len(view.Advice) == 0:
-			a.sayEmpty(t)
+			a.printEmpty(t)
 		default:
-			c.out.advice(view)
+			std.out.printAdvice(view)
 		}
 		return nil
 	})
 }
 
-func (s *screen) advice(view adviceView) {
+func (s *styledWriter) printAdvice(view adviceView) {
 	tones := map[advice.Kind]style{advice.KillsProgress: red, advice.CannotTell: yellow, advice.TooFew: yellow}
 	for _, a := range view.Advice {
 		s.say(bold, "%s, policy %s: %s clock", a.Agent, a.Policy, a.Clock)
@@ -58,13 +58,13 @@ func (s *screen) advice(view adviceView) {
 			notes = append(notes, []cell{{dim, "-"}, {tones[finding.Kind], finding.Text}})
 		}
 		s.table(2, notes)
-		s.gap()
+		s.blankLine()
 	}
 	if view.YAML == "" {
 		s.say(plain, "There is no new limit to suggest for useby.yaml.")
 	}
 	// Folding a line would spoil it for pasting.
 	for line := range strings.Lines(view.YAML) {
-		s.write(s.paint(plain, strings.TrimSuffix(line, "\n")) + "\n")
+		s.write(s.styled(plain, strings.TrimSuffix(line, "\n")) + "\n")
 	}
 }

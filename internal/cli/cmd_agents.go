@@ -2,16 +2,18 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
-func agentsCommand(c *console) *cobra.Command {
-	r := &remote{console: c}
-	cmd := &cobra.Command{Use: "agents", GroupID: groupAgents, Short: "List the configured agents, and show which are paused", Args: atMost(0)}
+func agentsCommand(std *stdio) *cobra.Command {
+	r := &remote{stdio: std}
+	cmd := &cobra.Command{Use: "agents", GroupID: groupAgents, Short: "List the configured agents, and show which are paused", Args: maxArgs(0)}
 	return r.bind(cmd, func(ctx context.Context, _ []string) error {
 		agents, err := r.api.Agents(ctx)
 		if err != nil {
@@ -24,9 +26,9 @@ func agentsCommand(c *console) *cobra.Command {
 		for _, a := range agents {
 			status := cell{green, "enforcing"}
 			if a.Paused {
-				status = cell{yellow, pausedWords(a, r.now())}
+				status = cell{yellow, describePause(a, r.now())}
 			} else if a.Partial != "" {
-				status = cell{red, pausedWords(a, r.now())}
+				status = cell{red, describePause(a, r.now())}
 			}
 			rows = append(rows, []cell{{plain, a.Name}, {plain, a.URL}, {plain, a.Policy}, status})
 		}
@@ -34,12 +36,12 @@ func agentsCommand(c *console) *cobra.Command {
 		for _, a := range agents {
 			r.out.warnIfPartial(a)
 		}
-		r.out.adoptions(agents, r.now())
+		r.out.printAdoptionRuns(agents, r.now())
 		return nil
 	})
 }
 
-func pausedWords(a api.Agent, now time.Time) string {
+func describePause(a api.Agent, now time.Time) string {
 	words := "paused "
 	switch a.Partial {
 	case api.PartialPause:
@@ -47,33 +49,35 @@ func pausedWords(a api.Agent, now time.Time) string {
 	case api.PartialResume:
 		words = "partly resumed "
 	}
-	return words + ago(a.Since, now) + cause(api.Event{Caller: a.Caller, Reason: a.Reason})
+	return words + ago(a.Since, now) + describeCause(api.Event{Caller: a.Caller, Reason: a.Reason})
 }
 
-func (s *screen) warnIfPartial(a api.Agent) {
+func (s *styledWriter) warnIfPartial(a api.Agent) {
 	if a.Partial != "" {
 		s.say(red, "The %[1]s of %[2]s is incomplete: clocks can cancel some of its tasks but not others. "+
 			"useby retries it every minute. To retry now, run useby %[1]s %[2]s.", a.Partial, a.Name)
 	}
 }
 
-func policiesCommand(c *console) *cobra.Command {
-	r := &remote{console: c}
-	cmd := &cobra.Command{Use: "policies", GroupID: groupAgents, Short: "Explain each configured policy", Args: atMost(0)}
-	return r.bind(cmd, func(ctx context.Context, _ []string) error {
-		policies, err := r.api.Policies(ctx)
-		if err != nil {
-			return err
+// printAdoptionRuns says how the latest pass went for each agent whose tasks are adopted.
+func (s *styledWriter) printAdoptionRuns(agents []api.Agent, now time.Time) {
+	var rows [][]cell
+	for _, a := range agents {
+		pass := a.Adoption
+		if pass == nil {
+			continue
 		}
-		if r.asJSON {
-			return r.out.json(api.PolicyList{Policies: policies})
+		result := cell{plain, fmt.Sprintf("%s, %d new", humanize.Count(pass.Open, "open task"), pass.Adopted)}
+		if pass.Skipped > 0 {
+			result = cell{yellow, fmt.Sprintf("%s; skipped %d with no usable id or state", result.text, pass.Skipped)}
 		}
-		for i, p := range policies {
-			if i > 0 {
-				r.out.gap()
-			}
-			r.out.policy(p)
+		if pass.Problem != "" {
+			result = cell{yellow, pass.Problem}
 		}
-		return nil
-	})
+		rows = append(rows, []cell{{plain, a.Name}, {plain, ago(pass.At, now)}, result})
+	}
+	if rows != nil {
+		s.blankLine()
+		s.table(0, append([][]cell{heading("ADOPTING", "LAST RUN", "RESULT")}, rows...))
+	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/useby/useby/shared/deadline"
 )
 
-func cardCommand(c *console) *cobra.Command {
+func cardCommand(std *stdio) *cobra.Command {
 	var path, name string
 	cmd := &cobra.Command{
 		Use:     "card",
@@ -20,7 +20,7 @@ func cardCommand(c *console) *cobra.Command {
 		Short:   "Print a policy as an entry for an agent card",
 		Long:    "Print the entry for an agent card's capabilities.extensions, which tells clients\nthe limits on the agent's tasks. This command makes no network calls.",
 		Example: "  useby card --config useby.yaml --policy fresh",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 		RunE: func(*cobra.Command, []string) error {
 			cfg, err := config.Load(path)
 			if err != nil {
@@ -33,7 +33,7 @@ func cardCommand(c *console) *cobra.Command {
 			case !known:
 				return usageErrorf("unknown policy %.100q; %s", name, hint)
 			}
-			return c.out.json(deadline.Extension(control.PublicView(name, p)))
+			return std.out.json(deadline.Extension(control.PublicView(name, p)))
 		},
 	}
 	cmd.Flags().StringVar(&path, "config", "useby.yaml", "the `FILE` that holds the policy")

@@ -29,7 +29,7 @@ func TestCardPrintsAPolicyAsAnExtension(t *testing.T) {
 		t.Errorf("with --json, got %s", asJSON.out)
 	}
 
-	card("--policy", "supports").want(exitMisused, `did you mean "support"?`)
-	card().want(exitMisused, "--policy is required", "support")
+	card("--policy", "supports").want(exitUsage, `did you mean "support"?`)
+	card().want(exitUsage, "--policy is required", "support")
 	card("--policy", "fresh", "--config", "missing.yaml").want(exitFailed, "missing.yaml")
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-func checkCommand(c *console) *cobra.Command {
+func checkCommand(std *stdio) *cobra.Command {
 	var (
 		path   string
 		asJSON bool
 		probe  bool
-		calls  agentCalls
+		calls  agentFlags
 	)
 	cmd := &cobra.Command{
 		Use:     "check",
@@ -26,71 +26,71 @@ func checkCommand(c *console) *cobra.Command {
 		Short:   "Validate useby.yaml, and explain it",
 		Long:    "Validate a configuration file, and explain what useby would do with it.\nWithout --agents it makes no network calls and reads no secrets.",
 		Example: "  useby check --config useby.yaml\n  useby check --agents",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if calls.secretsManager && !probe {
 				return usageErrorf("--secrets-manager needs --agents, since nothing else reads a secret")
 			}
 			cfg, err := config.Load(path)
 			if faults, ok := errors.AsType[*config.Error](err); ok && asJSON {
-				return errors.Join(c.out.json(faults), err)
+				return errors.Join(std.out.json(faults), err)
 			}
 			if err != nil {
 				return err
 			}
 			if probe {
-				return c.checkAgents(cmd.Context(), cfg, calls, asJSON)
+				return std.checkAgents(cmd.Context(), cfg, calls, asJSON)
 			}
 			if asJSON {
-				return c.out.json(viewOf(cfg))
+				return std.out.json(configViewOf(cfg))
 			}
-			c.out.configuration(viewOf(cfg))
-			c.out.say(green, "%s is valid.", path)
+			std.out.printConfig(configViewOf(cfg))
+			std.out.say(green, "%s is valid.", path)
 			return nil
 		},
 	}
 	cmd.Flags().StringVar(&path, "config", "useby.yaml", "the `FILE` to check")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the configuration with its defaults, or its errors, as JSON")
 	cmd.Flags().BoolVar(&probe, "agents", false, "also test the connection to each agent from this machine, with read-only calls")
-	calls.flags(cmd)
+	calls.add(cmd)
 	return cmd
 }
 
-func (s *screen) configuration(view configView) {
+func (s *styledWriter) printConfig(view configView) {
 	s.say(bold, "Agents")
 	var rows [][]cell
 	users := map[string][]string{}
 	for _, a := range view.Agents {
-		rows = append(rows, []cell{{plain, a.Name}, {plain, a.URL}, {plain, a.words()}})
+		rows = append(rows, []cell{{plain, a.Name}, {plain, a.URL}, {plain, a.describe()}})
 		users[a.Policy] = append(users[a.Policy], a.Name)
 	}
 	if len(rows) == 0 {
 		rows = [][]cell{{{yellow, "None, so every registration will be refused."}}}
 	}
 	s.table(2, rows)
-	s.gap()
+	s.blankLine()
 
 	// The policies that agents use come first.
 	unused := func(p api.NamedPolicy) bool { return users[p.Name] == nil }
 	for _, p := range view.Policies {
 		if !unused(p) {
-			s.policy(p, "used by "+strings.Join(users[p.Name], ", "))
-			s.gap()
+			s.printPolicy(p, "used by "+strings.Join(users[p.Name], ", "))
+			s.blankLine()
 		}
 	}
 	for _, p := range view.Policies {
 		if unused(p) {
-			s.policy(p)
-			s.gap()
+			s.printPolicy(p)
+			s.blankLine()
 		}
 	}
 
 	s.say(bold, "Notifications")
 	s.table(2, view.destinations())
-	s.gap()
+	s.blankLine()
 }
 
-func (a agentView) words() string {
+func (a agentView) describe() string {
 	words := []string{"policy " + a.Policy}
 	if e := a.Endpoint; e != nil {
 		words = append(words, fmt.Sprintf("A2A %s over %s at %s", e.Version, e.Binding, e.URL))

@@ -13,8 +13,8 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// checkedView is what check --agents prints as JSON.
-type checkedView struct {
+// agentChecksView is what check --agents prints as JSON.
+type agentChecksView struct {
 	configView
 	Probes []agentCheck `json:"probes"`
 }
@@ -26,21 +26,21 @@ type agentCheck struct {
 	Problems []agent.Problem `json:"problems"`
 }
 
-func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls agentCalls, asJSON bool) error {
+func (std *stdio) checkAgents(ctx context.Context, cfg *config.Config, calls agentFlags, asJSON bool) error {
 	pool, err := calls.pool(ctx, cfg)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
 
-	view := checkedView{configView: viewOf(cfg), Probes: make([]agentCheck, len(cfg.Agents))}
-	c.err.status(c.err.paint(dim, "Checking "+humanize.Count(len(cfg.Agents), "agent")+"…"))
+	view := agentChecksView{configView: configViewOf(cfg), Probes: make([]agentCheck, len(cfg.Agents))}
+	std.err.status(std.err.styled(dim, "Checking "+humanize.Count(len(cfg.Agents), "agent")+"…"))
 	var checking sync.WaitGroup
 	for i, a := range view.Agents {
 		checking.Go(func() { view.Probes[i] = agentCheckOf(cfg.Agents[a.Name], pool.Check(ctx, a.Name)) })
 	}
 	checking.Wait()
-	c.err.status("")
+	std.err.status("")
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -53,16 +53,16 @@ func (c *console) checkAgents(ctx context.Context, cfg *config.Config, calls age
 		err = fmt.Errorf("%d of %s failed the check", failed, humanize.Count(len(view.Probes), "agent"))
 	}
 	if asJSON {
-		return errors.Join(c.out.json(view), err)
+		return errors.Join(std.out.json(view), err)
 	}
-	c.out.configuration(view.configView)
+	std.out.printConfig(view.configView)
 	for _, p := range view.Probes {
-		c.out.checked(cfg.Agents[p.Agent], p)
-		c.out.gap()
+		std.out.printAgentCheck(cfg.Agents[p.Agent], p)
+		std.out.blankLine()
 	}
 	if err == nil {
-		c.out.say(green, "The file is valid, and %s passed the check.", humanize.Count(len(view.Probes), "agent"))
-		c.out.say(dim, "To test whether useby can read and cancel an agent's tasks, run useby probe.")
+		std.out.say(green, "The file is valid, and %s passed the check.", humanize.Count(len(view.Probes), "agent"))
+		std.out.say(dim, "To test whether useby can read and cancel an agent's tasks, run useby probe.")
 	}
 	return err
 }
@@ -85,34 +85,9 @@ func agentCheckOf(settings config.Agent, report agent.Report) agentCheck {
 	return view
 }
 
-// facts is a table of named findings about one agent.
-type facts [][]cell
-
-// add leaves out a finding with nothing to say.
-func (f *facts) add(name string, style style, words string) {
-	if words != "" {
-		*f = append(*f, []cell{{dim, name}, {style, words}})
-	}
-}
-
-func (f *facts) addProblems(problems []agent.Problem) {
-	for _, problem := range problems {
-		f.add("problem", red, problem.Text)
-		f.add("fix", yellow, problem.Fix)
-	}
-}
-
-func (s *screen) agentVerdict(name string, passed bool) {
-	verdict := cell{red, "failed"}
-	if passed {
-		verdict = cell{green, "passed"}
-	}
-	s.write(s.paint(bold, "Agent "+name) + " " + s.paint(verdict.style, verdict.text) + "\n")
-}
-
-func (s *screen) checked(settings config.Agent, p agentCheck) {
-	s.agentVerdict(p.Agent, len(p.Problems) == 0)
-	var rows facts
+func (s *styledWriter) printAgentCheck(settings config.Agent, p agentCheck) {
+	s.printAgentResult(p.Agent, len(p.Problems) == 0)
+	var rows detailRows
 	row := rows.add
 	if settings.Endpoint != nil {
 		row("card", plain, `not read, since "endpoint" is set`)
@@ -123,7 +98,7 @@ func (s *screen) checked(settings config.Agent, p agentCheck) {
 	}
 	row("endpoint", plain, p.Endpoint)
 	row("tenant", plain, p.Tenant)
-	row("credential", plain, credentialWords(settings.Auth, p.Credential))
+	row("credential", plain, describeCredential(settings.Auth, p.Credential))
 	if p.Endpoint != "" {
 		row("supports", plain, fmt.Sprintf("streaming: %s; push: %s; ListTasks: %s", p.Streaming, p.Push, p.ListTasks))
 	}
@@ -138,7 +113,7 @@ func (s *screen) checked(settings config.Agent, p agentCheck) {
 	s.table(2, rows)
 }
 
-func credentialWords(auth *config.Auth, works agent.Finding) string {
+func describeCredential(auth *config.Auth, works agent.Finding) string {
 	if auth == nil {
 		return map[agent.Finding]string{agent.Yes: "none is needed", agent.No: "none, but one is needed", agent.Unknown: "none"}[works]
 	}

@@ -54,7 +54,7 @@ func TestCheckAgentsGivesTheFixForEachFailure(t *testing.T) {
 	} {
 		source := fmt.Sprintf("agents: {bad: {url: %q, %s}, good: {url: %q}}", startAgent(t, c.options).URL, c.keys, startAgent(t, sampleagent.Options{}).URL)
 		check(t, source, "--agents").want(exitFailed, "Agent bad failed", c.fix, "Agent good passed", "1 of 2 agents failed")
-		probes := decode[checkedView](check(t, source, "--agents", "--json").want(exitFailed)).Probes
+		probes := decode[agentChecksView](check(t, source, "--agents", "--json").want(exitFailed)).Probes
 		if len(probes[0].Problems) != 1 || len(probes[1].Problems) != 0 || probes[1].Credential != agent.Yes {
 			t.Errorf("with %s: %+v", c.keys, probes)
 		}
@@ -76,7 +76,7 @@ func TestCheckAgentsWithSecretsManager(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	source := fmt.Sprintf("agents: {desk: {url: %q, %s}}", startAgent(t, sampleagent.Options{Credential: deskToken}).URL, deskAuth)
-	check(t, source, "--secrets-manager").want(exitMisused, "needs --agents")
+	check(t, source, "--secrets-manager").want(exitUsage, "needs --agents")
 	check(t, source, "--agents", "--secrets-manager").want(exitFailed, "AWS_REGION")
 	t.Setenv("AWS_REGION", "eu-west-2")
 	check(t, source, "--agents", "--secrets-manager").want(0, "bearer, accepted")

@@ -71,7 +71,7 @@ type awsView struct {
 	Email string `json:"email,omitempty"`
 }
 
-func viewOf(cfg *config.Config) configView {
+func configViewOf(cfg *config.Config) configView {
 	view := configView{Agents: []agentView{}, Notify: []notifyView{}, AWS: awsView{Email: cfg.AWS.Email}}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
 		view.Agents = append(view.Agents, agentViewOf(cfg.Agents[name]))

@@ -30,7 +30,7 @@ func TestCheckSaysWhatAFileMeans(t *testing.T) {
 		"full.yaml is valid.")
 }
 
-func TestCheckPointsOutLikelySlips(t *testing.T) {
+func TestCheckWarnsOfLikelyMistakes(t *testing.T) {
 	check(t, "policies: {p: {expect: 1h, clocks: {ttl: 4m}}}").want(0, "4 minutes", "check the units", "every registration will be refused", "nobody is notified")
 }
 
@@ -45,8 +45,8 @@ func TestCheckAsJSON(t *testing.T) {
 	}
 }
 
-func TestOutputThatIsLostIsAFailure(t *testing.T) {
+func TestAWriteErrorFailsTheCommand(t *testing.T) {
 	reader, writer := io.Pipe()
 	reader.Close()
-	execute(t, func(c *console) { c.out.to = writer }, "check", "--config", "../../useby.yaml").want(exitFailed, "closed pipe")
+	execute(t, func(std *stdio) { std.out.to = writer }, "check", "--config", "../../useby.yaml").want(exitFailed, "closed pipe")
 }

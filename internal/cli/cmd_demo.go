@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/analytics/logscan"
-	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/analytics/report"
 	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/cli/demo"
 )
@@ -24,7 +24,7 @@ func demoCommand() *cobra.Command {
 		Use:     "demo",
 		GroupID: groupRun,
 		Short:   "Watch useby enforce deadlines on a sample agent",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := demoFolder(dir)
 			if err != nil {
@@ -74,5 +74,5 @@ func demoPage(ctx context.Context, dir string) (*url.URL, error) {
 	}
 	// A path on Windows starts with its drive.
 	address := &url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	return address, writePage(path, summary.New(t, defaultKeep))
+	return address, writePage(path, report.New(t, defaultKeep))
 }

@@ -25,5 +25,5 @@ func TestTheDemoEndsWithItsReport(t *testing.T) {
 			t.Errorf("the page lacks %q", phrase)
 		}
 	}
-	execute(t, nil, "demo", "--data", dir).want(exitMisused, dir+" is not empty")
+	execute(t, nil, "demo", "--data", dir).want(exitUsage, dir+" is not empty")
 }

@@ -15,19 +15,19 @@ import (
 //go:embed starter.yaml
 var starter string
 
-func initCommand(c *console) *cobra.Command {
+func initCommand(std *stdio) *cobra.Command {
 	path := "useby.yaml"
 	cmd := &cobra.Command{
 		Use:     "init",
 		GroupID: groupRun,
 		Short:   "Write a commented useby.yaml to start from",
 		Long:    "Write a commented configuration to start from. It never overwrites a file.",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 		RunE: func(*cobra.Command, []string) error {
 			if err := writeStarter(path); err != nil {
 				return err
 			}
-			c.err.say(plain, "Wrote %s. Put your agent's URL in it. Then run useby check to validate it, and useby serve to start.", path)
+			std.err.say(plain, "Wrote %s. Put your agent's URL in it. Then run useby check to validate it, and useby serve to start.", path)
 			return nil
 		},
 	}

@@ -21,20 +21,20 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-const longestWatch = policy.Duration(time.Hour)
+const maxWatch = policy.Duration(time.Hour)
 
-// prober holds the flags of useby probe.
-type prober struct {
-	*console
-	calls                       agentCalls
+// probeOptions holds the flags of useby probe.
+type probeOptions struct {
+	*stdio
+	agentFlags                  agentFlags
 	path, message, senderSecret string
 	watch                       policy.Duration
 	headers                     map[string]string
 	asJSON                      bool
 }
 
-func probeCommand(c *console) *cobra.Command {
-	p := &prober{console: c}
+func probeCommand(std *stdio) *cobra.Command {
+	p := &probeOptions{stdio: std}
 	cmd := &cobra.Command{
 		Use:     "probe AGENT --message TEXT",
 		GroupID: groupAgents,
@@ -45,7 +45,7 @@ func probeCommand(c *console) *cobra.Command {
 			"message that keeps the agent busy for longer than --watch.",
 		Example: `  useby probe quotes --message "Price 40 pallets to each of 20 cities"
   useby probe helpdesk --message "Summarise last week" --sender-secret portal-token`,
-		Args: atMost(1),
+		Args: maxArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return p.run(cmd.Context(), args) },
 	}
 	cmd.Flags().StringVar(&p.path, "config", "useby.yaml", "the `FILE` that names the agent")
@@ -54,11 +54,11 @@ func probeCommand(c *console) *cobra.Command {
 	textFlag(cmd, &p.senderSecret, "sender-secret", "NAME", "start the task with the token or key in this secret, as a sender would", cobra.NoFileCompletions)
 	pairsFlag(cmd, &p.headers, "header", "a value for one of the agent's taskHeaders; repeat for more")
 	cmd.Flags().BoolVar(&p.asJSON, "json", false, "print the result as JSON")
-	p.calls.flags(cmd)
+	p.agentFlags.add(cmd)
 	return cmd
 }
 
-func (p *prober) run(ctx context.Context, args []string) error {
+func (p *probeOptions) run(ctx context.Context, args []string) error {
 	opts, err := p.options(ctx, args)
 	if err != nil {
 		return err
@@ -71,18 +71,18 @@ func (p *prober) run(ctx context.Context, args []string) error {
 	if p.asJSON {
 		return errors.Join(p.out.json(result), err)
 	}
-	p.out.probed(result, err == nil)
+	p.out.printProbe(result, err == nil)
 	return err
 }
 
-func (p *prober) options(ctx context.Context, args []string) (opts probe.Options, err error) {
+func (p *probeOptions) options(ctx context.Context, args []string) (opts probe.Options, err error) {
 	switch {
 	case len(args) == 0:
 		return opts, usageErrorf("name the agent to probe")
 	case strings.TrimSpace(p.message) == "":
 		return opts, usageErrorf("--message is required; give one that keeps the agent busy for a while")
-	case p.watch > longestWatch:
-		return opts, usageErrorf("--watch is %s; the maximum is %s", p.watch, longestWatch)
+	case p.watch > maxWatch:
+		return opts, usageErrorf("--watch is %s; the maximum is %s", p.watch, maxWatch)
 	}
 	cfg, err := config.Load(p.path)
 	if err != nil {
@@ -97,20 +97,20 @@ func (p *prober) options(ctx context.Context, args []string) (opts probe.Options
 			return opts, usageErrorf("%.100q is not among the taskHeaders of agent %q; %s", name, settings.Name, humanize.Hint(name, settings.TaskHeaders))
 		}
 	}
-	calls, err := p.calls.options(ctx)
+	calls, err := p.agentFlags.options(ctx)
 	return probe.Options{
 		Agent: settings, Calls: calls, Message: p.message, Headers: p.headers, SenderSecret: p.senderSecret,
 		Watch: cmp.Or(time.Duration(p.watch), probe.DefaultWatch), Clock: wallclock.System{},
-		Doing: func(stage string) { p.err.status(p.err.paint(dim, stage+"…")) },
+		OnStage: func(stage string) { p.err.status(p.err.styled(dim, stage+"…")) },
 	}, err
 }
 
-func (s *screen) probed(r probe.Result, passed bool) {
-	s.agentVerdict(r.Agent, passed)
-	var rows facts
+func (s *styledWriter) printProbe(r probe.Result, passed bool) {
+	s.printAgentResult(r.Agent, passed)
+	var rows detailRows
 	rows.add("task", plain, r.TaskID)
 	if r.TaskID != "" {
-		rows.add("visible", plain, visibleWords(r))
+		rows.add("visible", plain, describeVisibility(r))
 	}
 	if r.Visible == agent.Yes {
 		states := make([]string, len(r.States))
@@ -121,7 +121,7 @@ func (s *screen) probed(r probe.Result, passed bool) {
 		rows.add("progress", plain, cmp.Or(strings.Join(r.Progress, ", "), "none seen"))
 		rows.add("noise", plain, cmp.Or(strings.Join(r.Noise, ", "), "none"))
 	}
-	rows.add("cancel", plain, cancelWords(r.Cancel))
+	rows.add("cancel", plain, describeCancel(r.Cancel))
 	rows.addProblems(r.Problems)
 	for _, note := range r.Notes {
 		rows.add("note", plain, note)
@@ -136,11 +136,11 @@ func (s *screen) probed(r probe.Result, passed bool) {
 		style := map[agent.Finding]style{agent.Yes: green, agent.No: red}[c.Suits]
 		clocks = append(clocks, []cell{{plain, string(c.Clock)}, {style, string(c.Suits)}, {plain, c.Why}})
 	}
-	s.gap()
+	s.blankLine()
 	s.table(2, clocks)
 }
 
-func visibleWords(r probe.Result) string {
+func describeVisibility(r probe.Result) string {
 	switch {
 	case r.Visible != agent.Yes:
 		return string(r.Visible)
@@ -150,7 +150,7 @@ func visibleWords(r probe.Result) string {
 	return "yes"
 }
 
-func cancelWords(c *probe.Cancel) string {
+func describeCancel(c *probe.Cancel) string {
 	switch {
 	case c == nil:
 		return ""

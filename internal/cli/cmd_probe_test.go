@@ -35,9 +35,9 @@ func TestProbeStartsWatchesAndCancelsARealTask(t *testing.T) {
 
 func TestProbeRefusesAWrongCommandLine(t *testing.T) {
 	const settings = "url: 'http://127.0.0.1:1', taskHeaders: [X-Session]"
-	probeWith(t, settings, "--message", "work").want(exitMisused, "name the agent")
-	probeWith(t, settings, "desk").want(exitMisused, "--message is required")
-	probeWith(t, settings, "deks", "--message", "work").want(exitMisused, `did you mean "desk"?`)
-	probeWith(t, settings, "desk", "--message", "work", "--header", "X-Sesion=1").want(exitMisused, `did you mean "X-Session"?`)
-	probeWith(t, settings, "desk", "--message", "work", "--watch", "2h").want(exitMisused, "the maximum is 1h")
+	probeWith(t, settings, "--message", "work").want(exitUsage, "name the agent")
+	probeWith(t, settings, "desk").want(exitUsage, "--message is required")
+	probeWith(t, settings, "deks", "--message", "work").want(exitUsage, `did you mean "desk"?`)
+	probeWith(t, settings, "desk", "--message", "work", "--header", "X-Sesion=1").want(exitUsage, `did you mean "X-Session"?`)
+	probeWith(t, settings, "desk", "--message", "work", "--watch", "2h").want(exitUsage, "the maximum is 1h")
 }

@@ -16,24 +16,24 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// enquiry is one use of the query command.
-type enquiry struct {
-	history
+// queryOptions is one use of the query command.
+type queryOptions struct {
+	logOptions
 	place            workgroup.Place
 	stack, contextID string
 	asCSV, onlySQL   bool
 }
 
-func queryCommand(c *console) *cobra.Command {
-	e := &enquiry{history: history{console: c}}
+func queryCommand(std *stdio) *cobra.Command {
+	o := &queryOptions{logOptions: logOptions{stdio: std}}
 	cmd := &cobra.Command{
 		Use:     "query NAME",
 		GroupID: groupOutcomes,
 		Short:   "Run a saved query in Athena",
 		Long:    "Run a saved query in Athena, which bills for the data that it scans. The queries are:\n",
 		Example: "  useby query expiry-rate --since 7d\n  useby query context-history --context-id ID --csv",
-		Args:    atMost(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return e.run(cmd.Context(), strings.Join(args, "")) },
+		Args:    maxArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return o.run(cmd.Context(), strings.Join(args, "")) },
 	}
 	var names []cobra.Completion
 	for _, q := range athena.Queries() {
@@ -41,51 +41,51 @@ func queryCommand(c *console) *cobra.Command {
 		names = append(names, cobra.CompletionWithDesc(q.Name, q.Description))
 	}
 	cmd.ValidArgsFunction = cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)
-	textFlag(cmd, &e.contextID, "context-id", "ID", "the context, for context-history", cobra.NoFileCompletions)
-	e.flags(cmd, fmt.Sprintf("the last %d days", athena.DefaultDays))
-	cmd.Flags().BoolVar(&e.asCSV, "csv", false, "print the result as CSV")
-	cmd.Flags().BoolVar(&e.onlySQL, "sql", false, "print the query, and do not run it")
-	textFlag(cmd, &e.stack, "stack", "NAME", "the stack whose outputs name the workgroup and database (default $USEBY_STACK, or useby)", cobra.NoFileCompletions)
-	textFlag(cmd, &e.place.WorkGroup, "workgroup", "NAME", "the Athena workgroup (default $USEBY_WORKGROUP, or the stack's)", cobra.NoFileCompletions)
-	textFlag(cmd, &e.place.Database, "database", "NAME", "the Glue database (default $USEBY_DATABASE, or the stack's)", cobra.NoFileCompletions)
+	textFlag(cmd, &o.contextID, "context-id", "ID", "the context, for context-history", cobra.NoFileCompletions)
+	o.addFlags(cmd, fmt.Sprintf("the last %d days", athena.DefaultDays))
+	cmd.Flags().BoolVar(&o.asCSV, "csv", false, "print the result as CSV")
+	cmd.Flags().BoolVar(&o.onlySQL, "sql", false, "print the query, and do not run it")
+	textFlag(cmd, &o.stack, "stack", "NAME", "the stack whose outputs name the workgroup and database (default $USEBY_STACK, or useby)", cobra.NoFileCompletions)
+	textFlag(cmd, &o.place.WorkGroup, "workgroup", "NAME", "the Athena workgroup (default $USEBY_WORKGROUP, or the stack's)", cobra.NoFileCompletions)
+	textFlag(cmd, &o.place.Database, "database", "NAME", "the Glue database (default $USEBY_DATABASE, or the stack's)", cobra.NoFileCompletions)
 	return cmd
 }
 
-func (e *enquiry) run(ctx context.Context, name string) error {
-	q, err := e.choose(name)
+func (o *queryOptions) run(ctx context.Context, name string) error {
+	q, err := o.savedQuery(name)
 	if err != nil {
 		return err
 	}
-	if e.window.Since.IsZero() && !e.window.Until.IsZero() {
-		e.window.Since = e.window.Until.AddDate(0, 0, -athena.DefaultDays)
+	if o.window.Since.IsZero() && !o.window.Until.IsZero() {
+		o.window.Since = o.window.Until.AddDate(0, 0, -athena.DefaultDays)
 	}
-	sql := q.SQL(e.window.Since, e.window.Until)
-	if e.onlySQL {
-		e.out.write(sql)
+	sql := q.SQL(o.window.Since, o.window.Until)
+	if o.onlySQL {
+		o.out.write(sql)
 		return nil
 	}
 	var parameters []string
 	if q.TakesContext {
-		parameters = []string{athena.Literal(e.contextID)}
+		parameters = []string{athena.Literal(o.contextID)}
 	}
-	cfg, err := e.aws(ctx)
+	cfg, err := loadAWSConfig(ctx, o.region)
 	if err != nil {
 		return err
 	}
-	place, err := e.find(ctx, cfg)
+	place, err := o.findWorkgroup(ctx, cfg)
 	if err != nil {
 		return err
 	}
-	e.err.status(e.err.paint(dim, "Waiting for Athena…"))
+	o.err.status(o.err.styled(dim, "Waiting for Athena…"))
 	result, err := workgroup.Run(ctx, cfg, place, sql, parameters)
-	e.err.status("")
+	o.err.status("")
 	if err != nil {
 		return err
 	}
-	return e.print(result)
+	return o.print(result)
 }
 
-func (e *enquiry) choose(name string) (athena.Query, error) {
+func (o *queryOptions) savedQuery(name string) (athena.Query, error) {
 	queries := athena.Queries()
 	var names []string
 	for _, q := range queries {
@@ -96,31 +96,31 @@ func (e *enquiry) choose(name string) (athena.Query, error) {
 		return athena.Query{}, usageErrorf("no query given; name one of %s", strings.Join(names, ", "))
 	case i < 0:
 		return athena.Query{}, usageErrorf("unknown query %q; %s", name, humanize.Hint(name, names))
-	case e.asJSON && e.asCSV, e.onlySQL && (e.asJSON || e.asCSV):
+	case o.asJSON && o.asCSV, o.onlySQL && (o.asJSON || o.asCSV):
 		return athena.Query{}, usageErrorf("give only one of --json, --csv and --sql")
-	case queries[i].TakesContext && e.contextID == "" && !e.onlySQL:
+	case queries[i].TakesContext && o.contextID == "" && !o.onlySQL:
 		return athena.Query{}, usageErrorf("%s needs --context-id", name)
-	case !queries[i].TakesContext && e.contextID != "":
+	case !queries[i].TakesContext && o.contextID != "":
 		return athena.Query{}, usageErrorf("%s covers every context; leave --context-id out", name)
 	default:
 		return queries[i], nil
 	}
 }
 
-// find fills in the place from the environment, and then from the stack. A stack
+// findWorkgroup fills in the place from the environment, and then from the stack. A stack
 // that is named by flag outranks the environment, which may be another's.
-func (e *enquiry) find(ctx context.Context, cfg aws.Config) (workgroup.Place, error) {
-	place := e.place
+func (o *queryOptions) findWorkgroup(ctx context.Context, cfg aws.Config) (workgroup.Place, error) {
+	place := o.place
 	fill := func(from workgroup.Place) {
 		place = workgroup.Place{WorkGroup: cmp.Or(place.WorkGroup, from.WorkGroup), Database: cmp.Or(place.Database, from.Database)}
 	}
-	if e.stack == "" {
+	if o.stack == "" {
 		fill(workgroup.Place{WorkGroup: os.Getenv("USEBY_WORKGROUP"), Database: os.Getenv("USEBY_DATABASE")})
 	}
 	if place.WorkGroup != "" && place.Database != "" {
 		return place, nil
 	}
-	deployed, err := workgroup.OfStack(ctx, cfg, cmp.Or(e.stack, os.Getenv("USEBY_STACK"), "useby"))
+	deployed, err := workgroup.OfStack(ctx, cfg, cmp.Or(o.stack, os.Getenv("USEBY_STACK"), "useby"))
 	if err != nil {
 		return place, fmt.Errorf("%w\nName the stack with --stack, or give --workgroup and --database", err)
 	}
@@ -128,19 +128,19 @@ func (e *enquiry) find(ctx context.Context, cfg aws.Config) (workgroup.Place, er
 	return place, nil
 }
 
-func (e *enquiry) print(result *workgroup.Result) error {
+func (o *queryOptions) print(result *workgroup.Result) error {
 	period := ""
-	if e.window.Since.IsZero() {
+	if o.window.Since.IsZero() {
 		period = fmt.Sprintf(" from the last %d days", athena.DefaultDays)
 	}
-	defer e.err.say(dim, "%s%s; Athena scanned %.1f MB.", humanize.CountGrouped(len(result.Rows), "row"), period, float64(result.ScannedBytes)/1e6)
+	defer o.err.say(dim, "%s%s; Athena scanned %.1f MB.", humanize.CountGrouped(len(result.Rows), "row"), period, float64(result.ScannedBytes)/1e6)
 	switch {
-	case e.asJSON:
-		return e.out.json(viewResult(result))
-	case e.asCSV:
-		e.out.resultCSV(result)
+	case o.asJSON:
+		return o.out.json(resultViewOf(result))
+	case o.asCSV:
+		o.out.printQueryCSV(result)
 	case len(result.Rows) > 0:
-		e.out.resultTable(result)
+		o.out.printQueryTable(result)
 	}
 	return nil
 }

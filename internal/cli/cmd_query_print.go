@@ -15,7 +15,7 @@ type resultView struct {
 	Rows    []map[string]json.RawMessage `json:"rows"`
 }
 
-func viewResult(result *workgroup.Result) resultView {
+func resultViewOf(result *workgroup.Result) resultView {
 	view := resultView{Rows: []map[string]json.RawMessage{}}
 	for _, column := range result.Columns {
 		view.Columns = append(view.Columns, column.Name)
@@ -34,7 +34,7 @@ func viewResult(result *workgroup.Result) resultView {
 	return view
 }
 
-func (s *screen) resultTable(result *workgroup.Result) {
+func (s *styledWriter) printQueryTable(result *workgroup.Result) {
 	rows := make([][]cell, 1+len(result.Rows))
 	for _, column := range result.Columns {
 		rows[0] = append(rows[0], heading(strings.ToUpper(column.Name))...)
@@ -51,10 +51,10 @@ func (s *screen) resultTable(result *workgroup.Result) {
 	s.table(0, rows)
 }
 
-func (s *screen) resultCSV(result *workgroup.Result) {
+func (s *styledWriter) printQueryCSV(result *workgroup.Result) {
 	fields := make([]string, len(result.Columns))
 	for i, column := range result.Columns {
-		fields[i] = textField(column.Name)
+		fields[i] = csvTextField(column.Name)
 	}
 	s.write(strings.Join(fields, ",") + "\n")
 	for _, row := range result.Rows {
@@ -65,17 +65,17 @@ func (s *screen) resultCSV(result *workgroup.Result) {
 			case result.Columns[i].Numeric && json.Valid([]byte(*value)):
 				fields[i] = *value
 			default:
-				fields[i] = textField(*value)
+				fields[i] = csvTextField(*value)
 			}
 		}
 		s.write(strings.Join(fields, ",") + "\n")
 	}
 }
 
-// textField keeps text from being taken for a formula, a number or a date: unless
+// csvTextField keeps text from being taken for a formula, a number or a date: unless
 // it starts with a letter, it gets the apostrophe by which spreadsheets mark text.
 // It is always quoted, since some spreadsheets also split at semicolons.
-func textField(value string) string {
+func csvTextField(value string) string {
 	value = humanize.Safe(value)
 	if value != "" && strings.IndexFunc(value, unicode.IsLetter) != 0 {
 		value = "'" + value

@@ -23,8 +23,8 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
-// pretendAWS sends all of the test's AWS calls to a handler on loopback.
-func pretendAWS(t *testing.T, handler http.Handler) {
+// useFakeAWS sends all of the test's AWS calls to a handler on loopback.
+func useFakeAWS(t *testing.T, handler http.Handler) {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	for _, variable := range os.Environ() {
@@ -41,8 +41,8 @@ func pretendAWS(t *testing.T, handler http.Handler) {
 	}
 }
 
-func pretendAthena(t *testing.T, athena *fakeathena.Athena) {
-	pretendAWS(t, athena)
+func useFakeAthena(t *testing.T, athena *fakeathena.Athena) {
+	useFakeAWS(t, athena)
 	t.Setenv("USEBY_WORKGROUP", "group")
 	t.Setenv("USEBY_DATABASE", "logs")
 }
@@ -53,7 +53,7 @@ func TestQueryPagesAndKeepsTextAsText(t *testing.T) {
 	for i := range 120 {
 		answer.Rows = append(answer.Rows, []*string{new(strconv.Itoa(-i)), &reasons[i%len(reasons)]})
 	}
-	pretendAthena(t, &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return answer }})
+	useFakeAthena(t, &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return answer }})
 
 	execute(t, nil, "query", "renewal-reasons").want(0, "N     REASON", `red\x1b[31m\n`, "-119", "121 rows from the last 30 days; Athena scanned 2.5 MB.")
 
@@ -77,7 +77,7 @@ func TestQueryPagesAndKeepsTextAsText(t *testing.T) {
 
 func TestQueryValuesAreParametersOrDates(t *testing.T) {
 	asked := make(chan fakeathena.Query, 1)
-	pretendAthena(t, &fakeathena.Athena{Answer: func(q fakeathena.Query) fakeathena.Answer {
+	useFakeAthena(t, &fakeathena.Athena{Answer: func(q fakeathena.Query) fakeathena.Answer {
 		asked <- q
 		return fakeathena.Answer{Columns: []fakeathena.Column{{Name: "at", Type: "varchar"}}}
 	}})
@@ -89,12 +89,12 @@ func TestQueryValuesAreParametersOrDates(t *testing.T) {
 	}
 
 	execute(t, nil, "query", "durations", "--sql").want(0, "FROM outcomes")
-	execute(t, nil, "query").want(exitMisused, "expiry-rate")
-	execute(t, nil, "query", "expiry_rate").want(exitMisused, `"expiry-rate"`)
-	execute(t, nil, "query", "context-history").want(exitMisused, "needs --context-id")
-	execute(t, nil, "query", "durations", "--context-id", "c").want(exitMisused, "leave --context-id out")
-	execute(t, nil, "query", "durations", "--json", "--csv").want(exitMisused, "only one of")
-	execute(t, nil, "query", "durations", "--since", "2026-03-02' OR '").want(exitMisused, "--since")
+	execute(t, nil, "query").want(exitUsage, "expiry-rate")
+	execute(t, nil, "query", "expiry_rate").want(exitUsage, `"expiry-rate"`)
+	execute(t, nil, "query", "context-history").want(exitUsage, "needs --context-id")
+	execute(t, nil, "query", "durations", "--context-id", "c").want(exitUsage, "leave --context-id out")
+	execute(t, nil, "query", "durations", "--json", "--csv").want(exitUsage, "only one of")
+	execute(t, nil, "query", "durations", "--since", "2026-03-02' OR '").want(exitUsage, "--since")
 	if len(asked) > 0 {
 		t.Errorf("a refused command ran %+v", <-asked)
 	}
@@ -102,15 +102,15 @@ func TestQueryValuesAreParametersOrDates(t *testing.T) {
 
 func TestAQueryThatDoesNotSucceed(t *testing.T) {
 	for state, want := range map[string]string{"FAILED": "failed: the cause", "CANCELLED": "ask for fewer days"} {
-		pretendAthena(t, &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return fakeathena.Answer{State: state, Reason: "the cause"} }})
+		useFakeAthena(t, &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return fakeathena.Answer{State: state, Reason: "the cause"} }})
 		execute(t, nil, "query", "durations").want(exitFailed, want)
 	}
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	athena := &fakeathena.Athena{Answer: func(fakeathena.Query) fakeathena.Answer { return fakeathena.Answer{State: "RUNNING"} }, Polled: func(string) { interrupt() }}
-	pretendAthena(t, athena)
-	quiet := &console{out: &screen{to: io.Discard}, err: &screen{to: io.Discard}, now: time.Now}
+	useFakeAthena(t, athena)
+	quiet := &stdio{out: &styledWriter{to: io.Discard}, err: &styledWriter{to: io.Discard}, now: time.Now}
 	if status := run(ctx, quiet, []string{"query", "durations"}); status != exitInterrupted || !athena.Stopped() {
 		t.Errorf("exit status %d; stopped: %t", status, athena.Stopped())
 	}
@@ -129,7 +129,7 @@ func TestReadingADeployment(t *testing.T) {
 	athena := &fakeathena.Athena{Answer: func(q fakeathena.Query) fakeathena.Answer {
 		return fakeathena.Answer{Columns: []fakeathena.Column{{Name: "place"}}, Rows: [][]*string{{new(q.WorkGroup + "/" + q.QueryExecutionContext.Database)}}}
 	}}
-	pretendAWS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	useFakeAWS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.Header.Get("X-Amz-Target"), "AmazonAthena.") {
 			athena.ServeHTTP(w, r)
 		} else {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/analytics/advice"
-	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/analytics/report"
 	"github.com/useby/useby/internal/aws/athena"
 	"github.com/useby/useby/internal/testkit/fakeathena"
 	"github.com/useby/useby/internal/testkit/fakelogs"
@@ -59,7 +59,7 @@ func newWarehouse(t *testing.T, dir string) *warehouse {
 		}
 	}
 
-	pretendAthena(t, &fakeathena.Athena{Answer: func(q fakeathena.Query) (answer fakeathena.Answer) {
+	useFakeAthena(t, &fakeathena.Athena{Answer: func(q fakeathena.Query) (answer fakeathena.Answer) {
 		sql := q.QueryString
 		if len(q.ExecutionParameters) > 0 {
 			sql = "EXECUTE IMMEDIATE " + athena.Literal(sql) + " USING " + strings.Join(q.ExecutionParameters, ", ")
@@ -89,9 +89,9 @@ func (w *warehouse) query(name string, flags ...string) (rows [][]string) {
 	return rows[1:]
 }
 
-func (w *warehouse) report(keep string) summary.Report {
+func (w *warehouse) report(keep string) report.Report {
 	w.t.Helper()
-	return decode[summary.Report](execute(w.t, nil, append([]string{"report", "--json", "--from", w.dir, "--keep", keep}, w.window...)...).want(0))
+	return decode[report.Report](execute(w.t, nil, append([]string{"report", "--json", "--from", w.dir, "--keep", keep}, w.window...)...).want(0))
 }
 
 func line[T any](cells ...T) string { return strings.TrimSpace(fmt.Sprintln(cells)) }
@@ -146,7 +146,7 @@ func everything() *fakelogs.Stage {
 }
 
 func TestAnalyticsSavedQueriesOnTrino(t *testing.T) {
-	dir := logged(t, everything())
+	dir := writeLogs(t, everything())
 	// Any query that opens this file has failed to prune its partitions.
 	for _, table := range athena.Tables() {
 		if err := (fakelogs.Memory{table.Name + "/dt=2026-03-01/cut.jsonl.gz": []byte("not gzip")}).Save(dir); err != nil {

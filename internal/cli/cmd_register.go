@@ -9,8 +9,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-func registerCommand(c *console) *cobra.Command {
-	r := &remote{console: c}
+func registerCommand(std *stdio) *cobra.Command {
+	r := &remote{stdio: std}
 	var (
 		reg  api.Registration
 		file string
@@ -25,7 +25,7 @@ func registerCommand(c *console) *cobra.Command {
 			"unless you set --once, which is the default with --file.",
 		Example: `  useby register --agent quotes --task-id 7f3c --ttl 90s --label customer=acme
   useby register --file tasks.jsonl`,
-		Args: atMost(0),
+		Args: maxArgs(0),
 	}
 	textFlag(cmd, &reg.Agent, "agent", "AGENT", "the agent's name or url (required)", r.completeAgents())
 	textFlag(cmd, &reg.TaskID, "task-id", "ID", "the agent's id for the task (required)", cobra.NoFileCompletions)
@@ -63,12 +63,12 @@ func (r *remote) registerOne(ctx context.Context, reg api.Registration) error {
 	case err != nil:
 		return err
 	case created:
-		return r.announce(ctx, "Registered", task)
+		return r.printChanged(ctx, "Registered", task)
 	case task.Outcome.Dropped():
-		return r.announce(ctx, "Left alone", task)
+		return r.printChanged(ctx, "Left alone", task)
 	}
 	if conflict := reg.Conflict(task); conflict != nil && reg.Once {
 		return conflict
 	}
-	return r.announce(ctx, "Already registered as", task)
+	return r.printChanged(ctx, "Already registered as", task)
 }

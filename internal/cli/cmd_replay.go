@@ -24,9 +24,9 @@ import (
 	"github.com/useby/useby/internal/local/outbox"
 )
 
-// replaying is one use of the replay command.
-type replaying struct {
-	*console
+// replayOptions is one use of the replay command.
+type replayOptions struct {
+	*stdio
 	stack, region, data, config string
 	kind                        replay.Kind
 	asJSON                      bool
@@ -39,8 +39,8 @@ type replayView struct {
 	Items   []replay.Item `json:"items"`
 }
 
-func replayCommand(c *console) *cobra.Command {
-	r := &replaying{console: c, view: replayView{Items: []replay.Item{}}}
+func replayCommand(std *stdio) *cobra.Command {
+	r := &replayOptions{stdio: std, view: replayView{Items: []replay.Item{}}}
 	cmd := &cobra.Command{
 		Use:     "replay",
 		GroupID: groupRun,
@@ -53,7 +53,7 @@ func replayCommand(c *console) *cobra.Command {
 
 An item is removed only after it has been sent or queued, so it is safe to run this again.`,
 		Example: "  useby replay --stack useby\n  useby replay --stack useby --kind batch --apply\n  useby replay --data useby-data --apply",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return r.run(cmd.Context()) },
 	}
 	cmd.Flags().SortFlags = false
@@ -67,36 +67,36 @@ An item is removed only after it has been sent or queued, so it is safe to run t
 	return cmd
 }
 
-func (r *replaying) run(ctx context.Context) (err error) {
+func (r *replayOptions) run(ctx context.Context) (err error) {
 	switch stack := cmp.Or(r.stack, os.Getenv("USEBY_STACK")); {
 	case r.data != "" && r.stack+r.region != "":
 		return usageErrorf("--data is for useby serve, and --stack and --region for AWS; give one or the other")
 	case r.data != "":
-		err = r.inFolder(ctx)
+		err = r.replayFolder(ctx)
 	case r.config != "":
 		return usageErrorf("--config goes with --data; a stack has its own configuration")
 	case stack == "":
 		return usageErrorf("no deployment given; set --stack to the stack's name, or --data to the data folder of useby serve")
 	default:
-		err = r.inStack(ctx, stack)
+		err = r.replayStack(ctx, stack)
 	}
 	// Having seen nothing, it must not say that there is nothing.
 	if err != nil && len(r.view.Items) == 0 {
 		return err
 	}
-	return errors.Join(err, r.sumUp())
+	return errors.Join(err, r.printResult())
 }
 
-func (r *replaying) inStack(ctx context.Context, name string) error {
-	cloud, err := loadCloud(ctx, r.region)
+func (r *replayOptions) replayStack(ctx context.Context, name string) error {
+	awsConfig, err := loadAWSConfig(ctx, r.region)
 	if err != nil {
 		return err
 	}
-	stack, err := outputs.Named(ctx, cloud, name)
+	stack, err := outputs.Named(ctx, awsConfig, name)
 	if err := cmp.Or(err, stack.Require(outputs.LogBucket, outputs.FailedBatches, outputs.FailedDeliveries, outputs.Recorder, outputs.Notifier)); err != nil {
 		return err
 	}
-	out, buckets := stack.Outputs, bucketClient(cloud)
+	out, buckets := stack.Outputs, newS3Client(awsConfig)
 	batches, noBatches := replay.InBucket(buckets, out[outputs.FailedBatches])
 	log, noLog := replay.InBucket(buckets, out[outputs.LogBucket])
 	if err := errors.Join(noBatches, noLog); err != nil {
@@ -104,13 +104,13 @@ func (r *replaying) inStack(ctx context.Context, name string) error {
 	}
 	readers := map[string]string{out[outputs.Recorder]: "recorder", out[outputs.Notifier]: "notifier"}
 	return errors.Join(
-		r.take(ctx, replay.Batch, replay.Batches{Shelf: batches, Lambda: lambda.NewFromConfig(cloud), Readers: readers}),
-		r.take(ctx, replay.Change, replay.Changes{Shelf: log, Log: s3log.New(buckets, out[outputs.LogBucket]), Decode: replay.FromStream}),
-		r.take(ctx, replay.Delivery, replay.Deliveries{Undelivered: sqsdelivery.Queues{Client: sqs.NewFromConfig(cloud), Failed: out[outputs.FailedDeliveries]}}),
+		r.replaySource(ctx, replay.Batch, replay.Batches{Items: batches, Lambda: lambda.NewFromConfig(awsConfig), Consumers: readers}),
+		r.replaySource(ctx, replay.Change, replay.Changes{Items: log, Log: s3log.New(buckets, out[outputs.LogBucket]), Decode: replay.FromStream}),
+		r.replaySource(ctx, replay.Delivery, replay.Deliveries{Undelivered: sqsdelivery.Queues{Client: sqs.NewFromConfig(awsConfig), Failed: out[outputs.FailedDeliveries]}}),
 	)
 }
 
-func (r *replaying) inFolder(ctx context.Context) error {
+func (r *replayOptions) replayFolder(ctx context.Context) error {
 	// Opening the outbox would make one, in any folder.
 	path := filepath.Join(r.data, outbox.File)
 	if _, err := os.Stat(path); err != nil {
@@ -125,24 +125,24 @@ func (r *replaying) inFolder(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(
-		r.take(ctx, replay.Change, replay.Changes{Shelf: replay.InFolder(r.data), Log: logfolder.Bucket(r.data), Decode: store.DecodeChange}),
-		r.take(ctx, replay.Delivery, replay.Deliveries{Undelivered: replay.Outbox{Outbox: box}}),
+		r.replaySource(ctx, replay.Change, replay.Changes{Items: replay.InFolder(r.data), Log: logfolder.Bucket(r.data), Decode: store.DecodeChange}),
+		r.replaySource(ctx, replay.Delivery, replay.Deliveries{Undelivered: replay.Outbox{Outbox: box}}),
 		box.Close(),
 	)
 }
 
-func (r *replaying) take(ctx context.Context, kind replay.Kind, source replay.Source) error {
+func (r *replayOptions) replaySource(ctx context.Context, kind replay.Kind, source replay.Source) error {
 	if r.kind != "" && r.kind != kind {
 		return nil
 	}
 	defer r.err.status("")
 	return source.Replay(ctx, r.view.Applied, func(item replay.Item) {
 		r.view.Items = append(r.view.Items, item)
-		r.err.status(r.err.paint(dim, humanize.CountGrouped(len(r.view.Items), "item")+" so far…"))
+		r.err.status(r.err.styled(dim, humanize.CountGrouped(len(r.view.Items), "item")+" so far…"))
 	})
 }
 
-func (r *replaying) sumUp() error {
+func (r *replayOptions) printResult() error {
 	count := map[replay.Status]int{}
 	for _, item := range r.view.Items {
 		count[item.Status]++
@@ -152,7 +152,7 @@ func (r *replaying) sumUp() error {
 			return err
 		}
 	} else {
-		r.list()
+		r.printItems()
 	}
 	switch {
 	case len(r.view.Items) == 0:
@@ -170,7 +170,7 @@ func (r *replaying) sumUp() error {
 	return nil
 }
 
-func (r *replaying) list() {
+func (r *replayOptions) printItems() {
 	if len(r.view.Items) == 0 {
 		return
 	}

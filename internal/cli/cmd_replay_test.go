@@ -15,37 +15,37 @@ import (
 )
 
 func TestReplayInADataFolder(t *testing.T) {
-	w := newWorld(t, "1h")
+	f := newFixture(t, "1h")
 	replay := func(flags ...string) result {
-		return execute(t, nil, append([]string{"replay", "--data", w.dir, "--config", "starter.yaml"}, flags...)...)
+		return execute(t, nil, append([]string{"replay", "--data", f.dir, "--config", "starter.yaml"}, flags...)...)
 	}
 	replay().want(exitFailed, "in use by another useby")
-	w.stop()
+	f.stop()
 	replay("--json").want(0, "nothing to replay", `"items": []`)
 
 	r, _ := task.New(api.Registration{Agent: "quotes", TaskID: "t1", Policy: "fresh"}, policy.Builtin()["fresh"], "", "nonce", time.Now())
 	readable, _ := store.Encode(r)
 	for _, change := range [][]byte{readable, []byte(`{"v": 999}`)} {
-		if err := eventlog.WriteFailed(t.Context(), logfolder.Bucket(w.dir), time.Now(), change); err != nil {
+		if err := eventlog.WriteFailed(t.Context(), logfolder.Bucket(f.dir), time.Now(), change); err != nil {
 			t.Fatal(err)
 		}
 	}
 	replay("--kind", "delivery", "--apply").want(0, "nothing to replay")
 	replay().want(exitFailed, "1 event of task "+r.ID, "Add --apply to send 1 item", "newer useby")
 	replay("--apply").want(exitFailed, "Sent 1 item", "1 item cannot be sent")
-	logged, _ := filepath.Glob(filepath.Join(w.dir, "events", "*", "*"))
+	logged, _ := filepath.Glob(filepath.Join(f.dir, "events", "*", "*"))
 	if again := decode[replayView](replay("--apply", "--json").want(exitFailed)); len(again.Items) != 1 || len(logged) != 1 {
 		t.Errorf("the log has %q, and a second replay found %+v", logged, again.Items)
 	}
 }
 
-func TestReplayMustBeToldWhere(t *testing.T) {
+func TestReplayNeedsAStackOrADataFolder(t *testing.T) {
 	t.Setenv("USEBY_STACK", "")
 	empty := t.TempDir()
-	execute(t, nil, "replay").want(exitMisused, "no deployment given")
-	execute(t, nil, "replay", "--data", empty, "--stack", "useby").want(exitMisused, "one or the other")
-	execute(t, nil, "replay", "--config", "starter.yaml").want(exitMisused, "goes with --data")
-	execute(t, nil, "replay", "--data", empty, "--kind", "delivry").want(exitMisused, `did you mean "delivery"`)
+	execute(t, nil, "replay").want(exitUsage, "no deployment given")
+	execute(t, nil, "replay", "--data", empty, "--stack", "useby").want(exitUsage, "one or the other")
+	execute(t, nil, "replay", "--config", "starter.yaml").want(exitUsage, "goes with --data")
+	execute(t, nil, "replay", "--data", empty, "--kind", "delivry").want(exitUsage, `did you mean "delivery"`)
 	execute(t, nil, "replay", "--data", empty).want(exitFailed, "is not a data folder")
 	if made, _ := os.ReadDir(empty); len(made) > 0 {
 		t.Errorf("it made %v", made)

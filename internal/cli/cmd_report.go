@@ -7,35 +7,35 @@ import (
 
 	"github.com/spf13/cobra"
 
-	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/analytics/report"
 	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/humanize"
 )
 
-func reportCommand(c *console) *cobra.Command {
-	a := &analysis{history: history{console: c}}
+func reportCommand(std *stdio) *cobra.Command {
+	a := &analysisOptions{logOptions: logOptions{stdio: std}}
 	var page string
 	cmd := a.bind(&cobra.Command{
 		Use:     "report --from SRC",
 		GroupID: groupOutcomes,
 		Short:   "Summarise task outcomes, as text or as an HTML page",
 		Example: "  useby report --from useby-data --html report.html\n  useby report --from s3://BUCKET --since 7d",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 	}, func(t *stats.Stats) error {
-		r := summary.New(t, a.keep)
+		r := report.New(t, a.keep)
 		if page != "" {
 			if err := writePage(page, r); err != nil {
 				return err
 			}
-			defer c.err.say(plain, "Wrote %s; open it in a browser.", page)
+			defer std.err.say(plain, "Wrote %s; open it in a browser.", page)
 		}
 		switch {
 		case a.asJSON:
-			return c.out.json(r)
+			return std.out.json(r)
 		case len(r.Groups) == 0:
-			a.sayEmpty(t)
+			a.printEmpty(t)
 		default:
-			c.out.report(r)
+			std.out.printReport(r)
 		}
 		return nil
 	})
@@ -43,7 +43,7 @@ func reportCommand(c *console) *cobra.Command {
 	return cmd
 }
 
-func writePage(path string, r *summary.Report) error {
+func writePage(path string, r *report.Report) error {
 	var page bytes.Buffer
 	if err := r.WriteHTML(&page); err != nil {
 		return err
@@ -54,11 +54,11 @@ func writePage(path string, r *summary.Report) error {
 	return nil
 }
 
-func (s *screen) report(r *summary.Report) {
+func (s *styledWriter) printReport(r *report.Report) {
 	const mostRenewals, mostHeadlines = 3, 8
 	total := r.Total
 	s.say(bold, "%s: %s closed, %s open.", r.Period(), humanize.Number(total.Closed()), humanize.Number(total.Open))
-	s.gap()
+	s.blankLine()
 	portion := func(some, of int) cell {
 		if some == 0 {
 			return cell{dim, "0"}
@@ -78,7 +78,7 @@ func (s *screen) report(r *summary.Report) {
 	}
 	s.table(0, rows)
 
-	s.gap()
+	s.blankLine()
 	if lag := total.CancelLag; lag.Count > 0 {
 		s.say(plain, "Delay from deadline to cancel: median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
 	}

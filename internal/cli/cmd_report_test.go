@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
-	summary "github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/analytics/report"
 	"github.com/useby/useby/internal/testkit/fakelogs"
 	"github.com/useby/useby/shared/api"
 )
 
-// logged returns a data folder that holds every row of what was played twice.
-func logged(t *testing.T, stage *fakelogs.Stage) string {
+// writeLogs returns a data folder that holds every row of what was played twice.
+func writeLogs(t *testing.T, stage *fakelogs.Stage) string {
 	t.Helper()
 	dir, files := t.TempDir(), fakelogs.Memory{}
 	if err := stage.Write(t.Context(), files, 300, 1000); err != nil {
@@ -26,27 +26,27 @@ func logged(t *testing.T, stage *fakelogs.Stage) string {
 }
 
 func TestReportOnWhatServeWrote(t *testing.T) {
-	w := newWorld(t, "1s")
-	_, id := w.start("quotes")
-	w.start("helpdesk")
-	if task := w.await(id, isClosed); task.Outcome != api.OutcomeExpired {
+	f := newFixture(t, "1s")
+	_, id := f.start("quotes")
+	f.start("helpdesk")
+	if task := f.await(id, isClosed); task.Outcome != api.OutcomeExpired {
 		t.Fatalf("got %+v", task)
 	}
-	w.stop()
-	total := decode[summary.Report](execute(t, nil, "report", "--from", w.dir, "--json").want(0)).Total
+	f.stop()
+	total := decode[report.Report](execute(t, nil, "report", "--from", f.dir, "--json").want(0)).Total
 	if total.Tasks != 2 || total.Open != 1 || total.Expired != 1 || total.Asked != 1 || total.CancelLag.Count != 1 {
 		t.Errorf("got %+v", total)
 	}
-	execute(t, nil, "advise", "--from", w.dir).want(0, "quotes, policy orders: ttl clock", "cannot tell from 1 task", "limit of 1s cancelled 1 of 1", "no new limit to suggest")
+	execute(t, nil, "advise", "--from", f.dir).want(0, "quotes, policy orders: ttl clock", "cannot tell from 1 task", "limit of 1s cancelled 1 of 1", "no new limit to suggest")
 }
 
 func TestReportAndAdvise(t *testing.T) {
-	dir, page := logged(t, fakelogs.Fleet(5, 2000)), filepath.Join(t.TempDir(), "report.html")
+	dir, page := writeLogs(t, fakelogs.Fleet(5, 2000)), filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(filepath.Join(dir, "events/dt=2026-03-03/cut\x1b.jsonl.gz"), []byte("\x1f\x8b\x08"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	const skipped = `Skipped events/dt=2026-03-03/cut\x1b.jsonl.gz: it is truncated.`
-	terminal := func(c *console) { c.err.width = 200 }
+	terminal := func(std *stdio) { std.err.width = 200 }
 	execute(t, terminal, "report", "--from", dir, "--html", page).want(0, "█", "AGENT", "The change to ttl worked", "Wrote "+page, skipped, "Skipped all or part of 1 of")
 	if html, err := os.ReadFile(page); err != nil || !strings.Contains(string(html), "it is truncated") {
 		t.Errorf("the page does not name the skipped file: %v", err)
@@ -59,8 +59,8 @@ func TestReportAndAdvise(t *testing.T) {
 	}
 
 	tasks := func(flags ...string) int {
-		atEnd := func(c *console) { c.now = func() time.Time { return fakelogs.Start.Add(fakelogs.Fortnight) } }
-		return decode[summary.Report](execute(t, atEnd, append([]string{"report", "--json", "--from", dir}, flags...)...).want(0)).Total.Tasks
+		atEnd := func(std *stdio) { std.now = func() time.Time { return fakelogs.Start.Add(fakelogs.Fortnight) } }
+		return decode[report.Report](execute(t, atEnd, append([]string{"report", "--json", "--from", dir}, flags...)...).want(0)).Total.Tasks
 	}
 	first, second := tasks("--until", "2026-03-08"), tasks("--since", "2026-03-09")
 	if first+second != 2000 || first == 0 || tasks("--since", "7d") != second || tasks("--until", "2026-03-09T01:00:00+01:00") != first {
@@ -71,14 +71,14 @@ func TestReportAndAdvise(t *testing.T) {
 func TestReportAndAdviseRefuseBadInput(t *testing.T) {
 	dir := t.TempDir()
 	for _, command := range []string{"report", "advise"} {
-		execute(t, nil, command).want(exitMisused, "set --from")
+		execute(t, nil, command).want(exitUsage, "set --from")
 		execute(t, nil, command, "--from", filepath.Join(dir, "none")).want(exitFailed, "no such file")
 		execute(t, nil, command, "--from", dir).want(0, "No tasks yet")
 		execute(t, nil, command, "--from", dir, "--json").want(0, `"skipped": []`)
-		execute(t, nil, command, "--from", dir, "--since", "yesterday").want(exitMisused, "such as 7d")
-		execute(t, nil, command, "--from", dir, "--since", "1d", "--until", "2d").want(exitMisused, "not before --until")
+		execute(t, nil, command, "--from", dir, "--since", "yesterday").want(exitUsage, "such as 7d")
+		execute(t, nil, command, "--from", dir, "--since", "1d", "--until", "2d").want(exitUsage, "not before --until")
 		for _, keep := range []string{"0", "1", "95", "100%", "NaN", "most"} {
-			execute(t, nil, command, "--from", dir, "--keep", keep).want(exitMisused, "such as 0.95")
+			execute(t, nil, command, "--from", dir, "--keep", keep).want(exitUsage, "such as 0.95")
 		}
 	}
 	execute(t, nil, "report", "--from", dir, "--html", dir).want(exitFailed, "writing the page")

@@ -21,7 +21,7 @@ func serveCommand() *cobra.Command {
 		Short:   "Run all of useby in this process, with no AWS account",
 		Long: `Run useby in this process: serve the API, poll agents and enforce deadlines. Tasks
 and logs are kept in the data folder, and survive a restart or a crash.`,
-		Args: atMost(0),
+		Args: maxArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if opts.Config, err = config.Load(file); err != nil {
 				return err

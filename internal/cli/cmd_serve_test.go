@@ -2,8 +2,8 @@ package cli
 
 import "testing"
 
-func TestAFileWithoutItsFlagIsAWrongCommandLine(t *testing.T) {
+func TestAFileWithoutItsFlagIsAUsageError(t *testing.T) {
 	for _, command := range []string{"serve", "demo", "init"} {
-		execute(t, nil, command, "useby.yaml").want(exitMisused, `unexpected argument "useby.yaml"`)
+		execute(t, nil, command, "useby.yaml").want(exitUsage, `unexpected argument "useby.yaml"`)
 	}
 }

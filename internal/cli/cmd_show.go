@@ -13,20 +13,20 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-func showCommand(c *console) *cobra.Command {
-	r := &remote{console: c}
+func showCommand(std *stdio) *cobra.Command {
+	r := &remote{stdio: std}
 	var name api.Filter
 	cmd := &cobra.Command{
 		Use:               "show [ID]",
 		GroupID:           groupTasks,
 		Short:             "Show what happened to a task, why, and what happens next",
 		Example:           "  useby show --agent quotes --task-id 7f3c",
-		Args:              atMost(1),
+		Args:              maxArgs(1),
 		ValidArgsFunction: r.completeTasks(api.Filter{}),
 	}
-	r.nameFlags(cmd, &name)
+	r.taskNameFlags(cmd, &name)
 	return r.bind(cmd, func(ctx context.Context, args []string) error {
-		task, err := r.find(ctx, args, name)
+		task, err := r.findTask(ctx, args, name)
 		if err != nil {
 			return err
 		}
@@ -39,10 +39,10 @@ func showCommand(c *console) *cobra.Command {
 }
 
 func (r *remote) show(ctx context.Context, t api.Task) {
-	now, paused := r.now(), r.paused(ctx, t)
+	now, paused := r.now(), r.agentPaused(ctx, t)
 	r.out.say(bold, "Task %s at %s", t.TaskID, t.Agent)
-	r.out.say(status(t, now).style, "%s", verdict(t, paused, now))
-	r.out.gap()
+	r.out.say(shortStatus(t, now).style, "%s", explainTask(t, paused, now))
+	r.out.blankLine()
 
 	var facts [][]cell
 	fact := func(name string, style style, words string) {
@@ -65,7 +65,7 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 	} else {
 		fact("state", plain, fmt.Sprintf("%s, as seen %s", t.State, ago(t.LastLookAt, now)))
 	}
-	fact("policy", plain, fmt.Sprintf("%s, revision %s%s", t.Policy, t.PolicyRevision, r.drift(ctx, t)))
+	fact("policy", plain, fmt.Sprintf("%s, revision %s%s", t.Policy, t.PolicyRevision, r.describePolicyChange(ctx, t)))
 	if t.UsefulBy.After(t.CreatedAt) {
 		fact("useful by", plain, fmt.Sprintf("%s, %s after it was created", humanize.Relative(t.UsefulBy, now), humanize.Span(t.UsefulBy.Sub(t.CreatedAt))))
 	} else if !t.UsefulBy.IsZero() {
@@ -73,13 +73,13 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 	}
 	fact("last error", yellow, t.LastError)
 	r.out.table(2, facts)
-	r.out.gap()
-	r.out.timeline(t, paused, now)
+	r.out.blankLine()
+	r.out.printTimeline(t, paused, now)
 }
 
-// paused reports whether an open task's agent is paused. The task is worth showing
+// agentPaused reports whether an open task's agent is paused. The task is worth showing
 // even if that cannot be learnt.
-func (r *remote) paused(ctx context.Context, t api.Task) bool {
+func (r *remote) agentPaused(ctx context.Context, t api.Task) bool {
 	if !isOpen(t) {
 		return false
 	}
@@ -96,8 +96,8 @@ func (r *remote) paused(ctx context.Context, t api.Task) bool {
 	return agents[i].Paused
 }
 
-// drift points out a task that holds an older policy than the one in force.
-func (r *remote) drift(ctx context.Context, t api.Task) string {
+// describePolicyChange points out a task that holds an older policy than the one in force.
+func (r *remote) describePolicyChange(ctx context.Context, t api.Task) string {
 	policies, err := r.api.Policies(ctx)
 	i := slices.IndexFunc(policies, func(p api.NamedPolicy) bool { return p.Name == t.Policy })
 	switch {

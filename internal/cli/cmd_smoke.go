@@ -20,20 +20,20 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// smokePatience outlasts the two minutes that can pass between scheduled sweeps.
-const smokePatience = policy.Duration(3 * time.Minute)
+// defaultSmokeTimeout outlasts the two minutes that can pass between scheduled sweeps.
+const defaultSmokeTimeout = policy.Duration(3 * time.Minute)
 
-// smokeTest is one use of the smoke command.
-type smokeTest struct {
+// smokeOptions is one use of the smoke command.
+type smokeOptions struct {
 	remote
 	agent, from, stack string
-	patience           policy.Duration
+	timeout            policy.Duration
 	// base is the API's address, with no route.
 	base *url.URL
 }
 
-func smokeCommand(c *console) *cobra.Command {
-	s := &smokeTest{remote: remote{console: c}, patience: smokePatience}
+func smokeCommand(std *stdio) *cobra.Command {
+	s := &smokeOptions{remote: remote{stdio: std}, timeout: defaultSmokeTimeout}
 	cmd := &cobra.Command{
 		Use:     "smoke",
 		GroupID: groupRun,
@@ -42,16 +42,16 @@ func smokeCommand(c *console) *cobra.Command {
 and wait for its row in the log. The task's id is random and its policy is durable,
 so the test cannot cancel anything.`,
 		Example: "  useby smoke --api https://a1b2c3d4e5.execute-api.eu-west-2.amazonaws.com\n  useby smoke --api http://127.0.0.1:8080 --from useby-data",
-		Args:    atMost(0),
+		Args:    maxArgs(0),
 	}
 	textFlag(cmd, &s.agent, "agent", "NAME", "the agent to poll (default the first)", s.completeAgents())
 	textFlag(cmd, &s.stack, "stack", "NAME", "the stack whose LogBucket to read (default the one with this ApiUrl)", cobra.NoFileCompletions)
 	textFlag(cmd, &s.from, "from", "SRC", "read the log from this data folder or s3://BUCKET, instead of the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
-	durationFlag(cmd, &s.patience, "timeout", fmt.Sprintf("how long to wait for the sweep, and then for the log (default %s)", smokePatience))
+	durationFlag(cmd, &s.timeout, "timeout", fmt.Sprintf("how long to wait for the sweep, and then for the log (default %s)", defaultSmokeTimeout))
 	return s.bind(cmd, s.run)
 }
 
-func (s *smokeTest) run(ctx context.Context, _ []string) (err error) {
+func (s *smokeOptions) run(ctx context.Context, _ []string) (err error) {
 	if s.from != "" && s.stack != "" {
 		return usageErrorf("give only one of --from and --stack")
 	}
@@ -60,11 +60,11 @@ func (s *smokeTest) run(ctx context.Context, _ []string) (err error) {
 		return err
 	}
 	options := smoke.Options{
-		API: s.api, Agent: s.agent, Log: s.log, Patience: time.Duration(s.patience), Checked: s.print,
-		Waiting: func(what string) { s.err.status(s.err.paint(dim, clip("Waiting for "+what+"…", s.err.width-1))) },
+		API: s.api, Agent: s.agent, Log: s.openLog, Timeout: time.Duration(s.timeout), OnCheck: s.print,
+		OnWait: func(what string) { s.err.status(s.err.styled(dim, truncate("Waiting for "+what+"…", s.err.width-1))) },
 	}
 	if host := s.base.Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		options.Stranger = s.callAsStranger
+		options.CallAnonymously = s.callAnonymously
 	}
 	report := smoke.Run(ctx, options)
 	if s.asJSON {
@@ -78,7 +78,7 @@ func (s *smokeTest) run(ctx context.Context, _ []string) (err error) {
 	return err
 }
 
-func (s *smokeTest) print(check smoke.Check) {
+func (s *smokeOptions) print(check smoke.Check) {
 	if s.err.status(""); s.asJSON {
 		return
 	}
@@ -91,7 +91,7 @@ func (s *smokeTest) print(check smoke.Check) {
 	s.out.table(0, rows)
 }
 
-func (s *smokeTest) callAsStranger(ctx context.Context) (int, error) {
+func (s *smokeOptions) callAnonymously(ctx context.Context) (int, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.base.JoinPath("v1", "agents").String(), nil)
 	if err != nil {
 		return 0, err
@@ -104,8 +104,8 @@ func (s *smokeTest) callAsStranger(ctx context.Context) (int, error) {
 	return reply.StatusCode, reply.Body.Close()
 }
 
-// log finds the log. It asks AWS only if something says that the API is there.
-func (s *smokeTest) log(ctx context.Context) (logscan.Source, error) {
+// openLog finds the log. It asks AWS only if something says that the API is there.
+func (s *smokeOptions) openLog(ctx context.Context) (logscan.Source, error) {
 	if s.from != "" && !strings.HasPrefix(s.from, logscan.S3Scheme) {
 		return logscan.OpenFolder(s.from)
 	}
@@ -113,23 +113,23 @@ func (s *smokeTest) log(ctx context.Context) (logscan.Source, error) {
 	if s.from+s.stack+region+os.Getenv("AWS_ENDPOINT_URL") == "" && !s.options.SigV4 {
 		return nil, errors.New("the API's address does not say where it is")
 	}
-	cloud, err := loadCloud(ctx, region)
+	awsConfig, err := loadAWSConfig(ctx, region)
 	if err != nil {
 		return nil, err
 	}
 	if s.from != "" {
-		return logscan.OpenBucket(bucketClient(cloud), s.from)
+		return logscan.OpenBucket(newS3Client(awsConfig), s.from)
 	}
 	var stack outputs.Stack
 	if s.stack != "" {
-		stack, err = outputs.Named(ctx, cloud, s.stack)
+		stack, err = outputs.Named(ctx, awsConfig, s.stack)
 	} else {
-		stack, err = outputs.Serving(ctx, cloud, s.base.String())
+		stack, err = outputs.Serving(ctx, awsConfig, s.base.String())
 	}
 	if err := cmp.Or(err, stack.Require(outputs.LogBucket)); err != nil {
 		return nil, err
 	}
-	return logscan.OpenBucket(bucketClient(cloud), stack.Outputs[outputs.LogBucket])
+	return logscan.OpenBucket(newS3Client(awsConfig), stack.Outputs[outputs.LogBucket])
 }
 
 // gatewayRegion returns the region in one of API Gateway's host names, or nothing.

@@ -10,25 +10,25 @@ import (
 )
 
 func TestSmoke(t *testing.T) {
-	w := newWorld(t, "1h")
-	report := decode[smoke.Report](w.run("smoke", "--from", w.dir, "--agent", "quotes", "--json").want(0))
-	if got := w.task(report.ID); !report.Passed || got.Agent != "quotes" || got.Outcome != api.OutcomeReleased || got.Policy != "durable" {
+	f := newFixture(t, "1h")
+	report := decode[smoke.Report](f.run("smoke", "--from", f.dir, "--agent", "quotes", "--json").want(0))
+	if got := f.task(report.ID); !report.Passed || got.Agent != "quotes" || got.Outcome != api.OutcomeReleased || got.Policy != "durable" {
 		t.Errorf("the report is %+v, and its task %+v", report, got)
 	}
-	w.run("smoke", "--from", w.dir, "--agent", "qoutes").want(exitFailed, `did you mean "quotes"`, "registration  skipped", "failed at: access")
-	w.run("smoke", "--from", w.dir, "--stack", "useby").want(exitMisused, "only one of")
+	f.run("smoke", "--from", f.dir, "--agent", "qoutes").want(exitFailed, `did you mean "quotes"`, "registration  skipped", "failed at: access")
+	f.run("smoke", "--from", f.dir, "--stack", "useby").want(exitUsage, "only one of")
 }
 
-func TestSmokeCallsAsAStranger(t *testing.T) {
-	w := newWorld(t, "1h")
-	w.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+func TestSmokeMakesAnAnonymousCall(t *testing.T) {
+	f := newFixture(t, "1h")
+	f.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/v1/agents" && r.Header.Get("Authorization") == "" {
 			rw.WriteHeader(http.StatusForbidden)
 		}
 		return true
 	})
-	base, _ := url.Parse(w.api)
-	if status, err := (&smokeTest{base: base}).callAsStranger(t.Context()); status != http.StatusForbidden {
+	base, _ := url.Parse(f.api)
+	if status, err := (&smokeOptions{base: base}).callAnonymously(t.Context()); status != http.StatusForbidden {
 		t.Errorf("got %d and %v", status, err)
 	}
 }

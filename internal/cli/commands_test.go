@@ -13,66 +13,66 @@ import (
 )
 
 func TestRecoveringFromAMistypedLimit(t *testing.T) {
-	w := newWorld(t, "4m")
-	_, lost := w.start("quotes", "--created-at", minutesAgo(5))
-	w.await(lost, isClosed)
-	w.run("pause", "--all", "--reason", "4m is a typo").want(0, "Paused helpdesk.", "Paused quotes.")
-	first, firstID := w.start("quotes", "--created-at", minutesAgo(5))
-	second, secondID := w.start("quotes", "--created-at", minutesAgo(5))
-	w.await(firstID, isHeld)
-	w.await(secondID, isHeld)
+	f := newFixture(t, "4m")
+	_, lost := f.start("quotes", "--created-at", minutesAgo(5))
+	f.await(lost, isClosed)
+	f.run("pause", "--all", "--reason", "4m is a typo").want(0, "Paused helpdesk.", "Paused quotes.")
+	first, firstID := f.start("quotes", "--created-at", minutesAgo(5))
+	second, secondID := f.start("quotes", "--created-at", minutesAgo(5))
+	f.await(firstID, isHeld)
+	f.await(secondID, isHeld)
 
-	w.run("list", "--outcome", "expired").want(0, lost, "(ttl)", "1 task: 1 expired")
-	w.run("show", lost).want(0, "by the ttl clock of policy orders: it outlived its ttl of 4m.", "cancel-requested")
-	w.run("show", firstID).want(0, "No clock will cancel it while quotes is paused.", "cancel-held")
-	w.run("agents").want(0, `"4m is a typo"`)
-	w.run("resume", "quotes").want(exitFailed, firstID, secondID, "allows 2 overdue tasks to be cancelled", "add --yes")
+	f.run("list", "--outcome", "expired").want(0, lost, "(ttl)", "1 task: 1 expired")
+	f.run("show", lost).want(0, "by the ttl clock of policy orders: it outlived its ttl of 4m.", "cancel-requested")
+	f.run("show", firstID).want(0, "No clock will cancel it while quotes is paused.", "cancel-held")
+	f.run("agents").want(0, `"4m is a typo"`)
+	f.run("resume", "quotes").want(exitFailed, firstID, secondID, "allows 2 overdue tasks to be cancelled", "add --yes")
 
-	w.deploy("4h")
-	w.run("policies").want(0, "4 hours after the task was created: cancel it.")
-	w.run("show", firstID).want(0, "run useby reapply to move the task")
-	w.run("reapply", "--policy", "orders").want(exitFailed, firstID, secondID, "add --apply to reapply these 2 tasks")
-	if !w.task(firstID).Held {
+	f.deploy("4h")
+	f.run("policies").want(0, "4 hours after the task was created: cancel it.")
+	f.run("show", firstID).want(0, "run useby reapply to move the task")
+	f.run("reapply", "--policy", "orders").want(exitFailed, firstID, secondID, "add --apply to reapply these 2 tasks")
+	if !f.task(firstID).Held {
 		t.Fatal("a preview changed a task")
 	}
-	w.run("reapply", "--policy", "orders", "--apply").want(0, "Reapplied 2 tasks.", "cancel in 3h 5")
-	w.run("resume", "--all").want(0, "No cancels are waiting.", "Resumed quotes.")
-	w.run("show", secondID).want(0, "Its ttl clock runs out in 3h 5", "It will be cancelled then unless it finishes.")
+	f.run("reapply", "--policy", "orders", "--apply").want(0, "Reapplied 2 tasks.", "cancel in 3h 5")
+	f.run("resume", "--all").want(0, "No cancels are waiting.", "Resumed quotes.")
+	f.run("show", secondID).want(0, "Its ttl clock runs out in 3h 5", "It will be cancelled then unless it finishes.")
 	if n := len(first.Cancels()) + len(second.Cancels()); n > 0 {
 		t.Errorf("%d cancels got through", n)
 	}
 }
 
 func TestResumeAsks(t *testing.T) {
-	w := newWorld(t, "4m")
-	w.run("pause", "quotes", "helpdsk").want(exitFailed, "nothing was changed", `did you mean "helpdesk"?`)
-	w.run("resume", "quotes").want(0, "quotes is not paused.")
-	w.run("pause", "quotes").want(0)
-	w.start("quotes", "--created-at", minutesAgo(5))
-	w.start("quotes")
-	paused := func() bool { return decode[api.AgentList](w.run("agents", "--json")).Agents[1].Paused }
+	f := newFixture(t, "4m")
+	f.run("pause", "quotes", "helpdsk").want(exitFailed, "nothing was changed", `did you mean "helpdesk"?`)
+	f.run("resume", "quotes").want(0, "quotes is not paused.")
+	f.run("pause", "quotes").want(0)
+	f.start("quotes", "--created-at", minutesAgo(5))
+	f.start("quotes")
+	paused := func() bool { return decode[api.AgentList](f.run("agents", "--json")).Agents[1].Paused }
 
 	for _, keys := range []string{"\n", "n\n", "yesterday\n", "y", ""} {
-		w.runAt(typing(keys), "resume", "quotes").want(exitFailed, "allows 1 overdue task to be cancelled", "Resume? [y/N]", "nothing was resumed")
+		f.runWith(typing(keys), "resume", "quotes").want(exitFailed, "allows 1 overdue task to be cancelled", "Resume? [y/N]", "nothing was resumed")
 	}
-	w.runAt(piping(strings.NewReader("y\n")), "resume", "quotes").want(exitFailed, "no terminal")
+	f.runWith(piping(strings.NewReader("y\n")), "resume", "quotes").want(exitFailed, "no terminal")
 	if !paused() {
 		t.Fatal("resumed without a yes")
 	}
-	w.runAt(typing("Y\n"), "resume", "quotes").want(0, "Resumed quotes.")
-	w.run("pause", "quotes").want(0)
-	if got := decode[api.AgentList](w.run("resume", "quotes", "--yes", "--json").want(0)); len(got.Agents) != 1 || paused() {
+	f.runWith(typing("Y\n"), "resume", "quotes").want(0, "Resumed quotes.")
+	f.run("pause", "quotes").want(0)
+	if got := decode[api.AgentList](f.run("resume", "quotes", "--yes", "--json").want(0)); len(got.Agents) != 1 || paused() {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestAPartialChangeIsShown(t *testing.T) {
-	w := newWorld(t, "4m")
-	w.run("pause", "quotes").want(0)
-	_, id := w.start("quotes", "--created-at", minutesAgo(5))
-	w.await(id, isHeld)
+	f := newFixture(t, "4m")
+	f.run("pause", "quotes").want(0)
+	_, id := f.start("quotes", "--created-at", minutesAgo(5))
+	f.await(id, isHeld)
 	for change, words := range map[api.PauseChange]string{api.PartialPause: "partly paused", api.PartialResume: "partly resumed"} {
-		w.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+		f.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
 			switch r.URL.Path {
 			case "/v1/agents":
 				fmt.Fprintf(rw, `{"agents": [{"name": "quotes", "partial": %q}]}`, change)
@@ -85,26 +85,26 @@ func TestAPartialChangeIsShown(t *testing.T) {
 			return true
 		})
 		warning := fmt.Sprintf("The %s of quotes is incomplete", change)
-		w.run("agents").want(0, words, warning)
-		w.run("agents", "--json").want(0, fmt.Sprintf(`"partial": %q`, change))
-		w.run("show", id).want(0, warning)
-		w.run("pause", "quotes").want(exitFailed, warning)
-		w.run("resume", "quotes").want(exitFailed, words, "allows 1 overdue task to be cancelled")
+		f.run("agents").want(0, words, warning)
+		f.run("agents", "--json").want(0, fmt.Sprintf(`"partial": %q`, change))
+		f.run("show", id).want(0, warning)
+		f.run("pause", "quotes").want(exitFailed, warning)
+		f.run("resume", "quotes").want(exitFailed, words, "allows 1 overdue task to be cancelled")
 	}
-	w.run("resume", "quotes", "--yes").want(0, "Resumed quotes.")
+	f.run("resume", "quotes", "--yes").want(0, "Resumed quotes.")
 }
 
 func TestOneTask(t *testing.T) {
-	w := newWorld(t, "4h")
-	task, id := w.start("helpdesk", "--useful-by", "2100-01-01 09:00:00+01:00", "--label", "a=b=c", "--label", "d=1,2",
+	f := newFixture(t, "4h")
+	task, id := f.start("helpdesk", "--useful-by", "2100-01-01 09:00:00+01:00", "--label", "a=b=c", "--label", "d=1,2",
 		"--context-id", "ctx", "--reference", "r,1", "--header", "X-Session=s")
-	got := w.task(id)
+	got := f.task(id)
 	if !got.UsefulBy.Equal(time.Date(2100, 1, 1, 8, 0, 0, 0, time.UTC)) || got.ContextID != "ctx" ||
 		!reflect.DeepEqual(got.Labels, map[string]string{"a": "b=c", "d": "1,2"}) || !reflect.DeepEqual(got.ReferenceTaskIDs, []string{"r,1"}) {
 		t.Errorf("registered %+v", got)
 	}
 	named := func(args ...string) result {
-		return w.run(append(args, "--agent", "helpdesk", "--task-id", task.ID)...)
+		return f.run(append(args, "--agent", "helpdesk", "--task-id", task.ID)...)
 	}
 
 	named("register").want(0, "Already registered as "+id)
@@ -114,36 +114,36 @@ func TestOneTask(t *testing.T) {
 	named("release", "--reason", "50% & more").want(0, "Released "+id, `"50% & more"`)
 	named("register").want(0, "Registered "+id)
 	named("cancel", "--reason", "the customer left").want(0, "Cancelling "+id)
-	w.await(id, isClosed)
+	f.await(id, isClosed)
 	named("show").want(0, "on request", `"the customer left"`)
 	named("release").want(exitFailed, "too late", "canceled")
 	named("renew", "--for", "1h", "--reason", "x").want(exitFailed, "closed")
-	w.run("show", task.ID).want(exitFailed, "give it with --agent and --task-id")
-	w.run("show", "--agent", "quotes", "--task-id", task.ID).want(exitFailed, "has no task")
+	f.run("show", task.ID).want(exitFailed, "give it with --agent and --task-id")
+	f.run("show", "--agent", "quotes", "--task-id", task.ID).want(exitFailed, "has no task")
 }
 
 func TestATaskThatTwoTenantsHaveIsNotGuessed(t *testing.T) {
-	w := newWorld(t, "4h")
+	f := newFixture(t, "4h")
 	name := []string{"--agent", "quotes", "--task-id", "7"}
-	w.run(append([]string{"register", "--tenant", "a"}, name...)...).want(0)
-	w.run(append([]string{"register", "--tenant", "b"}, name...)...).want(0)
-	w.run(append([]string{"cancel"}, name...)...).want(exitFailed, "add --tenant")
-	if got := decode[api.Task](w.run(append([]string{"release", "--json", "--tenant", "b"}, name...)...).want(0)); got.Tenant != "b" {
+	f.run(append([]string{"register", "--tenant", "a"}, name...)...).want(0)
+	f.run(append([]string{"register", "--tenant", "b"}, name...)...).want(0)
+	f.run(append([]string{"cancel"}, name...)...).want(exitFailed, "add --tenant")
+	if got := decode[api.Task](f.run(append([]string{"release", "--json", "--tenant", "b"}, name...)...).want(0)); got.Tenant != "b" {
 		t.Errorf("released %+v", got)
 	}
 }
 
-func TestABulkChangeGoesOnPastAFailure(t *testing.T) {
-	w := newWorld(t, "4h")
-	_, closed := w.start("quotes")
-	w.run("release", closed).want(0)
-	_, forbidden := w.start("quotes")
-	finishing, finished := w.start("quotes")
-	_, renewed := w.start("quotes")
-	_, other := w.start("helpdesk")
+func TestABulkChangeContinuesAfterAFailure(t *testing.T) {
+	f := newFixture(t, "4h")
+	_, closed := f.start("quotes")
+	f.run("release", closed).want(0)
+	_, forbidden := f.start("quotes")
+	finishing, finished := f.start("quotes")
+	_, renewed := f.start("quotes")
+	_, other := f.start("helpdesk")
 
-	direct := *w
-	w.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
+	direct := *f
+	f.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
 		switch r.URL.Path {
 		case "/v1/tasks/" + forbidden + "/renew":
 			rw.WriteHeader(http.StatusForbidden)
@@ -156,20 +156,22 @@ func TestABulkChangeGoesOnPastAFailure(t *testing.T) {
 		}
 		return false
 	})
-	got := decode[report](w.run("renew", "--agent", "quotes", "--for", "1d", "--reason", "outage", "--apply", "--json").want(exitFailed, "1 of 3 tasks failed"))
-	if len(got.Tasks) != 1 || got.Tasks[0].ID != renewed || got.Tasks[0].Renewals != 1 || w.task(other).Renewals != 0 ||
+	got := decode[bulkResult](f.run("renew", "--agent", "quotes", "--for", "1d", "--reason", "outage", "--apply", "--json").want(exitFailed, "1 of 3 tasks failed"))
+	if len(got.Tasks) != 1 || got.Tasks[0].ID != renewed || got.Tasks[0].Renewals != 1 || f.task(other).Renewals != 0 ||
 		len(got.Failures) != 1 || got.Failures[0].ID != forbidden || !reflect.DeepEqual(got.Finished, []string{finished}) {
 		t.Errorf("got %+v", got)
 	}
 
-	terminal := func(c *console) { c.err.width = 80 }
-	w.runAt(terminal, "release", "--agent", "helpdesk").want(0, "█ 1 of 1", "Released 1 task.")
-	w.run("release", "--agent", "helpdesk").want(0, "No open tasks match.")
+	terminal := func(std *stdio) { std.err.width = 80 }
+	f.runWith(terminal, "release", "--agent", "helpdesk").want(0, "█ 1 of 1", "Released 1 task.")
+	f.run("release", "--agent", "helpdesk").want(0, "No open tasks match.")
 }
 
 func TestRegisteringAFile(t *testing.T) {
-	w := newWorld(t, "4h")
-	register := func(lines string) result { return w.runAt(piping(strings.NewReader(lines)), "register", "--file", "-") }
+	f := newFixture(t, "4h")
+	register := func(lines string) result {
+		return f.runWith(piping(strings.NewReader(lines)), "register", "--file", "-")
+	}
 	const good = `{"agent": "quotes", "taskId": "0", "usefulBy": "2100-01-01 00:00:00Z"}` + "\r\n"
 	for line, want := range map[string]string{
 		`{"agent": "quotes", "taskId": "1", "tll": "90s"}`:                      "tll: unknown field",
@@ -182,7 +184,7 @@ func TestRegisteringAFile(t *testing.T) {
 	} {
 		register(good+line).want(exitFailed, "standard input:2: ", want, "nothing was registered")
 	}
-	w.run("list").want(0, "No tasks yet.")
+	f.run("list").want(0, "No tasks yet.")
 
 	lines := "\ufeff" + good + "\n" + `{"agent": "quots", "taskId": "1"}` + "\n"
 	for i := range api.MaxBatch {
@@ -190,15 +192,15 @@ func TestRegisteringAFile(t *testing.T) {
 	}
 	register(lines).want(exitFailed, `standard input:3: `, `did you mean "quotes"?`, "Registered 101 tasks.", "1 of 102 tasks failed")
 	register(good).want(0, "1 task had been registered already.")
-	if got := decode[api.TaskList](w.run("list", "--json", "--limit", "7")); len(got.Tasks) != 7 {
+	if got := decode[api.TaskList](f.run("list", "--json", "--limit", "7")); len(got.Tasks) != 7 {
 		t.Errorf("listed %d tasks", len(got.Tasks))
 	}
 }
 
 func TestRunningAFileAgain(t *testing.T) {
-	w := newWorld(t, "4h")
+	f := newFixture(t, "4h")
 	register := func(lines string, flags ...string) result {
-		return w.runAt(piping(strings.NewReader(lines)), append([]string{"register", "--file", "-"}, flags...)...)
+		return f.runWith(piping(strings.NewReader(lines)), append([]string{"register", "--file", "-"}, flags...)...)
 	}
 	const lines = `{"agent": "quotes", "taskId": "released", "ttl": "1h"}
 {"agent": "quotes", "taskId": "reapplied", "policy": "orders"}
@@ -206,8 +208,8 @@ func TestRunningAFileAgain(t *testing.T) {
 `
 	first := decode[api.BatchResults](register(lines, "--json").want(0)).Results
 	released := first[0].Task.ID
-	w.run("release", released).want(0)
-	w.run("reapply", first[1].Task.ID, "--to", "durable").want(0)
+	f.run("release", released).want(0)
+	f.run("reapply", first[1].Task.ID, "--to", "durable").want(0)
 
 	register(lines).want(0, "standard input:1: left alone: it was released", "Registered 0 tasks.",
 		"2 tasks had been registered already.", "Left alone 1 task that")
@@ -220,20 +222,20 @@ func TestRunningAFileAgain(t *testing.T) {
 	// A line that says once has asked for no conflict.
 	register(`{"agent": "quotes", "taskId": "same", "ttl": "2h", "once": true}`).want(0, "standard input:1: left alone: the task is already registered with")
 	one := []string{"register", "--once", "--agent", "quotes", "--task-id"}
-	w.run(append(one, "released")...).want(0, "Left alone", "no longer watches it")
-	w.run(append(one, "same", "--ttl", "2h")...).want(exitFailed, "already registered with")
-	if isOpen(w.task(released)) {
+	f.run(append(one, "released")...).want(0, "Left alone", "no longer watches it")
+	f.run(append(one, "same", "--ttl", "2h")...).want(exitFailed, "already registered with")
+	if isOpen(f.task(released)) {
 		t.Fatal("a repeat undid the release")
 	}
 
 	register(lines, "--once=false").want(0, "Registered 1 task.")
-	if !isOpen(w.task(released)) {
+	if !isOpen(f.task(released)) {
 		t.Error("the released task is not watched again")
 	}
 }
 
-func TestOthersTextCannotCommandTheTerminal(t *testing.T) {
-	w := newWorld(t, "4h")
+func TestControlCharactersAreEscaped(t *testing.T) {
+	f := newFixture(t, "4h")
 	const hostile = "x\x1b[2J\r\n\u009b\u202e\U000e0001y"
 	harmless := func(r result) {
 		t.Helper()
@@ -242,23 +244,23 @@ func TestOthersTextCannotCommandTheTerminal(t *testing.T) {
 			t.Errorf("printed %q", printed)
 		}
 	}
-	harmless(w.run("register", "--agent", "quotes", "--task-id", hostile, "--label", hostile+"="+hostile, "--context-id", hostile).want(0))
-	w.run("pause", "quotes", "--reason", hostile).want(0)
+	harmless(f.run("register", "--agent", "quotes", "--task-id", hostile, "--label", hostile+"="+hostile, "--context-id", hostile).want(0))
+	f.run("pause", "quotes", "--reason", hostile).want(0)
 	for _, args := range [][]string{
 		{"renew", "--agent", "quotes", "--for", "1h", "--reason", hostile},
 		{"show", "--agent", "quotes", "--task-id", hostile},
 		{"list"}, {"list", "--json"}, {"agents"}, {"resume", "quotes"}, {"list", "--agent", hostile}, {"list", "--" + hostile},
 	} {
-		harmless(w.run(args...))
+		harmless(f.run(args...))
 	}
-	if got := decode[api.TaskList](w.run("list", "--json")).Tasks[0].TaskID; got != hostile {
+	if got := decode[api.TaskList](f.run("list", "--json")).Tasks[0].TaskID; got != hostile {
 		t.Errorf("JSON changed the id to %q", got)
 	}
 }
 
 func TestAMistakenCommandChangesNothing(t *testing.T) {
-	w := newWorld(t, "4h")
-	_, id := w.start("quotes")
+	f := newFixture(t, "4h")
+	_, id := f.start("quotes")
 	for want, args := range map[string][]string{
 		"--agent: is empty":               {"release", "--agent", "", "--phase", "watching", "--apply"},
 		"--agent: is given twice":         {"release", "--agent", "helpdesk", "--agent", "quotes"},
@@ -276,26 +278,26 @@ func TestAMistakenCommandChangesNothing(t *testing.T) {
 		`did you mean "--task-id"`:        {"show", "--taskId", "7"},
 		"names or --all":                  {"pause"},
 	} {
-		w.run(args...).want(exitMisused, want)
+		f.run(args...).want(exitUsage, want)
 	}
-	w.run("register", "--agent", "quotes", "--task-id", "caf\xe9").want(exitFailed, "is not UTF-8")
-	w.run("release", "--agent", "qoutes", "--apply").want(exitFailed, `did you mean "quotes"?`)
-	w.run("list", "--policy", "order").want(exitFailed, `did you mean "orders"?`)
-	w.run("list", "--agent", "quotes", "--policy", "fresh").want(0, "No tasks match.")
-	execute(t, nil, "lsit").want(exitMisused, `did you mean "list"?`)
-	execute(t, nil, "list", "--api", "").want(exitMisused, "USEBY_API")
-	if got := w.task(id); got.Phase != api.PhaseWatching || got.Renewals != 0 || got.Policy != "orders" {
+	f.run("register", "--agent", "quotes", "--task-id", "caf\xe9").want(exitFailed, "is not UTF-8")
+	f.run("release", "--agent", "qoutes", "--apply").want(exitFailed, `did you mean "quotes"?`)
+	f.run("list", "--policy", "order").want(exitFailed, `did you mean "orders"?`)
+	f.run("list", "--agent", "quotes", "--policy", "fresh").want(0, "No tasks match.")
+	execute(t, nil, "lsit").want(exitUsage, `did you mean "list"?`)
+	execute(t, nil, "list", "--api", "").want(exitUsage, "USEBY_API")
+	if got := f.task(id); got.Phase != api.PhaseWatching || got.Renewals != 0 || got.Policy != "orders" {
 		t.Errorf("the task is now %+v", got)
 	}
 }
 
 func TestCompletion(t *testing.T) {
-	w := newWorld(t, "4h")
-	_, id := w.start("quotes")
+	f := newFixture(t, "4h")
+	_, id := f.start("quotes")
 	for want, args := range map[string][]string{
-		"quotes\t":         {"pause", "--api", w.api, "q"},
-		"orders\t":         {"register", "--api", w.api, "--agent", "quotes", "--label", "a=b", "--policy", "or"},
-		id + "\tquotes":    {"show", "--api", w.api, ""},
+		"quotes\t":         {"pause", "--api", f.api, "q"},
+		"orders\t":         {"register", "--api", f.api, "--agent", "quotes", "--label", "a=b", "--policy", "or"},
+		id + "\tquotes":    {"show", "--api", f.api, ""},
 		"input-required\n": {"list", "--state", ""},
 	} {
 		execute(t, nil, append([]string{"__complete"}, args...)...).want(0, want)

@@ -16,7 +16,7 @@ import (
 // The exit statuses.
 const (
 	exitFailed      = 1
-	exitMisused     = 2
+	exitUsage       = 2
 	exitInterrupted = 130
 )
 
@@ -25,8 +25,8 @@ type usageError struct{ error }
 
 func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// atMost refuses arguments beyond the first n.
-func atMost(n int) cobra.PositionalArgs {
+// maxArgs refuses arguments beyond the first n.
+func maxArgs(n int) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > n {
 			return usageErrorf("unexpected argument %q; put a flag before each value, and quotes around a value that contains spaces", args[n])
@@ -48,8 +48,8 @@ func unknownCommand(root *cobra.Command, args []string) error {
 	return usageErrorf("unknown command %q; %s", args[0], humanize.Hint(args[0], known))
 }
 
-// fail tells the user why cmd failed, and returns the exit status.
-func (c *console) fail(ctx context.Context, cmd *cobra.Command, err error) int {
+// printError tells the user why cmd failed, and returns the exit status.
+func (std *stdio) printError(ctx context.Context, cmd *cobra.Command, err error) int {
 	prefix, lines := "useby: ", strings.Split(err.Error(), "\n")
 	if _, ok := errors.AsType[*config.Error](err); ok {
 		// Editors jump to a line that starts with its position.
@@ -61,13 +61,13 @@ func (c *console) fail(ctx context.Context, cmd *cobra.Command, err error) int {
 		lines = []string{"interrupted"}
 	}
 	for _, line := range lines {
-		c.err.write(c.err.paint(red, prefix) + c.err.paint(plain, line) + "\n")
+		std.err.write(std.err.styled(red, prefix) + std.err.styled(plain, line) + "\n")
 		prefix = ""
 	}
 
 	if _, misused := errors.AsType[usageError](err); misused {
-		c.err.say(dim, "See %s --help.", cmd.CommandPath())
-		return exitMisused
+		std.err.say(dim, "See %s --help.", cmd.CommandPath())
+		return exitUsage
 	}
 	if ctx.Err() != nil {
 		return exitInterrupted

@@ -14,8 +14,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// nameFlags adds the flags that name a task as its agent does.
-func (r *remote) nameFlags(cmd *cobra.Command, f *api.Filter) {
+// taskNameFlags adds the flags that name a task as its agent does.
+func (r *remote) taskNameFlags(cmd *cobra.Command, f *api.Filter) {
 	textFlag(cmd, &f.Agent, "agent", "AGENT", "the agent's name or url", r.completeAgents())
 	textFlag(cmd, &f.TaskID, "task-id", "ID", "the agent's id for the task", cobra.NoFileCompletions)
 	textFlag(cmd, &f.Tenant, "tenant", "TENANT", "the A2A tenant", cobra.NoFileCompletions)
@@ -23,7 +23,7 @@ func (r *remote) nameFlags(cmd *cobra.Command, f *api.Filter) {
 
 // filterFlags adds every filter that can match an open task.
 func (r *remote) filterFlags(cmd *cobra.Command, f *api.Filter) {
-	r.nameFlags(cmd, f)
+	r.taskNameFlags(cmd, f)
 	textFlag(cmd, &f.ContextID, "context-id", "ID", "only tasks in this A2A context", cobra.NoFileCompletions)
 	textFlag(cmd, &f.Policy, "policy", "POLICY", "only tasks with this policy", r.completePolicies())
 	choiceFlag(cmd, &f.Phase, "phase", api.PhaseWatching, api.PhaseCanceling, api.PhaseClosed)
@@ -31,13 +31,13 @@ func (r *remote) filterFlags(cmd *cobra.Command, f *api.Filter) {
 		api.StateAuthRequired, api.StateCompleted, api.StateFailed, api.StateCanceled, api.StateRejected)
 }
 
-// namesOne reports whether a filter is a task's name, with nothing to narrow it.
-func namesOne(f api.Filter) bool {
+// namesOneTask reports whether a filter is a task's name, with nothing to narrow it.
+func namesOneTask(f api.Filter) bool {
 	return f.Agent != "" && f.TaskID != "" && f == api.Filter{Agent: f.Agent, TaskID: f.TaskID, Tenant: f.Tenant}
 }
 
-// find returns the one task that is named by useby's id or by nameFlags.
-func (r *remote) find(ctx context.Context, args []string, name api.Filter) (api.Task, error) {
+// findTask returns the one task that is named by useby's id or by nameFlags.
+func (r *remote) findTask(ctx context.Context, args []string, name api.Filter) (api.Task, error) {
 	switch {
 	case len(args) > 0 && name != api.Filter{}:
 		return api.Task{}, usageErrorf("give either useby's id or flags that select tasks, not both")
@@ -47,16 +47,16 @@ func (r *remote) find(ctx context.Context, args []string, name api.Filter) (api.
 			err = fmt.Errorf("%w (if this is the agent's id for the task, give it with --agent and --task-id)", err)
 		}
 		return task, err
-	case !namesOne(name):
+	case !namesOneTask(name):
 		return api.Task{}, usageErrorf("name the task: give useby's id, or --agent with --task-id")
 	}
 
 	// The API puts first the task that the name gives exactly. Only without one need
 	// the whole table be read, for the tenants that may have such a task.
 	all := func(api.Task) bool { return true }
-	tasks, err := r.collect(ctx, name, 1, all)
+	tasks, err := r.listTasks(ctx, name, 1, all)
 	if err == nil && len(tasks) == 1 && tasks[0].Tenant != name.Tenant {
-		tasks, err = r.collect(ctx, name, 0, all)
+		tasks, err = r.listTasks(ctx, name, 0, all)
 	}
 	switch {
 	case err != nil:
@@ -73,8 +73,8 @@ func (r *remote) find(ctx context.Context, args []string, name api.Filter) (api.
 	return tasks[0], nil
 }
 
-// collect returns the matching tasks that keep accepts, up to limit unless that is zero.
-func (r *remote) collect(ctx context.Context, filter api.Filter, limit int, keep func(api.Task) bool) ([]api.Task, error) {
+// listTasks returns the matching tasks that keep accepts, up to limit unless that is zero.
+func (r *remote) listTasks(ctx context.Context, filter api.Filter, limit int, keep func(api.Task) bool) ([]api.Task, error) {
 	const noticeable = 500
 	tasks, read := []api.Task{}, 0
 	defer func() {
@@ -87,7 +87,7 @@ func (r *remote) collect(ctx context.Context, filter api.Filter, limit int, keep
 			return nil, err
 		}
 		if read++; read%noticeable == 0 {
-			r.err.status(r.err.paint(dim, "Read "+humanize.Count(read, "task")+"…"))
+			r.err.status(r.err.styled(dim, "Read "+humanize.Count(read, "task")+"…"))
 		}
 		if keep(task) {
 			if tasks = append(tasks, task); len(tasks) == limit {
@@ -96,14 +96,14 @@ func (r *remote) collect(ctx context.Context, filter api.Filter, limit int, keep
 		}
 	}
 	if read == 0 {
-		return tasks, r.misspelt(ctx, filter)
+		return tasks, r.checkFilterNames(ctx, filter)
 	}
 	return tasks, nil
 }
 
-// misspelt explains a filter that matched nothing, if it names what is not
+// checkFilterNames explains a filter that matched nothing, if it names what is not
 // configured. The API allows that, since tasks outlive their agents and policies.
-func (r *remote) misspelt(ctx context.Context, f api.Filter) error {
+func (r *remote) checkFilterNames(ctx context.Context, f api.Filter) error {
 	if f.Agent != "" && !strings.Contains(f.Agent, "://") {
 		agents, err := r.api.Agents(ctx)
 		if known := agentNames(agents); err == nil && !slices.Contains(known, f.Agent) {

@@ -18,8 +18,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// world is a real useby and a real agent, which it knows as quotes and as helpdesk.
-type world struct {
+// fixture is a real useby and a real agent, which it knows as quotes and as helpdesk.
+type fixture struct {
 	t      *testing.T
 	agent  *sampleagent.Agent
 	server *local.Server
@@ -28,58 +28,58 @@ type world struct {
 	api string
 }
 
-func newWorld(t *testing.T, ttl string) *world {
+func newFixture(t *testing.T, ttl string) *fixture {
 	t.Parallel()
 	agent, err := sampleagent.Start(sampleagent.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(agent.Close)
-	w := &world{t: t, agent: agent, dir: t.TempDir()}
-	w.deploy(ttl)
-	t.Cleanup(w.stop)
-	return w
+	f := &fixture{t: t, agent: agent, dir: t.TempDir()}
+	f.deploy(ttl)
+	t.Cleanup(f.stop)
+	return f
 }
 
-func (w *world) stop() {
-	if w.server == nil {
+func (f *fixture) stop() {
+	if f.server == nil {
 		return
 	}
-	if err := w.server.Close(); err != nil {
-		w.t.Error(err)
+	if err := f.server.Close(); err != nil {
+		f.t.Error(err)
 	}
 }
 
 // deploy starts useby again on the same data, with a new ttl in the policy "orders".
-func (w *world) deploy(ttl string) {
-	w.stop()
+func (f *fixture) deploy(ttl string) {
+	f.stop()
 	cfg, err := config.Parse("useby.yaml", fmt.Appendf(nil, `
 agents:
   quotes: {url: %[1]q, policy: orders}
   helpdesk: {url: %[1]q, taskHeaders: [X-Session]}
 policies:
   orders: {poll: 1s, clocks: {ttl: %s}}
-`, w.agent.URL, ttl))
+`, f.agent.URL, ttl))
 	if err != nil {
-		w.t.Fatal(err)
+		f.t.Fatal(err)
 	}
-	if w.server, err = local.Start(w.t.Context(), local.Options{Config: cfg, Dir: w.dir, Listen: "127.0.0.1:0"}); err != nil {
-		w.t.Fatal(err)
+	if f.server, err = local.Start(f.t.Context(), local.Options{Config: cfg, Dir: f.dir, Listen: "127.0.0.1:0"}); err != nil {
+		f.t.Fatal(err)
 	}
-	w.api = w.server.URL
+	f.api = f.server.URL
 }
 
 // intercept puts a proxy before useby. It forwards what the handler does not answer.
-func (w *world) intercept(handle func(http.ResponseWriter, *http.Request) (answered bool)) {
-	target, _ := url.Parse(w.server.URL)
+func (f *fixture) intercept(handle func(http.ResponseWriter, *http.Request) (answered bool)) {
+	target, _ := url.Parse(f.server.URL)
 	forward := httputil.NewSingleHostReverseProxy(target)
 	proxy := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if !handle(rw, r) {
 			forward.ServeHTTP(rw, r)
 		}
 	}))
-	w.t.Cleanup(proxy.Close)
-	w.api = proxy.URL
+	f.t.Cleanup(proxy.Close)
+	f.api = proxy.URL
 }
 
 // result is what a command printed, and its exit status.
@@ -89,29 +89,29 @@ type result struct {
 	status   int
 }
 
-// execute runs a command, on a console that adjust may change.
-func execute(t *testing.T, adjust func(*console), args ...string) result {
+// execute runs a command, on a stdio that adjust may change.
+func execute(t *testing.T, adjust func(*stdio), args ...string) result {
 	var out, err strings.Builder
-	c := &console{in: strings.NewReader(""), out: &screen{to: &out}, err: &screen{to: &err}, now: time.Now}
+	std := &stdio{in: strings.NewReader(""), out: &styledWriter{to: &out}, err: &styledWriter{to: &err}, now: time.Now}
 	if adjust != nil {
-		adjust(c)
+		adjust(std)
 	}
-	status := run(t.Context(), c, args)
+	status := run(t.Context(), std, args)
 	return result{t, out.String(), err.String(), status}
 }
 
-func (w *world) run(args ...string) result { return w.runAt(nil, args...) }
+func (f *fixture) run(args ...string) result { return f.runWith(nil, args...) }
 
-func (w *world) runAt(adjust func(*console), args ...string) result {
-	return execute(w.t, adjust, append(args, "--api", w.api)...)
+func (f *fixture) runWith(adjust func(*stdio), args ...string) result {
+	return execute(f.t, adjust, append(args, "--api", f.api)...)
 }
 
 // typing is a person at a terminal.
-func typing(keys string) func(*console) {
-	return func(c *console) { c.in, c.interactive = strings.NewReader(keys), true }
+func typing(keys string) func(*stdio) {
+	return func(std *stdio) { std.in, std.interactive = strings.NewReader(keys), true }
 }
 
-func piping(in io.Reader) func(*console) { return func(c *console) { c.in = in } }
+func piping(in io.Reader) func(*stdio) { return func(std *stdio) { std.in = in } }
 
 // want checks the exit status, and that each phrase was printed.
 func (r result) want(status int, phrases ...string) result {
@@ -136,32 +136,32 @@ func decode[T any](r result) (v T) {
 }
 
 // start gives the agent a task, registers it, and returns it with useby's id.
-func (w *world) start(agent string, flags ...string) (*sampleagent.Task, string) {
-	w.t.Helper()
-	task, err := w.agent.NewTask(w.t.Context(), sampleagent.Script{})
+func (f *fixture) start(agent string, flags ...string) (*sampleagent.Task, string) {
+	f.t.Helper()
+	task, err := f.agent.NewTask(f.t.Context(), sampleagent.Script{})
 	if err != nil {
-		w.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	args := append([]string{"register", "--json", "--agent", agent, "--task-id", task.ID}, flags...)
-	return task, decode[api.Task](w.run(args...).want(0)).ID
+	return task, decode[api.Task](f.run(args...).want(0)).ID
 }
 
-func (w *world) task(id string) api.Task {
-	w.t.Helper()
-	return decode[api.Task](w.run("show", id, "--json").want(0))
+func (f *fixture) task(id string) api.Task {
+	f.t.Helper()
+	return decode[api.Task](f.run("show", id, "--json").want(0))
 }
 
-func (w *world) await(id string, reached func(api.Task) bool) api.Task {
-	w.t.Helper()
-	for tick, patience := time.Tick(20*time.Millisecond), time.After(2*time.Minute); ; {
-		task := w.task(id)
+func (f *fixture) await(id string, reached func(api.Task) bool) api.Task {
+	f.t.Helper()
+	for tick, timeout := time.Tick(20*time.Millisecond), time.After(2*time.Minute); ; {
+		task := f.task(id)
 		if reached(task) {
 			return task
 		}
 		select {
 		case <-tick:
-		case <-patience:
-			w.t.Fatalf("still waiting, with %+v", task)
+		case <-timeout:
+			f.t.Fatalf("still waiting, with %+v", task)
 		}
 	}
 }

@@ -16,21 +16,21 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// parsed is a flag that a function reads.
-type parsed struct {
+// funcFlag is a flag that a function reads.
+type funcFlag struct {
 	kind string
 	set  func(string) error
 }
 
-func (p parsed) Set(value string) error { return p.set(value) }
-func (p parsed) Type() string           { return p.kind }
-func (parsed) String() string           { return "" }
+func (p funcFlag) Set(value string) error { return p.set(value) }
+func (p funcFlag) Type() string           { return p.kind }
+func (funcFlag) String() string           { return "" }
 
 // onceFlag adds a flag that is refused if it is empty or repeated. An unset shell
 // variable must not widen a filter to every task, nor a second value hide the first.
 func onceFlag(cmd *cobra.Command, name, kind, usage string, set func(string) error) {
 	var first string
-	cmd.Flags().Var(parsed{kind, func(value string) error {
+	cmd.Flags().Var(funcFlag{kind, func(value string) error {
 		// The same value again is harmless, and completion parses the line twice.
 		switch first = cmp.Or(first, value); {
 		case value != first:
@@ -80,7 +80,7 @@ func choiceFlag[S ~string](cmd *cobra.Command, target *S, name string, choices .
 
 // pairsFlag adds a flag that is repeated for each NAME=VALUE.
 func pairsFlag(cmd *cobra.Command, target *map[string]string, name, usage string) {
-	cmd.Flags().Var(parsed{"NAME=VALUE", func(pair string) error {
+	cmd.Flags().Var(funcFlag{"NAME=VALUE", func(pair string) error {
 		key, value, ok := strings.Cut(pair, "=")
 		if !ok || key == "" {
 			return errors.New("needs NAME=VALUE")
@@ -107,8 +107,8 @@ func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc
 	}
 }
 
-// explainFlag rewords the flag parser's errors as the cause and the fix.
-func explainFlag(cmd *cobra.Command, err error) error {
+// explainFlagError rewords the flag parser's errors as the cause and the fix.
+func explainFlagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return usageErrorf("--%s: %v", invalid.GetFlag().Name, invalid.Unwrap())
 	}

@@ -4,14 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/analytics/logscan"
@@ -24,35 +20,35 @@ import (
 const defaultKeep = 0.95
 
 // history is what every command that reads the logs has in common.
-type history struct {
-	*console
+type logOptions struct {
+	*stdio
 	window logscan.Window
 	region string
 	asJSON bool
 }
 
-func (h *history) flags(cmd *cobra.Command, sinceDefault string) {
-	h.edgeFlag(cmd, &h.window.Since, "since", "only tasks created since this UTC date, time, or duration ago such as 7d (default "+sinceDefault+")")
-	h.edgeFlag(cmd, &h.window.Until, "until", "ignore everything after this date, time or duration ago; a date includes that whole day")
-	textFlag(cmd, &h.region, "region", "REGION", "the AWS region (default that of your AWS configuration)", cobra.NoFileCompletions)
-	cmd.Flags().BoolVar(&h.asJSON, "json", false, "print the result as JSON")
+func (o *logOptions) addFlags(cmd *cobra.Command, sinceDefault string) {
+	o.windowFlag(cmd, &o.window.Since, "since", "only tasks created since this UTC date, time, or duration ago such as 7d (default "+sinceDefault+")")
+	o.windowFlag(cmd, &o.window.Until, "until", "ignore everything after this date, time or duration ago; a date includes that whole day")
+	textFlag(cmd, &o.region, "region", "REGION", "the AWS region (default that of your AWS configuration)", cobra.NoFileCompletions)
+	cmd.Flags().BoolVar(&o.asJSON, "json", false, "print the result as JSON")
 	cmd.Flags().SortFlags = false
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if w := h.window; !w.Until.IsZero() && !w.Since.Before(w.Until) {
+		if w := o.window; !w.Until.IsZero() && !w.Since.Before(w.Until) {
 			return usageErrorf("--since is not before --until, so no task could match")
 		}
 		return nil
 	}
 }
 
-func (h *history) edgeFlag(cmd *cobra.Command, target *time.Time, name, usage string) {
+func (o *logOptions) windowFlag(cmd *cobra.Command, target *time.Time, name, usage string) {
 	onceFlag(cmd, name, "WHEN", usage, func(value string) (err error) {
 		if day, err := time.Parse(time.DateOnly, value); err == nil {
 			if *target = day; name == "until" {
 				*target = day.AddDate(0, 0, 1)
 			}
 		} else if ago, err := policy.ParseDuration(value); err == nil {
-			*target = h.now().Add(-time.Duration(ago)).UTC().Truncate(time.Millisecond)
+			*target = o.now().Add(-time.Duration(ago)).UTC().Truncate(time.Millisecond)
 		} else if *target, err = timestamp.Parse(value); err != nil {
 			return fmt.Errorf("%w; or give a day such as 2030-01-02, or a duration such as 7d", err)
 		}
@@ -61,45 +57,33 @@ func (h *history) edgeFlag(cmd *cobra.Command, target *time.Time, name, usage st
 	completeFlag(cmd, name, cobra.NoFileCompletions)
 }
 
-func (h *history) aws(ctx context.Context) (aws.Config, error) {
-	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = logscan.S3Readers })
-	cfg, err := awsconfig.LoadDefaultConfig(ctx, awsconfig.WithRegion(h.region), awsconfig.WithHTTPClient(client))
-	if err != nil {
-		return cfg, fmt.Errorf("reading the AWS configuration: %w", err)
-	}
-	if cfg.Region == "" {
-		return cfg, usageErrorf("which AWS region? Give --region, or set AWS_REGION")
-	}
-	return cfg, nil
-}
-
-// analysis is a command that reads the logs' files itself.
-type analysis struct {
-	history
+// analysisOptions is a command that reads the logs' files itself.
+type analysisOptions struct {
+	logOptions
 	from string
 	keep float64
 }
 
 // bind adds the flags that say which logs to read, and has cmd read them before it runs.
-func (a *analysis) bind(cmd *cobra.Command, run func(*stats.Stats) error) *cobra.Command {
+func (a *analysisOptions) bind(cmd *cobra.Command, run func(*stats.Stats) error) *cobra.Command {
 	a.keep = defaultKeep
 	textFlag(cmd, &a.from, "from", "SRC", "the logs: a data folder, or s3://BUCKET with the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	onceFlag(cmd, "keep", "SHARE", fmt.Sprintf("the fraction of tasks that should finish within a limit (default %g)", defaultKeep), a.setKeep)
 	completeFlag(cmd, "keep", cobra.NoFileCompletions)
-	a.flags(cmd, "all")
+	a.addFlags(cmd, "all")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		t, err := a.read(cmd.Context())
 		if err != nil {
 			return err
 		}
 		// Last, where it cannot scroll away.
-		defer a.err.skipped(t.Coverage)
+		defer a.err.printSkipped(t.Coverage)
 		return run(t)
 	}
 	return cmd
 }
 
-func (a *analysis) setKeep(value string) error {
+func (a *analysisOptions) setKeep(value string) error {
 	number, percent := strings.CutSuffix(value, "%")
 	if percent {
 		number += "e-2"
@@ -112,27 +96,27 @@ func (a *analysis) setKeep(value string) error {
 	return nil
 }
 
-func (a *analysis) source(ctx context.Context) (logscan.Source, error) {
+func (a *analysisOptions) source(ctx context.Context) (logscan.Source, error) {
 	if a.from == "" {
 		return nil, usageErrorf("no logs given; set --from to the data folder of useby serve, or to s3://BUCKET with the stack's LogBucket")
 	}
 	if !strings.HasPrefix(a.from, logscan.S3Scheme) {
 		return logscan.OpenFolder(a.from)
 	}
-	cfg, err := a.aws(ctx)
+	cfg, err := loadAWSConfig(ctx, a.region)
 	if err != nil {
 		return nil, err
 	}
-	return logscan.OpenBucket(bucketClient(cfg), a.from)
+	return logscan.OpenBucket(newS3Client(cfg), a.from)
 }
 
-func (a *analysis) read(ctx context.Context) (*stats.Stats, error) {
+func (a *analysisOptions) read(ctx context.Context) (*stats.Stats, error) {
 	const redraws = 200
 	source, err := a.source(ctx)
 	if err != nil {
 		return nil, err
 	}
-	a.err.status(a.err.paint(dim, "Listing files…"))
+	a.err.status(a.err.styled(dim, "Listing files…"))
 	defer a.err.status("")
 	return stats.Read(ctx, source, a.window, func(done, total int) {
 		if done%(total/redraws+1) == 0 {
@@ -141,7 +125,7 @@ func (a *analysis) read(ctx context.Context) (*stats.Stats, error) {
 	})
 }
 
-func (a *analysis) sayEmpty(t *stats.Stats) {
+func (a *analysisOptions) printEmpty(t *stats.Stats) {
 	if t.Window == (logscan.Window{}) {
 		a.err.say(plain, "No tasks yet: %s has no rows under outcomes/ or events/.", a.from)
 	} else {
@@ -149,12 +133,12 @@ func (a *analysis) sayEmpty(t *stats.Stats) {
 	}
 }
 
-// skipped names what a scan left out.
-func (s *screen) skipped(c logscan.Coverage) {
+// printSkipped names what a scan left out.
+func (s *styledWriter) printSkipped(c logscan.Coverage) {
 	if len(c.Skipped) == 0 {
 		return
 	}
-	s.gap()
+	s.blankLine()
 	for _, file := range c.Skipped {
 		if file.Rows > 0 {
 			s.say(plain, "Skipped %s of %s: %s.", humanize.CountGrouped(file.Rows, "row"), file.File, file.Reason)

@@ -9,8 +9,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// policy writes a policy in plain words, under a title that ends with the notes.
-func (s *screen) policy(p api.NamedPolicy, notes ...string) {
+// printPolicy writes a policy in plain words, under a title that ends with the notes.
+func (s *styledWriter) printPolicy(p api.NamedPolicy, notes ...string) {
 	if builtin, ok := policy.Builtin()[p.Name]; ok && builtin.Revision() == p.Revision {
 		notes = append([]string{"built in"}, notes...)
 	}
@@ -18,7 +18,7 @@ func (s *screen) policy(p api.NamedPolicy, notes ...string) {
 		notes = append(notes, "published")
 	}
 	notes = append(notes, "revision "+p.Revision)
-	s.write(s.paint(bold, "Policy "+p.Name) + " " + s.paint(dim, "("+strings.Join(notes, "; ")+")") + "\n")
+	s.write(s.styled(bold, "Policy "+p.Name) + " " + s.styled(dim, "("+strings.Join(notes, "; ")+")") + "\n")
 
 	var rows [][]cell
 	row := func(name string, style style, format string, args ...any) {

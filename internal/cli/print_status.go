@@ -10,8 +10,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// status says in a few words what will happen to a task, or what did.
-func status(t api.Task, now time.Time) cell {
+// shortStatus says in a few words what will happen to a task, or what did.
+func shortStatus(t api.Task, now time.Time) cell {
 	switch {
 	case !isOpen(t):
 		words := fmt.Sprintf("%s %s", t.Outcome, ago(t.ClosedAt, now))
@@ -62,14 +62,14 @@ func outcomeStyle(outcome api.Outcome) style {
 	return yellow
 }
 
-// verdict answers "why was this cancelled?" for a closed task, and "what happens
+// explainTask answers "why was this cancelled?" for a closed task, and "what happens
 // next?" for an open one.
-func verdict(t api.Task, paused bool, now time.Time) string {
+func explainTask(t api.Task, paused bool, now time.Time) string {
 	switch {
 	case !isOpen(t):
-		return ending(t, now)
+		return explainOutcome(t, now)
 	case t.Phase == api.PhaseCanceling:
-		return canceling(t, now)
+		return explainCanceling(t, now)
 	case t.Deadline == nil && t.State == api.StateUnknown:
 		return "It has no deadline yet, because useby has not seen its state."
 	case t.Deadline == nil && t.Refusals > 0:
@@ -135,10 +135,10 @@ func explainNextStep(t api.Task, paused bool, now time.Time) string {
 	return "It will be cancelled " + when + "."
 }
 
-func canceling(t api.Task, now time.Time) string {
+func explainCanceling(t api.Task, now time.Time) string {
 	words := "It is being cancelled"
-	if e, ok := latest(t, api.EventCancelRequested); ok {
-		words = "It is being cancelled. That was requested " + ago(e.At, now) + cause(e)
+	if e, ok := latestEvent(t, api.EventCancelRequested); ok {
+		words = "It is being cancelled. That was requested " + ago(e.At, now) + describeCause(e)
 	}
 	if t.Refusals > 0 {
 		return fmt.Sprintf("%s. The agent has refused %s, and useby will retry.", words, humanize.Count(t.Refusals, "time"))
@@ -146,8 +146,8 @@ func canceling(t api.Task, now time.Time) string {
 	return words + ". useby retries until the agent answers."
 }
 
-func ending(t api.Task, now time.Time) string {
-	closed, _ := latest(t, api.EventClosed)
+func explainOutcome(t api.Task, now time.Time) string {
+	closed, _ := latestEvent(t, api.EventClosed)
 	when := ago(t.ClosedAt, now)
 	failed := ""
 	if t.State == api.StateFailed {
@@ -157,9 +157,9 @@ func ending(t api.Task, now time.Time) string {
 	case api.OutcomeExpired:
 		return fmt.Sprintf("Cancelled %s by the %s clock of policy %s: it %s.%s", when, t.Clock, t.Policy, t.Reason, failed)
 	case api.OutcomeCanceled:
-		return fmt.Sprintf("Cancelled %s on request%s.%s", when, cause(closed), failed)
+		return fmt.Sprintf("Cancelled %s on request%s.%s", when, describeCause(closed), failed)
 	case api.OutcomeReleased:
-		return fmt.Sprintf("Released %s%s. useby no longer watches it, and it may still be running.", when, cause(closed))
+		return fmt.Sprintf("Released %s%s. useby no longer watches it, and it may still be running.", when, describeCause(closed))
 	case api.OutcomeFinished:
 		words := fmt.Sprintf("The agent reported it as %s %s. useby did not cancel it.", t.State, when)
 		if t.Late {
@@ -170,8 +170,8 @@ func ending(t api.Task, now time.Time) string {
 	return fmt.Sprintf("useby stopped watching it %s, with outcome %s: %s. It may still be running.", when, t.Outcome, t.Reason)
 }
 
-// cause says who or what brought an event about, as the end of a sentence.
-func cause(e api.Event) (words string) {
+// describeCause says who or what brought an event about, as the end of a sentence.
+func describeCause(e api.Event) (words string) {
 	switch {
 	case e.Clock != "" && e.Reason != "":
 		return fmt.Sprintf(", by the %s clock: %s", e.Clock, e.Reason)
@@ -184,7 +184,7 @@ func cause(e api.Event) (words string) {
 	return words
 }
 
-func latest(t api.Task, kind api.EventType) (api.Event, bool) {
+func latestEvent(t api.Task, kind api.EventType) (api.Event, bool) {
 	for i := len(t.History) - 1; i >= 0; i-- {
 		if t.History[i].Type == kind {
 			return t.History[i], true

@@ -53,10 +53,10 @@ func TestWhatHappensNext(t *testing.T) {
 			status: "lost 1h ago", verdict: "with outcome lost: no such task. It may still be running."},
 	} {
 		t.Run(c.status, func(t *testing.T) {
-			if got := status(c.task, noon).text; got != c.status {
+			if got := shortStatus(c.task, noon).text; got != c.status {
 				t.Errorf("the status is %q", got)
 			}
-			if got := verdict(c.task, c.paused, noon); !strings.Contains(got, c.verdict) {
+			if got := explainTask(c.task, c.paused, noon); !strings.Contains(got, c.verdict) {
 				t.Errorf("the verdict is %q, want %q", got, c.verdict)
 			}
 			if got := cancelDue(c.task, noon); got != c.resumeCancels {
@@ -69,7 +69,7 @@ func TestWhatHappensNext(t *testing.T) {
 func TestTimeline(t *testing.T) {
 	created := noon.Add(-13 * time.Hour)
 	var out strings.Builder
-	(&screen{to: &out}).timeline(api.Task{
+	(&styledWriter{to: &out}).printTimeline(api.Task{
 		Phase: api.PhaseWatching, CreatedAt: created, NextLookAt: noon.Add(10 * time.Minute), Deadline: due(policy.InputRequired, time.Hour, policy.Cancel),
 		History: []api.Event{
 			{Type: api.EventRegistered, At: created, Caller: "orchestrator"},
@@ -95,7 +95,7 @@ func TestATableFitsItsTerminal(t *testing.T) {
 		State: api.StateInputRequired, Deadline: due(policy.InputRequired, 192*time.Minute, policy.Cancel)}
 	for _, width := range []int{80, 100, 120, 160} {
 		var out strings.Builder
-		(&screen{to: &out, width: width}).tasks([]api.Task{task}, noon)
+		(&styledWriter{to: &out, width: width}).printTasks([]api.Task{task}, noon)
 		lines := strings.Split(strings.TrimSpace(out.String()), "\n")
 		if len(lines) != 2 || uniseg.StringWidth(lines[1]) > width || !strings.HasPrefix(lines[1], task.ID) {
 			t.Errorf("at %d columns:\n%s", width, &out)

@@ -10,8 +10,8 @@ import (
 
 const (
 	gutter = 2
-	// narrowest is the least room in which folded text is still easy to read.
-	narrowest = 24
+	// minWrapWidth is the least room in which folded text is still easy to read.
+	minWrapWidth = 24
 )
 
 type cell struct {
@@ -29,16 +29,16 @@ func heading(titles ...string) (row []cell) {
 }
 
 // table writes rows of equal length in columns. On a terminal, the last column folds.
-func (s *screen) table(indent int, rows [][]cell) {
+func (s *styledWriter) table(indent int, rows [][]cell) {
 	widths := columnWidths(rows)
 	for _, row := range rows {
 		line, margin, last := strings.Repeat(" ", indent), indent, len(row)-1
 		for i, c := range row[:last] {
-			line += s.paint(c.style, c.text) + strings.Repeat(" ", widths[i]-c.width()+gutter)
+			line += s.styled(c.style, c.text) + strings.Repeat(" ", widths[i]-c.width()+gutter)
 			margin += widths[i] + gutter
 		}
-		for _, part := range fold(humanize.Safe(row[last].text), s.width-margin) {
-			s.write(strings.TrimRight(line+s.paint(row[last].style, part), " ") + "\n")
+		for _, part := range wrap(humanize.Safe(row[last].text), s.width-margin) {
+			s.write(strings.TrimRight(line+s.styled(row[last].style, part), " ") + "\n")
 			line = strings.Repeat(" ", margin)
 		}
 	}
@@ -56,9 +56,9 @@ func columnWidths(rows [][]cell) (widths []int) {
 	return widths
 }
 
-// fold breaks a line between words, unless there is too little room to bother.
-func fold(line string, room int) (lines []string) {
-	if room < narrowest {
+// wrap breaks a line between words, unless there is too little room to bother.
+func wrap(line string, room int) (lines []string) {
+	if room < minWrapWidth {
 		return []string{line}
 	}
 	for i, word := range strings.Split(line, " ") {
@@ -71,8 +71,8 @@ func fold(line string, room int) (lines []string) {
 	return lines
 }
 
-// clip shortens a line to a width, in which some characters count twice.
-func clip(line string, room int) string {
+// truncate shortens a line to a width, in which some characters count twice.
+func truncate(line string, room int) string {
 	if uniseg.StringWidth(line) <= room {
 		return line
 	}

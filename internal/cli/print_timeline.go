@@ -12,20 +12,20 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// moment is a line of a timeline.
-type moment struct {
+// timelineEntry is a line of a timeline.
+type timelineEntry struct {
 	at     time.Time
 	what   cell
 	detail string
 }
 
-// timeline writes a task's past and then its future, in the reader's time zone.
-func (s *screen) timeline(t api.Task, paused bool, now time.Time) {
+// printTimeline writes a task's past and then its future, in the reader's time zone.
+func (s *styledWriter) printTimeline(t api.Task, paused bool, now time.Time) {
 	var (
 		rows = [][]cell{}
 		day  string
 	)
-	add := func(m moment, mark, when string) {
+	add := func(m timelineEntry, mark, when string) {
 		at := m.at.In(now.Location())
 		if today := at.Format("Mon 2 Jan"); today != day {
 			day = today
@@ -33,31 +33,31 @@ func (s *screen) timeline(t api.Task, paused bool, now time.Time) {
 		}
 		rows = append(rows, []cell{{plain, at.Format(time.TimeOnly)}, {dim, when}, {m.what.style, mark + " " + m.what.text}, {plain, m.detail}})
 	}
-	for _, m := range past(t) {
+	for _, m := range pastEntries(t) {
 		add(m, "●", ago(m.at, now))
 	}
-	for _, m := range future(t, paused, now) {
+	for _, m := range futureEntries(t, paused, now) {
 		add(m, "○", humanize.Relative(m.at, now))
 	}
 	s.table(2, rows)
 }
 
-func past(t api.Task) (moments []moment) {
+func pastEntries(t api.Task) (moments []timelineEntry) {
 	switch {
 	case len(t.History) == 0:
 	case t.History[0].Type != api.EventRegistered:
-		moments = append(moments, moment{t.CreatedAt, cell{plain, "created"}, "older events are only in the event log"})
+		moments = append(moments, timelineEntry{t.CreatedAt, cell{plain, "created"}, "older events are only in the event log"})
 	case t.History[0].At.Sub(t.CreatedAt) >= time.Second:
-		moments = append(moments, moment{t.CreatedAt, cell{plain, "created"}, ""})
+		moments = append(moments, timelineEntry{t.CreatedAt, cell{plain, "created"}, ""})
 	}
 	for _, e := range t.History {
-		moments = append(moments, momentOf(e, t))
+		moments = append(moments, timelineEntryOf(e, t))
 	}
 	return moments
 }
 
-func momentOf(e api.Event, t api.Task) moment {
-	m := moment{e.At, cell{plain, string(e.Type)}, strings.TrimLeft(cause(e), ",: ")}
+func timelineEntryOf(e api.Event, t api.Task) timelineEntry {
+	m := timelineEntry{e.At, cell{plain, string(e.Type)}, strings.TrimLeft(describeCause(e), ",: ")}
 	switch e.Type {
 	case api.EventStateChanged:
 		m.what.text = string(e.State)
@@ -88,20 +88,20 @@ func momentOf(e api.Event, t api.Task) moment {
 	return m
 }
 
-func future(t api.Task, paused bool, now time.Time) (moments []moment) {
+func futureEntries(t api.Task, paused bool, now time.Time) (moments []timelineEntry) {
 	if !isOpen(t) {
 		return nil
 	}
 	d := t.Deadline
 	// Every step starts with a look, which needs no line of its own.
 	if !t.NextLookAt.IsZero() && (d == nil || t.Phase == api.PhaseCanceling || t.NextLookAt.Sub(d.At).Abs() >= time.Second) {
-		moments = append(moments, moment{t.NextLookAt, cell{dim, "next look"}, ""})
+		moments = append(moments, timelineEntry{t.NextLookAt, cell{dim, "next look"}, ""})
 	}
 	if t.RenewedUntil.After(now) {
-		moments = append(moments, moment{t.RenewedUntil, cell{dim, "renewal ends"}, ""})
+		moments = append(moments, timelineEntry{t.RenewedUntil, cell{dim, "renewal ends"}, ""})
 	}
 	if d != nil && t.Phase == api.PhaseWatching && d.At.After(now) {
-		m := moment{d.At, cell{bold, string(d.Action)}, fmt.Sprintf("by the %s clock, unless something changes", d.Clock)}
+		m := timelineEntry{d.At, cell{bold, string(d.Action)}, fmt.Sprintf("by the %s clock, unless something changes", d.Clock)}
 		if d.Action == policy.Cancel && t.Shadow {
 			m.what.text = string(api.EventWouldCancel)
 		} else if d.Action == policy.Cancel && paused {
@@ -109,6 +109,6 @@ func future(t api.Task, paused bool, now time.Time) (moments []moment) {
 		}
 		moments = append(moments, m)
 	}
-	slices.SortStableFunc(moments, func(a, b moment) int { return cmp.Compare(a.at.UnixMilli(), b.at.UnixMilli()) })
+	slices.SortStableFunc(moments, func(a, b timelineEntry) int { return cmp.Compare(a.at.UnixMilli(), b.at.UnixMilli()) })
 	return moments
 }

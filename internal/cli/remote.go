@@ -16,12 +16,12 @@ import (
 
 const (
 	completionTimeout = 3 * time.Second
-	mostCompletions   = 200
+	maxCompletions    = 200
 )
 
 // remote is what every command that calls the API has in common.
 type remote struct {
-	*console
+	*stdio
 	address string
 	options client.Options
 	asJSON  bool
@@ -72,7 +72,7 @@ func (r *remote) completion(find func(ctx context.Context, offer func(word, abou
 				if strings.HasPrefix(word, typed) {
 					words = append(words, cobra.CompletionWithDesc(humanize.Safe(word), humanize.Safe(about)))
 				}
-				return len(words) < mostCompletions
+				return len(words) < maxCompletions
 			})
 		}
 		return words, cobra.ShellCompDirectiveNoFileComp

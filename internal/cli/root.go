@@ -25,20 +25,20 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	return run(ctx, systemConsole(), os.Args[1:])
+	return run(ctx, systemStdio(), os.Args[1:])
 }
 
-func run(ctx context.Context, c *console, args []string) int {
-	root := rootCommand(c)
+func run(ctx context.Context, std *stdio, args []string) int {
+	root := rootCommand(std)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
-	if err := errors.Join(err, c.out.failed); err != nil {
-		return c.fail(ctx, cmd, err)
+	if err := errors.Join(err, std.out.writeErr); err != nil {
+		return std.printError(ctx, cmd, err)
 	}
 	return 0
 }
 
-func rootCommand(c *console) *cobra.Command {
+func rootCommand(std *stdio) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "useby",
 		Short:         "Give every A2A task a use-by time, and enforce it",
@@ -48,10 +48,10 @@ func rootCommand(c *console) *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetIn(c.in)
-	root.SetOut(c.out.to)
-	root.SetErr(c.err.to)
-	root.SetFlagErrorFunc(explainFlag)
+	root.SetIn(std.in)
+	root.SetOut(std.out.to)
+	root.SetErr(std.err.to)
+	root.SetFlagErrorFunc(explainFlagError)
 	root.AddGroup(
 		&cobra.Group{ID: groupRun, Title: "Running useby:"},
 		&cobra.Group{ID: groupTasks, Title: "Tasks:"},
@@ -59,11 +59,11 @@ func rootCommand(c *console) *cobra.Command {
 		&cobra.Group{ID: groupOutcomes, Title: "Reports and analysis:"},
 	)
 	root.AddCommand(
-		demoCommand(), initCommand(c), serveCommand(), checkCommand(c), smokeCommand(c), replayCommand(c),
-		registerCommand(c), listCommand(c), showCommand(c),
-		renewCommand(c), cancelCommand(c), releaseCommand(c), reapplyCommand(c),
-		agentsCommand(c), policiesCommand(c), cardCommand(c), pauseCommand(c), resumeCommand(c), adoptCommand(c), probeCommand(c),
-		reportCommand(c), adviseCommand(c), queryCommand(c),
+		demoCommand(), initCommand(std), serveCommand(), checkCommand(std), smokeCommand(std), replayCommand(std),
+		registerCommand(std), listCommand(std), showCommand(std),
+		renewCommand(std), cancelCommand(std), releaseCommand(std), reapplyCommand(std),
+		agentsCommand(std), policiesCommand(std), cardCommand(std), pauseCommand(std), resumeCommand(std), adoptCommand(std), probeCommand(std),
+		reportCommand(std), adviseCommand(std), queryCommand(std),
 	)
 	return root
 }

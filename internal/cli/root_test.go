@@ -11,7 +11,7 @@ func TestTheManualListsEveryCommand(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, cmd := range rootCommand(&console{out: &screen{}, err: &screen{}}).Commands() {
+	for _, cmd := range rootCommand(&stdio{out: &styledWriter{}, err: &styledWriter{}}).Commands() {
 		if !regexp.MustCompile("(?m)^\\| [^|]*`" + cmd.Name() + "`").Match(manual) {
 			t.Errorf("the table in docs/reference/cli.md lacks %s", cmd.Name())
 		}

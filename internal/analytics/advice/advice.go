@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// fewest is the least number of tasks from which anything is estimated.
-	fewest = 20
+	// minSamples is the least number of tasks from which anything is estimated.
+	minSamples = 20
 	// headroom allows for tomorrow's tasks being slower than those measured.
 	headroom = 1.25
-	// brief is the longest that a task can take and still end "in seconds".
-	brief = 30_000
+	// maxQuickTaskMs is the longest that a task can take and still end "in seconds".
+	maxQuickTaskMs = 30_000
 )
 
 // Advice is about one clock, for one agent's tasks under one policy. Times are in
@@ -59,13 +59,13 @@ func (a Advice) Has(kind Kind) bool {
 // Suggestion returns the limit to put in the policy, or zero if there is none. A
 // policy cannot change a limit that registrations set.
 func (a Advice) Suggestion() int64 {
-	if a.SuggestedMs == nil || a.Has(Needless) || a.sendersSet() {
+	if a.SuggestedMs == nil || a.Has(Needless) || a.setBySenders() {
 		return 0
 	}
 	return *a.SuggestedMs
 }
 
-func (a Advice) sendersSet() bool { return a.Present != nil && a.Present.Own }
+func (a Advice) setBySenders() bool { return a.Present != nil && a.Present.Own }
 
 // Cost is what a limit did under one revision of its policy.
 type Cost struct {
@@ -83,7 +83,7 @@ type Cost struct {
 
 func costOf(r *stats.Revision, name policy.Clock) Cost {
 	c := r.Clock(name)
-	return Cost{Revision: r.Hash, LimitMs: c.Limit, Varies: c.Varies, Own: c.Own, Shadow: r.Shadow, Cancelled: c.Cut(), Settled: c.Settled}
+	return Cost{Revision: r.Hash, LimitMs: c.Limit, Varies: c.Varies, Own: c.Own, Shadow: r.Shadow, Cancelled: c.Cancelled(), Settled: c.Settled}
 }
 
 // All advises on every group, for limits that let the share keep through.
@@ -98,15 +98,15 @@ func All(t *stats.Stats, keep float64) []Advice {
 // For advises on each clock that a group's policy runs, or that its tasks give cause to.
 func For(g *stats.Group, keep float64) (all []Advice) {
 	for _, name := range policy.Clocks() {
-		if q := ask(g, name, keep); q.arises() {
-			all = append(all, q.answer())
+		if e := newEstimator(g, name, keep); e.relevant() {
+			all = append(all, e.advice())
 		}
 	}
 	return all
 }
 
-// question asks what one clock's limit should be.
-type question struct {
+// estimator asks what one clock's limit should be.
+type estimator struct {
 	group *stats.Group
 	clock policy.Clock
 	curve survival.Curve
@@ -115,51 +115,51 @@ type question struct {
 	quantile func() survival.Quantile
 }
 
-func ask(g *stats.Group, clock policy.Clock, keep float64) question {
-	q := question{group: g, clock: clock, curve: g.Curves[clock], keep: keep}
-	q.quantile = sync.OnceValue(q.findQuantile)
-	return q
+func newEstimator(g *stats.Group, clock policy.Clock, keep float64) estimator {
+	e := estimator{group: g, clock: clock, curve: g.Curves[clock], keep: keep}
+	e.quantile = sync.OnceValue(e.findQuantile)
+	return e
 }
 
-func (q question) present() *stats.Clock { return q.group.Revisions[0].Clock(q.clock) }
+func (e estimator) present() *stats.Clock { return e.group.Revisions[0].Clock(e.clock) }
 
-func (q question) arises() bool {
-	for _, r := range q.group.Revisions {
-		if c := r.Clock(q.clock); c.Cut() > 0 || c.Limit > 0 && q.curve.Samples > 0 {
+func (e estimator) relevant() bool {
+	for _, r := range e.group.Revisions {
+		if c := r.Clock(e.clock); c.Cancelled() > 0 || c.Limit > 0 && e.curve.Samples > 0 {
 			return true
 		}
 	}
-	return q.clock == policy.TTL || q.timesWaits() && q.curve.Samples > 0
+	return e.clock == policy.TTL || e.measuresWaits() && e.curve.Samples > 0
 }
 
-func (q question) timesWaits() bool {
-	return q.clock == policy.InputRequired || q.clock == policy.AuthRequired
+func (e estimator) measuresWaits() bool {
+	return e.clock == policy.InputRequired || e.clock == policy.AuthRequired
 }
 
 // undercounts reports whether the clock counts only what looks confirm. A shorter
 // limit brings closer looks, under which the same task can read far higher.
-func (q question) undercounts() bool { return q.clock == policy.Idle || q.clock == policy.Working }
+func (e estimator) undercounts() bool { return e.clock == policy.Idle || e.clock == policy.Working }
 
 // tasks is how many tasks the samples are from, at most. One task's waits are alike,
 // so however many it has, they are not a sample.
-func (q question) tasks() int {
-	if q.timesWaits() {
-		return min(q.curve.Samples, q.group.Waited)
+func (e estimator) tasks() int {
+	if e.measuresWaits() {
+		return min(e.curve.Samples, e.group.Waited)
 	}
-	return q.curve.Samples
+	return e.curve.Samples
 }
 
-// enough reports whether the samples can be expected to hold one that is slower
+// hasEnoughSamples reports whether the samples can be expected to hold one that is slower
 // than the quantile.
-func (q question) enough() bool {
-	return q.tasks() >= fewest && float64(q.curve.Samples)*(1-q.keep) > 0.999
+func (e estimator) hasEnoughSamples() bool {
+	return e.tasks() >= minSamples && float64(e.curve.Samples)*(1-e.keep) > 0.999
 }
 
-func (q question) findQuantile() survival.Quantile {
-	if !q.enough() {
+func (e estimator) findQuantile() survival.Quantile {
+	if !e.hasEnoughSamples() {
 		return survival.Quantile{}
 	}
-	if quantile := q.curve.Quantile(q.keep); quantile.Time != nil {
+	if quantile := e.curve.Quantile(e.keep); quantile.Time != nil {
 		return quantile
 	}
 	return survival.Quantile{}
@@ -167,39 +167,39 @@ func (q question) findQuantile() survival.Quantile {
 
 // estimated returns the limit that the curve alone supports. It starts from the
 // top of the interval, because a limit that is too short costs more than one too long.
-func (q question) estimated() *int64 {
-	high := q.quantile().High
+func (e estimator) estimated() *int64 {
+	high := e.quantile().High
 	if high == nil {
 		return nil
 	}
 	return new(roundUp(float64(*high) * headroom))
 }
 
-// floor returns the shortest limit that an undercounting clock is known to be safe
+// minSafeLimit returns the shortest limit that an undercounting clock is known to be safe
 // at: the one it has, or else one that whole tasks finish within.
-func (q question) floor() *int64 {
-	whole := ask(q.group, policy.TTL, q.keep).estimated()
-	if limit := q.present().Limit; limit > 0 && (whole == nil || limit < *whole) {
+func (e estimator) minSafeLimit() *int64 {
+	whole := newEstimator(e.group, policy.TTL, e.keep).estimated()
+	if limit := e.present().Limit; limit > 0 && (whole == nil || limit < *whole) {
 		return &limit
 	}
 	return whole
 }
 
-func (q question) answer() Advice {
-	quantile := q.quantile()
+func (e estimator) advice() Advice {
+	quantile := e.quantile()
 	a := Advice{
-		Agent: q.group.Agent, Policy: q.group.Policy, Clock: q.clock, Samples: q.curve.Samples, Censored: q.curve.Censored,
-		QuantileMs: quantile.Time, LowMs: quantile.Low, HighMs: quantile.High, SuggestedMs: q.estimated(), Change: q.change(),
+		Agent: e.group.Agent, Policy: e.group.Policy, Clock: e.clock, Samples: e.curve.Samples, Censored: e.curve.Censored,
+		QuantileMs: quantile.Time, LowMs: quantile.Low, HighMs: quantile.High, SuggestedMs: e.estimated(), Change: e.change(),
 	}
-	if q.undercounts() && a.SuggestedMs != nil {
-		if floor := q.floor(); floor == nil || *floor > *a.SuggestedMs {
+	if e.undercounts() && a.SuggestedMs != nil {
+		if floor := e.minSafeLimit(); floor == nil || *floor > *a.SuggestedMs {
 			a.SuggestedMs = floor
 		}
 	}
-	if c := q.present(); c.Limit > 0 || c.Cut() > 0 {
-		a.Present = new(costOf(q.group.Revisions[0], q.clock))
+	if c := e.present(); c.Limit > 0 || c.Cancelled() > 0 {
+		a.Present = new(costOf(e.group.Revisions[0], e.clock))
 	}
-	a.Findings = q.findings(a)
+	a.Findings = e.findings(a)
 	var note []string
 	for _, f := range a.Findings {
 		note = append(note, f.Text)

@@ -23,8 +23,8 @@ var truth = time.Duration(float64(time.Minute) * math.Exp(1.644854))
 
 func ttl(limit time.Duration) policy.Policy { return fakelogs.Cancelling(policy.TTL, limit) }
 
-// world plays tasks a second apart, with log-normal durations of median one minute.
-type world struct {
+// fixture plays tasks a second apart, with log-normal durations of median one minute.
+type fixture struct {
 	t *testing.T
 	fakelogs.Stage
 	fakelogs.Dice
@@ -32,30 +32,30 @@ type world struct {
 	files fakelogs.Memory
 }
 
-func newWorld(t *testing.T) *world {
-	return &world{t: t, Dice: fakelogs.NewDice(7), files: fakelogs.Memory{}}
+func newFixture(t *testing.T) *fixture {
+	return &fixture{t: t, Dice: fakelogs.NewDice(7), files: fakelogs.Memory{}}
 }
 
-func (w *world) play(n int, p policy.Policy, change func(i int, s *script)) *world {
+func (f *fixture) play(n int, p policy.Policy, change func(i int, s *script)) *fixture {
 	for i := range n {
-		w.now += time.Second
-		s := script{Agent: "quotes", PolicyName: "orders", Policy: p, After: w.now, Stays: fakelogs.Works(w.Around(time.Minute, 1))}
+		f.now += time.Second
+		s := script{Agent: "quotes", PolicyName: "orders", Policy: p, After: f.now, Stays: fakelogs.Works(f.Around(time.Minute, 1))}
 		if change != nil {
 			change(i, &s)
 		}
-		w.Play(s)
+		f.Play(s)
 	}
-	return w
+	return f
 }
 
-func (w *world) read(window logscan.Window) *stats.Stats {
-	w.t.Helper()
-	if err := w.Write(w.t.Context(), w.files, 2000); err != nil {
-		w.t.Fatal(err)
+func (f *fixture) read(window logscan.Window) *stats.Stats {
+	f.t.Helper()
+	if err := f.Write(f.t.Context(), f.files, 2000); err != nil {
+		f.t.Fatal(err)
 	}
-	read, err := stats.Read(w.t.Context(), w.files, window, func(int, int) {})
+	read, err := stats.Read(f.t.Context(), f.files, window, func(int, int) {})
 	if err != nil {
-		w.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	return read
 }
@@ -65,16 +65,16 @@ type result struct {
 	advice.Advice
 }
 
-func (w *world) advise(clock policy.Clock) result { return w.adviseIn(logscan.Window{}, clock) }
+func (f *fixture) advise(clock policy.Clock) result { return f.adviseIn(logscan.Window{}, clock) }
 
-func (w *world) adviseIn(window logscan.Window, clock policy.Clock) result {
-	w.t.Helper()
-	all := advice.All(w.read(window), 0.95)
+func (f *fixture) adviseIn(window logscan.Window, clock policy.Clock) result {
+	f.t.Helper()
+	all := advice.All(f.read(window), 0.95)
 	i := slices.IndexFunc(all, func(a advice.Advice) bool { return a.Clock == clock })
 	if i < 0 {
-		w.t.Fatalf("no advice on %s in %+v", clock, all)
+		f.t.Fatalf("no advice on %s in %+v", clock, all)
 	}
-	return result{w.t, all[i]}
+	return result{f.t, all[i]}
 }
 
 func (r result) failf(want string) {
@@ -112,34 +112,34 @@ func (r result) finds(truth time.Duration) result {
 }
 
 func TestCancelledTasksCountAsSlow(t *testing.T) {
-	newWorld(t).play(3000, ttl(7*time.Minute), nil).advise(policy.TTL).finds(truth).says("95% of tasks complete within", "limit of 7m cancelled")
+	newFixture(t).play(3000, ttl(7*time.Minute), nil).advise(policy.TTL).finds(truth).says("95% of tasks complete within", "limit of 7m cancelled")
 }
 
 func TestAShortLimitHidesTheAnswerUntilShadowShowsIt(t *testing.T) {
-	w := newWorld(t).play(3000, ttl(90*time.Second), nil)
-	w.advise(policy.TTL).cannotTell().says("cannot tell", "shadow: true", "let their use set the limit")
-	w.play(2000, fakelogs.InShadow(ttl(90*time.Second)), nil).advise(policy.TTL).finds(truth).says("would have cancelled", "went on to complete")
+	f := newFixture(t).play(3000, ttl(90*time.Second), nil)
+	f.advise(policy.TTL).cannotTell().says("cannot tell", "shadow: true", "let their use set the limit")
+	f.play(2000, fakelogs.InShadow(ttl(90*time.Second)), nil).advise(policy.TTL).finds(truth).says("would have cancelled", "went on to complete")
 }
 
 func TestLateLooksAtTheDeadlineDoNotMakeTheCurvePlunge(t *testing.T) {
 	// A tenth outlive the limit, and its look is the first to see many others end.
-	w := newWorld(t)
-	w.play(5000, ttl(100*time.Second), func(_ int, s *script) {
-		s.Stays, s.Undated, s.Lag = fakelogs.Works(w.Around(77*time.Second, 0.2)), true, w.Around(150*time.Millisecond, 0.7)
+	f := newFixture(t)
+	f.play(5000, ttl(100*time.Second), func(_ int, s *script) {
+		s.Stays, s.Undated, s.Lag = fakelogs.Works(f.Around(77*time.Second, 0.2)), true, f.Around(150*time.Millisecond, 0.7)
 	}).advise(policy.TTL).cannotTell()
 }
 
 func TestAHandfulGivesNoLimit(t *testing.T) {
-	newWorld(t).play(19, ttl(time.Hour), nil).advise(policy.TTL).cannotTell().says("cannot tell from 19 tasks", "about 100")
-	if r := newWorld(t).play(50, ttl(time.Hour), nil).advise(policy.TTL).says("no limit is suggested"); r.QuantileMs == nil || r.SuggestedMs != nil {
+	newFixture(t).play(19, ttl(time.Hour), nil).advise(policy.TTL).cannotTell().says("cannot tell from 19 tasks", "about 100")
+	if r := newFixture(t).play(50, ttl(time.Hour), nil).advise(policy.TTL).says("no limit is suggested"); r.QuantileMs == nil || r.SuggestedMs != nil {
 		r.failf("an estimate and no suggestion")
 	}
 }
 
 func TestOpenTasksHaveRunUntilTheLogEnds(t *testing.T) {
-	w := newWorld(t)
-	w.Until = 2 * time.Hour
-	r := w.play(1000, policy.New(nil), func(i int, s *script) {
+	f := newFixture(t)
+	f.Until = 2 * time.Hour
+	r := f.play(1000, policy.New(nil), func(i int, s *script) {
 		if i%4 == 0 {
 			s.Stays = fakelogs.Works(5 * time.Hour)
 		}
@@ -151,17 +151,17 @@ func TestOpenTasksHaveRunUntilTheLogEnds(t *testing.T) {
 
 func TestAWindowDoesNotFavourQuickTasks(t *testing.T) {
 	// A window of 10 minutes closes on many of the slow ones.
-	w, p := newWorld(t), policy.New(nil)
+	f, p := newFixture(t), policy.New(nil)
 	p.Poll = policy.Duration(2 * time.Second)
-	w.play(6000, p, func(_ int, s *script) { s.After /= 5 })
+	f.play(6000, p, func(_ int, s *script) { s.After /= 5 })
 	since := fakelogs.Start.Add(5 * time.Minute)
-	if r := w.adviseIn(logscan.Window{Since: since, Until: since.Add(10 * time.Minute)}, policy.TTL).finds(truth); r.Samples != 3000 || r.Censored < 300 {
+	if r := f.adviseIn(logscan.Window{Since: since, Until: since.Add(10 * time.Minute)}, policy.TTL).finds(truth); r.Samples != 3000 || r.Censored < 300 {
 		r.failf("3,000 tasks, of which many are open")
 	}
 }
 
 func TestQuickFailuresAndAdoptedTasksDoNotShortenALimit(t *testing.T) {
-	newWorld(t).play(6000, ttl(time.Hour), func(i int, s *script) {
+	newFixture(t).play(6000, ttl(time.Hour), func(i int, s *script) {
 		switch i % 4 {
 		case 0:
 			s.Stays, s.End = fakelogs.Works(time.Second), api.StateFailed
@@ -172,10 +172,10 @@ func TestQuickFailuresAndAdoptedTasksDoNotShortenALimit(t *testing.T) {
 }
 
 func TestEachWaitIsASample(t *testing.T) {
-	w, p := newWorld(t), fakelogs.Cancelling(policy.InputRequired, 8*time.Minute)
+	f, p := newFixture(t), fakelogs.Cancelling(policy.InputRequired, 8*time.Minute)
 	p.Poll = policy.Duration(2 * time.Second)
-	r := w.play(1000, p, func(_ int, s *script) {
-		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: w.Around(time.Minute, 1)}, {State: api.StateInputRequired, For: w.Around(time.Minute, 1)}}
+	r := f.play(1000, p, func(_ int, s *script) {
+		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: f.Around(time.Minute, 1)}, {State: api.StateInputRequired, For: f.Around(time.Minute, 1)}}
 	}).advise(policy.InputRequired).finds(truth).says("of waits are answered within", "2.0 times on average", "only 90%")
 	if r.Samples < 1950 || r.Censored != r.Present.Cancelled || r.Censored == 0 {
 		r.failf("two waits a task, censored by expiry")
@@ -184,15 +184,15 @@ func TestEachWaitIsASample(t *testing.T) {
 
 func TestOneTasksWaitsAreAHandful(t *testing.T) {
 	p := fakelogs.Cancelling(policy.AuthRequired, 2*time.Minute)
-	newWorld(t).play(1, p, func(_ int, s *script) {
+	newFixture(t).play(1, p, func(_ int, s *script) {
 		s.Stays = slices.Repeat([]fakelogs.Stay{{State: api.StateAuthRequired, For: time.Minute}}, 300)
 	}).advise(policy.AuthRequired).cannotTell().says("from 1 task:")
 }
 
 func TestOpenWaitsCount(t *testing.T) {
-	w := newWorld(t)
-	w.Until = time.Hour
-	r := w.play(400, policy.Builtin()["default"], func(i int, s *script) {
+	f := newFixture(t)
+	f.Until = time.Hour
+	r := f.play(400, policy.Builtin()["default"], func(i int, s *script) {
 		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: 5*time.Second + time.Duration(i%2)*3*time.Hour}}
 	}).advise(policy.InputRequired).cannotTell()
 	if r.Samples != 400 || r.Censored != 200 {
@@ -203,28 +203,28 @@ func TestOpenWaitsCount(t *testing.T) {
 func TestSilencesThatLooksMissedDoNotShortenIdle(t *testing.T) {
 	// Each task is silent for ten minutes at a time, which looks half an hour apart hide.
 	silent := func(_ int, s *script) { s.Stays, s.Progress = fakelogs.Works(5*time.Hour), 10*time.Minute }
-	r := newWorld(t).play(200, fakelogs.Cancelling(policy.Idle, time.Hour), silent).advise(policy.Idle).says("below 1h in shadow")
+	r := newFixture(t).play(200, fakelogs.Cancelling(policy.Idle, time.Hour), silent).advise(policy.Idle).says("below 1h in shadow")
 	if *r.QuantileMs*5/4 >= (10*time.Minute).Milliseconds() || *r.SuggestedMs != time.Hour.Milliseconds() {
 		r.failf("a reading that is too low, and the limit left alone")
 	}
 	// No silence outlasts its task.
-	if r := newWorld(t).play(2000, fakelogs.Cancelling(policy.Idle, time.Hour), nil).advise(policy.Idle); *r.SuggestedMs > 2*truth.Milliseconds() || *r.SuggestedMs < truth.Milliseconds() {
+	if r := newFixture(t).play(2000, fakelogs.Cancelling(policy.Idle, time.Hour), nil).advise(policy.Idle); *r.SuggestedMs > 2*truth.Milliseconds() || *r.SuggestedMs < truth.Milliseconds() {
 		r.failf("the limit for whole tasks")
 	}
 }
 
 func TestATTLForQuickTasksIsNeedless(t *testing.T) {
 	quick := func(_ int, s *script) { s.Stays = fakelogs.Works(2 * time.Second) }
-	w := newWorld(t).play(200, ttl(time.Minute), quick)
-	if r := w.advise(policy.TTL).says("not worth having"); r.Figures().Suggested != "not needed" {
+	f := newFixture(t).play(200, ttl(time.Minute), quick)
+	if r := f.advise(policy.TTL).says("not worth having"); r.Figures().Suggested != "not needed" {
 		r.failf("no limit on show")
 	}
-	if yaml := advice.YAML(w.read(logscan.Window{}), 0.95); yaml != "" {
+	if yaml := advice.YAML(f.read(logscan.Window{}), 0.95); yaml != "" {
 		t.Errorf("got %s", yaml)
 	}
 	for name, stays := range map[string][]fakelogs.Stay{"hangs": fakelogs.Works(time.Hour), "waits": {{State: api.StateInputRequired, For: 5 * time.Second}}} {
-		w := newWorld(t).play(2000, ttl(time.Minute), quick).play(1, ttl(time.Minute), func(_ int, s *script) { s.Stays = stays })
-		if r := w.advise(policy.TTL); r.Has(advice.Needless) {
+		f := newFixture(t).play(2000, ttl(time.Minute), quick).play(1, ttl(time.Minute), func(_ int, s *script) { s.Stays = stays })
+		if r := f.advise(policy.TTL); r.Has(advice.Needless) {
 			r.failf("a ttl for the one that " + name)
 		}
 	}
@@ -232,8 +232,8 @@ func TestATTLForQuickTasksIsNeedless(t *testing.T) {
 
 func TestKillingProgress(t *testing.T) {
 	for progress, want := range map[time.Duration]bool{0: false, 5 * time.Second: true} {
-		w := newWorld(t).play(100, ttl(90*time.Second), func(_ int, s *script) { s.Progress = progress })
-		if r := w.advise(policy.TTL); r.Has(advice.KillsProgress) != want {
+		f := newFixture(t).play(100, ttl(90*time.Second), func(_ int, s *script) { s.Progress = progress })
+		if r := f.advise(policy.TTL); r.Has(advice.KillsProgress) != want {
 			t.Errorf("with progress every %s: %s", progress, r.Note)
 		}
 	}
@@ -243,14 +243,14 @@ func TestARegistrationsOwnLimitComesFromItsUse(t *testing.T) {
 	// A sender's TTL is the same for every task. Taken for the policy's, it would be pasted
 	// there as a clock that cancels the tasks of every other sender too.
 	for _, step := range []time.Duration{time.Second, 0} {
-		w := newWorld(t).play(200, policy.New(nil), func(i int, s *script) {
+		f := newFixture(t).play(200, policy.New(nil), func(i int, s *script) {
 			s.TTL, s.Stays = 101*time.Second+time.Duration(i)*step, fakelogs.Works(time.Duration(i%100/99*1000+60)*time.Second)
 		})
-		r := w.advise(policy.TTL).says("comes from each result's use", "99% completed in time", "The tasks' own limit")
+		r := f.advise(policy.TTL).says("comes from each result's use", "99% completed in time", "The tasks' own limit")
 		if r.SuggestedMs == nil || r.Figures().Suggested != "set by senders" {
 			r.failf("an estimate that is not on show")
 		}
-		if yaml := advice.YAML(w.read(logscan.Window{}), 0.95); yaml != "" {
+		if yaml := advice.YAML(f.read(logscan.Window{}), 0.95); yaml != "" {
 			t.Errorf("with limits %s apart, got %s", step, yaml)
 		}
 	}
@@ -258,11 +258,11 @@ func TestARegistrationsOwnLimitComesFromItsUse(t *testing.T) {
 
 func TestASendersLimitIsNotTakenForThePolicys(t *testing.T) {
 	own := func(limit time.Duration) func(int, *script) { return func(_ int, s *script) { s.TTL = limit } }
-	w := newWorld(t).play(200, ttl(time.Hour), own(2*time.Hour)).play(200, ttl(4*time.Hour), own(3*time.Hour))
-	if r := w.advise(policy.TTL); r.Change != nil {
+	f := newFixture(t).play(200, ttl(time.Hour), own(2*time.Hour)).play(200, ttl(4*time.Hour), own(3*time.Hour))
+	if r := f.advise(policy.TTL); r.Change != nil {
 		r.failf("no verdict on a change that touched no task")
 	}
-	newWorld(t).play(500, ttl(time.Minute), nil).play(500, ttl(time.Hour), own(10*time.Minute)).
+	newFixture(t).play(500, ttl(time.Minute), nil).play(500, ttl(time.Hour), own(10*time.Minute)).
 		advise(policy.TTL).says("change from 1m to the tasks' own limit of 10m")
 }
 
@@ -278,7 +278,7 @@ func TestVerdictsOnAChange(t *testing.T) {
 		{30 * time.Second, 500, advice.DidNotWork},
 		{10 * time.Minute, 25, advice.TooEarly},
 	} {
-		r := newWorld(t).play(500, ttl(time.Minute), nil).play(c.tasks, ttl(c.limit), nil).advise(policy.TTL).says(string(c.want), "change from 1m to")
+		r := newFixture(t).play(500, ttl(time.Minute), nil).play(c.tasks, ttl(c.limit), nil).advise(policy.TTL).says(string(c.want), "change from 1m to")
 		if r.Change.Verdict != c.want || r.Present.LimitMs != c.limit.Milliseconds() {
 			r.failf(string(c.want))
 		}
@@ -291,7 +291,7 @@ func TestAChangeHasNotWorkedWhileItsSlowTasksAreOpen(t *testing.T) {
 			s.Stays = fakelogs.Works(fakelogs.Forever)
 		}
 	}
-	w := newWorld(t)
-	w.Until = time.Hour
-	w.play(500, ttl(5*time.Minute), stuck).play(500, ttl(2*time.Hour), stuck).advise(policy.TTL).says("too early", "none of 333 tasks", "167 still open")
+	f := newFixture(t)
+	f.Until = time.Hour
+	f.play(500, ttl(5*time.Minute), stuck).play(500, ttl(2*time.Hour), stuck).advise(policy.TTL).says("too early", "none of 333 tasks", "167 still open")
 }

@@ -24,30 +24,30 @@ type Change struct {
 	After   Cost    `json:"after"`
 }
 
-func (q question) change() *Change {
-	if len(q.group.Revisions) < 2 {
+func (e estimator) change() *Change {
+	if len(e.group.Revisions) < 2 {
 		return nil
 	}
-	c := &Change{Before: costOf(q.group.Revisions[1], q.clock), After: costOf(q.group.Revisions[0], q.clock)}
+	c := &Change{Before: costOf(e.group.Revisions[1], e.clock), After: costOf(e.group.Revisions[0], e.clock)}
 	if c.Before.Cancelled+c.After.Cancelled == 0 && (c.Before.LimitMs == c.After.LimitMs || c.After.Own) {
 		return nil
 	}
 	// The slow tasks are the last to settle, so at first any limit seems to work. A
 	// verdict stands only if it would whatever became of the open ones.
-	open := q.present().Pending
+	open := e.present().Pending
 	all := c.After.Settled + open
-	c.Verdict = q.judge(c.Before, c.After.Cancelled, all)
-	if c.Verdict != q.judge(c.Before, c.After.Cancelled+open, all) {
+	c.Verdict = e.verdict(c.Before, c.After.Cancelled, all)
+	if c.Verdict != e.verdict(c.Before, c.After.Cancelled+open, all) {
 		c.Verdict = TooEarly
 	}
 	return c
 }
 
-func (q question) judge(before Cost, cancelled, of int) Verdict {
-	if of < fewest {
+func (e estimator) verdict(before Cost, cancelled, of int) Verdict {
+	if of < minSamples {
 		return TooEarly
 	}
-	target := 1 - q.keep
+	target := 1 - e.keep
 	low, high := survival.Wilson(cancelled, of)
 	switch {
 	case float64(cancelled) <= target*float64(of) && high <= 2*target:

@@ -10,7 +10,7 @@ import (
 	"github.com/useby/useby/internal/testkit/fakelogs"
 )
 
-const rounds, tasksARound = 20, 2000
+const rounds, tasksPerRound = 20, 2000
 
 // Each round goes through the rules, the log's files and the advice, and sees only
 // the tasks that ran under the last round's limit.
@@ -18,13 +18,13 @@ func TestFollowingTheAdviceKeepsTheTarget(t *testing.T) {
 	t.Parallel()
 	dice, limit, changes := fakelogs.NewDice(1), time.Hour, 0
 	for round := range rounds {
-		w := newWorld(t)
-		w.Dice = dice
-		read := w.play(tasksARound, ttl(limit), func(_ int, s *script) { s.Lag = w.Around(100*time.Millisecond, 1) }).read(logscan.Window{})
+		f := newFixture(t)
+		f.Dice = dice
+		read := f.play(tasksPerRound, ttl(limit), func(_ int, s *script) { s.Lag = f.Around(100*time.Millisecond, 1) }).read(logscan.Window{})
 		expired := read.Groups[0].Outcomes.Expired
-		t.Logf("round %d: %s cancels %.1f%%", round+1, limit, 100*float64(expired)/tasksARound)
-		if expired > tasksARound*5/100 || round > 0 && limit > 2*truth {
-			t.Errorf("round %d: a limit of %s cancelled %d of %d", round+1, limit, expired, tasksARound)
+		t.Logf("round %d: %s cancels %.1f%%", round+1, limit, 100*float64(expired)/tasksPerRound)
+		if expired > tasksPerRound*5/100 || round > 0 && limit > 2*truth {
+			t.Errorf("round %d: a limit of %s cancelled %d of %d", round+1, limit, expired, tasksPerRound)
 		}
 		if suggested := advice.All(read, 0.95)[0].SuggestedMs; suggested != nil {
 			limit, changes = time.Duration(*suggested)*time.Millisecond, changes+1
@@ -39,17 +39,17 @@ func TestThePercentileOfFinishedTasksCancelsEverMore(t *testing.T) {
 	dice, limit, cancelled := fakelogs.NewDice(1), time.Hour, 0
 	for round := range rounds {
 		var finished []time.Duration
-		for range tasksARound {
+		for range tasksPerRound {
 			if took := dice.Around(time.Minute, 1); took <= limit {
 				finished = append(finished, took)
 			}
 		}
 		slices.Sort(finished)
-		cancelled = tasksARound - len(finished)
-		t.Logf("round %d: %s cancels %.1f%%", round+1, limit, 100*float64(cancelled)/tasksARound)
+		cancelled = tasksPerRound - len(finished)
+		t.Logf("round %d: %s cancels %.1f%%", round+1, limit, 100*float64(cancelled)/tasksPerRound)
 		limit = finished[len(finished)*95/100]
 	}
-	if cancelled <= tasksARound/2 {
-		t.Errorf("the last round cancelled only %d of %d", cancelled, tasksARound)
+	if cancelled <= tasksPerRound/2 {
+		t.Errorf("the last round cancelled only %d of %d", cancelled, tasksPerRound)
 	}
 }

@@ -37,7 +37,7 @@ func (a Advice) Figures() Figures {
 		f.Suggested = humanize.Limit(a.Suggestion())
 	case a.Has(Needless):
 		f.Suggested = "not needed"
-	case a.sendersSet():
+	case a.setBySenders():
 		f.Suggested = "set by senders"
 	}
 	return f

@@ -37,10 +37,10 @@ func finding(kind Kind, format string, args ...any) *Finding {
 	return &Finding{kind, fmt.Sprintf(format, args...)}
 }
 
-func (q question) findings(a Advice) (all []Finding) {
+func (e estimator) findings(a Advice) (all []Finding) {
 	for _, f := range []*Finding{
-		q.needless(), q.estimate(a), q.undercounted(a), q.cost(a), q.inTime(), q.killsProgress(),
-		q.changed(a.Change), q.severalWaits(a), q.adopted(),
+		e.needless(), e.estimate(a), e.undercounted(a), e.cost(a), e.inTime(), e.killsProgress(),
+		e.changed(a.Change), e.severalWaits(a), e.adopted(),
 	} {
 		if f != nil {
 			all = append(all, *f)
@@ -50,16 +50,16 @@ func (q question) findings(a Advice) (all []Finding) {
 }
 
 // unit names what the clock's samples are.
-func (q question) unit() string {
-	if stats.TimesStays(q.clock) {
+func (e estimator) unit() string {
+	if stats.MeasuresStays(e.clock) {
 		return "wait"
 	}
 	return "task"
 }
 
 // within says what it is for samples to get through a limit.
-func (q question) within() string {
-	switch q.clock {
+func (e estimator) within() string {
+	switch e.clock {
 	case policy.Submitted:
 		return "of waits to start are over within"
 	case policy.Working:
@@ -72,60 +72,60 @@ func (q question) within() string {
 	return "of tasks complete within"
 }
 
-func (q question) estimate(a Advice) *Finding {
+func (e estimator) estimate(a Advice) *Finding {
 	switch {
-	case !q.enough():
+	case !e.hasEnoughSamples():
 		return finding(TooFew, "The data cannot tell from %s: a limit that keeps %s takes about %s.",
-			humanize.CountGrouped(q.tasks(), q.fewUnit()), humanize.Share(q.keep), humanize.Number(q.needed()))
+			humanize.CountGrouped(e.tasks(), e.tooFewUnit()), humanize.Share(e.keep), humanize.Number(e.samplesNeeded()))
 	case a.QuantileMs == nil:
-		return finding(CannotTell, "The data cannot tell: %s %s", q.known(), q.findOut())
+		return finding(CannotTell, "The data cannot tell: %s %s", e.describeKnown(), e.howToFindOut())
 	case a.HighMs != nil:
-		return finding(Estimate, "%s %s %s.", humanize.Share(q.keep), q.within(), humanize.Duration(*a.QuantileMs))
+		return finding(Estimate, "%s %s %s.", humanize.Share(e.keep), e.within(), humanize.Duration(*a.QuantileMs))
 	}
-	more := q.findOut()
-	if q.curve.Samples < q.needed() {
-		more = fmt.Sprintf("That takes about %s.", humanize.CountGrouped(q.needed(), q.unit()))
+	more := e.howToFindOut()
+	if e.curve.Samples < e.samplesNeeded() {
+		more = fmt.Sprintf("That takes about %s.", humanize.CountGrouped(e.samplesNeeded(), e.unit()))
 	}
 	return finding(CannotTell, "About %s %s %s, but the data cannot tell how much longer it might be, so no limit is suggested. %s",
-		humanize.Share(q.keep), q.within(), humanize.Duration(*a.QuantileMs), more)
+		humanize.Share(e.keep), e.within(), humanize.Duration(*a.QuantileMs), more)
 }
 
-func (q question) fewUnit() string {
-	if q.tasks() < q.curve.Samples {
+func (e estimator) tooFewUnit() string {
+	if e.tasks() < e.curve.Samples {
 		return "task"
 	}
-	return q.unit()
+	return e.unit()
 }
 
-// needed is about how many uncensored samples close the quantile's interval.
-func (q question) needed() int { return max(fewest, int(math.Round(5/(1-q.keep)))) }
+// samplesNeeded is about how many uncensored samples close the quantile's interval.
+func (e estimator) samplesNeeded() int { return max(minSamples, int(math.Round(5/(1-e.keep)))) }
 
-// known says how far the curve got.
-func (q question) known() string {
-	if len(q.curve.Steps) == 0 {
-		return fmt.Sprintf("no %s was seen to its natural end.", q.unit())
+// describeKnown says how far the curve got.
+func (e estimator) describeKnown() string {
+	if len(e.curve.Steps) == 0 {
+		return fmt.Sprintf("no %s was seen to its natural end.", e.unit())
 	}
-	last := q.curve.Steps[len(q.curve.Steps)-1]
+	last := e.curve.Steps[len(e.curve.Steps)-1]
 	return fmt.Sprintf("only %s %s %s, and the rest were cut short or are still open.",
-		humanize.Share(math.Floor((1-last.Running)*1000+1e-6)/1000), q.within(), humanize.Duration(last.Time))
+		humanize.Share(math.Floor((1-last.Running)*1000+1e-6)/1000), e.within(), humanize.Duration(last.Time))
 }
 
-func (q question) findOut() string {
-	if q.group.Revisions[0].Shadow {
+func (e estimator) howToFindOut() string {
+	if e.group.Revisions[0].Shadow {
 		return "Leave the policy in shadow until more have ended. If the rest never do, no limit keeps that many: lower --keep."
 	}
 	for _, name := range policy.Clocks() {
-		if q.group.Revisions[0].Clock(name).Expired > 0 {
+		if e.group.Revisions[0].Clock(name).Expired > 0 {
 			return "To find out, set shadow: true on the policy for a while, so that slow ones are watched to their end."
 		}
 	}
 	return "No clock is cancelling them, so shadow would show no more. Wait for more to end; if the rest never do, lower --keep."
 }
 
-func (q question) undercounted(a Advice) *Finding {
-	estimated := q.estimated()
+func (e estimator) undercounted(a Advice) *Finding {
+	estimated := e.estimated()
 	switch {
-	case !q.undercounts() || estimated == nil || a.SuggestedMs != nil && *a.SuggestedMs == *estimated:
+	case !e.undercounts() || estimated == nil || a.SuggestedMs != nil && *a.SuggestedMs == *estimated:
 		return nil
 	case a.SuggestedMs == nil:
 		return finding(Undercounted, "Looks miss some of this time, so no limit is suggested. Try one in shadow.")
@@ -134,8 +134,8 @@ func (q question) undercounted(a Advice) *Finding {
 		humanize.Limit(*a.SuggestedMs))
 }
 
-func (q question) cost(a Advice) *Finding {
-	c := q.present()
+func (e estimator) cost(a Advice) *Finding {
+	c := e.present()
 	if a.Present == nil || c.Settled == 0 {
 		return nil
 	}
@@ -145,12 +145,12 @@ func (q question) cost(a Advice) *Finding {
 	} else if c.Limit > 0 {
 		limit += " of " + humanize.Limit(c.Limit)
 	}
-	words := fmt.Sprintf("%s cancelled %s", limit, q.portion(*a.Present))
+	words := fmt.Sprintf("%s cancelled %s", limit, e.describeCancelled(*a.Present))
 	if a.Present.Shadow {
-		words = fmt.Sprintf("%s would have cancelled %s", limit, q.portion(*a.Present))
+		words = fmt.Sprintf("%s would have cancelled %s", limit, e.describeCancelled(*a.Present))
 	}
 	if c.WouldCancel > 0 {
-		words += fmt.Sprintf(", of which %s went on to complete", humanize.Number(c.Spared))
+		words += fmt.Sprintf(", of which %s went on to complete", humanize.Number(c.CompletedAnyway))
 	}
 	if c.Escalated > 0 {
 		words += ", and escalated " + humanize.CountGrouped(c.Escalated, "task")
@@ -166,17 +166,17 @@ func ownLimit(c Cost) string {
 	return "tasks' own limit of " + humanize.Limit(c.LimitMs)
 }
 
-func (q question) portion(c Cost) string {
+func (e estimator) describeCancelled(c Cost) string {
 	if c.Cancelled == 0 {
-		return "none of " + humanize.CountGrouped(c.Settled, q.unit())
+		return "none of " + humanize.CountGrouped(c.Settled, e.unit())
 	}
-	return fmt.Sprintf("%s of %s (%s)", humanize.Number(c.Cancelled), humanize.CountGrouped(c.Settled, q.unit()), humanize.Ratio(c.Cancelled, c.Settled))
+	return fmt.Sprintf("%s of %s (%s)", humanize.Number(c.Cancelled), humanize.CountGrouped(c.Settled, e.unit()), humanize.Ratio(c.Cancelled, c.Settled))
 }
 
-func (q question) inTime() *Finding {
-	r, c := q.group.Revisions[0], q.present()
+func (e estimator) inTime() *Finding {
+	r, c := e.group.Revisions[0], e.present()
 	switch {
-	case q.clock != policy.TTL || c.Limit == 0 || r.Closed == 0 || q.needless() != nil:
+	case e.clock != policy.TTL || c.Limit == 0 || r.Closed == 0 || e.needless() != nil:
 		return nil
 	case c.Own:
 		return finding(InTime, "Registrations set this limit, so it comes from each result's use and not from the data: %s completed in time.",
@@ -185,8 +185,8 @@ func (q question) inTime() *Finding {
 	return finding(InTime, "If results go stale, let their use set the limit: %s completed in time.", humanize.Ratio(r.InTime, r.Closed))
 }
 
-func (q question) killsProgress() *Finding {
-	c := q.present()
+func (e estimator) killsProgress() *Finding {
+	c := e.present()
 	if c.Progressing == 0 || 10*c.Progressing < c.Expired {
 		return nil
 	}
@@ -194,20 +194,20 @@ func (q question) killsProgress() *Finding {
 		humanize.Number(c.Progressing), humanize.Number(c.Expired), humanize.Limit(roundUp(float64(c.Limit)/2)))
 }
 
-func (q question) needless() *Finding {
-	g := q.group
-	if q.clock != policy.TTL || q.curve.Samples-q.curve.Censored < fewest || g.Waited+g.Asked+g.Outcomes.Unseen > 0 || q.curve.Running(brief) > 0.001 {
+func (e estimator) needless() *Finding {
+	g := e.group
+	if e.clock != policy.TTL || e.curve.Samples-e.curve.Censored < minSamples || g.Waited+g.Asked+g.Outcomes.Unseen > 0 || e.curve.Running(maxQuickTaskMs) > 0.001 {
 		return nil
 	}
 	for _, r := range g.Revisions {
-		if r.Clock(policy.TTL).Cut() > 0 {
+		if r.Clock(policy.TTL).Cancelled() > 0 {
 			return nil
 		}
 	}
 	return finding(Needless, "A ttl is not worth having here: these tasks end in seconds and never wait. A timeout on the call would do.")
 }
 
-func (q question) changed(c *Change) *Finding {
+func (e estimator) changed(c *Change) *Finding {
 	if c == nil {
 		return nil
 	}
@@ -231,28 +231,28 @@ func (q question) changed(c *Change) *Finding {
 	if c.Verdict == TooEarly {
 		verdict = fmt.Sprintf("It is too early to tell whether %s worked", change)
 	}
-	words := fmt.Sprintf("%s: cancels went from %s to %s, against a target of %s", verdict, q.portion(c.Before), q.portion(c.After), humanize.Share(1-q.keep))
-	if open := q.present().Pending; c.Verdict == TooEarly && open > 0 {
+	words := fmt.Sprintf("%s: cancels went from %s to %s, against a target of %s", verdict, e.describeCancelled(c.Before), e.describeCancelled(c.After), humanize.Share(1-e.keep))
+	if open := e.present().Pending; c.Verdict == TooEarly && open > 0 {
 		words += fmt.Sprintf(", with %s still open", humanize.Number(open))
 	}
 	return finding(Changed, "%s.", words)
 }
 
-func (q question) severalWaits(a Advice) *Finding {
-	if !q.timesWaits() || a.QuantileMs == nil || q.group.Waited == 0 {
+func (e estimator) severalWaits(a Advice) *Finding {
+	if !e.measuresWaits() || a.QuantileMs == nil || e.group.Waited == 0 {
 		return nil
 	}
-	each := float64(q.curve.Samples) / float64(q.group.Waited)
+	each := float64(e.curve.Samples) / float64(e.group.Waited)
 	if each < 1.5 {
 		return nil
 	}
 	return finding(SeveralWaits, "A task that waits does so %.1f times on average, so keeping %s of waits may keep only %s of those tasks.",
-		each, humanize.Share(q.keep), humanize.Share(math.Round(math.Pow(q.keep, each)*100)/100))
+		each, humanize.Share(e.keep), humanize.Share(math.Round(math.Pow(e.keep, each)*100)/100))
 }
 
-func (q question) adopted() *Finding {
-	if q.group.Adopted == 0 || q.clock != policy.TTL && q.clock != policy.Working {
+func (e estimator) adopted() *Finding {
+	if e.group.Adopted == 0 || e.clock != policy.TTL && e.clock != policy.Working {
 		return nil
 	}
-	return finding(Adopted, "The estimate leaves out %s, whose start is unknown.", humanize.CountGrouped(q.group.Adopted, "adopted task"))
+	return finding(Adopted, "The estimate leaves out %s, whose start is unknown.", humanize.CountGrouped(e.group.Adopted, "adopted task"))
 }

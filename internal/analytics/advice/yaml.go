@@ -17,8 +17,8 @@ import (
 // edit is a new limit for one clock of a policy.
 type edit struct {
 	limit, was int64
-	// doubted says that an agent which shares the policy has no suggestion of its own.
-	doubted bool
+	// uncertain says that an agent which shares the policy has no suggestion of its own.
+	uncertain bool
 }
 
 // YAML returns the part of useby.yaml that follows the advice, or nothing if that
@@ -65,12 +65,12 @@ func (e edit) with(a Advice) edit {
 	if a.Present != nil && !a.Present.Own {
 		e.was = max(e.was, a.Present.LimitMs)
 	}
-	e.limit, e.doubted = max(e.limit, a.Suggestion()), e.doubted || a.Suggestion() == 0
+	e.limit, e.uncertain = max(e.limit, a.Suggestion()), e.uncertain || a.Suggestion() == 0
 	return e
 }
 
 func (e edit) wanted() bool {
-	if e.doubted {
+	if e.uncertain {
 		return e.was > 0 && e.limit > e.was
 	}
 	return e.limit != e.was

@@ -13,9 +13,9 @@ import (
 )
 
 func TestYAML(t *testing.T) {
-	w := newWorld(t)
+	f := newFixture(t)
 	play := func(n int, agent, name string, p policy.Policy, took time.Duration) {
-		w.play(n, p, func(_ int, s *script) { s.Agent, s.PolicyName, s.Stays = agent, name, fakelogs.Works(took) })
+		f.play(n, p, func(_ int, s *script) { s.Agent, s.PolicyName, s.Stays = agent, name, fakelogs.Works(took) })
 	}
 	play(100, "quick", "shared", ttl(time.Hour), time.Minute)
 	play(100, "slow", "shared", ttl(time.Hour), 8*time.Minute)
@@ -26,7 +26,7 @@ func TestYAML(t *testing.T) {
 	play(100, "slow", "default", policy.Builtin()["default"], 8*time.Minute)
 	play(100, "slow", "durable", policy.Builtin()["durable"], 8*time.Hour)
 
-	got := advice.YAML(w.read(logscan.Window{}), 0.95)
+	got := advice.YAML(f.read(logscan.Window{}), 0.95)
 	const want = `policies:
   "007":
     clocks:

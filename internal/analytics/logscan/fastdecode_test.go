@@ -23,9 +23,9 @@ var fullOutcome = eventlog.Outcome{
 }
 
 // A column that the layout could not read would go unnoticed, but for the time it took.
-func TestTheLayoutReadsWhatTheRecorderWrites(t *testing.T) {
+func TestTheFastDecoderReadsWhatTheRecorderWrites(t *testing.T) {
 	var outcome eventlog.Outcome
-	outcomes := layoutOf(&outcome)
+	outcomes := newFastDecoder(&outcome)
 	for _, want := range []eventlog.Outcome{fullOutcome, {}, fullOutcome} {
 		if !outcomes.read(encoded(t, want)) || !reflect.DeepEqual(outcome, want) {
 			t.Errorf("got %+v, want %+v", outcome, want)
@@ -36,12 +36,12 @@ func TestTheLayoutReadsWhatTheRecorderWrites(t *testing.T) {
 		t.Errorf("a row without its last column was read as %+v", outcome)
 	}
 	event, want := eventlog.Event{}, eventlog.Event{Type: "registered", StayedMs: new(int64(7)), Limits: `{"ttl":5000}`}
-	if !layoutOf(&event).read(encoded(t, want)) || !reflect.DeepEqual(event, want) {
+	if !newFastDecoder(&event).read(encoded(t, want)) || !reflect.DeepEqual(event, want) {
 		t.Errorf("got %+v, want %+v", event, want)
 	}
 }
 
-func FuzzTheLayoutAgreesWithADecoder(f *testing.F) {
+func FuzzTheFastDecoderAgreesWithJSON(f *testing.F) {
 	line := encoded(f, fullOutcome)
 	f.Add(line)
 	f.Add(line[:len(line)/2])
@@ -53,7 +53,7 @@ func FuzzTheLayoutAgreesWithADecoder(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
 		var got, want eventlog.Outcome
-		if !layoutOf(&got).read(line) {
+		if !newFastDecoder(&got).read(line) {
 			return
 		}
 		if err := json.Unmarshal(line, &want); err != nil || !reflect.DeepEqual(got, want) {

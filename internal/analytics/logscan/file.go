@@ -14,53 +14,53 @@ import (
 	"github.com/useby/useby/internal/core/eventlog"
 )
 
-// held is how much of a file is unpacked at once. It is far longer than any row.
-const held = 1 << 20
+// bufferSize is how much of a file is unpacked at once. It is far longer than any row.
+const bufferSize = 1 << 20
 
 // reader reads one file after another, and keeps its buffers between them.
 type reader struct {
 	*scan
-	file   watched
-	packed *bufio.Reader
-	gzip   gzip.Reader
-	text   *bufio.Reader
+	file       fetchReader
+	compressed *bufio.Reader
+	gzip       gzip.Reader
+	text       *bufio.Reader
 
 	outcome eventlog.Outcome
 	event   eventlog.Event
 	// outcomes and events read into those.
-	outcomes, events *layout
+	outcomes, events *fastDecoder
 }
 
 func newReader(s *scan) *reader {
-	r := &reader{scan: s, packed: bufio.NewReaderSize(nil, 32<<10), text: bufio.NewReaderSize(nil, held)}
-	r.outcomes, r.events = layoutOf(&r.outcome), layoutOf(&r.event)
+	r := &reader{scan: s, compressed: bufio.NewReaderSize(nil, 32<<10), text: bufio.NewReaderSize(nil, bufferSize)}
+	r.outcomes, r.events = newFastDecoder(&r.outcome), newFastDecoder(&r.event)
 	return r
 }
 
-// watched tells a failure to fetch a file from a fault in what it holds.
-type watched struct {
+// fetchReader tells a failure to fetch a file from a fault in what it holds.
+type fetchReader struct {
 	ctx context.Context
 	io.ReadCloser
-	failed error
+	err error
 }
 
-func (w *watched) Read(p []byte) (n int, err error) {
+func (w *fetchReader) Read(p []byte) (n int, err error) {
 	if err = w.ctx.Err(); err == nil {
 		n, err = w.ReadCloser.Read(p)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		w.failed = err
+		w.err = err
 	}
 	return n, err
 }
 
-// damage is a fault in a file's packing.
-type damage struct{ error }
+// corruptFileError is a fault in a file's packing.
+type corruptFileError struct{ error }
 
 // read takes in a file, and says what it left out. Damage shows only at a file's
 // end, and may have garbled any row, so none is used until that has been reached.
 func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err error) {
-	if reason := misplaced(key); reason != "" {
+	if reason := checkKey(key); reason != "" {
 		return &Skipped{File: key, Reason: reason}, nil
 	}
 	rows := func() (err error) {
@@ -68,8 +68,8 @@ func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err er
 		return err
 	}
 	fits := false
-	err = r.unpack(ctx, key, func() error {
-		_, err := r.text.Peek(held)
+	err = r.decompress(ctx, key, func() error {
+		_, err := r.text.Peek(bufferSize)
 		if fits = errors.Is(err, io.EOF); fits {
 			return rows()
 		} else if err == nil {
@@ -78,10 +78,10 @@ func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err er
 		return err
 	})
 	if err == nil && !fits {
-		err = r.unpack(ctx, key, rows)
+		err = r.decompress(ctx, key, rows)
 	}
 
-	switch d, damaged := errors.AsType[damage](err); {
+	switch d, damaged := errors.AsType[corruptFileError](err); {
 	case errors.Is(err, fs.ErrNotExist):
 		return &Skipped{File: key, Reason: "it was listed, but is not there"}, nil
 	case !damaged:
@@ -95,30 +95,30 @@ func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err er
 	}
 }
 
-// unpack points r.text at a file for the length of a call.
-func (r *reader) unpack(ctx context.Context, key string, use func() error) error {
+// decompress points r.text at a file for the length of a call.
+func (r *reader) decompress(ctx context.Context, key string, use func() error) error {
 	file, err := r.source.Open(ctx, key)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	r.file = watched{ctx: ctx, ReadCloser: file}
-	r.packed.Reset(&r.file)
-	if err = r.gzip.Reset(r.packed); err == nil {
+	r.file = fetchReader{ctx: ctx, ReadCloser: file}
+	r.compressed.Reset(&r.file)
+	if err = r.gzip.Reset(r.compressed); err == nil {
 		// Hiding WriteTo keeps every read on the one path.
 		r.text.Reset(struct{ io.Reader }{&r.gzip})
 		err = use()
 	}
-	if err != nil && r.file.failed == nil {
-		return damage{err}
+	if err != nil && r.file.err == nil {
+		return corruptFileError{err}
 	}
-	return r.file.failed
+	return r.file.err
 }
 
 func (r *reader) rows(key string) (skipped *Skipped, _ error) {
-	take := r.takeEvent
+	take := r.readEvent
 	if strings.HasPrefix(key, eventlog.Outcomes) {
-		take = r.takeOutcome
+		take = r.readOutcome
 	}
 	for {
 		line, err := r.text.ReadSlice('\n')

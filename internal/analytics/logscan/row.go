@@ -14,7 +14,7 @@ const notARow = "not a row of this log"
 
 // decode leaves the row's strings in the line. It says why the line cannot be used,
 // if it cannot.
-func decode[Row eventlog.Outcome | eventlog.Event](line []byte, usual *layout, row *Row, subject *eventlog.Subject) (reason string) {
+func decode[Row eventlog.Outcome | eventlog.Event](line []byte, usual *fastDecoder, row *Row, subject *eventlog.Subject) (reason string) {
 	var (
 		rest []byte
 		err  error
@@ -32,7 +32,7 @@ func decode[Row eventlog.Outcome | eventlog.Event](line []byte, usual *layout, r
 	return ""
 }
 
-func (r *reader) takeOutcome(line []byte) (reason string) {
+func (r *reader) readOutcome(line []byte) (reason string) {
 	row := &r.outcome
 	if reason := decode(line, r.outcomes, row, &row.Subject); reason != "" {
 		return reason
@@ -43,7 +43,7 @@ func (r *reader) takeOutcome(line []byte) (reason string) {
 	return r.deliver(row.ClosedAt, row.CreatedAt, func(t Times) { r.sink.Outcome(row, t) })
 }
 
-func (r *reader) takeEvent(line []byte) (reason string) {
+func (r *reader) readEvent(line []byte) (reason string) {
 	row := &r.event
 	if reason := decode(line, r.events, row, &row.Subject); reason != "" {
 		return reason
@@ -64,7 +64,7 @@ func (s *scan) deliver(atText, createdText string, pass func(Times)) (reason str
 	if err != nil {
 		return notARow
 	}
-	if !s.window.holds(at) {
+	if !s.window.contains(at) {
 		return ""
 	}
 	s.mu.Lock()

@@ -16,8 +16,8 @@ import (
 	"github.com/useby/useby/internal/core/eventlog"
 )
 
-// setAside is where the recorder keeps changes that it could not turn into rows.
-const setAside = "unreadable"
+// unreadableFolder is where the recorder keeps changes that it could not turn into rows.
+const unreadableFolder = "unreadable"
 
 // Window selects the tasks created from Since and before Until, as they stood at
 // Until. Selecting by when tasks ended would favour some durations over others.
@@ -27,7 +27,7 @@ type Window struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-func (w Window) holds(t time.Time) bool {
+func (w Window) contains(t time.Time) bool {
 	return (w.Since.IsZero() || !t.Before(w.Since)) && (w.Until.IsZero() || t.Before(w.Until))
 }
 
@@ -102,7 +102,7 @@ func Scan(ctx context.Context, source Source, window Window, sink Sink, progress
 
 func (s *scan) list(ctx context.Context) (keys []string, _ error) {
 	// Events go first. In a live log, a task that closes meanwhile then has its outcome.
-	for _, folder := range []string{eventlog.Events, eventlog.Outcomes, setAside} {
+	for _, folder := range []string{eventlog.Events, eventlog.Outcomes, unreadableFolder} {
 		from, to := "", folder+"0" // "0" follows "/".
 		if !s.window.Since.IsZero() {
 			from = folder + "/dt=" + s.window.Since.UTC().Format(time.DateOnly)
@@ -135,10 +135,10 @@ func isPartition(name string) bool {
 	return err == nil
 }
 
-// misplaced says why a key is not that of a log's file, if it is not.
-func misplaced(key string) string {
+// checkKey says why a key is not that of a log's file, if it is not.
+func checkKey(key string) string {
 	parts := strings.Split(key, "/")
-	if parts[0] == setAside {
+	if parts[0] == unreadableFolder {
 		return "the recorder could not read this change, so its events are in neither log"
 	}
 	if name := parts[len(parts)-1]; !strings.HasSuffix(name, eventlog.Suffix) || name[0] == '.' || name[0] == '_' {

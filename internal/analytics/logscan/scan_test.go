@@ -47,7 +47,7 @@ func read(t *testing.T, source Source, window Window) (got ids, c Coverage) {
 	return got, c
 }
 
-func pack(lines ...string) []byte {
+func gzipLines(lines ...string) []byte {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, _ = io.WriteString(w, strings.Join(lines, "\n")) // A buffer takes everything.
@@ -63,23 +63,23 @@ func row(id string) string { return outcome(id, "02T09", "02T10") }
 
 func TestWhatIsNotARowIsNamedSkippedAndCounted(t *testing.T) {
 	const day = "outcomes/dt=2026-03-02/"
-	long := slices.Repeat([]string{row("long")}, 3*held/len(row("long")))
+	long := slices.Repeat([]string{row("long")}, 3*bufferSize/len(row("long")))
 	cut := func(file []byte) []byte { return file[:len(file)-5] }
-	garbled := pack(row("garbled"))
+	garbled := gzipLines(row("garbled"))
 	garbled[len(garbled)-6] ^= 1
 	files := fakelogs.Memory{
-		day + "a.jsonl.gz":                pack(row("a"), "", `{"later":[1],"event_id":"b\u00e9","outcome":"lost","closed_at":"2026-03-02T11:00:00+01:00"}`+"\r", ""),
-		day + "long.jsonl.gz":             pack(long...),
-		day + "cut.jsonl.gz":              cut(pack(row("cut"))),
-		day + "cut-long.jsonl.gz":         cut(pack(long...)),
+		day + "a.jsonl.gz":                gzipLines(row("a"), "", `{"later":[1],"event_id":"b\u00e9","outcome":"lost","closed_at":"2026-03-02T11:00:00+01:00"}`+"\r", ""),
+		day + "long.jsonl.gz":             gzipLines(long...),
+		day + "cut.jsonl.gz":              cut(gzipLines(row("cut"))),
+		day + "cut-long.jsonl.gz":         cut(gzipLines(long...)),
 		day + "empty.jsonl.gz":            nil,
 		day + "garbled.jsonl.gz":          garbled,
 		day + "plain.jsonl.gz":            []byte(row("plain")),
-		day + "newer.jsonl.gz":            pack(`{"v":2,"event_id":{"changed":true}}`, row("c")),
-		day + "foreign.jsonl.gz":          pack(`{"name":"x"}`, "[1]", "null", row("x")[:40], row("x")+row("y"), strings.Repeat("x", 2*held+5), row("d")),
+		day + "newer.jsonl.gz":            gzipLines(`{"v":2,"event_id":{"changed":true}}`, row("c")),
+		day + "foreign.jsonl.gz":          gzipLines(`{"name":"x"}`, "[1]", "null", row("x")[:40], row("x")+row("y"), strings.Repeat("x", 2*bufferSize+5), row("d")),
 		day + "notes.txt":                 nil,
-		"outcomes/a.jsonl.gz":             pack(row("stray")),
-		"events/dt=2026-03-02/a.jsonl.gz": pack(row("in the wrong log")),
+		"outcomes/a.jsonl.gz":             gzipLines(row("stray")),
+		"events/dt=2026-03-02/a.jsonl.gz": gzipLines(row("in the wrong log")),
 		"unreadable/dt=2026-03-02/0.json": nil,
 		"useby.db":                        nil,
 	}
@@ -111,9 +111,9 @@ func TestWhatIsNotARowIsNamedSkippedAndCounted(t *testing.T) {
 func TestAWindowInAFolderAndABucket(t *testing.T) {
 	files := fakelogs.Memory{
 		"outcomes/dt=2026-03-01/a.jsonl.gz": nil,
-		"outcomes/dt=2026-03-02/a.jsonl.gz": pack(outcome("older", "01T23", "02T09"), outcome("first", "02T00", "02T01")),
-		"outcomes/dt=2026-03-03/a.jsonl.gz": pack(outcome("last", "03T09", "03T22"), outcome("older", "01T23", "03T23")),
-		"outcomes/dt=2026-03-04/a.jsonl.gz": pack(outcome("still open", "03T09", "04T00")),
+		"outcomes/dt=2026-03-02/a.jsonl.gz": gzipLines(outcome("older", "01T23", "02T09"), outcome("first", "02T00", "02T01")),
+		"outcomes/dt=2026-03-03/a.jsonl.gz": gzipLines(outcome("last", "03T09", "03T22"), outcome("older", "01T23", "03T23")),
+		"outcomes/dt=2026-03-04/a.jsonl.gz": gzipLines(outcome("still open", "03T09", "04T00")),
 	}
 	dir := t.TempDir()
 	must(t, files.Save(dir))
@@ -156,16 +156,16 @@ func TestAWindowInAFolderAndABucket(t *testing.T) {
 	}
 }
 
-// dropping is a Source whose connection fails part of the way through each file.
-type dropping struct{ fakelogs.Memory }
+// failingSource is a Source whose connection fails part of the way through each file.
+type failingSource struct{ fakelogs.Memory }
 
-func (d dropping) Open(_ context.Context, key string) (io.ReadCloser, error) {
+func (d failingSource) Open(_ context.Context, key string) (io.ReadCloser, error) {
 	return io.NopCloser(io.MultiReader(bytes.NewReader(d.Memory[key][:20]), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
 }
 
 func TestAFailedFetchIsNotADamagedFile(t *testing.T) {
-	files := fakelogs.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(row("a"))}
-	if _, err := Scan(t.Context(), dropping{files}, Window{}, new(ids), nil); !strings.Contains(fmt.Sprint(err), "a.jsonl.gz") {
+	files := fakelogs.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": gzipLines(row("a"))}
+	if _, err := Scan(t.Context(), failingSource{files}, Window{}, new(ids), nil); !strings.Contains(fmt.Sprint(err), "a.jsonl.gz") {
 		t.Errorf("got %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -182,7 +182,7 @@ func FuzzRows(f *testing.F) {
 		if strings.Contains(line, "\n") || strings.TrimSpace(line) == "" {
 			return
 		}
-		got, c := read(t, fakelogs.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": pack(line), "events/dt=2026-03-02/a.jsonl.gz": pack(line)}, Window{})
+		got, c := read(t, fakelogs.Memory{"outcomes/dt=2026-03-02/a.jsonl.gz": gzipLines(line), "events/dt=2026-03-02/a.jsonl.gz": gzipLines(line)}, Window{})
 		if len(got)+len(c.Skipped) != 2 {
 			t.Errorf("of two rows it took %d and skipped %d", len(got), len(c.Skipped))
 		}

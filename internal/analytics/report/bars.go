@@ -8,15 +8,15 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// ending is one way for tasks to end, with the class that colours it.
-type ending struct {
+// outcomeCount is one way for tasks to end, with the class that colours it.
+type outcomeCount struct {
 	Class, Label string
 	Count        int
 }
 
-// endings puts expiry first, so that in a stack it has a level base.
-func endings(o stats.Outcomes) []ending {
-	return []ending{
+// outcomeCounts puts expiry first, so that in a stack it has a level base.
+func outcomeCounts(o stats.Outcomes) []outcomeCount {
+	return []outcomeCount{
 		{"expired", "expired", o.Expired},
 		{"canceled", "cancelled on request", o.Canceled},
 		{"unseen", "released or lost", o.Unseen},
@@ -29,8 +29,8 @@ func endings(o stats.Outcomes) []ending {
 type barChart struct {
 	frame
 	Bars []bar
-	// Each is how long a bar stands for.
-	Each string
+	// Interval is how long a bar stands for.
+	Interval string
 }
 
 type bar struct {
@@ -44,7 +44,7 @@ func chartPeriods(periods []Period) *barChart {
 		return nil
 	}
 	length := periods[0].To.Sub(periods[0].From)
-	c := &barChart{frame: frame{Width: 1000, Height: 220, Left: 56, Right: 976, Top: 10, Bottom: 196}, Each: humanize.Limit(length.Milliseconds())}
+	c := &barChart{frame: frame{Width: 1000, Height: 220, Left: 56, Right: 976, Top: 10, Bottom: 196}, Interval: humanize.Limit(length.Milliseconds())}
 	tallest := 0
 	for _, p := range periods {
 		tallest = max(tallest, p.Closed())
@@ -52,17 +52,17 @@ func chartPeriods(periods []Period) *barChart {
 	step := countStep(tallest)
 	top := float64((tallest + step - 1) / step * step)
 	for n := 0; float64(n) <= top; n += step {
-		c.Up = append(c.Up, tick{c.y(float64(n) / top), humanize.Number(n)})
+		c.YTicks = append(c.YTicks, tick{c.y(float64(n) / top), humanize.Number(n)})
 	}
 
 	layout, every := labelling(periods, mostLabels)
 	slots := float64(max(len(periods), fewestSlots))
 	for i, p := range periods {
 		if i%every == 0 {
-			c.Across = append(c.Across, tick{c.x((float64(i) + 0.5) / slots), p.From.Format(layout)})
+			c.XTicks = append(c.XTicks, tick{c.x((float64(i) + 0.5) / slots), p.From.Format(layout)})
 		}
 		left, right, below := c.x((float64(i)+0.1)/slots), c.x((float64(i)+0.9)/slots), 0
-		for _, e := range endings(p.Outcomes) {
+		for _, e := range outcomeCounts(p.Outcomes) {
 			if e.Count == 0 {
 				continue
 			}

@@ -20,11 +20,11 @@ type curveChart struct {
 	Line, Band string
 	// Reach is where the data ends, and Target the share that keep leaves.
 	Reach, Target px
-	// Blind is the middle of the stretch beyond reach, if there is room to label it.
-	Blind px
-	Marks []limitMark
+	// NoDataLabelX is the middle of the stretch beyond reach, if there is room to label it.
+	NoDataLabelX px
+	Marks        []limitMark
 
-	least, most float64
+	minMs, maxMs float64
 }
 
 // limitMark is a limit, drawn across the curve.
@@ -44,13 +44,13 @@ func chartCurve(curve survival.Curve, a advice.Advice, keep float64) *curveChart
 	}
 	c.scale(curve, limit, suggested)
 	for _, share := range []float64{0, 0.5, 1} {
-		c.Up = append(c.Up, tick{c.y(share), humanize.Share(share)})
+		c.YTicks = append(c.YTicks, tick{c.y(share), humanize.Share(share)})
 	}
 	c.Target, c.Reach = c.y(1-keep), c.at(curve.Reach)
 	if curve.Running(curve.Reach) == 0 {
 		c.Reach = c.Right
 	} else if c.Right-c.Reach > 44 {
-		c.Blind = round(float64(c.Reach+c.Right) / 2)
+		c.NoDataLabelX = round(float64(c.Reach+c.Right) / 2)
 	}
 	c.trace(curve)
 	if limit > 0 {
@@ -78,8 +78,8 @@ func (c *curveChart) scale(curve survival.Curve, limits ...int64) {
 			least, most = min(least, limit), max(most, limit)
 		}
 	}
-	c.most = 2 * float64(max(most, 10*shortest))
-	c.least = min(float64(max(least, 2*shortest))/2, c.most/20)
+	c.maxMs = 2 * float64(max(most, 10*shortest))
+	c.minMs = min(float64(max(least, 2*shortest))/2, c.maxMs/20)
 
 	const day = 24 * time.Hour
 	// Whole units come first, so that they are the last to be crowded out.
@@ -88,15 +88,15 @@ func (c *curveChart) scale(curve survival.Curve, limits ...int64) {
 		4 * time.Hour, 3 * time.Second, 30 * time.Second, 3 * time.Minute, 30 * time.Minute, 12 * time.Hour, 3 * day, 300 * time.Millisecond,
 	} {
 		ms := d.Milliseconds()
-		crowded := slices.ContainsFunc(c.Across, func(t tick) bool { return math.Abs(float64(t.At-c.at(ms))) < closestLabels })
-		if float64(ms) >= c.least && float64(ms) <= c.most && !crowded {
-			c.Across = append(c.Across, tick{c.at(ms), humanize.Limit(ms)})
+		crowded := slices.ContainsFunc(c.XTicks, func(t tick) bool { return math.Abs(float64(t.At-c.at(ms))) < closestLabels })
+		if float64(ms) >= c.minMs && float64(ms) <= c.maxMs && !crowded {
+			c.XTicks = append(c.XTicks, tick{c.at(ms), humanize.Limit(ms)})
 		}
 	}
 }
 
 func (c *curveChart) at(ms int64) px {
-	return c.x(math.Log(max(float64(ms), c.least)/c.least) / math.Log(c.most/c.least))
+	return c.x(math.Log(max(float64(ms), c.minMs)/c.minMs) / math.Log(c.maxMs/c.minMs))
 }
 
 // trace draws at most one step for each unit across, however many there are.

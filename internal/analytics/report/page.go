@@ -15,8 +15,8 @@ import (
 const (
 	minuteLayout = "2 Jan 2006 15:04"
 
-	mostHeadlines = 8
-	mostRenewals  = 15
+	maxHeadlines = 8
+	maxRenewals  = 15
 )
 
 var (
@@ -29,19 +29,19 @@ var (
 // page is a report, with what only the page shows.
 type page struct {
 	*Report
-	Styles   template.CSS
-	Period   string
-	Timeline *barChart
-	Endings  []ending
+	Styles        template.CSS
+	Period        string
+	Timeline      *barChart
+	OutcomeCounts []outcomeCount
 	// Top and TopRenewals are cut short by OtherHeadlines and OtherRenewals.
 	Top            []Headline
 	TopRenewals    []Renewal
 	OtherHeadlines int
 	OtherRenewals  int
-	// Askers holds the agents that were asked to cancel, the most unwilling first.
-	Askers []Agent
-	Cards  []card
-	YAML   string
+	// AgentsWithCancels holds the agents that were asked to cancel, the most unwilling first.
+	AgentsWithCancels []Agent
+	Cards             []card
+	YAML              string
 }
 
 // card shows one clock of one group.
@@ -57,7 +57,7 @@ type card struct {
 func (r *Report) WriteHTML(w io.Writer) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"text": humanize.Safe, "number": humanize.Number, "count": humanize.CountGrouped, "ratio": humanize.Ratio, "share": humanize.Share,
-		"duration": humanize.Duration, "endings": endings,
+		"duration": humanize.Duration, "outcomeCounts": outcomeCounts,
 		"percent": func(some, of int) float64 { return math.Round(1000*float64(some)/float64(max(of, 1))) / 10 },
 	}).Parse(markup)
 	if err != nil {
@@ -67,19 +67,19 @@ func (r *Report) WriteHTML(w io.Writer) error {
 }
 
 func (r *Report) page() page {
-	p := page{Report: r, Styles: template.CSS(styles), Period: r.Period(), Timeline: chartPeriods(r.Periods), Endings: endings(r.Total.Outcomes), YAML: r.yaml}
+	p := page{Report: r, Styles: template.CSS(styles), Period: r.Period(), Timeline: chartPeriods(r.Periods), OutcomeCounts: outcomeCounts(r.Total.Outcomes), YAML: r.yaml}
 	headlines := r.Headlines()
-	p.Top = headlines[:min(len(headlines), mostHeadlines)]
+	p.Top = headlines[:min(len(headlines), maxHeadlines)]
 	p.OtherHeadlines = len(headlines) - len(p.Top)
-	p.TopRenewals = r.Renewals[:min(len(r.Renewals), mostRenewals)]
+	p.TopRenewals = r.Renewals[:min(len(r.Renewals), maxRenewals)]
 	for _, other := range r.Renewals[len(p.TopRenewals):] {
 		p.OtherRenewals += other.Count
 	}
-	p.Askers = slices.DeleteFunc(slices.Clone(r.Agents), func(a Agent) bool { return a.Asked == 0 })
-	slices.SortStableFunc(p.Askers, func(a, b Agent) int { return b.Refused*a.Asked - a.Refused*b.Asked })
+	p.AgentsWithCancels = slices.DeleteFunc(slices.Clone(r.Agents), func(a Agent) bool { return a.Asked == 0 })
+	slices.SortStableFunc(p.AgentsWithCancels, func(a, b Agent) int { return b.Refused*a.Asked - a.Refused*b.Asked })
 	for i, g := range r.Groups {
 		for j, a := range g.Advice {
-			p.Cards = append(p.Cards, card{a, i, j == 0, chartCurve(g.census.Curves[a.Clock], a, r.Keep)})
+			p.Cards = append(p.Cards, card{a, i, j == 0, chartCurve(g.stats.Curves[a.Clock], a, r.Keep)})
 		}
 	}
 	return p

@@ -14,8 +14,8 @@ import (
 
 const markupReason = `<img src="/seen"><script>document.title = "ran"</script></table> & co`
 
-// stages holds the logs that every page is checked with.
-var stages = map[string]func() *fakelogs.Stage{
+// datasets holds the logs that every page is checked with.
+var datasets = map[string]func() *fakelogs.Stage{
 	"none": func() *fakelogs.Stage { return new(fakelogs.Stage) },
 	"one": func() *fakelogs.Stage {
 		stage := new(fakelogs.Stage)
@@ -51,7 +51,7 @@ func reportOn(t *testing.T, name string) (*Report, []byte) {
 	if name == "many" {
 		files["events/dt=2026-03-02/<b>.jsonl.gz"] = nil
 	}
-	if err := stages[name]().Write(t.Context(), files, 2000); err != nil {
+	if err := datasets[name]().Write(t.Context(), files, 2000); err != nil {
 		t.Fatal(err)
 	}
 	c, err := stats.Read(t.Context(), files, logscan.Window{}, func(int, int) {})

@@ -11,7 +11,7 @@ func round(v float64) px { return px(math.Round(v*10) / 10) }
 type frame struct {
 	Width, Height            px
 	Left, Right, Top, Bottom px
-	Across, Up               []tick
+	XTicks, YTicks           []tick
 }
 
 type tick struct {

@@ -67,7 +67,7 @@ type Group struct {
 	WouldCancel map[policy.Clock]int `json:"wouldCancel"`
 	Advice      []advice.Advice      `json:"advice"`
 
-	census *stats.Group
+	stats *stats.Group
 }
 
 // Renewal counts the renewals that had one cause.
@@ -103,7 +103,7 @@ func New(t *stats.Stats, keep float64) *Report {
 
 func group(g *stats.Group, keep float64) Group {
 	view := Group{
-		Agent: g.Agent, Policy: g.Policy, Counts: count(g), Advice: advice.For(g, keep), census: g,
+		Agent: g.Agent, Policy: g.Policy, Counts: count(g), Advice: advice.For(g, keep), stats: g,
 		ExpiredBy: map[policy.Clock]int{}, WouldCancel: map[policy.Clock]int{},
 	}
 	for _, name := range policy.Clocks() {

@@ -10,14 +10,14 @@ import (
 )
 
 // finish works out what needed every row, given the time of the last.
-func (f *fold) finish(horizon int64) *Stats {
-	for _, d := range f.doubts.settle() {
-		f.countOutcome(&d.row, d.revision, d.closed)
+func (a *aggregator) finish(horizon int64) *Stats {
+	for _, d := range a.legacy.correct() {
+		a.countOutcome(&d.row, d.revision, d.closed)
 	}
-	for key, t := range f.trails {
-		f.countTrail(key, &t, horizon)
+	for key, t := range a.tasks {
+		a.countTask(key, &t, horizon)
 	}
-	for s, r := range f.steps {
+	for s, r := range a.steps {
 		c := &r.clocks[s.clock]
 		if !s.cancel {
 			c.Escalated++
@@ -25,15 +25,15 @@ func (f *fold) finish(horizon int64) *Stats {
 		}
 		r.Shadow = true
 		c.WouldCancel++
-		c.Spared += f.trails[s.task].count(completed)
+		c.CompletedAnyway += a.tasks[s.task].count(completed)
 	}
-	f.trails, f.counted, f.doubts = nil, nil, doubts{} // The curves need the room.
+	a.tasks, a.counted, a.legacy = nil, nil, legacyOutcomes{} // The curves need the room.
 
-	t := &Stats{Minutes: f.minutes, Renewals: map[Renewal]int{}}
-	for cause, count := range f.renewals {
+	t := &Stats{Minutes: a.minutes, Renewals: map[Renewal]int{}}
+	for cause, count := range a.renewals {
 		t.Renewals[cause] = *count
 	}
-	t.Groups = slices.SortedFunc(maps.Values(f.groups), func(a, b *Group) int {
+	t.Groups = slices.SortedFunc(maps.Values(a.groups), func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Policy, b.Policy))
 	})
 	for _, g := range t.Groups {
@@ -42,21 +42,21 @@ func (f *fold) finish(horizon int64) *Stats {
 	return t
 }
 
-func (f *fold) countTrail(key uint64, t *trail, horizon int64) {
-	r := f.revisions[t.revision]
+func (a *aggregator) countTask(key uint64, t *taskSummary, horizon int64) {
+	r := a.revisions[t.revision]
 	g := r.group
-	g.Asked += t.count(asked)
+	g.Asked += t.count(cancelRequested)
 	g.Refused += t.count(refused)
 	g.Waited += t.count(waited)
-	if t.marks&closed != 0 {
+	if t.flags&closed != 0 {
 		return
 	}
 	g.Open++
-	g.readOpen(t, horizon)
+	g.sampleOpenTask(t, horizon)
 	for c := range clockCount {
 		switch {
-		case c.timesStays() && c != t.stay:
-		case f.steps[step{key, c, true}] != nil:
+		case c.measuresStays() && c != t.stay:
+		case a.steps[step{key, c, true}] != nil:
 			r.clocks[c].Settled++
 		default:
 			r.clocks[c].Pending++
@@ -72,15 +72,15 @@ func (g *Group) finish() {
 	})
 	g.Curves = map[policy.Clock]survival.Curve{}
 	for c := range clockCount {
-		g.Curves[clockNames[c]] = g.readings[c].curve(Percentile(g.Lags, 100))
-		g.readings[c] = readings{}
+		g.Curves[clockNames[c]] = g.samples[c].curve(Percentile(g.Lags, 100))
+		g.samples[c] = samples{}
 		for _, r := range g.Revisions {
 			r.clocks[c].finish()
-			if !c.timesStays() {
+			if !c.measuresStays() {
 				r.clocks[c].Settled += r.Closed
 			}
 			// A task can be cancelled with no row to end its stay, if a file was lost.
-			r.clocks[c].Settled = max(r.clocks[c].Settled, r.clocks[c].Cut())
+			r.clocks[c].Settled = max(r.clocks[c].Settled, r.clocks[c].Cancelled())
 		}
 	}
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// doubts holds back the outcomes that the first release may have got wrong. Only the
+// legacyOutcomes holds back the outcomes that the first release may have got wrong. Only the
 // events log says what was cancelling each task, and its rows come in any order.
-type doubts struct {
-	outcomes []doubt
+type legacyOutcomes struct {
+	outcomes []legacyOutcome
 	cancels  []cancelEvent
 }
 
-// doubt is an outcome row, less the text that no count needs.
-type doubt struct {
+// legacyOutcome is an outcome row, less the text that no count needs.
+type legacyOutcome struct {
 	task            uint64
 	revision        *Revision
 	created, closed int64
@@ -32,12 +32,12 @@ type cancelEvent struct {
 	withdrawn bool
 }
 
-func doubtful(row *eventlog.Outcome) bool {
+func mayNeedCorrection(row *eventlog.Outcome) bool {
 	return row.CancelSent == nil && row.CancelAttempts > 0 && (row.State == api.StateFailed || row.State == api.StateCanceled)
 }
 
-// hold copies the row, since the scan reuses its memory.
-func (d *doubts) hold(held doubt) {
+// add copies the row, since the scan reuses its memory.
+func (d *legacyOutcomes) add(held legacyOutcome) {
 	row := &held.row
 	row.Subject, row.Reason, row.CreatedAt, row.ClosedAt, row.Labels = eventlog.Subject{}, "", "", "", ""
 	row.Outcome, row.State = api.Outcome(strings.Clone(string(row.Outcome))), api.State(strings.Clone(string(row.State)))
@@ -50,8 +50,8 @@ func (d *doubts) hold(held doubt) {
 	d.outcomes = append(d.outcomes, held)
 }
 
-// settle corrects each row that was held, and returns them.
-func (d *doubts) settle() []doubt {
+// correct corrects each row that was held, and returns them.
+func (d *legacyOutcomes) correct() []legacyOutcome {
 	cancels := map[uint64][]cancelEvent{}
 	for i := range d.outcomes {
 		cancels[d.outcomes[i].task] = nil
@@ -62,12 +62,12 @@ func (d *doubts) settle() []doubt {
 		}
 	}
 	for i := range d.outcomes {
-		d.outcomes[i].reassess(cancels[d.outcomes[i].task])
+		d.outcomes[i].correct(cancels[d.outcomes[i].task])
 	}
 	return d.outcomes
 }
 
-func (d *doubt) reassess(cancels []cancelEvent) {
+func (d *legacyOutcome) correct(cancels []cancelEvent) {
 	row := &d.row
 	e := task.LegacyEnd{Outcome: row.Outcome, State: row.State, Attempts: row.CancelAttempts, Refusals: row.Refusals, Cancel: d.lastCancel(cancels)}
 	if row.AliveMs != nil {
@@ -85,7 +85,7 @@ func (d *doubt) reassess(cancels []cancelEvent) {
 
 // lastCancel returns the last of the events before the task closed. Where the events
 // log has none, the task's ttl is the one cause that the row itself can show.
-func (d *doubt) lastCancel(cancels []cancelEvent) (last task.Event) {
+func (d *legacyOutcome) lastCancel(cancels []cancelEvent) (last task.Event) {
 	for _, e := range cancels {
 		if e.at > d.closed || task.Time(e.at) <= last.At {
 			continue

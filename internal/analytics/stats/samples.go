@@ -33,34 +33,34 @@ func indexOf(name policy.Clock) clock {
 	return noClock
 }
 
-// TimesStays reports whether a clock is read once for each stay in its state, and
+// MeasuresStays reports whether a clock is read once for each stay in its state, and
 // not once for each task.
-func TimesStays(name policy.Clock) bool { return indexOf(name).timesStays() }
+func MeasuresStays(name policy.Clock) bool { return indexOf(name).measuresStays() }
 
-func (c clock) timesStays() bool { return c == submitted || c.waits() }
-func (c clock) waits() bool      { return c == inputRequired || c == authRequired }
+func (c clock) measuresStays() bool { return c == submitted || c.waits() }
+func (c clock) waits() bool         { return c == inputRequired || c == authRequired }
 
 // stayClock returns the clock that times a stay in a state, and has the same name.
 func stayClock(state api.State) clock {
-	if c := indexOf(policy.Clock(state)); c.timesStays() {
+	if c := indexOf(policy.Clock(state)); c.measuresStays() {
 		return c
 	}
 	return noClock
 }
 
-// readings holds what one clock read when each task or stay was last seen.
-type readings struct {
+// samples holds what one clock read when each task or stay was last seen.
+type samples struct {
 	// ended holds those that came to their natural end, cut those that this clock
 	// cancelled, and censored all the others.
-	ended, cut, censored []int64
+	ended, expired, censored []int64
 }
 
-func (r *readings) add(reading int64, ended, cut bool) {
+func (r *samples) add(reading int64, ended, cut bool) {
 	switch {
 	case ended:
 		r.ended = append(r.ended, reading)
 	case cut:
-		r.cut = append(r.cut, reading)
+		r.expired = append(r.expired, reading)
 	default:
 		r.censored = append(r.censored, reading)
 	}
@@ -72,47 +72,47 @@ func (r *readings) add(reading int64, ended, cut bool) {
 // late. Taken in order of that lateness, the ended would seem to keep ending among
 // ever fewer that run, and the curve would plunge at the limit. So the cancelled
 // stay in the count until all those looks are over, or for a tenth longer at most.
-func (r *readings) curve(worstLag int64) survival.Curve {
-	for _, reading := range r.cut {
+func (r *samples) curve(worstLag int64) survival.Curve {
+	for _, reading := range r.expired {
 		r.censored = append(r.censored, reading+min(2*worstLag, reading/10))
 	}
 	return survival.Estimate(r.ended, r.censored).Supported()
 }
 
-// readOutcome takes the readings of the clocks that time a whole task. Only
+// sampleOutcome takes the readings of the clocks that time a whole task. Only
 // completing counts as ending: a quick failure says nothing of how long the work
 // takes, and would shorten the limit for the tasks that succeed.
-func (g *Group) readOutcome(row *eventlog.Outcome, expired clock) {
+func (g *Group) sampleOutcome(row *eventlog.Outcome, expired clock) {
 	completed := row.Outcome == api.OutcomeFinished && row.State == api.StateCompleted
-	g.readings[idle].add(row.MaxIdleMs, completed, expired == idle)
+	g.samples[idle].add(row.MaxIdleMs, completed, expired == idle)
 	if row.Adopted {
 		// Its start is unknown, and only tasks that lasted were there to be adopted.
 		return
 	}
-	g.readings[working].add(row.WorkingMs, completed, expired == working)
+	g.samples[working].add(row.WorkingMs, completed, expired == working)
 	age := row.DurationMs
 	if !row.State.Terminal() && row.AliveMs != nil {
 		age = *row.AliveMs
 	} else if row.State == api.StateUnknown {
 		age = 0
 	}
-	g.readings[ttl].add(age, completed, expired == ttl)
+	g.samples[ttl].add(age, completed, expired == ttl)
 }
 
-// readStay takes the reading of a stay that an event ends. Moving on to any open
+// sampleStay takes the reading of a stay that an event ends. Moving on to any open
 // state is an answer, as is a new question or completing.
-func (g *Group) readStay(row *eventlog.Event, c clock) {
+func (g *Group) sampleStay(row *eventlog.Event, c clock) {
 	ended := row.Type != api.EventClosed || row.State == api.StateCompleted
-	g.readings[c].add(*row.StayedMs, ended, indexOf(row.Clock) == c)
+	g.samples[c].add(*row.StayedMs, ended, indexOf(row.Clock) == c)
 }
 
-// readOpen takes the readings of a task that is open where the logs end. A look
+// sampleOpenTask takes the readings of a task that is open where the logs end. A look
 // that sees no change writes no row, but one that saw the task end would have. To
 // censor it at its last row would drop just the slow tasks, and keep the quick.
-func (g *Group) readOpen(t *trail, horizon int64) {
-	g.readings[ttl].add(max(horizon-t.created, 0), false, false)
+func (g *Group) sampleOpenTask(t *taskSummary, horizon int64) {
+	g.samples[ttl].add(max(horizon-t.created, 0), false, false)
 	if t.stay != noClock {
-		g.readings[t.stay].add(horizon-t.changed, false, false)
+		g.samples[t.stay].add(horizon-t.changed, false, false)
 	}
 }
 

@@ -85,7 +85,7 @@ type Group struct {
 	// Curves holds the estimate for each clock, over every revision.
 	Curves map[policy.Clock]survival.Curve
 
-	readings [clockCount]readings
+	samples [clockCount]samples
 }
 
 // Revision is the part of a group that held one revision of the policy.
@@ -121,7 +121,7 @@ type Clock struct {
 	Expired, Progressing int
 	// WouldCancel counts the tasks that it would have cancelled but for shadow, and
 	// Spared those of them that went on to complete.
-	WouldCancel, Spared int
+	WouldCancel, CompletedAnyway int
 	// Escalated counts the tasks that it told someone about.
 	Escalated int
 
@@ -131,17 +131,17 @@ type Clock struct {
 	given, own int
 }
 
-// Cut returns how many tasks the clock cancelled, or would have.
-func (c *Clock) Cut() int { return c.Expired + c.WouldCancel }
+// Cancelled returns how many tasks the clock cancelled, or would have.
+func (c *Clock) Cancelled() int { return c.Expired + c.WouldCancel }
 
 // Read counts the tasks in a window of the logs.
 func Read(ctx context.Context, source logscan.Source, window logscan.Window, progress logscan.Progress) (*Stats, error) {
-	f := newFold()
-	coverage, err := logscan.Scan(ctx, source, window, f, progress)
+	a := newAggregator()
+	coverage, err := logscan.Scan(ctx, source, window, a, progress)
 	if err != nil {
 		return nil, err
 	}
-	t := f.finish(coverage.Horizon.UnixMilli())
+	t := a.finish(coverage.Horizon.UnixMilli())
 	t.Window, t.Coverage = window, coverage
 	return t, nil
 }

@@ -21,11 +21,11 @@ func read(t *testing.T, stage *fakelogs.Stage, batchSizes ...int) *Stats {
 	if err := stage.Write(t.Context(), files, batchSizes...); err != nil {
 		t.Fatal(err)
 	}
-	census, err := Read(t.Context(), files, logscan.Window{}, func(int, int) {})
+	got, err := Read(t.Context(), files, logscan.Window{}, func(int, int) {})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return census
+	return got
 }
 
 func TestClocksAreInPolicyOrder(t *testing.T) {
@@ -72,11 +72,11 @@ func TestTasksThatFailUnderACancelAreExpired(t *testing.T) {
 	maps.DeleteFunc(withoutEvents, func(key string, _ []byte) bool { return strings.HasPrefix(key, eventlog.Events) })
 
 	for name, files := range map[string]fakelogs.Memory{"today's rows": logs(false), "the first release's": logs(true), "its outcomes alone": withoutEvents} {
-		census, err := Read(t.Context(), files, logscan.Window{}, func(int, int) {})
+		got, err := Read(t.Context(), files, logscan.Window{}, func(int, int) {})
 		if err != nil {
 			t.Fatal(err)
 		}
-		g := census.Groups[0]
+		g := got.Groups[0]
 		if c := g.Revisions[0].Clock(policy.TTL); g.Outcomes != (Outcomes{Completed: 202, Failed: 14, Expired: 86}) || c.Expired != 86 || c.Limit != 4000 || len(g.Late) != 0 {
 			t.Errorf("%s: got %+v, with %d late and the clock %+v", name, g.Outcomes, len(g.Late), c)
 		}
@@ -125,23 +125,23 @@ func TestWhatIsCensoredAndWhen(t *testing.T) {
 
 func TestAReleasedTaskThatIsRegisteredAgainIsOpen(t *testing.T) {
 	subject := func(eventID string) eventlog.Subject { return eventlog.Subject{EventID: eventID, ID: "task"} }
-	rows := []func(*fold){
-		func(f *fold) {
-			f.Event(&eventlog.Event{Subject: subject("a-2"), Type: api.EventStateChanged, State: api.StateInputRequired}, logscan.Times{At: 5})
+	rows := []func(*aggregator){
+		func(a *aggregator) {
+			a.Event(&eventlog.Event{Subject: subject("a-2"), Type: api.EventStateChanged, State: api.StateInputRequired}, logscan.Times{At: 5})
 		},
-		func(f *fold) {
-			f.Outcome(&eventlog.Outcome{Subject: subject("a-3"), Outcome: api.OutcomeReleased, DurationMs: 10}, logscan.Times{At: 10})
+		func(a *aggregator) {
+			a.Outcome(&eventlog.Outcome{Subject: subject("a-3"), Outcome: api.OutcomeReleased, DurationMs: 10}, logscan.Times{At: 10})
 		},
-		func(f *fold) {
-			f.Event(&eventlog.Event{Subject: subject("b-1"), Type: api.EventRegistered}, logscan.Times{Created: 20, At: 20})
+		func(a *aggregator) {
+			a.Event(&eventlog.Event{Subject: subject("b-1"), Type: api.EventRegistered}, logscan.Times{Created: 20, At: 20})
 		},
 	}
 	for range 2 {
-		f := newFold()
+		a := newAggregator()
 		for _, row := range rows {
-			row(f)
+			row(a)
 		}
-		g := f.finish(100).Groups[0]
+		g := a.finish(100).Groups[0]
 		if g.Open != 1 || g.Outcomes.Unseen != 1 || g.Curves[policy.TTL].Reach != 80 || g.Curves[policy.InputRequired].Samples != 0 {
 			t.Errorf("got %+v", g)
 		}

@@ -12,8 +12,8 @@ const (
 	// z spans 95% of a normal distribution, and tail is what it leaves on each side.
 	z    = 1.959964
 	tail = 0.025
-	// rounding keeps a product that should equal a share from missing it by a hair.
-	rounding = 1e-9
+	// epsilon keeps a product that should equal a share from missing it by a hair.
+	epsilon = 1e-9
 )
 
 // Step is a time at which at least one thing ended.
@@ -128,7 +128,7 @@ type Quantile struct {
 // Quantile returns the first times at which the estimate, and each of its bounds,
 // shows that share ended.
 func (c Curve) Quantile(share float64) (q Quantile) {
-	left := 1 - share + rounding
+	left := 1 - share + epsilon
 	for i, s := range c.Steps {
 		low, high := c.Bounds(i)
 		if q.Low == nil && low <= left {

@@ -13,7 +13,7 @@ func remission() Curve {
 	return Estimate([]int64{23, 6, 6, 6, 7, 10, 13, 16, 22}, []int64{35, 6, 9, 10, 11, 17, 19, 20, 25, 32, 32, 34})
 }
 
-func spell(q Quantile) string {
+func formatQuantile(q Quantile) string {
 	one := func(t *int64) string {
 		if t == nil {
 			return "?"
@@ -36,11 +36,11 @@ func TestThePublishedTable(t *testing.T) {
 	if !slices.Equal(got, want) || curve.Samples != 21 || curve.Censored != 12 || curve.Reach != 35 {
 		t.Errorf("got %q from %+v", got, curve)
 	}
-	if got := spell(curve.Quantile(0.5)); got != "23 (13 to ?)" {
+	if got := formatQuantile(curve.Quantile(0.5)); got != "23 (13 to ?)" {
 		t.Errorf("the median is %s", got)
 	}
 	if q := curve.Quantile(0.75); q.Time != nil {
-		t.Errorf("the 75th percentile cannot be told, and is %s", spell(q))
+		t.Errorf("the 75th percentile cannot be told, and is %s", formatQuantile(q))
 	}
 }
 
@@ -66,7 +66,7 @@ func TestQuantiles(t *testing.T) {
 		{"a tie with a cancel", same(90, 7), same(10, 7), "? (? to ?)"},
 		{"two do not speak for three hundred", append(upTo(700), 900, 950), same(300, 800), "? (? to ?)"},
 	} {
-		if got := spell(Estimate(c.events, c.censored).Supported().Quantile(0.95)); got != c.want {
+		if got := formatQuantile(Estimate(c.events, c.censored).Supported().Quantile(0.95)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}

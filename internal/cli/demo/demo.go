@@ -24,18 +24,18 @@ policies:
     clocks: {ttl: 5s}
 `
 
-// part is what one task does in the demo.
-type part struct {
-	name, plan string
-	onCancel   sampleagent.Behaviour
+// scenario is what one task does in the demo.
+type scenario struct {
+	name, description string
+	onCancel          sampleagent.Behaviour
 	// finishOn is the event on which the task completes, if it ever does.
 	finishOn api.EventType
 }
 
-var parts = []part{
-	{name: "fast", plan: "finishes in time", finishOn: api.EventStateChanged},
-	{name: "stuck", plan: "never finishes"},
-	{name: "stubborn", plan: "refuses to be cancelled, and finishes late", onCancel: sampleagent.Refuse, finishOn: api.EventCancelRefused},
+var scenarios = []scenario{
+	{name: "fast", description: "finishes in time", finishOn: api.EventStateChanged},
+	{name: "stuck", description: "never finishes"},
+	{name: "stubborn", description: "refuses to be cancelled, and finishes late", onCancel: sampleagent.Refuse, finishOn: api.EventCancelRefused},
 }
 
 // Run starts useby on the data folder dir, and tells out what happens to three tasks.
@@ -57,73 +57,73 @@ func Run(ctx context.Context, out io.Writer, dir string) (err error) {
 
 	fmt.Fprintf(out, "useby is at %s, and an A2A agent at %s.\n", server.URL, agent.URL)
 	fmt.Fprintf(out, "The agent gets three tasks, each with a ttl of 5s:\n\n")
-	show := &show{out: out, began: time.Now()}
-	if show.api, err = client.New(ctx, server.URL, client.Options{}); err != nil {
+	r := &runner{out: out, began: time.Now()}
+	if r.api, err = client.New(ctx, server.URL, client.Options{}); err != nil {
 		return err
 	}
-	for _, p := range parts {
-		if err := show.add(ctx, agent, p); err != nil {
+	for _, p := range scenarios {
+		if err := r.add(ctx, agent, p); err != nil {
 			return err
 		}
 	}
 	fmt.Fprintln(out)
-	if err := show.follow(ctx); err != nil {
+	if err := r.follow(ctx); err != nil {
 		return err
 	}
 	// Closing writes the last rows.
 	if err := server.Close(); err != nil {
 		return err
 	}
-	return show.printOutcomes(dir)
+	return r.printOutcomes(dir)
 }
 
-type show struct {
-	out    io.Writer
-	api    *client.Client
-	began  time.Time
-	actors []*actor
+type runner struct {
+	out   io.Writer
+	api   *client.Client
+	began time.Time
+	tasks []*demoTask
 }
 
-type actor struct {
-	part
+type demoTask struct {
+	scenario
 	id   string
 	task *sampleagent.Task
-	// told counts the events that have been printed.
-	told int
+	// printed counts the events that have been printed.
+	printed int
 }
 
-func (s *show) add(ctx context.Context, agent *sampleagent.Agent, p part) error {
+func (r *runner) add(ctx context.Context, agent *sampleagent.Agent, p scenario) error {
 	started, err := agent.NewTask(ctx, sampleagent.Script{OnCancel: p.onCancel})
 	if err != nil {
 		return err
 	}
-	registered, _, err := s.api.Register(ctx, api.Registration{
+	registered, _, err := r.api.Register(ctx, api.Registration{
 		Agent: "quotes", TaskID: started.ID, ContextID: started.ContextID, Labels: map[string]string{"name": p.name},
 	})
-	s.actors = append(s.actors, &actor{part: p, id: registered.ID, task: started})
-	fmt.Fprintf(s.out, "  %-9s %s\n", p.name, p.plan)
+	r.tasks = append(r.tasks, &demoTask{scenario: p, id: registered.ID, task: started})
+	fmt.Fprintf(r.out, "  %-9s %s\n", p.name, p.description)
 	return err
 }
 
 // follow prints each event as it happens, until every task is closed.
-func (s *show) follow(ctx context.Context) error {
+func (r *runner) follow(ctx context.Context) error {
 	for {
 		open := false
-		for _, a := range s.actors {
-			t, err := s.api.Task(ctx, a.id)
+		for _, tracked := range r.tasks {
+			t, err := r.api.Task(ctx, tracked.id)
 			if err != nil {
 				return err
 			}
 			open = open || t.Phase != api.PhaseClosed
-			for _, e := range t.History[a.told:] {
-				fmt.Fprintf(s.out, "%5.1fs  %-9s %-17s %s\n", e.At.Sub(s.began).Abs().Seconds(), a.name, e.Type, detail(t, e))
-				if e.Type == a.finishOn && !a.task.State().Terminal() {
-					if err := a.task.Set(ctx, api.StateCompleted, ""); err != nil {
+			for _, e := range t.History[tracked.printed:] {
+				fmt.Fprintf(r.out, "%5.1fs  %-9s %-17s %s\n", e.At.Sub(r.began).Abs().Seconds(), tracked.name, e.Type, detail(t, e))
+				if e.Type == tracked.finishOn && !tracked.task.State().Terminal() {
+					if err := tracked.task.Set(ctx, api.StateCompleted, ""); err != nil {
 						return err
 					}
 				}
 			}
-			a.told = len(t.History)
+			tracked.printed = len(t.History)
 		}
 		if !open {
 			return nil

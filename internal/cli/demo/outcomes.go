@@ -13,7 +13,7 @@ import (
 )
 
 // printOutcomes shows the demo's rows as they are in the log's files.
-func (s *show) printOutcomes(dir string) error {
+func (r *runner) printOutcomes(dir string) error {
 	data := os.DirFS(dir)
 	names, err := fs.Glob(data, eventlog.Outcomes+"/*/*"+eventlog.Suffix)
 	if err != nil {
@@ -34,19 +34,19 @@ func (s *show) printOutcomes(dir string) error {
 		}
 	}
 
-	fmt.Fprintf(s.out, "\nThe outcome rows in %s:\n\n", filepath.Join(dir, eventlog.Outcomes))
-	table := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(r.out, "\nThe outcome rows in %s:\n\n", filepath.Join(dir, eventlog.Outcomes))
+	table := tabwriter.NewWriter(r.out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  task\toutcome\tstate\tlate\tduration_ms\trefusals\tcancel_lag_ms")
-	for _, a := range s.actors {
-		row, found := rows[a.id]
+	for _, tracked := range r.tasks {
+		row, found := rows[tracked.id]
 		if !found {
-			return fmt.Errorf("the log has no outcome for task %s", a.id)
+			return fmt.Errorf("the log has no outcome for task %s", tracked.id)
 		}
 		lag := "-"
 		if row.CancelLagMs != nil {
 			lag = strconv.FormatInt(*row.CancelLagMs, 10)
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%t\t%d\t%d\t%s\n", a.name, row.Outcome, row.State, row.Late, row.DurationMs, row.Refusals, lag)
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%t\t%d\t%d\t%s\n", tracked.name, row.Outcome, row.State, row.Late, row.DurationMs, row.Refusals, lag)
 	}
 	return table.Flush()
 }

@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// endWithin is how long after the cancel's reply the task may take to end. The
+	// cancelTimeout is how long after the cancel's reply the task may take to end. The
 	// sweeper's three attempts take about as long.
-	endWithin = 8 * time.Second
-	// promptly is when the sweeper looks again, and escalates a task that is still running.
-	promptly = 2 * time.Second
+	cancelTimeout = 8 * time.Second
+	// escalationDelay is when the sweeper looks again, and escalates a task that is still running.
+	escalationDelay = 2 * time.Second
 )
 
 // Effect is what a cancel did.
@@ -50,31 +50,31 @@ type Cancel struct {
 // Works reports whether the cancel ended the task.
 func (c *Cancel) Works() bool { return c != nil && (c.Effect == Canceled || c.Effect == Failed) }
 
-var why = sweep.CancelReason{Reason: "useby probe is testing what a cancel does"}
+var cancelReason = sweep.CancelReason{Reason: "useby probe is testing what a cancel does"}
 
 func (r *run) cancel(ctx context.Context) {
-	r.Doing("Cancelling it")
+	r.OnStage("Cancelling it")
 	sent := r.Clock.Now()
-	sight, fault := r.line.CancelTask(context.WithoutCancel(ctx), r.ref, why)
+	snapshot, fault := r.session.CancelTask(context.WithoutCancel(ctx), r.ref, cancelReason)
 	// The sweeper too tries again when an agent is busy.
-	for fault != nil && effectOf("", fault) == Undelivered && fault.Kind != task.FaultDenied && r.pause(ctx, sent.Add(endWithin)) {
-		sight, fault = r.line.CancelTask(ctx, r.ref, why)
+	for fault != nil && effectOf("", fault) == Undelivered && fault.Kind != task.FaultDenied && r.waitForNextLook(ctx, sent.Add(cancelTimeout)) {
+		snapshot, fault = r.session.CancelTask(ctx, r.ref, cancelReason)
 	}
 	replied := r.Clock.Now()
 	c := &Cancel{State: r.seen.last.State, ReplyMs: replied.Sub(sent).Milliseconds()}
 	if fault == nil {
-		c.State = sight.State
+		c.State = snapshot.State
 	}
-	for more := !c.State.Terminal(); more; more = !c.State.Terminal() && r.pause(ctx, replied.Add(endWithin)) {
-		if sight, fault := r.line.GetTask(ctx, r.ref); fault == nil {
-			c.State = sight.State
+	for more := !c.State.Terminal(); more; more = !c.State.Terminal() && r.waitForNextLook(ctx, replied.Add(cancelTimeout)) {
+		if snapshot, fault := r.session.GetTask(ctx, r.ref); fault == nil {
+			c.State = snapshot.State
 		}
 	}
 	if c.State.Terminal() {
 		c.EndedMs = new(r.Clock.Now().Sub(sent).Milliseconds())
 	}
 	c.Effect, r.result.Cancel = effectOf(c.State, fault), c
-	r.judgeCancel(c, fault, r.Clock.Now().Sub(replied))
+	r.checkCancel(c, fault, r.Clock.Now().Sub(replied))
 }
 
 func effectOf(state api.State, fault *task.Fault) Effect {
@@ -95,8 +95,8 @@ func effectOf(state api.State, fault *task.Fault) Effect {
 	return Undelivered
 }
 
-// judgeCancel takes the cancel's fault, and how long the task was watched after its reply.
-func (r *run) judgeCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
+// checkCancel takes the cancel's fault, and how long the task was watched after its reply.
+func (r *run) checkCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
 	const implement = "have the agent's cancel stop the work and set the state canceled; until it does, end each ladder with escalate"
 	still := fmt.Sprintf("%s later the task was still %s", task.DurationOf(waited.Round(time.Second)), c.State)
 	switch c.Effect {
@@ -119,17 +119,17 @@ func (r *run) judgeCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
 	case fault != nil && fault.Kind == task.FaultTimeout:
 		r.problem(fmt.Sprintf("the cancel ended the task, but its reply hung (%s)", fault.Text),
 			"have the agent's cancel return once it has set the state; until it does, each cancel takes the whole timeout")
-	case waited > promptly:
-		r.note("The task ended more than %s after the cancel's reply, so useby will escalate such a cancel as refused.", task.DurationOf(promptly))
+	case waited > escalationDelay:
+		r.note("The task ended more than %s after the cancel's reply, so useby will escalate such a cancel as refused.", task.DurationOf(escalationDelay))
 	}
 }
 
 // cleanUp cancels a task that useby could not, with the credential that started it.
 func (r *run) cleanUp(ctx context.Context, sender *agent.Pool) {
-	r.Doing("Cancelling it")
-	if line, err := sender.Open(ctx, r.Agent.Name, true); err == nil {
-		defer line.Close()
-		if sight, fault := line.CancelTask(ctx, r.ref, why); fault == nil && sight.State.Terminal() {
+	r.OnStage("Cancelling it")
+	if session, err := sender.Open(ctx, r.Agent.Name, true); err == nil {
+		defer session.Close()
+		if snapshot, fault := session.CancelTask(ctx, r.ref, cancelReason); fault == nil && snapshot.State.Terminal() {
 			r.note("The task was cancelled with the credential that started it.")
 			return
 		}

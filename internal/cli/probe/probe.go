@@ -19,8 +19,8 @@ import (
 const (
 	// DefaultWatch is how long the task is watched before it is cancelled.
 	DefaultWatch = 5 * time.Second
-	// pollEvery is the time between two looks.
-	pollEvery = 250 * time.Millisecond
+	// pollInterval is the time between two looks.
+	pollInterval = 250 * time.Millisecond
 )
 
 // Options says what to probe, and how.
@@ -36,8 +36,8 @@ type Options struct {
 	SenderSecret string
 	Watch        time.Duration
 	Clock        wallclock.Clock
-	// Doing is told of each stage as it begins.
-	Doing func(stage string)
+	// OnStage is told of each stage as it begins.
+	OnStage func(stage string)
 }
 
 // Result is what a probe found. TaskID is the agent's own text.
@@ -67,10 +67,10 @@ type Result struct {
 // run is one probe.
 type run struct {
 	Options
-	result Result
-	line   sweep.Session
-	ref    sweep.TaskRef
-	seen   watched
+	result  Result
+	session sweep.Session
+	ref     sweep.TaskRef
+	seen    observations
 }
 
 // Run probes an agent. If the context ends once the task has started, it stops
@@ -96,15 +96,15 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 		return r.result, err
 	}
 	// A task that was started must be cancelled, whatever the user presses.
-	steadily := context.WithoutCancel(ctx)
-	if !r.start(steadily, sender) {
+	uninterruptible := context.WithoutCancel(ctx)
+	if !r.start(uninterruptible, sender) {
 		return r.result, nil
 	}
 	var err error
-	if r.line, err = own.Open(steadily, settings.Name, true); err != nil {
+	if r.session, err = own.Open(uninterruptible, settings.Name, true); err != nil {
 		return r.result, fmt.Errorf("task %.100q is still running: %w", r.ref.TaskID, err)
 	}
-	defer r.line.Close()
+	defer r.session.Close()
 
 	r.watch(ctx)
 	if r.seen.last.State.Terminal() {
@@ -115,8 +115,8 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 	}
 	// One credential's refusal is final, but the sender's may yet be heeded.
 	if c := r.result.Cancel; !r.seen.last.State.Terminal() && (c == nil || !c.State.Terminal() && sender != own) {
-		r.line.Close()
-		r.cleanUp(steadily, sender)
+		r.session.Close()
+		r.cleanUp(uninterruptible, sender)
 	}
 	r.advise()
 	return r.result, ctx.Err()
@@ -130,7 +130,7 @@ func senderAuth(own *config.Auth, secret string) *config.Auth {
 }
 
 func (r *run) start(ctx context.Context, sender *agent.Pool) bool {
-	r.Doing("Starting a task")
+	r.OnStage("Starting a task")
 	var fault *task.Fault
 	r.ref, fault = sender.StartTask(ctx, r.Agent.Name, r.Message, r.Headers)
 	switch {
@@ -157,8 +157,8 @@ func (r *run) note(format string, args ...any) {
 	r.result.Notes = append(r.result.Notes, fmt.Sprintf(format, args...))
 }
 
-// pause waits for the next look, and reports whether that comes before the end.
-func (r *run) pause(ctx context.Context, end time.Time) bool {
-	next := r.Clock.Now().Add(pollEvery)
+// waitForNextLook waits for the next look, and reports whether that comes before the end.
+func (r *run) waitForNextLook(ctx context.Context, end time.Time) bool {
+	next := r.Clock.Now().Add(pollInterval)
 	return !next.After(end) && r.Clock.SleepUntil(ctx, next) == nil
 }

@@ -17,12 +17,12 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// fake is an agent with one task, and a clock that jumps to whatever it is asked to wait for.
-type fake struct {
+// fakeAgent is an agent with one task, and a clock that jumps to whatever it is asked to wait for.
+type fakeAgent struct {
 	// running returns the task's members after its id, until it ends. By default it works in silence.
-	running func(f *fake) string
+	running func(f *fakeAgent) string
 	// onCancel returns the reply's error, if any. By default it ends the task.
-	onCancel func(f *fake) string
+	onCancel func(f *fakeAgent) string
 	// hides is the token that is told of no such task, and hangs the method that gets no reply.
 	hides, hangs string
 	started      string
@@ -33,24 +33,24 @@ type fake struct {
 	reads, cancels int
 }
 
-func (f *fake) Now() time.Time {
+func (f *fakeAgent) Now() time.Time {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return time.Unix(0, 0).Add(f.age)
 }
 
-func (f *fake) SleepUntil(ctx context.Context, t time.Time) error {
+func (f *fakeAgent) SleepUntil(ctx context.Context, t time.Time) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.age = max(f.age, t.Sub(time.Unix(0, 0)))
 	return ctx.Err()
 }
 
-func ends(state string, after time.Duration) func(*fake) string {
-	return func(f *fake) string { f.ending, f.endsAt = state, f.age+after; return "" }
+func ends(state string, after time.Duration) func(*fakeAgent) string {
+	return func(f *fakeAgent) string { f.ending, f.endsAt = state, f.age+after; return "" }
 }
 
-func (f *fake) task() string {
+func (f *fakeAgent) task() string {
 	members := `"status":{"state":"working"}`
 	if f.ending != "" && f.age >= f.endsAt {
 		members = `"status":{"state":"` + f.ending + `"}`
@@ -60,7 +60,7 @@ func (f *fake) task() string {
 	return `{"id":"t1",` + members + `}`
 }
 
-func (f *fake) answer(method, token string) string {
+func (f *fakeAgent) answer(method, token string) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
@@ -82,7 +82,7 @@ func (f *fake) answer(method, token string) string {
 	return `"result":` + f.task()
 }
 
-func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (f *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var call struct{ Method string }
 	_ = json.NewDecoder(r.Body).Decode(&call)
 	answer := f.answer(call.Method, strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
@@ -93,12 +93,12 @@ func (f *fake) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":"1",%s}`, answer)
 }
 
-// names stands for a store of secrets whose values are their names.
-type names struct{}
+// fakeSecrets stands for a store of secrets whose values are their names.
+type fakeSecrets struct{}
 
-func (names) Secret(_ context.Context, name string) (string, error) { return name, nil }
+func (fakeSecrets) Secret(_ context.Context, name string) (string, error) { return name, nil }
 
-func (f *fake) options(t *testing.T) Options {
+func (f *fakeAgent) options(t *testing.T) Options {
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	opts := Options{
@@ -106,9 +106,9 @@ func (f *fake) options(t *testing.T) Options {
 			Name: "a", URL: server.URL, Timeout: time.Minute, MaxConcurrent: 1, Auth: &config.Auth{Type: config.Bearer, Secret: "useby"},
 			Endpoint: &config.Endpoint{URL: server.URL, Binding: config.JSONRPC, Version: config.Version10},
 		},
-		Message: "work", SenderSecret: "sender", Watch: DefaultWatch, Clock: f, Doing: func(string) {},
+		Message: "work", SenderSecret: "sender", Watch: DefaultWatch, Clock: f, OnStage: func(string) {},
 	}
-	if opts.Calls.Secrets = (names{}); f.hangs != "" {
+	if opts.Calls.Secrets = (fakeSecrets{}); f.hangs != "" {
 		opts.Agent.Timeout = 2 * time.Second
 	}
 	return opts
@@ -130,50 +130,50 @@ func summary(r Result) string {
 
 func TestWhatAProbeFinds(t *testing.T) {
 	const silent = "visible yes, progress [], noise [], %s +ttl +submitted +working -idle"
-	percent := func(f *fake) string { return fmt.Sprintf(`"metadata":{"percent":%d}`, f.age/time.Second) }
-	reports := func(f *fake) string { return `"status":{"state":"working"},` + percent(f) }
-	stamps := func(f *fake) string {
+	percent := func(f *fakeAgent) string { return fmt.Sprintf(`"metadata":{"percent":%d}`, f.age/time.Second) }
+	reports := func(f *fakeAgent) string { return `"status":{"state":"working"},` + percent(f) }
+	stamps := func(f *fakeAgent) string {
 		return fmt.Sprintf(`"status":{"state":"working","timestamp":"%d"},%s`, f.reads, percent(f))
 	}
 	for name, c := range map[string]struct {
-		agent   *fake
+		agent   *fakeAgent
 		ignored string
 		want    string
 		// fix is in the one problem, and note in the notes.
 		fix, note string
 	}{
-		"a good agent": {agent: &fake{running: reports}, want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working +idle"},
-		"a silent one": {agent: &fake{}, want: fmt.Sprintf(silent, "canceled")},
+		"a good agent": {agent: &fakeAgent{running: reports}, want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working +idle"},
+		"a silent one": {agent: &fakeAgent{}, want: fmt.Sprintf(silent, "canceled")},
 		"one early word": {
-			agent: &fake{running: func(f *fake) string {
+			agent: &fakeAgent{running: func(f *fakeAgent) string {
 				return fmt.Sprintf(`"status":{"state":"working"},"history":[%t]`, f.age > time.Second)
 			}},
 			want: "visible yes, progress [history], noise [], canceled +ttl +submitted +working",
 		},
 		"one that stays submitted": {
-			agent: &fake{running: func(*fake) string { return `"status":{"state":"submitted"}` }},
+			agent: &fakeAgent{running: func(*fakeAgent) string { return `"status":{"state":"submitted"}` }},
 			want:  "visible yes, progress [], noise [], canceled +ttl -submitted -working -idle",
 		},
 		"one that asks": {
-			agent: &fake{running: func(*fake) string { return `"status":{"state":"input-required"}` }},
+			agent: &fakeAgent{running: func(*fakeAgent) string { return `"status":{"state":"input-required"}` }},
 			want:  "visible yes, progress [], noise [], canceled +ttl +submitted +input-required",
 		},
 		"noise": {
-			agent: &fake{running: stamps}, fix: "ignoreChanges: [timestamp]",
+			agent: &fakeAgent{running: stamps}, fix: "ignoreChanges: [timestamp]",
 			want: "visible yes, progress [metadata], noise [timestamp], canceled +ttl +submitted +working -input-required -auth-required -idle",
 		},
 		"noise that is ignored": {
-			agent: &fake{running: stamps}, ignored: "timestamp",
+			agent: &fakeAgent{running: stamps}, ignored: "timestamp",
 			want: "visible yes, progress [metadata], noise [timestamp], canceled +ttl +submitted +working +idle",
 		},
 		"progress that is ignored": {
-			agent: &fake{running: reports}, ignored: "metadata", note: "could cancel live work",
+			agent: &fakeAgent{running: reports}, ignored: "metadata", note: "could cancel live work",
 			want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working -idle",
 		},
-		"a hidden task":       {agent: &fake{hides: "useby"}, want: "visible no, progress [], noise []", fix: "the sender's identity", note: "cancelled with the credential that started it"},
-		"a cancel that fails": {agent: &fake{onCancel: ends("failed", 0)}, want: fmt.Sprintf(silent, "failed"), note: "marks a cancelled task failed"},
+		"a hidden task":       {agent: &fakeAgent{hides: "useby"}, want: "visible no, progress [], noise []", fix: "the sender's identity", note: "cancelled with the credential that started it"},
+		"a cancel that fails": {agent: &fakeAgent{onCancel: ends("failed", 0)}, want: fmt.Sprintf(silent, "failed"), note: "marks a cancelled task failed"},
 		"a busy agent": {
-			agent: &fake{onCancel: func(f *fake) string {
+			agent: &fakeAgent{onCancel: func(f *fakeAgent) string {
 				if f.cancels < 3 {
 					return "-32054"
 				}
@@ -182,23 +182,23 @@ func TestWhatAProbeFinds(t *testing.T) {
 			want: fmt.Sprintf(silent, "canceled"),
 		},
 		"a URL that is signed each second": {
-			agent: &fake{running: func(f *fake) string {
+			agent: &fakeAgent{running: func(f *fakeAgent) string {
 				return fmt.Sprintf(`"status":{"state":"working"},"artifacts":["%03d"]`, f.age/time.Second)
 			}},
 			want: "visible yes, progress [], noise [artifacts], canceled +ttl +submitted +working -input-required -auth-required -idle", fix: "[artifacts]",
 		},
-		"a slow cancel":        {agent: &fake{onCancel: ends("canceled", 5*time.Second)}, want: fmt.Sprintf(silent, "canceled"), note: "escalate such a cancel"},
-		"a refused cancel":     {agent: &fake{onCancel: func(*fake) string { return "-32002" }}, want: fmt.Sprintf(silent, "refused"), fix: "stop the work", note: "may still be running"},
-		"an ignored cancel":    {agent: &fake{onCancel: func(*fake) string { return "" }}, want: fmt.Sprintf(silent, "ignored"), fix: "stop the work"},
-		"a hung cancel":        {agent: &fake{onCancel: func(*fake) string { return "" }, hangs: "CancelTask"}, want: fmt.Sprintf(silent, "hung"), fix: "stop the work"},
-		"only its reply hangs": {agent: &fake{hangs: "CancelTask"}, want: fmt.Sprintf(silent, "canceled"), fix: "return once it has set the state"},
-		"a cancel that queues": {agent: &fake{onCancel: ends("completed", time.Second)}, want: fmt.Sprintf(silent, "finished"), fix: "takes the agent longer"},
+		"a slow cancel":        {agent: &fakeAgent{onCancel: ends("canceled", 5*time.Second)}, want: fmt.Sprintf(silent, "canceled"), note: "escalate such a cancel"},
+		"a refused cancel":     {agent: &fakeAgent{onCancel: func(*fakeAgent) string { return "-32002" }}, want: fmt.Sprintf(silent, "refused"), fix: "stop the work", note: "may still be running"},
+		"an ignored cancel":    {agent: &fakeAgent{onCancel: func(*fakeAgent) string { return "" }}, want: fmt.Sprintf(silent, "ignored"), fix: "stop the work"},
+		"a hung cancel":        {agent: &fakeAgent{onCancel: func(*fakeAgent) string { return "" }, hangs: "CancelTask"}, want: fmt.Sprintf(silent, "hung"), fix: "stop the work"},
+		"only its reply hangs": {agent: &fakeAgent{hangs: "CancelTask"}, want: fmt.Sprintf(silent, "canceled"), fix: "return once it has set the state"},
+		"a cancel that queues": {agent: &fakeAgent{onCancel: ends("completed", time.Second)}, want: fmt.Sprintf(silent, "finished"), fix: "takes the agent longer"},
 		"a task that is soon over": {
-			agent: &fake{ending: "completed", endsAt: time.Second}, fix: "takes the agent longer",
+			agent: &fakeAgent{ending: "completed", endsAt: time.Second}, fix: "takes the agent longer",
 			want: "visible yes, progress [], noise [] +ttl +submitted +working -idle",
 		},
-		"a reply with no task": {agent: &fake{started: `{"message":{"messageId":"m"}}`}, want: "visible unknown, progress [], noise []", fix: "takes some work"},
-		"an agent that blocks": {agent: &fake{hangs: "SendMessage"}, want: "visible unknown, progress [], noise []", fix: "not to block"},
+		"a reply with no task": {agent: &fakeAgent{started: `{"message":{"messageId":"m"}}`}, want: "visible unknown, progress [], noise []", fix: "takes some work"},
+		"an agent that blocks": {agent: &fakeAgent{hangs: "SendMessage"}, want: "visible unknown, progress [], noise []", fix: "not to block"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -219,7 +219,7 @@ func TestWhatAProbeFinds(t *testing.T) {
 }
 
 func TestAProbeTimesTheCancel(t *testing.T) {
-	f := &fake{onCancel: ends("canceled", time.Second)}
+	f := &fakeAgent{onCancel: ends("canceled", time.Second)}
 	opts := f.options(t)
 	opts.SenderSecret = ""
 	got, err := Run(t.Context(), opts)
@@ -233,10 +233,10 @@ func TestAProbeTimesTheCancel(t *testing.T) {
 
 func TestAnInterruptedProbeStillCancelsItsTask(t *testing.T) {
 	for _, sender := range []string{"", "sender"} {
-		f := new(fake)
+		f := new(fakeAgent)
 		ctx, interrupt := context.WithCancel(t.Context())
 		opts := f.options(t)
-		opts.SenderSecret, opts.Doing = sender, func(string) { interrupt() }
+		opts.SenderSecret, opts.OnStage = sender, func(string) { interrupt() }
 		if _, err := Run(ctx, opts); !errors.Is(err, context.Canceled) || f.ending != "canceled" {
 			t.Errorf("got %v, and the task ended as %q", err, f.ending)
 		}

@@ -11,8 +11,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// watched is what the looks before the cancel showed.
-type watched struct {
+// observations is what the looks before the cancel showed.
+type observations struct {
 	last            task.Snapshot
 	progress, noise task.Parts
 	// working is the parts that showed progress in the state working.
@@ -20,24 +20,24 @@ type watched struct {
 	// first and changed are the times of the first look and of the latest progress.
 	first, changed, at time.Time
 	longestSilence     time.Duration
-	// largest is the most that the artifacts have measured.
-	largest         int
-	looks, notFound int
+	// maxArtifactBytes is the most that the artifacts have measured.
+	maxArtifactBytes int
+	looks, notFound  int
 }
 
 // watch looks at the task until the time is up or the task has ended.
 func (r *run) watch(ctx context.Context) {
-	r.Doing("Watching it for " + task.DurationOf(r.Watch).String())
+	r.OnStage("Watching it for " + task.DurationOf(r.Watch).String())
 	var (
 		seen   = &r.seen
 		failed *task.Fault
 	)
-	for end, more := r.Clock.Now().Add(r.Watch), true; more; more = !seen.last.State.Terminal() && r.pause(ctx, end) {
-		sight, fault := r.line.GetTask(ctx, r.ref)
+	for end, more := r.Clock.Now().Add(r.Watch), true; more; more = !seen.last.State.Terminal() && r.waitForNextLook(ctx, end) {
+		snapshot, fault := r.session.GetTask(ctx, r.ref)
 		if ctx.Err() != nil {
 			break
 		} else if fault == nil {
-			r.takeIn(ctx, sight)
+			r.observe(ctx, snapshot)
 			continue
 		}
 		// Before the first sight of it, the task may not have been stored yet.
@@ -47,26 +47,26 @@ func (r *run) watch(ctx context.Context) {
 	}
 	r.result.Progress, r.result.Noise = (seen.progress &^ seen.noise).Names(), seen.noise.Names()
 	r.result.LongestSilenceMs = seen.longestSilence.Milliseconds()
-	r.judgeVisibility(failed)
+	r.checkVisibility(failed)
 }
 
-func (r *run) takeIn(ctx context.Context, sight task.Snapshot) {
+func (r *run) observe(ctx context.Context, snapshot task.Snapshot) {
 	seen, now := &r.seen, r.Clock.Now()
 	if seen.looks++; seen.looks == 1 {
 		seen.first, seen.changed = now, now
 	}
 	seen.at, seen.longestSilence = now, max(seen.longestSilence, now.Sub(seen.changed))
-	changed := sight.Digests.Diff(seen.last.Digests)
+	changed := snapshot.Digests.Diff(seen.last.Digests)
 	suspects := changed &^ seen.noise
-	if sight.ArtifactBytes > seen.largest {
-		seen.largest, suspects = sight.ArtifactBytes, suspects&^(1<<task.PartArtifacts)
+	if snapshot.ArtifactBytes > seen.maxArtifactBytes {
+		seen.maxArtifactBytes, suspects = snapshot.ArtifactBytes, suspects&^(1<<task.PartArtifacts)
 	}
-	if sight.State != seen.last.State {
-		r.result.States, seen.last, seen.changed = append(r.result.States, sight.State), sight, now
+	if snapshot.State != seen.last.State {
+		r.result.States, seen.last, seen.changed = append(r.result.States, snapshot.State), snapshot, now
 		return
 	}
-	seen.last = sight
-	noise, err := sweep.FindNoise(ctx, r.Clock, r.line, r.ref, sight, suspects)
+	seen.last = snapshot
+	noise, err := sweep.FindNoise(ctx, r.Clock, r.session, r.ref, snapshot, suspects)
 	if err != nil {
 		return
 	}
@@ -75,14 +75,14 @@ func (r *run) takeIn(ctx context.Context, sight task.Snapshot) {
 		if seen.progress |= progress; progress&^r.Agent.IgnoreChanges != 0 {
 			seen.changed = now
 		}
-		if sight.State == api.StateWorking {
+		if snapshot.State == api.StateWorking {
 			seen.working |= progress
 		}
 	}
 }
 
-// judgeVisibility takes the last look that failed, if any did.
-func (r *run) judgeVisibility(failed *task.Fault) {
+// checkVisibility takes the last look that failed, if any did.
+func (r *run) checkVisibility(failed *task.Fault) {
 	switch seen := r.seen; {
 	case seen.looks > 0:
 		r.result.Visible = agent.Yes

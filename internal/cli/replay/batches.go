@@ -22,21 +22,21 @@ type Invoker interface {
 // Batches is the Source of what Lambda put in the stream's failure destination. Each
 // batch goes to the deployed function, so it is that version and role that take it.
 type Batches struct {
-	Shelf  Shelf
+	Items  FailedItems
 	Lambda Invoker
-	// Readers holds what people call each function that reads the stream, by its name.
+	// Consumers holds what people call each function that reads the stream, by its name.
 	// No other is invoked, whatever a file says.
-	Readers map[string]string
+	Consumers map[string]string
 }
 
 // Replay implements Source.
 func (b Batches) Replay(ctx context.Context, apply bool, report func(Item)) error {
 	// Lambda's keys start with aws/lambda/.
-	return b.Shelf.replay(ctx, "aws", Batch, b.open, apply, report)
+	return b.Items.replay(ctx, "aws", Batch, b.open, apply, report)
 }
 
-// discarded is what Lambda writes to an S3 destination.
-type discarded struct {
+// failureRecord is what Lambda writes to an S3 destination.
+type failureRecord struct {
 	RequestContext struct{ FunctionArn, Condition string }
 	Timestamp      string
 	Payload        string
@@ -45,7 +45,7 @@ type discarded struct {
 type streamRecord struct{ EventSource string }
 
 func (b Batches) open(item *Item, content []byte) (sender, error) {
-	var file discarded
+	var file failureRecord
 	var event struct{ Records []streamRecord }
 	foreign := func(r streamRecord) bool { return r.EventSource != "aws:dynamodb" }
 	if json.Unmarshal(content, &file) != nil || json.Unmarshal([]byte(file.Payload), &event) != nil ||
@@ -56,7 +56,7 @@ func (b Batches) open(item *Item, content []byte) (sender, error) {
 	_, function, _ := strings.Cut(file.RequestContext.FunctionArn, ":function:")
 	function, _, _ = strings.Cut(function, ":")
 
-	item.To, item.About, item.Cause = b.Readers[function], humanize.Count(len(event.Records), "record"), file.RequestContext.Condition
+	item.To, item.About, item.Cause = b.Consumers[function], humanize.Count(len(event.Records), "record"), file.RequestContext.Condition
 	item.At, _ = time.Parse(time.RFC3339, file.Timestamp) // It is only for show.
 	if item.To == "" {
 		return nil, fmt.Errorf("it is for %q, which is not this stack's recorder or notifier", file.RequestContext.FunctionArn)
@@ -74,7 +74,7 @@ func (b Batches) invoke(ctx context.Context, function, payload string) error {
 		ErrorMessage      string
 		BatchItemFailures []struct{ ItemIdentifier string }
 	}
-	switch unread, name := json.Unmarshal(out.Payload, &reply), b.Readers[function]; {
+	switch unread, name := json.Unmarshal(out.Payload, &reply), b.Consumers[function]; {
 	case out.FunctionError != nil:
 		return fmt.Errorf("the %s failed: %s", name, reply.ErrorMessage)
 	case unread != nil || reply.BatchItemFailures == nil:

@@ -15,7 +15,7 @@ import (
 // newer version's writes after a rollback. Their rows are written from here: a recorder
 // that still could not read one would set it aside again, and call that success.
 type Changes struct {
-	Shelf Shelf
+	Items FailedItems
 	Log   eventlog.Bucket
 	// Decode reads a file: FromStream on AWS, and store.DecodeChange for useby serve.
 	Decode func([]byte) (store.Change, error)
@@ -23,7 +23,7 @@ type Changes struct {
 
 // Replay implements Source.
 func (c Changes) Replay(ctx context.Context, apply bool, report func(Item)) error {
-	return c.Shelf.replay(ctx, "unreadable", Change, c.open, apply, report)
+	return c.Items.replay(ctx, "unreadable", Change, c.open, apply, report)
 }
 
 func (c Changes) open(item *Item, content []byte) (sender, error) {

@@ -12,24 +12,24 @@ import (
 	"github.com/useby/useby/internal/analytics/logscan"
 )
 
-// Shelf is a bucket or a folder that holds an item in each file.
-type Shelf struct {
+// FailedItems is a bucket or a folder that holds an item in each file.
+type FailedItems struct {
 	files  logscan.Source
 	remove func(ctx context.Context, key string) error
 }
 
 // InBucket returns the shelf in the named bucket. It makes no call.
-func InBucket(client *s3.Client, name string) (Shelf, error) {
+func InBucket(client *s3.Client, name string) (FailedItems, error) {
 	files, err := logscan.OpenBucket(client, name)
-	return Shelf{files: files, remove: func(ctx context.Context, key string) error {
+	return FailedItems{files: files, remove: func(ctx context.Context, key string) error {
 		_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &name, Key: &key})
 		return err
 	}}, err
 }
 
 // InFolder returns the shelf in a data folder.
-func InFolder(dir string) Shelf {
-	return Shelf{files: logscan.Folder(dir), remove: func(_ context.Context, key string) error {
+func InFolder(dir string) FailedItems {
+	return FailedItems{files: logscan.Folder(dir), remove: func(_ context.Context, key string) error {
 		return os.Remove(filepath.Join(dir, filepath.FromSlash(key)))
 	}}
 }
@@ -41,7 +41,7 @@ type sender func(context.Context) error
 type opener func(item *Item, content []byte) (sender, error)
 
 // replay takes each file under a top folder, in the order of their keys.
-func (s Shelf) replay(ctx context.Context, top string, kind Kind, open opener, apply bool, report func(Item)) error {
+func (s FailedItems) replay(ctx context.Context, top string, kind Kind, open opener, apply bool, report func(Item)) error {
 	keys, err := s.files.List(ctx, top, "", top+"0") // "0" follows "/".
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (s Shelf) replay(ctx context.Context, top string, kind Kind, open opener, a
 			return err
 		}
 		item := Item{Kind: kind, Name: key, Status: Ready}
-		if err := s.take(ctx, &item, open, apply); err != nil {
+		if err := s.replayItem(ctx, &item, open, apply); err != nil {
 			item = item.kept(err)
 		}
 		report(item)
@@ -59,7 +59,7 @@ func (s Shelf) replay(ctx context.Context, top string, kind Kind, open opener, a
 	return nil
 }
 
-func (s Shelf) take(ctx context.Context, item *Item, open opener, apply bool) error {
+func (s FailedItems) replayItem(ctx context.Context, item *Item, open opener, apply bool) error {
 	content, err := s.read(ctx, item.Name)
 	if err != nil {
 		return err
@@ -78,7 +78,7 @@ func (s Shelf) take(ctx context.Context, item *Item, open opener, apply bool) er
 	return nil
 }
 
-func (s Shelf) read(ctx context.Context, key string) ([]byte, error) {
+func (s FailedItems) read(ctx context.Context, key string) ([]byte, error) {
 	file, err := s.files.Open(ctx, key)
 	if err != nil {
 		return nil, err

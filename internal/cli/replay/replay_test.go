@@ -26,8 +26,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// tell returns each item's status, with its problem.
-func tell(ctx context.Context, source Source, apply bool) (all []string, err error) {
+// replayStatuses returns each item's status, with its problem.
+func replayStatuses(ctx context.Context, source Source, apply bool) (all []string, err error) {
 	err = source.Replay(ctx, apply, func(i Item) { all = append(all, strings.TrimSpace(string(i.Status)+" "+i.Problem)) })
 	return all, err
 }
@@ -37,27 +37,27 @@ func count(dir, pattern string) int {
 	return len(files)
 }
 
-// function answers every invocation alike.
-type function struct {
+// fakeLambda answers every invocation alike.
+type fakeLambda struct {
 	out   lambda.InvokeOutput
 	err   error
 	calls []string
 }
 
-func (f *function) Invoke(_ context.Context, in *lambda.InvokeInput, _ ...func(*lambda.Options)) (*lambda.InvokeOutput, error) {
+func (f *fakeLambda) Invoke(_ context.Context, in *lambda.InvokeInput, _ ...func(*lambda.Options)) (*lambda.InvokeOutput, error) {
 	f.calls = append(f.calls, *in.FunctionName+" "+string(in.Payload))
 	return &f.out, f.err
 }
 
-func TestABatchGoesOnlyOnceItIsTaken(t *testing.T) {
+func TestABatchIsRemovedOnlyAfterItIsProcessed(t *testing.T) {
 	const batch, taken = `{"Records": [{"eventSource": "aws:dynamodb"}]}`, `{"batchItemFailures": []}`
 	discard := func(name, payload string) string {
 		return fmt.Sprintf(`{"requestContext": {"functionArn": "arn:aws:lambda:eu-west-2:123456789012:function:%s"}, "payload": %q}`, name, payload)
 	}
-	says := func(reply string) function { return function{out: lambda.InvokeOutput{Payload: []byte(reply)}} }
+	says := func(reply string) fakeLambda { return fakeLambda{out: lambda.InvokeOutput{Payload: []byte(reply)}} }
 	for _, c := range []struct {
 		file     string
-		function function
+		function fakeLambda
 		want     string
 		calls    int
 	}{
@@ -66,8 +66,8 @@ func TestABatchGoesOnlyOnceItIsTaken(t *testing.T) {
 		{discard("rec", batch), says(`{"batchItemFailures": [{"itemIdentifier": "7"}]}`), "kept the recorder failed again, from record 7", 1},
 		{discard("rec", batch), says(`null`), "kept the recorder did not say", 1},
 		{discard("rec", batch), says(`Task timed out`), "kept the recorder did not say", 1},
-		{discard("rec", batch), function{out: lambda.InvokeOutput{FunctionError: new("Unhandled"), Payload: []byte(`{"errorMessage": "no bucket"}`)}}, "kept the recorder failed: no bucket", 1},
-		{discard("rec", batch), function{err: errors.New("throttled")}, "kept throttled", 1},
+		{discard("rec", batch), fakeLambda{out: lambda.InvokeOutput{FunctionError: new("Unhandled"), Payload: []byte(`{"errorMessage": "no bucket"}`)}}, "kept the recorder failed: no bucket", 1},
+		{discard("rec", batch), fakeLambda{err: errors.New("throttled")}, "kept throttled", 1},
 		{discard("payroll", batch), says(taken), "kept it is for", 0},
 		{discard("rec", `{"Records": [{"eventSource": "aws:sqs"}]}`), says(taken), "kept it is not Lambda's record", 0},
 		{discard("rec", ""), says(taken), "kept it is not Lambda's record", 0},
@@ -75,11 +75,11 @@ func TestABatchGoesOnlyOnceItIsTaken(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		must(t, logfolder.Bucket(dir).Put(t.Context(), "aws/lambda/batch", []byte(c.file)))
-		source := Batches{Shelf: InFolder(dir), Lambda: &c.function, Readers: map[string]string{"rec": "recorder"}}
-		if _, err := tell(t.Context(), source, false); err != nil || c.function.calls != nil || count(dir, "aws/lambda/*") != 1 {
+		source := Batches{Items: InFolder(dir), Lambda: &c.function, Consumers: map[string]string{"rec": "recorder"}}
+		if _, err := replayStatuses(t.Context(), source, false); err != nil || c.function.calls != nil || count(dir, "aws/lambda/*") != 1 {
 			t.Fatalf("the preview gave %v, called %q, or removed the file", err, c.function.calls)
 		}
-		got, err := tell(t.Context(), source, true)
+		got, err := replayStatuses(t.Context(), source, true)
 		must(t, err)
 		if len(got) != 1 || !strings.HasPrefix(got[0], c.want) || !slices.Equal(c.function.calls, slices.Repeat([]string{"rec " + batch}, c.calls)) {
 			t.Errorf("%s: got %q after %q, want %q", c.file, got, c.function.calls, c.want)
@@ -101,10 +101,10 @@ func TestAChangeIsLoggedOnceItCanBeRead(t *testing.T) {
 	}
 
 	blocked := filepath.Join(dir, "unreadable/dt=2026-03-02/a")
-	if got, _ := tell(t.Context(), Changes{Shelf: InFolder(dir), Log: logfolder.Bucket(blocked), Decode: FromStream}, true); !strings.HasPrefix(got[2], "kept writing") {
+	if got, _ := replayStatuses(t.Context(), Changes{Items: InFolder(dir), Log: logfolder.Bucket(blocked), Decode: FromStream}, true); !strings.HasPrefix(got[2], "kept writing") {
 		t.Errorf("with a log that cannot be written, got %q", got)
 	}
-	got, err := tell(t.Context(), Changes{Shelf: InFolder(dir), Log: logfolder.Bucket(dir), Decode: FromStream}, true)
+	got, err := replayStatuses(t.Context(), Changes{Items: InFolder(dir), Log: logfolder.Bucket(dir), Decode: FromStream}, true)
 	must(t, err)
 	if !strings.Contains(got[0], "newer useby") || !strings.Contains(got[1], "not a record") || got[2] != "sent" ||
 		count(dir, "unreadable/*/*") != 2 || count(dir, "outcomes/dt=2026-03-02/*") != 1 {
@@ -112,14 +112,14 @@ func TestAChangeIsLoggedOnceItCanBeRead(t *testing.T) {
 	}
 }
 
-// letters holds deliveries. One to "gone" stays, and one to "broken" ends a replay.
-type letters struct{ held []notify.Undelivered }
+// fakeUndelivered holds deliveries. One to "gone" stays, and one to "broken" ends a replay.
+type fakeUndelivered struct{ held []notify.Undelivered }
 
-func (l *letters) List(context.Context) ([]notify.Undelivered, error) {
+func (l *fakeUndelivered) List(context.Context) ([]notify.Undelivered, error) {
 	return slices.Clone(l.held), nil
 }
 
-func (l *letters) Replay(_ context.Context, choose func(notify.Undelivered) bool) (n int, err error) {
+func (l *fakeUndelivered) Replay(_ context.Context, choose func(notify.Undelivered) bool) (n int, err error) {
 	l.held = slices.DeleteFunc(l.held, func(u notify.Undelivered) bool {
 		if err != nil || !choose(u) || u.Destination == "gone" {
 			return false
@@ -133,21 +133,21 @@ func (l *letters) Replay(_ context.Context, choose func(notify.Undelivered) bool
 	return n, err
 }
 
-func TestADeliveryIsSaidToBeSentOnlyIfItWas(t *testing.T) {
+func TestADeliveryIsReportedAsSentOnlyIfItWas(t *testing.T) {
 	for destinations, want := range map[string][]string{
 		"a b":        {"sent", "sent"},
 		"a gone b":   {"sent", "kept its destination has left", "sent"},
 		"a broken b": {"sent", "kept SQS is down", "kept SQS is down"},
 		" a":         {"kept it is not one of useby's events", "sent"},
 	} {
-		l := new(letters)
+		l := new(fakeUndelivered)
 		for destination := range strings.SplitSeq(destinations, " ") {
 			l.held = append(l.held, notify.Undelivered{Destination: destination, Notification: api.Notification{Event: api.Event{ID: "e-1"}}, At: time.Unix(1, 0)})
 		}
-		if _, err := tell(t.Context(), Deliveries{l}, false); err != nil || len(l.held) != len(want) {
+		if _, err := replayStatuses(t.Context(), Deliveries{l}, false); err != nil || len(l.held) != len(want) {
 			t.Fatalf("the preview gave %v, and left %d", err, len(l.held))
 		}
-		got, err := tell(t.Context(), Deliveries{l}, true)
+		got, err := replayStatuses(t.Context(), Deliveries{l}, true)
 		if !slices.EqualFunc(got, want, strings.HasPrefix) || (err != nil) != strings.Contains(destinations, "broken") {
 			t.Errorf("%q: got %q and %v, want %q", destinations, got, err, want)
 		}

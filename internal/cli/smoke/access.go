@@ -38,10 +38,10 @@ func (r *run) access(ctx context.Context) Check {
 	}
 
 	found := "you may use " + humanize.Count(len(agents), "agent")
-	if r.Stranger == nil {
+	if r.CallAnonymously == nil {
 		return passed(Access, "%s", found)
 	}
-	switch status, err := r.Stranger(ctx); {
+	switch status, err := r.CallAnonymously(ctx); {
 	case err != nil:
 		return failed(Access, "a call with no credential got no answer: "+err.Error(), "run this again")
 	case status != http.StatusUnauthorized && status != http.StatusForbidden:

@@ -11,8 +11,8 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// skew is how far ahead of useby's this machine's clock may be.
-const skew = time.Hour
+// maxClockSkew is how far ahead of useby's this machine's clock may be.
+const maxClockSkew = time.Hour
 
 // logWatch reads only the outcome files that are new, however large the log is.
 type logWatch struct {
@@ -24,7 +24,7 @@ type logWatch struct {
 }
 
 func (r *run) watchLog(ctx context.Context) *logWatch {
-	w := &logWatch{from: eventlog.Outcomes + "/dt=" + time.Now().Add(-skew).UTC().Format(time.DateOnly), seen: map[string]bool{}}
+	w := &logWatch{from: eventlog.Outcomes + "/dt=" + time.Now().Add(-maxClockSkew).UTC().Format(time.DateOnly), seen: map[string]bool{}}
 	if w.source, w.err = r.Log(ctx); w.err == nil {
 		_, w.err = w.newFiles(ctx)
 	}
@@ -69,7 +69,7 @@ func (r *run) awaitRow(ctx context.Context, w *logWatch) Check {
 		return failed(Log, "the log could not be read: "+err.Error(),
 			"give --from the data folder, or s3:// and the stack's LogBucket, where you need s3:ListBucket and s3:GetObject")
 	case !found:
-		return failed(Log, "the task's outcome did not reach the log within "+humanize.Span(r.Patience),
+		return failed(Log, "the task's outcome did not reach the log within "+humanize.Span(r.Timeout),
 			"check that this is that deployment's log; if so, read the recorder's log, check that its stream mapping is enabled, and see useby replay")
 	}
 	return passed(Log, "its outcome reached the log within %s", humanize.Span(time.Since(began)))

@@ -28,18 +28,18 @@ type API interface {
 // Options says what to check.
 type Options struct {
 	API API
-	// Stranger calls the API with no credential, and returns the reply's status. It is
+	// CallAnonymously calls the API with no credential, and returns the reply's status. It is
 	// nil for an API on this machine, which may rightly take such a call.
-	Stranger func(context.Context) (int, error)
+	CallAnonymously func(context.Context) (int, error)
 	// Agent is whose name the task is registered under. By default it is the first.
 	Agent string
 	// Log finds the log.
 	Log func(context.Context) (logscan.Source, error)
-	// Patience bounds each wait: for the sweep, and for the log.
-	Patience time.Duration
-	// Waiting is told of each wait as it begins, and Checked of each check as it ends.
-	Waiting func(what string)
-	Checked func(Check)
+	// Timeout bounds each wait: for the sweep, and for the log.
+	Timeout time.Duration
+	// OnWait is told of each wait as it begins, and Checked of each check as it ends.
+	OnWait  func(what string)
+	OnCheck func(Check)
 }
 
 // Part is what one check is about.
@@ -122,23 +122,23 @@ func Run(ctx context.Context, options Options) Report {
 
 func (r *run) check(ctx context.Context) {
 	// An API that is open to strangers fails this check, and can still take the others.
-	if r.note(r.access(ctx)); r.policies == nil {
+	if r.record(r.access(ctx)); r.policies == nil {
 		return
 	}
 	// This comes first, so that finding the log never keeps the task open.
 	log := r.watchLog(ctx)
-	if r.note(r.register(ctx)) {
-		if r.note(r.sweep(ctx)); r.looked() {
-			r.note(r.answer())
+	if r.record(r.register(ctx)) {
+		if r.record(r.sweep(ctx)); r.looked() {
+			r.record(r.checkAgentReply())
 		}
 	}
-	if r.report.ID != "" && r.note(r.release(ctx)) && ctx.Err() == nil {
-		r.note(r.awaitRow(ctx, log))
+	if r.report.ID != "" && r.record(r.release(ctx)) && ctx.Err() == nil {
+		r.record(r.awaitRow(ctx, log))
 	}
 }
 
-// note adds a check to the report, and says whether it passed.
-func (r *run) note(c Check) bool {
+// record adds a check to the report, and says whether it passed.
+func (r *run) record(c Check) bool {
 	r.skipTo(slices.Index(parts, c.Part))
 	r.add(c)
 	return c.Result == Passed
@@ -152,13 +152,13 @@ func (r *run) skipTo(place int) {
 
 func (r *run) add(c Check) {
 	r.report.Checks = append(r.report.Checks, c)
-	r.Checked(c)
+	r.OnCheck(c)
 }
 
 // await asks each second until the answer is yes, the question fails or patience ends.
 func (r *run) await(ctx context.Context, what string, done func() (bool, error)) (bool, error) {
-	r.Waiting(what)
-	for limit := time.After(r.Patience); ; {
+	r.OnWait(what)
+	for limit := time.After(r.Timeout); ; {
 		if ok, err := done(); ok || err != nil {
 			return ok, err
 		}

@@ -20,38 +20,38 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// deployment is a useby that can go wrong in ways that a real one is slow to. Its one
+// fakeDeployment is a useby that can go wrong in ways that a real one is slow to. Its one
 // task follows the real rules.
-type deployment struct {
-	down, denied, unreleased error
-	stranger                 int
-	policies                 map[string]policy.Policy
+type fakeDeployment struct {
+	healthErr, agentsErr, releaseErr error
+	anonymousStatus                  int
+	policies                         map[string]policy.Policy
 	// redeployed, if set, is the policy that a registration gets.
 	redeployed *policy.Policy
 	lookAfter  time.Duration
 	look       task.Look
 	unlogged   bool
 
-	dir    string
-	record *task.Record
-	asked  api.Registration
+	dir          string
+	record       *task.Record
+	registration api.Registration
 }
 
-func (d *deployment) Health(context.Context) error { return d.down }
+func (d *fakeDeployment) Health(context.Context) error { return d.healthErr }
 
-func (d *deployment) Agents(context.Context) ([]api.Agent, error) {
-	return []api.Agent{{Name: "quotes"}}, d.denied
+func (d *fakeDeployment) Agents(context.Context) ([]api.Agent, error) {
+	return []api.Agent{{Name: "quotes"}}, d.agentsErr
 }
 
-func (d *deployment) Policies(context.Context) (all []api.NamedPolicy, _ error) {
+func (d *fakeDeployment) Policies(context.Context) (all []api.NamedPolicy, _ error) {
 	for name, p := range d.policies {
 		all = append(all, api.NamedPolicy{Name: name, Revision: p.Revision(), Policy: p})
 	}
 	return all, nil
 }
 
-func (d *deployment) Register(_ context.Context, reg api.Registration) (_ api.Task, _ bool, err error) {
-	d.asked = reg
+func (d *fakeDeployment) Register(_ context.Context, reg api.Registration) (_ api.Task, _ bool, err error) {
+	d.registration = reg
 	p := d.policies[reg.Policy]
 	if d.redeployed != nil {
 		p = *d.redeployed
@@ -60,7 +60,7 @@ func (d *deployment) Register(_ context.Context, reg api.Registration) (_ api.Ta
 	return taskview.Of(d.record), true, err
 }
 
-func (d *deployment) Task(context.Context, string) (api.Task, error) {
+func (d *fakeDeployment) Task(context.Context, string) (api.Task, error) {
 	if now := task.At(time.Now()); now.Sub(d.record.RegisteredAt) >= task.DurationOf(d.lookAfter) {
 		d.look.Began, d.look.At = now, now
 		d.record.Sweep(d.look, task.Facts{Lease: task.Minute})
@@ -68,8 +68,8 @@ func (d *deployment) Task(context.Context, string) (api.Task, error) {
 	return taskview.Of(d.record), nil
 }
 
-func (d *deployment) Release(ctx context.Context, _ string, _ api.Why) (api.Task, error) {
-	if err := errors.Join(d.unreleased, ctx.Err()); err != nil {
+func (d *fakeDeployment) Release(ctx context.Context, _ string, _ api.Why) (api.Task, error) {
+	if err := errors.Join(d.releaseErr, ctx.Err()); err != nil {
 		return api.Task{}, err
 	}
 	if d.record.Release(task.Request{At: task.At(time.Now())}); d.unlogged {
@@ -78,24 +78,24 @@ func (d *deployment) Release(ctx context.Context, _ string, _ api.Why) (api.Task
 	return taskview.Of(d.record), eventlog.Write(ctx, logfolder.Bucket(d.dir), []store.Change{{Record: d.record, Events: taskview.Of(d.record).History}})
 }
 
-func (d *deployment) test(ctx context.Context) Report {
+func (d *fakeDeployment) test(ctx context.Context) Report {
 	return Run(ctx, Options{
-		API: d, Patience: 3 * time.Minute, Waiting: func(string) {}, Checked: func(Check) {},
-		Stranger: func(context.Context) (int, error) { return d.stranger, nil },
-		Log:      func(context.Context) (logscan.Source, error) { return logscan.Folder(d.dir), nil },
+		API: d, Timeout: 3 * time.Minute, OnWait: func(string) {}, OnCheck: func(Check) {},
+		CallAnonymously: func(context.Context) (int, error) { return d.anonymousStatus, nil },
+		Log:             func(context.Context) (logscan.Source, error) { return logscan.Folder(d.dir), nil },
 	})
 }
 
-func sound(t *testing.T) *deployment {
-	return &deployment{
-		stranger: http.StatusForbidden, policies: policy.Builtin(), lookAfter: 3 * time.Second, dir: t.TempDir(),
+func healthyDeployment(t *testing.T) *fakeDeployment {
+	return &fakeDeployment{
+		anonymousStatus: http.StatusForbidden, policies: policy.Builtin(), lookAfter: 3 * time.Second, dir: t.TempDir(),
 		look: task.Look{Fault: &task.Fault{Kind: task.FaultNotFound, Text: "the agent answered TaskNotFound"}},
 	}
 }
 
 func TestEachFailureIsNamed(t *testing.T) {
-	durable := func(change func(*policy.Policy)) func(*deployment) {
-		return func(d *deployment) {
+	durable := func(change func(*policy.Policy)) func(*fakeDeployment) {
+		return func(d *fakeDeployment) {
 			p := d.policies["durable"]
 			change(&p)
 			d.policies["durable"] = p
@@ -104,28 +104,28 @@ func TestEachFailureIsNamed(t *testing.T) {
 	// Each letter of want is a part's result, in order.
 	for _, c := range []struct {
 		name       string
-		spoil      func(*deployment)
+		spoil      func(*fakeDeployment)
 		want, says string
 	}{
-		{"nothing is wrong", func(*deployment) {}, "pppppp", "looked at it within 3s"},
-		{"the API is down", func(d *deployment) { d.down = api.ErrUnavailable }, "fsssss", "ApiUrl"},
-		{"the caller is refused", func(d *deployment) { d.denied = &api.Problem{Status: http.StatusForbidden} }, "fsssss", "execute-api:Invoke"},
-		{"the table fails", func(d *deployment) { d.denied = &api.Problem{Status: http.StatusServiceUnavailable} }, "fsssss", "register function's log"},
-		{"strangers are let in", func(d *deployment) { d.stranger = http.StatusOK }, "fppppp", "anyone may be able to cancel"},
+		{"nothing is wrong", func(*fakeDeployment) {}, "pppppp", "looked at it within 3s"},
+		{"the API is down", func(d *fakeDeployment) { d.healthErr = api.ErrUnavailable }, "fsssss", "ApiUrl"},
+		{"the caller is refused", func(d *fakeDeployment) { d.agentsErr = &api.Problem{Status: http.StatusForbidden} }, "fsssss", "execute-api:Invoke"},
+		{"the table fails", func(d *fakeDeployment) { d.agentsErr = &api.Problem{Status: http.StatusServiceUnavailable} }, "fsssss", "register function's log"},
+		{"strangers are let in", func(d *fakeDeployment) { d.anonymousStatus = http.StatusOK }, "fppppp", "anyone may be able to cancel"},
 		{"durable was redefined", durable(func(p *policy.Policy) { p.Durable = false }), "pfssss", "no policy is durable"},
 		{"durable escalates soon", durable(func(p *policy.Policy) { p.Clocks[policy.TTL] = policy.Rule{Limit: policy.Duration(time.Minute)} }), "pfssss", "no policy"},
 		{"durable gives up soon", durable(func(p *policy.Policy) { p.GiveUpAfter = policy.Duration(time.Minute) }), "pfssss", "no policy"},
-		{"a deploy changes the policy", func(d *deployment) { d.redeployed = new(d.policies["fresh"]) }, "pfsspp", "changed during the test"},
-		{"the sweeper is stopped", func(d *deployment) { d.lookAfter = time.Hour }, "ppfspp", "within 3m"},
-		{"only the schedule sweeps", func(d *deployment) { d.lookAfter = time.Minute }, "ppfppp", "queue mappings"},
-		{"the agent is out of reach", func(d *deployment) { d.look.Fault = &task.Fault{Kind: task.FaultUnreachable, Text: "no route"} }, "pppfpp", "quotes: no route"},
-		{"the agent ignores ids", func(d *deployment) { d.look = task.Look{Snapshot: task.Snapshot{State: api.StateWorking}} }, "pppfpp", "does not exist"},
-		{"the release fails", func(d *deployment) { d.unreleased = api.ErrUnavailable }, "ppppfs", "run useby release "},
-		{"the recorder is stopped", func(d *deployment) { d.unlogged = true }, "pppppf", "recorder's log"},
+		{"a deploy changes the policy", func(d *fakeDeployment) { d.redeployed = new(d.policies["fresh"]) }, "pfsspp", "changed during the test"},
+		{"the sweeper is stopped", func(d *fakeDeployment) { d.lookAfter = time.Hour }, "ppfspp", "within 3m"},
+		{"only the schedule sweeps", func(d *fakeDeployment) { d.lookAfter = time.Minute }, "ppfppp", "queue mappings"},
+		{"the agent is out of reach", func(d *fakeDeployment) { d.look.Fault = &task.Fault{Kind: task.FaultUnreachable, Text: "no route"} }, "pppfpp", "quotes: no route"},
+		{"the agent ignores ids", func(d *fakeDeployment) { d.look = task.Look{Snapshot: task.Snapshot{State: api.StateWorking}} }, "pppfpp", "does not exist"},
+		{"the release fails", func(d *fakeDeployment) { d.releaseErr = api.ErrUnavailable }, "ppppfs", "run useby release "},
+		{"the recorder is stopped", func(d *fakeDeployment) { d.unlogged = true }, "pppppf", "recorder's log"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				d := sound(t)
+				d := healthyDeployment(t)
 				c.spoil(d)
 				report, got := d.test(t.Context()), ""
 				for _, check := range report.Checks {
@@ -134,7 +134,7 @@ func TestEachFailureIsNamed(t *testing.T) {
 				if got != c.want || report.Passed != (got == "pppppp") || !strings.Contains(fmt.Sprint(report), c.says) {
 					t.Errorf("got %s, want %s and %q: %+v", got, c.want, c.says, report)
 				}
-				if r := d.record; r != nil && (r.Open() != (d.unreleased != nil) || r.Counts != task.Counts{}) {
+				if r := d.record; r != nil && (r.Open() != (d.releaseErr != nil) || r.Counts != task.Counts{}) {
 					t.Errorf("the task was left open, cancelled or escalated: %+v", taskview.Of(r))
 				}
 			})
@@ -144,7 +144,7 @@ func TestEachFailureIsNamed(t *testing.T) {
 
 func TestAnInterruptedTestReleasesItsTask(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := sound(t)
+		d := healthyDeployment(t)
 		ctx, stop := context.WithTimeout(t.Context(), time.Second)
 		defer stop()
 		if report := d.test(ctx); report.Passed || taskview.Of(d.record).Outcome != api.OutcomeReleased {
@@ -154,16 +154,16 @@ func TestAnInterruptedTestReleasesItsTask(t *testing.T) {
 }
 
 func TestAnAttemptThatLandsLateCannotUndoTheRelease(t *testing.T) {
-	d := sound(t)
+	d := healthyDeployment(t)
 	d.lookAfter = 0
-	if d.test(t.Context()); !d.asked.Once {
-		t.Errorf("registered %+v", d.asked)
+	if d.test(t.Context()); !d.registration.Once {
+		t.Errorf("registered %+v", d.registration)
 	}
 }
 
 func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {
-	d := sound(t)
-	d.lookAfter, d.unreleased = 0, errors.New("killed")
+	d := healthyDeployment(t)
+	d.lookAfter, d.releaseErr = 0, errors.New("killed")
 	d.test(t.Context())
 	for r := d.record; r.Open(); {
 		// At worst, the agent takes the id for that of a task which never ends.

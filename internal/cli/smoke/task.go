@@ -18,14 +18,14 @@ import (
 const (
 	// margin is how long the task may stay open after a wait has ended.
 	margin = time.Minute
-	// lateLook is far more than an alarm and a slow agent take. A look that comes
+	// maxFirstLookDelay is far more than an alarm and a slow agent take. A look that comes
 	// later was most likely the scheduled sweep's.
-	lateLook = 45 * time.Second
+	maxFirstLookDelay = 45 * time.Second
 )
 
 // harmless reports whether a policy can cancel nothing, and escalates nothing so soon.
 func (r *run) harmless(p api.NamedPolicy) bool {
-	open := r.Patience + margin
+	open := r.Timeout + margin
 	for _, rule := range p.Clocks {
 		if time.Duration(rule.Limit) < open {
 			return false
@@ -75,9 +75,9 @@ func (r *run) sweep(ctx context.Context) Check {
 	case err != nil:
 		return failed(Sweep, "reading the task back: "+err.Error(), readAPILog)
 	case !looked:
-		return failed(Sweep, "the sweeper did not look at the task within "+humanize.Span(r.Patience),
+		return failed(Sweep, "the sweeper did not look at the task within "+humanize.Span(r.Timeout),
 			"deadlines are not being enforced: read the sweeper's log, and check that its queues' mappings and its schedule are enabled")
-	case took > lateLook:
+	case took > maxFirstLookDelay:
 		return failed(Sweep, "the first look, due within seconds, came after "+humanize.Span(took),
 			"cancels will be late: check that the sweeper's queue mappings are enabled, and that it is not throttled; just after a deploy, run this again")
 	default:
@@ -85,8 +85,8 @@ func (r *run) sweep(ctx context.Context) Check {
 	}
 }
 
-// answer judges what the look found. The right answer is that there is no such task.
-func (r *run) answer() Check {
+// checkAgentReply judges what the look found. The right answer is that there is no such task.
+func (r *run) checkAgentReply() Check {
 	switch said := r.task.LastError; {
 	case said == "":
 		return failed(Agent, r.agent.Name+" described a task that does not exist", "have it answer TaskNotFound for an id that it does not know")

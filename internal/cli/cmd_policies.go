@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/useby/useby/shared/api"
+)
+
+func policiesCommand(std *stdio) *cobra.Command {
+	r := &remote{stdio: std}
+	cmd := &cobra.Command{Use: "policies", GroupID: groupAgents, Short: "Explain each configured policy", Args: maxArgs(0)}
+	return r.bind(cmd, func(ctx context.Context, _ []string) error {
+		policies, err := r.api.Policies(ctx)
+		if err != nil {
+			return err
+		}
+		if r.asJSON {
+			return r.out.json(api.PolicyList{Policies: policies})
+		}
+		for i, p := range policies {
+			if i > 0 {
+				r.out.blankLine()
+			}
+			r.out.printPolicy(p)
+		}
+		return nil
+	})
+}
