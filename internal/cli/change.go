@@ -15,7 +15,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// maxConcurrentChanges leaves most of the API's capacity to those who are registering.
+// maxConcurrentChanges is low, to leave most of the API's capacity for registrations.
 const maxConcurrentChanges = 8
 
 // bulkHelp ends the help of each command that uses bindChange.
@@ -35,7 +35,7 @@ type change struct {
 type bulkResult struct {
 	// Applied is false if the tasks were only listed.
 	Applied bool `json:"applied"`
-	// Tasks holds those that were changed, as they now stand, or those that would be.
+	// Tasks holds the changed tasks, or in a preview the tasks that would be changed.
 	Tasks []api.Task `json:"tasks"`
 	// Finished holds the ids of those that ended by themselves in the meantime.
 	Finished []string      `json:"finished"`
@@ -47,7 +47,7 @@ type bulkFailure struct {
 	Error string `json:"error"`
 }
 
-// bindChange has cmd make a change to one named task, or to all that its filters match.
+// bindChange makes cmd apply a change to one named task, or to all that its filters match.
 func (r *remote) bindChange(cmd *cobra.Command, ch change) *cobra.Command {
 	var (
 		filter api.Filter
@@ -92,7 +92,7 @@ func (r *remote) printChanged(ctx context.Context, done string, t api.Task) erro
 }
 
 func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, apply bool) error {
-	// Every task is found before any is changed, so that a change cannot shift the pages.
+	// List all the tasks first, because changing them could shift the list's pages.
 	tasks, err := r.listTasks(ctx, filter, 0, isOpen)
 	if err != nil {
 		return err
@@ -104,7 +104,7 @@ func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, a
 
 	result := bulkResult{Tasks: tasks, Finished: []string{}, Failures: []bulkFailure{}}
 	if len(tasks) > 1 && !apply {
-		// This fails, so that a script which works on one task cannot silently skip two.
+		// This is an error, so that a script that expects one match does not silently do nothing.
 		err = fmt.Errorf("nothing was changed; add --apply to %s these %d tasks", ch.verb, len(tasks))
 	} else {
 		result.Applied, result.Tasks = true, []api.Task{}
@@ -122,7 +122,7 @@ func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, a
 	return err
 }
 
-// changeEach changes the tasks in order, a few at a time, and goes on past a failure.
+// changeEach changes the tasks in order, a few at a time, and continues after a failure.
 func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, result *bulkResult) {
 	var (
 		group errgroup.Group
@@ -133,7 +133,7 @@ func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, re
 	for _, t := range tasks {
 		group.Go(func() error {
 			if ctx.Err() != nil {
-				return nil // shortfall counts the tasks that were never tried.
+				return nil // bulkResult.err counts the tasks that were never tried.
 			}
 			changed, err := ch.apply(ctx, t.ID)
 			finished := err != nil && r.finishedMeanwhile(ctx, t.ID, changed, err)
@@ -153,13 +153,13 @@ func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, re
 			return nil
 		})
 	}
-	_ = group.Wait() // Failures are in the report.
+	_ = group.Wait() // Failures are in result.
 	r.err.status("")
 	slices.SortFunc(result.Tasks, byUrgency)
 }
 
-// finishedMeanwhile reports whether a change failed only because the task had no
-// more need of it, as some always will at a busy agent.
+// finishedMeanwhile reports whether a change failed only because the task had just
+// finished. That is normal at a busy agent.
 func (r *remote) finishedMeanwhile(ctx context.Context, id string, reply api.Task, err error) bool {
 	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusConflict {
 		reply, _ = r.api.Task(ctx, id)

@@ -20,7 +20,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// adoptOptions is one use of the adopt command.
+// adoptOptions holds the flags of useby adopt.
 type adoptOptions struct {
 	remote
 	agentFlags agentFlags
@@ -50,7 +50,7 @@ them. The agent is called from this machine.`,
 	a.agentFlags.add(cmd)
 	a.bind(cmd, a.run)
 
-	// A preview needs no useby to be running yet.
+	// A preview also works without a running useby, so connect only if there is one to use.
 	connected := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if a.apply || cmd.Flags().Changed("api") || os.Getenv("USEBY_API") != "" {
@@ -106,9 +106,9 @@ func (a *adoptOptions) run(ctx context.Context, args []string) error {
 	return err
 }
 
-// deployedPolicy returns the policy that the tasks would really get, which need not be the
-// file's, and whether the agent is paused. It refuses a useby that would take the
-// tasks for another agent's.
+// deployedPolicy returns the agent's policy in the running useby, which may differ
+// from the file's, and whether the agent is paused. It fails if the running useby
+// could confuse this agent's tasks with another agent's.
 func (a *adoptOptions) deployedPolicy(ctx context.Context, cfg *config.Config, settings config.Agent) (p api.NamedPolicy, paused bool, err error) {
 	agents, err := a.api.Agents(ctx)
 	if err != nil {
@@ -122,7 +122,7 @@ func (a *adoptOptions) deployedPolicy(ctx context.Context, cfg *config.Config, s
 		return p, false, fmt.Errorf("the running useby has no agent %q at %s; deploy %s first, or set --config to the deployed file", settings.Name, settings.URL, a.path)
 	}
 	for _, other := range agents {
-		// Only the file can show that two agents at one url have different tasks.
+		// Two agents at one url may share their tasks. Only the file can show that they do not.
 		if inFile := cfg.Agents[other.Name]; sameURL(other) && !sameURL(api.Agent{URL: inFile.URL}) {
 			return p, false, fmt.Errorf("in the running useby, %w", survey.SharedTasks(settings.Name, other.Name))
 		}
@@ -139,8 +139,8 @@ func (a *adoptOptions) deployedPolicy(ctx context.Context, cfg *config.Config, s
 	return p, false, fmt.Errorf("the running useby has no policy %q; if it is being deployed, try again", agents[i].Policy)
 }
 
-// findTasks finds every task before any is adopted, so that a list that fails halfway
-// changes nothing.
+// findTasks lists all the tasks before any is adopted, so that nothing changes if the
+// listing fails halfway.
 func (a *adoptOptions) findTasks(ctx context.Context, cfg *config.Config, settings config.Agent) (survey.Result, error) {
 	pool, err := a.agentFlags.pool(ctx, cfg)
 	if err != nil {

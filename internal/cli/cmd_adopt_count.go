@@ -44,7 +44,7 @@ type stateCount struct {
 	CancelAfter policy.Duration `json:"cancelAfter,omitzero"`
 }
 
-// ages counts tasks by how long ago their status changed, each in the first that fits.
+// ages counts tasks by the time since their status changed. The buckets do not overlap.
 type ages struct {
 	Hour    int `json:"underHour"`
 	Day     int `json:"underDay"`
@@ -68,8 +68,8 @@ func (a *ages) add(age time.Duration, dated bool) {
 	}
 }
 
-// count takes in a survey, and returns the tasks to adopt. A2A gives a task no
-// creation time, so its age is that of its status.
+// count fills in the view's counts, and returns the tasks to adopt. A2A tasks have no
+// creation time, so a task's age is the age of its status.
 func (v *adoptionView) count(found survey.Result, olderThan policy.Duration, now time.Time) (chosen []adopt.Listed) {
 	v.LeftOut = leftOut{Ended: found.Ended, Unreadable: found.Unreadable}
 	v.Unknown, v.Failures = append([]string{}, found.Unknown...), append([]survey.Failure{}, found.Failed...)
@@ -102,8 +102,8 @@ var clocksIn = map[api.State][]policy.Clock{
 	api.StateAuthRequired:  {policy.TTL, policy.AuthRequired},
 }
 
-// forecast is how long after its adoption each thing first happens to a task that never
-// changes. Zero is never.
+// forecast is the time from adoption to the first step of each kind, for a task that
+// never changes. Zero means never.
 type forecast struct{ escalate, cancel, wouldCancel policy.Duration }
 
 func forecastFor(p policy.Policy, state api.State) (f forecast) {
@@ -114,7 +114,7 @@ func forecastFor(p policy.Policy, state api.State) (f forecast) {
 			first := &f.cancel
 			switch {
 			case step.Action == policy.Renew:
-				// The first sight of a task counts as progress.
+				// The first look at a task counts as progress.
 				if at < step.Grant {
 					at += step.Grant
 				}

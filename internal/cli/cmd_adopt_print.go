@@ -8,10 +8,10 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// maxListedIDs is how many tasks are named for one cause. --json has them all.
+// maxListedIDs is how many ids are printed for one error. --json prints them all.
 const maxListedIDs = 5
 
-// printPreview says what was found, and what adopting it leads to.
+// printPreview prints the tasks that were found, and what the policy would do to them.
 func (a *adoptOptions) printPreview(v adoptionView) {
 	a.out.say(bold, "%s has %s to adopt.", v.Agent, humanize.Count(v.Open, "open task"))
 	if v.Open > 0 {
@@ -81,7 +81,7 @@ func (f forecast) describe() cell {
 	return cell{plain, strings.Join(append(steps, "not cancelled"), ", and ")}
 }
 
-// printResult names the failures, each cause once, and says what was done.
+// printResult prints the failures, grouped by error, and then the totals.
 func (a *adoptOptions) printResult(v adoptionView) {
 	var causes []string
 	failed := map[string][]string{}

@@ -35,7 +35,7 @@ func startAgent(t *testing.T, options sampleagent.Options) *sampleagent.Agent {
 	return a
 }
 
-// newAdoptFixture is a world with an agent and a configuration of the test's choosing.
+// newAdoptFixture returns a fixture with the given agent options and configuration.
 func newAdoptFixture(t *testing.T, options sampleagent.Options, source string) *fixture {
 	t.Parallel()
 	f := &fixture{t: t, agent: startAgent(t, options), dir: t.TempDir()}

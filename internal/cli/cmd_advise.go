@@ -63,7 +63,7 @@ func (s *styledWriter) printAdvice(view adviceView) {
 	if view.YAML == "" {
 		s.say(plain, "There is no new limit to suggest for useby.yaml.")
 	}
-	// Folding a line would spoil it for pasting.
+	// The YAML is not wrapped, so that it can be pasted.
 	for line := range strings.Lines(view.YAML) {
 		s.write(s.styled(plain, strings.TrimSuffix(line, "\n")) + "\n")
 	}

@@ -42,14 +42,14 @@ func agentsCommand(std *stdio) *cobra.Command {
 }
 
 func describePause(a api.Agent, now time.Time) string {
-	words := "paused "
+	text := "paused "
 	switch a.Partial {
 	case api.PartialPause:
-		words = "partly paused "
+		text = "partly paused "
 	case api.PartialResume:
-		words = "partly resumed "
+		text = "partly resumed "
 	}
-	return words + ago(a.Since, now) + describeCause(api.Event{Caller: a.Caller, Reason: a.Reason})
+	return text + ago(a.Since, now) + describeCause(api.Event{Caller: a.Caller, Reason: a.Reason})
 }
 
 func (s *styledWriter) warnIfPartial(a api.Agent) {
@@ -59,7 +59,7 @@ func (s *styledWriter) warnIfPartial(a api.Agent) {
 	}
 }
 
-// printAdoptionRuns says how the latest pass went for each agent whose tasks are adopted.
+// printAdoptionRuns prints the result of each agent's latest automatic adoption.
 func (s *styledWriter) printAdoptionRuns(agents []api.Agent, now time.Time) {
 	var rows [][]cell
 	for _, a := range agents {

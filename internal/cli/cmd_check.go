@@ -18,7 +18,7 @@ func checkCommand(std *stdio) *cobra.Command {
 		path   string
 		asJSON bool
 		probe  bool
-		calls  agentFlags
+		flags  agentFlags
 	)
 	cmd := &cobra.Command{
 		Use:     "check",
@@ -28,7 +28,7 @@ func checkCommand(std *stdio) *cobra.Command {
 		Example: "  useby check --config useby.yaml\n  useby check --agents",
 		Args:    maxArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if calls.secretsManager && !probe {
+			if flags.secretsManager && !probe {
 				return usageErrorf("--secrets-manager needs --agents, since nothing else reads a secret")
 			}
 			cfg, err := config.Load(path)
@@ -39,7 +39,7 @@ func checkCommand(std *stdio) *cobra.Command {
 				return err
 			}
 			if probe {
-				return std.checkAgents(cmd.Context(), cfg, calls, asJSON)
+				return std.checkAgents(cmd.Context(), cfg, flags, asJSON)
 			}
 			if asJSON {
 				return std.out.json(configViewOf(cfg))
@@ -52,7 +52,7 @@ func checkCommand(std *stdio) *cobra.Command {
 	cmd.Flags().StringVar(&path, "config", "useby.yaml", "the `FILE` to check")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the configuration with its defaults, or its errors, as JSON")
 	cmd.Flags().BoolVar(&probe, "agents", false, "also test the connection to each agent from this machine, with read-only calls")
-	calls.add(cmd)
+	flags.add(cmd)
 	return cmd
 }
 
@@ -91,36 +91,36 @@ func (s *styledWriter) printConfig(view configView) {
 }
 
 func (a agentView) describe() string {
-	words := []string{"policy " + a.Policy}
+	text := []string{"policy " + a.Policy}
 	if e := a.Endpoint; e != nil {
-		words = append(words, fmt.Sprintf("A2A %s over %s at %s", e.Version, e.Binding, e.URL))
+		text = append(text, fmt.Sprintf("A2A %s over %s at %s", e.Version, e.Binding, e.URL))
 	}
 	if a.CardURL != "" {
-		words = append(words, "card at "+a.CardURL)
+		text = append(text, "card at "+a.CardURL)
 	}
 	switch auth := a.Auth; {
 	case auth == nil:
 	case auth.Type == config.SigV4:
-		words = append(words, "sigv4 for "+auth.Service)
+		text = append(text, "sigv4 for "+auth.Service)
 	case auth.Type == config.APIKey:
-		words = append(words, fmt.Sprintf("api-key in %s from secret %s", auth.Header, auth.Secret))
+		text = append(text, fmt.Sprintf("api-key in %s from secret %s", auth.Header, auth.Secret))
 	default:
-		words = append(words, fmt.Sprintf("%s from secret %s", auth.Type, auth.Secret))
+		text = append(text, fmt.Sprintf("%s from secret %s", auth.Type, auth.Secret))
 	}
 	if a.Tenant != "" {
-		words = append(words, "tenant "+a.Tenant)
+		text = append(text, "tenant "+a.Tenant)
 	}
 	if len(a.TaskHeaders) > 0 {
-		words = append(words, "registrations may set "+strings.Join(a.TaskHeaders, " and "))
+		text = append(text, "registrations may set "+strings.Join(a.TaskHeaders, " and "))
 	}
 	if a.Push {
-		words = append(words, "push notifications on")
+		text = append(text, "push notifications on")
 	}
 	if a.Adopt != nil {
-		words = append(words, "open tasks adopted every "+humanize.InWords(a.Adopt.Every))
+		text = append(text, "open tasks adopted every "+humanize.InWords(a.Adopt.Every))
 	}
-	words = append(words, fmt.Sprintf("up to %s; timeout %s", humanize.Count(a.MaxConcurrent, "concurrent call"), a.Timeout))
-	return strings.Join(words, "; ")
+	text = append(text, fmt.Sprintf("up to %s; timeout %s", humanize.Count(a.MaxConcurrent, "concurrent call"), a.Timeout))
+	return strings.Join(text, "; ")
 }
 
 func (view configView) destinations() (rows [][]cell) {
@@ -131,17 +131,17 @@ func (view configView) destinations() (rows [][]cell) {
 		for _, e := range n.Events {
 			events = append(events, string(e))
 		}
-		words := strings.Join(events, ", ") + " events"
+		text := strings.Join(events, ", ") + " events"
 		if len(n.Agents) > 0 {
-			words += " of " + strings.Join(n.Agents, ", ")
+			text += " of " + strings.Join(n.Agents, ", ")
 		}
 		switch {
 		case n.Slack != "":
-			rows = append(rows, []cell{{dim, "slack"}, {plain, words + " go to the address in secret " + n.Slack}})
+			rows = append(rows, []cell{{dim, "slack"}, {plain, text + " go to the address in secret " + n.Slack}})
 		case n.Secret != "":
-			rows = append(rows, []cell{{dim, "webhook"}, {plain, words + " go to " + n.Webhook + ", signed with secret " + n.Secret}})
+			rows = append(rows, []cell{{dim, "webhook"}, {plain, text + " go to " + n.Webhook + ", signed with secret " + n.Secret}})
 		default:
-			rows = append(rows, []cell{{dim, "webhook"}, {plain, words + " go to " + n.Webhook + ", unsigned"}})
+			rows = append(rows, []cell{{dim, "webhook"}, {plain, text + " go to " + n.Webhook + ", unsigned"}})
 		}
 	}
 	if view.AWS.Email != "" {

@@ -19,15 +19,15 @@ type agentChecksView struct {
 	Probes []agentCheck `json:"probes"`
 }
 
-// agentCheck is how an agent measures up to its configuration.
+// agentCheck is the result of testing one agent against its configuration.
 type agentCheck struct {
 	agent.Report
-	// Problems takes the place of the report's own, and is empty if all is well.
+	// Problems replaces Report.Problem. It is empty if the agent passed.
 	Problems []agent.Problem `json:"problems"`
 }
 
-func (std *stdio) checkAgents(ctx context.Context, cfg *config.Config, calls agentFlags, asJSON bool) error {
-	pool, err := calls.pool(ctx, cfg)
+func (std *stdio) checkAgents(ctx context.Context, cfg *config.Config, flags agentFlags, asJSON bool) error {
+	pool, err := flags.pool(ctx, cfg)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func agentViewOf(a config.Agent) agentView {
 	return view
 }
 
-// withoutQuery keeps a token in an address out of the build log that check is run in.
+// withoutQuery hides a URL's query. It may contain a token, and check often runs in CI.
 func withoutQuery(address string) string {
 	if before, _, found := strings.Cut(address, "?"); found {
 		return before + "?…"

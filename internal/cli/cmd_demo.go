@@ -33,7 +33,7 @@ func demoCommand() *cobra.Command {
 			if err := demo.Run(cmd.Context(), cmd.OutOrStdout(), dir); err != nil {
 				return err
 			}
-			// The page is made here, since whoever ran `make demo` has no useby to make it with.
+			// The demo writes the report itself, because `make demo` does not install useby.
 			page, err := demoPage(cmd.Context(), dir)
 			if err != nil {
 				return err
@@ -46,8 +46,8 @@ func demoCommand() *cobra.Command {
 	return cmd
 }
 
-// demoFolder refuses a folder that is in use, as the demo would sweep its tasks
-// against the sample agent and close them as lost.
+// demoFolder rejects a folder that is not empty. The demo would look for that folder's
+// tasks at the sample agent, and close them as lost.
 func demoFolder(dir string) (string, error) {
 	if dir == "" {
 		return os.MkdirTemp("", "useby-demo-")
@@ -72,7 +72,7 @@ func demoPage(ctx context.Context, dir string) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A path on Windows starts with its drive.
+	// A Windows path starts with a drive letter, but a URL's path needs a leading slash.
 	address := &url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
 	return address, writePage(path, report.New(t, defaultKeep))
 }

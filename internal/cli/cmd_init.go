@@ -44,7 +44,7 @@ func writeStarter(path string) error {
 	}
 	_, err = file.WriteString(starter)
 	if err := errors.Join(err, file.Close()); err != nil {
-		// Half a file would stand in the way of another try.
+		// Remove the partial file, which would make the next attempt fail.
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -30,7 +30,7 @@ func pauseCommand(std *stdio) *cobra.Command {
 	})
 }
 
-// bindAgents has cmd run on the agents that its arguments or --all name.
+// bindAgents makes cmd run on the agents named in its arguments, or on all with --all.
 func (r *remote) bindAgents(cmd *cobra.Command, run func(context.Context, []api.Agent) error) *cobra.Command {
 	var all bool
 	cmd.GroupID, cmd.ValidArgsFunction = groupAgents, r.completeAgents()
@@ -56,12 +56,12 @@ func (r *remote) bindAgents(cmd *cobra.Command, run func(context.Context, []api.
 	})
 }
 
-// updateAgents pauses or resumes each agent, and goes on past a failure. flip returns
-// the agent as it now stands, and a format that announces it by name.
-func (r *remote) updateAgents(ctx context.Context, agents []api.Agent, flip func(api.Agent) (api.Agent, string, error)) error {
+// updateAgents pauses or resumes each agent, and continues after a failure. update
+// returns the updated agent, and a message with a %s for the agent's name.
+func (r *remote) updateAgents(ctx context.Context, agents []api.Agent, update func(api.Agent) (api.Agent, string, error)) error {
 	done := api.AgentList{Agents: []api.Agent{}}
 	for _, before := range agents {
-		after, format, err := flip(before)
+		after, format, err := update(before)
 		if err != nil {
 			r.err.say(red, "%s: %v", before.Name, err)
 			continue
@@ -72,7 +72,7 @@ func (r *remote) updateAgents(ctx context.Context, agents []api.Agent, flip func
 	}
 	var err error
 	if failed := len(agents) - len(done.Agents); failed > 0 {
-		// If this fails too, the error still says where to look.
+		// An error here is ignored, because the error below already points to useby agents.
 		now, _ := r.api.Agents(ctx)
 		for _, a := range now {
 			r.err.warnIfPartial(a)

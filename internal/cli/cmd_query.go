@@ -16,7 +16,7 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// queryOptions is one use of the query command.
+// queryOptions holds the flags of useby query.
 type queryOptions struct {
 	logOptions
 	place            workgroup.Place
@@ -107,8 +107,9 @@ func (o *queryOptions) savedQuery(name string) (athena.Query, error) {
 	}
 }
 
-// findWorkgroup fills in the place from the environment, and then from the stack. A stack
-// that is named by flag outranks the environment, which may be another's.
+// findWorkgroup takes the workgroup and database from the flags, then the environment,
+// then the stack. With --stack it ignores the environment, which may be for another
+// stack.
 func (o *queryOptions) findWorkgroup(ctx context.Context, cfg aws.Config) (workgroup.Place, error) {
 	place := o.place
 	fill := func(from workgroup.Place) {

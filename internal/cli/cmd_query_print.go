@@ -72,9 +72,9 @@ func (s *styledWriter) printQueryCSV(result *workgroup.Result) {
 	}
 }
 
-// csvTextField keeps text from being taken for a formula, a number or a date: unless
-// it starts with a letter, it gets the apostrophe by which spreadsheets mark text.
-// It is always quoted, since some spreadsheets also split at semicolons.
+// csvTextField stops a spreadsheet from reading text as a formula, a number or a date.
+// Text that does not start with a letter gets a leading apostrophe, which marks it as
+// text. It is always quoted, because some spreadsheets also split at semicolons.
 func csvTextField(value string) string {
 	value = humanize.Safe(value)
 	if value != "" && strings.IndexFunc(value, unicode.IsLetter) != 0 {

@@ -24,15 +24,15 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// warehouse is a data folder that Trino serves behind the stand-in for Athena.
-type warehouse struct {
+// trinoFixture is a data folder that Trino serves behind the fake Athena.
+type trinoFixture struct {
 	t      *testing.T
 	dir    string
 	window []string
 	ran    map[string]bool
 }
 
-func newWarehouse(t *testing.T, dir string) *warehouse {
+func newTrinoFixture(t *testing.T, dir string) *trinoFixture {
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
 	server, err := trino.Start(ctx, t.TempDir())
@@ -74,31 +74,31 @@ func newWarehouse(t *testing.T, dir string) *warehouse {
 		answer.Rows = result.Rows
 		return answer
 	}})
-	return &warehouse{t: t, dir: dir, ran: map[string]bool{}}
+	return &trinoFixture{t: t, dir: dir, ran: map[string]bool{}}
 }
 
 // query returns the cells of a saved query.
-func (w *warehouse) query(name string, flags ...string) (rows [][]string) {
-	w.t.Helper()
-	w.ran[name] = true
-	r := execute(w.t, nil, slices.Concat([]string{"query", name, "--csv"}, w.window, flags)...).want(0)
+func (f *trinoFixture) query(name string, flags ...string) (rows [][]string) {
+	f.t.Helper()
+	f.ran[name] = true
+	r := execute(f.t, nil, slices.Concat([]string{"query", name, "--csv"}, f.window, flags)...).want(0)
 	rows, err := csv.NewReader(strings.NewReader(r.out)).ReadAll()
 	if err != nil {
-		w.t.Fatal(err)
+		f.t.Fatal(err)
 	}
 	return rows[1:]
 }
 
-func (w *warehouse) report(keep string) report.Report {
-	w.t.Helper()
-	return decode[report.Report](execute(w.t, nil, append([]string{"report", "--json", "--from", w.dir, "--keep", keep}, w.window...)...).want(0))
+func (f *trinoFixture) report(keep string) report.Report {
+	f.t.Helper()
+	return decode[report.Report](execute(f.t, nil, append([]string{"report", "--json", "--from", f.dir, "--keep", keep}, f.window...)...).want(0))
 }
 
 func line[T any](cells ...T) string { return strings.TrimSpace(fmt.Sprintln(cells)) }
 
-// agree checks the leading columns of a query's rows, in any order.
-func (w *warehouse) agree(name string, rows [][]string, columns int, want []string) {
-	w.t.Helper()
+// wantRows checks the leading columns of a query's rows, in any order.
+func (f *trinoFixture) wantRows(name string, rows [][]string, columns int, want []string) {
+	f.t.Helper()
 	var got []string
 	for _, row := range rows {
 		got = append(got, line(row[:columns]...))
@@ -106,14 +106,14 @@ func (w *warehouse) agree(name string, rows [][]string, columns int, want []stri
 	slices.Sort(got)
 	slices.Sort(want)
 	if len(want) == 0 || !slices.Equal(got, want) {
-		w.t.Errorf("%s %q:\n got  %s\n want %s", name, w.window, strings.Join(got, "\n      "), strings.Join(want, "\n      "))
+		f.t.Errorf("%s %q:\n got  %s\n want %s", name, f.window, strings.Join(got, "\n      "), strings.Join(want, "\n      "))
 	}
 }
 
 const awkwardContext = `o'brien? "x" -- é`
 
-// everything plays a fleet, and the cases that it lacks.
-func everything() *fakelogs.Stage {
+// allCases simulates a fleet of agents, plus the cases that the fleet lacks.
+func allCases() *fakelogs.Stage {
 	stage, dice := fakelogs.Fleet(5, 3000), fakelogs.NewDice(2)
 	// Freireich and others, 1963, with a minute for each week. Those that were censored fail.
 	for i, weeks := range []time.Duration{6, 6, 6, 7, 10, 13, 16, 22, 23, 6, 9, 10, 11, 17, 19, 20, 25, 32, 32, 34, 35} {
@@ -146,27 +146,27 @@ func everything() *fakelogs.Stage {
 }
 
 func TestAnalyticsSavedQueriesOnTrino(t *testing.T) {
-	dir := writeLogs(t, everything())
+	dir := writeLogs(t, allCases())
 	// Any query that opens this file has failed to prune its partitions.
 	for _, table := range athena.Tables() {
 		if err := (fakelogs.Memory{table.Name + "/dt=2026-03-01/cut.jsonl.gz": []byte("not gzip")}).Save(dir); err != nil {
 			t.Fatal(err)
 		}
 	}
-	w := newWarehouse(t, dir)
+	f := newTrinoFixture(t, dir)
 	execute(t, nil, "query", "expiry-rate", "--since", "2026-03-01").want(exitFailed, "cut.jsonl.gz")
 
-	w.window = []string{"--since", "2026-03-02"}
-	w.checkThePublishedTable()
-	w.checkHistory()
-	w.checkCounts()
-	w.checkCurves()
-	w.window = []string{"--since", "2026-03-05T07:30:00Z", "--until", "2026-03-11T15:00:00Z"}
-	w.checkCounts()
-	w.checkCurves()
+	f.window = []string{"--since", "2026-03-02"}
+	f.checkThePublishedTable()
+	f.checkHistory()
+	f.checkCounts()
+	f.checkCurves()
+	f.window = []string{"--since", "2026-03-05T07:30:00Z", "--until", "2026-03-11T15:00:00Z"}
+	f.checkCounts()
+	f.checkCurves()
 
 	for _, q := range athena.Queries() {
-		if !w.ran[q.Name] {
+		if !f.ran[q.Name] {
 			t.Errorf("nothing checks %s", q.Name)
 		}
 	}
@@ -174,27 +174,27 @@ func TestAnalyticsSavedQueriesOnTrino(t *testing.T) {
 	execute(t, nil, "query", "durations").want(0, "0 rows")
 }
 
-func (w *warehouse) checkThePublishedTable() {
-	rows := slices.DeleteFunc(w.query("durations"), func(row []string) bool { return row[0] != "trial" })
-	w.agree("durations", rows, 7, []string{
+func (f *trinoFixture) checkThePublishedTable() {
+	rows := slices.DeleteFunc(f.query("durations"), func(row []string) bool { return row[0] != "trial" })
+	f.wantRows("durations", rows, 7, []string{
 		"[trial open 360000 21 3 0.857 0.076]", "[trial open 420000 17 1 0.807 0.087]", "[trial open 600000 15 1 0.753 0.096]",
 		"[trial open 780000 12 1 0.69 0.107]", "[trial open 960000 11 1 0.627 0.114]", "[trial open 1320000 7 1 0.538 0.128]",
 		"[trial open 1380000 6 1 0.448 0.135]",
 	})
 }
 
-func (w *warehouse) checkHistory() {
+func (f *trinoFixture) checkHistory() {
 	var got []string
-	for _, row := range w.query("context-history", "--context-id", awkwardContext) {
+	for _, row := range f.query("context-history", "--context-id", awkwardContext) {
 		got = append(got, row[3])
 	}
 	if want := []string{"registered", "renewed", "state-changed", "cancel-requested", "closed"}; !slices.Equal(got, want) {
-		w.t.Errorf("the context's history is %q", got)
+		f.t.Errorf("the context's history is %q", got)
 	}
 }
 
-func (w *warehouse) checkCounts() {
-	r := w.report("0.95")
+func (f *trinoFixture) checkCounts() {
+	r := f.report("0.95")
 	want := map[string][]string{}
 	add := func(query string, cells ...any) { want[query] = append(want[query], line(cells...)) }
 	for _, g := range r.Groups {
@@ -225,15 +225,15 @@ func (w *warehouse) checkCounts() {
 	for query, columns := range map[string]int{
 		"expiry-rate": 5, "shadow-cancels": 4, "late-results": 7, "refusal-rate": 3, "cancel-lateness": 5, "renewal-reasons": 4,
 	} {
-		w.agree(query, w.query(query), columns, want[query])
+		f.wantRows(query, f.query(query), columns, want[query])
 	}
 }
 
 // checkCurves compares three quantiles of every curve, and so its censoring.
-func (w *warehouse) checkCurves() {
-	steps, answers := w.query("durations"), map[string]string{}
+func (f *trinoFixture) checkCurves() {
+	steps, answers := f.query("durations"), map[string]string{}
 	for _, keep := range []float64{0.5, 0.8, 0.95} {
-		for _, g := range w.report(fmt.Sprint(keep)).Groups {
+		for _, g := range f.report(fmt.Sprint(keep)).Groups {
 			for _, a := range g.Advice {
 				quantile := ""
 				if a.QuantileMs != nil {
@@ -242,7 +242,7 @@ func (w *warehouse) checkCurves() {
 				if a.Clock == policy.InputRequired || a.Clock == policy.AuthRequired {
 					answers[fmt.Sprint(a.Agent, " ", a.Policy, " ", a.Clock, " ", a.Samples, " ", a.Censored)] += " " + quantile
 				} else if got := fallsTo(steps, a, 1-keep); a.Clock == policy.TTL && !a.Has(advice.TooFew) && !slices.Contains(got, quantile) {
-					w.t.Errorf("durations %q: %s keeps %g at %q, and the report says %q", w.window, a.Agent, keep, got, quantile)
+					f.t.Errorf("durations %q: %s keeps %g at %q, and the report says %q", f.window, a.Agent, keep, got, quantile)
 				}
 			}
 		}
@@ -251,11 +251,12 @@ func (w *warehouse) checkCurves() {
 	for counts, quantiles := range answers {
 		want = append(want, "["+counts+quantiles+"]")
 	}
-	w.agree("answer-times", w.query("answer-times"), 8, want)
+	f.wantRows("answer-times", f.query("answer-times"), 8, want)
 }
 
-// fallsTo returns the time of a group's first step at or below a share. The query rounds
-// to three places, so where it prints the share itself, the next step may be the one.
+// fallsTo returns the time of a group's first step at or below a share. The query
+// rounds to three decimals, so if it prints exactly that share, the next step is also
+// accepted.
 func fallsTo(steps [][]string, a advice.Advice, share float64) (times []string) {
 	for _, step := range steps {
 		if running, _ := strconv.ParseFloat(step[5], 64); step[0] == a.Agent && step[1] == a.Policy && running <= share+1e-9 {

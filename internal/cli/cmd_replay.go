@@ -24,7 +24,7 @@ import (
 	"github.com/useby/useby/internal/local/outbox"
 )
 
-// replayOptions is one use of the replay command.
+// replayOptions holds the flags and the result of useby replay.
 type replayOptions struct {
 	*stdio
 	stack, region, data, config string
@@ -80,7 +80,7 @@ func (r *replayOptions) run(ctx context.Context) (err error) {
 	default:
 		err = r.replayStack(ctx, stack)
 	}
-	// Having seen nothing, it must not say that there is nothing.
+	// If listing failed, do not print that there is nothing to replay.
 	if err != nil && len(r.view.Items) == 0 {
 		return err
 	}
@@ -97,21 +97,21 @@ func (r *replayOptions) replayStack(ctx context.Context, name string) error {
 		return err
 	}
 	out, buckets := stack.Outputs, newS3Client(awsConfig)
-	batches, noBatches := replay.InBucket(buckets, out[outputs.FailedBatches])
-	log, noLog := replay.InBucket(buckets, out[outputs.LogBucket])
-	if err := errors.Join(noBatches, noLog); err != nil {
+	batches, batchesErr := replay.InBucket(buckets, out[outputs.FailedBatches])
+	log, logErr := replay.InBucket(buckets, out[outputs.LogBucket])
+	if err := errors.Join(batchesErr, logErr); err != nil {
 		return err
 	}
-	readers := map[string]string{out[outputs.Recorder]: "recorder", out[outputs.Notifier]: "notifier"}
+	consumers := map[string]string{out[outputs.Recorder]: "recorder", out[outputs.Notifier]: "notifier"}
 	return errors.Join(
-		r.replaySource(ctx, replay.Batch, replay.Batches{Items: batches, Lambda: lambda.NewFromConfig(awsConfig), Consumers: readers}),
+		r.replaySource(ctx, replay.Batch, replay.Batches{Items: batches, Lambda: lambda.NewFromConfig(awsConfig), Consumers: consumers}),
 		r.replaySource(ctx, replay.Change, replay.Changes{Items: log, Log: s3log.New(buckets, out[outputs.LogBucket]), Decode: replay.FromStream}),
 		r.replaySource(ctx, replay.Delivery, replay.Deliveries{Undelivered: sqsdelivery.Queues{Client: sqs.NewFromConfig(awsConfig), Failed: out[outputs.FailedDeliveries]}}),
 	)
 }
 
 func (r *replayOptions) replayFolder(ctx context.Context) error {
-	// Opening the outbox would make one, in any folder.
+	// Check first, because outbox.Open would create the file in any folder.
 	path := filepath.Join(r.data, outbox.File)
 	if _, err := os.Stat(path); err != nil {
 		return fmt.Errorf("%s is not a data folder of useby serve: %w", r.data, err)

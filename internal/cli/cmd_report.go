@@ -55,11 +55,11 @@ func writePage(path string, r *report.Report) error {
 }
 
 func (s *styledWriter) printReport(r *report.Report) {
-	const mostRenewals, mostHeadlines = 3, 8
+	const maxRenewals, maxHeadlines = 3, 8
 	total := r.Total
 	s.say(bold, "%s: %s closed, %s open.", r.Period(), humanize.Number(total.Closed()), humanize.Number(total.Open))
 	s.blankLine()
-	portion := func(some, of int) cell {
+	countWithRatio := func(some, of int) cell {
 		if some == 0 {
 			return cell{dim, "0"}
 		}
@@ -73,7 +73,7 @@ func (s *styledWriter) printReport(r *report.Report) {
 		}
 		rows = append(rows, []cell{
 			{plain, g.Agent}, {plain, g.Policy}, {plain, humanize.Number(g.Tasks)},
-			portion(g.Completed, g.Closed()), portion(g.Expired, g.Closed()), portion(g.Late.Count, g.Closed()), refused,
+			countWithRatio(g.Completed, g.Closed()), countWithRatio(g.Expired, g.Closed()), countWithRatio(g.Late.Count, g.Closed()), refused,
 		})
 	}
 	s.table(0, rows)
@@ -82,11 +82,11 @@ func (s *styledWriter) printReport(r *report.Report) {
 	if lag := total.CancelLag; lag.Count > 0 {
 		s.say(plain, "Delay from deadline to cancel: median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
 	}
-	for _, renewal := range r.Renewals[:min(len(r.Renewals), mostRenewals)] {
+	for _, renewal := range r.Renewals[:min(len(r.Renewals), maxRenewals)] {
 		s.say(plain, "%s for %s: %s", humanize.CountGrouped(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
 	}
 	headlines := r.Headlines()
-	for _, h := range headlines[:min(len(headlines), mostHeadlines)] {
+	for _, h := range headlines[:min(len(headlines), maxHeadlines)] {
 		tone := green
 		if h.Trouble {
 			tone = yellow

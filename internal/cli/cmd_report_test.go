@@ -12,7 +12,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// writeLogs returns a data folder that holds every row of what was played twice.
+// writeLogs returns a data folder with the simulated tasks' logs. Every row is in it twice.
 func writeLogs(t *testing.T, stage *fakelogs.Stage) string {
 	t.Helper()
 	dir, files := t.TempDir(), fakelogs.Memory{}

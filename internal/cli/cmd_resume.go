@@ -34,7 +34,8 @@ func resumeCommand(std *stdio) *cobra.Command {
 		}
 		return r.updateAgents(ctx, agents, func(a api.Agent) (api.Agent, string, error) {
 			if enforcing(a) {
-				// Its cancels were not counted, so a pause made since must stand.
+				// Do not call Resume. It could undo a pause made just now, whose waiting cancels the
+				// user has not confirmed.
 				return a, "%s is not paused.", nil
 			}
 			a, err := r.api.Resume(ctx, a.Name, why)
@@ -43,7 +44,7 @@ func resumeCommand(std *stdio) *cobra.Command {
 	})
 }
 
-// enforcing reports whether no pause holds back any of an agent's cancels, or is about to.
+// enforcing reports whether an agent is neither paused nor partly paused.
 func enforcing(a api.Agent) bool { return !a.Paused && a.Partial == "" }
 
 // confirmResume returns nil if resuming cancels nothing, or if the user accepts that it does.
@@ -82,7 +83,7 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 	return nil
 }
 
-// cancelDue reports whether only its agent's pause keeps a task from being cancelled.
+// cancelDue reports whether a task would be cancelled now if its agent were not paused.
 func cancelDue(t api.Task, now time.Time) bool {
 	d := t.Deadline
 	return isOpen(t) && (t.Held || d != nil && d.Action == policy.Cancel && !t.Shadow && !d.At.After(now))

@@ -27,8 +27,8 @@ and logs are kept in the data folder, and survive a restart or a crash.`,
 				return err
 			}
 			if os.Getenv("GOGC") == "" {
-				// The tasks are in a mapped file, so the heap is small, and would be
-				// collected many times a second.
+				// Tasks live in a memory-mapped file, so the heap is small. With the default setting,
+				// garbage collection would run many times a second.
 				debug.SetGCPercent(300)
 			}
 			opts.Log = slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), nil))

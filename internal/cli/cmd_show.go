@@ -44,41 +44,41 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 	r.out.say(shortStatus(t, now).style, "%s", explainTask(t, paused, now))
 	r.out.blankLine()
 
-	var facts [][]cell
-	fact := func(name string, style style, words string) {
-		if words != "" {
-			facts = append(facts, []cell{{dim, name}, {style, words}})
+	var rows [][]cell
+	add := func(name string, style style, text string) {
+		if text != "" {
+			rows = append(rows, []cell{{dim, name}, {style, text}})
 		}
 	}
-	fact("id", plain, t.ID)
+	add("id", plain, t.ID)
 	if t.Adopted {
-		fact("adopted", plain, ago(t.CreatedAt, now)+"; its clocks started then, and no sender has registered it")
+		add("adopted", plain, ago(t.CreatedAt, now)+"; its clocks started then, and no sender has registered it")
 	}
-	fact("tenant", plain, t.Tenant)
-	fact("context", plain, t.ContextID)
-	fact("refers to", plain, strings.Join(t.ReferenceTaskIDs, ", "))
+	add("tenant", plain, t.Tenant)
+	add("context", plain, t.ContextID)
+	add("refers to", plain, strings.Join(t.ReferenceTaskIDs, ", "))
 	for _, label := range slices.Sorted(maps.Keys(t.Labels)) {
-		fact("label", plain, label+"="+t.Labels[label])
+		add("label", plain, label+"="+t.Labels[label])
 	}
 	if t.LastLookAt.IsZero() {
-		fact("state", plain, "not seen yet")
+		add("state", plain, "not seen yet")
 	} else {
-		fact("state", plain, fmt.Sprintf("%s, as seen %s", t.State, ago(t.LastLookAt, now)))
+		add("state", plain, fmt.Sprintf("%s, as seen %s", t.State, ago(t.LastLookAt, now)))
 	}
-	fact("policy", plain, fmt.Sprintf("%s, revision %s%s", t.Policy, t.PolicyRevision, r.describePolicyChange(ctx, t)))
+	add("policy", plain, fmt.Sprintf("%s, revision %s%s", t.Policy, t.PolicyRevision, r.describePolicyChange(ctx, t)))
 	if t.UsefulBy.After(t.CreatedAt) {
-		fact("useful by", plain, fmt.Sprintf("%s, %s after it was created", humanize.Relative(t.UsefulBy, now), humanize.Span(t.UsefulBy.Sub(t.CreatedAt))))
+		add("useful by", plain, fmt.Sprintf("%s, %s after it was created", humanize.Relative(t.UsefulBy, now), humanize.Span(t.UsefulBy.Sub(t.CreatedAt))))
 	} else if !t.UsefulBy.IsZero() {
-		fact("useful by", plain, humanize.Relative(t.UsefulBy, now))
+		add("useful by", plain, humanize.Relative(t.UsefulBy, now))
 	}
-	fact("last error", yellow, t.LastError)
-	r.out.table(2, facts)
+	add("last error", yellow, t.LastError)
+	r.out.table(2, rows)
 	r.out.blankLine()
 	r.out.printTimeline(t, paused, now)
 }
 
-// agentPaused reports whether an open task's agent is paused. The task is worth showing
-// even if that cannot be learnt.
+// agentPaused reports whether an open task's agent is paused. If the call fails it
+// only warns, so that the task can still be shown.
 func (r *remote) agentPaused(ctx context.Context, t api.Task) bool {
 	if !isOpen(t) {
 		return false
@@ -96,7 +96,7 @@ func (r *remote) agentPaused(ctx context.Context, t api.Task) bool {
 	return agents[i].Paused
 }
 
-// describePolicyChange points out a task that holds an older policy than the one in force.
+// describePolicyChange returns a note if the task's policy has changed since the task got it.
 func (r *remote) describePolicyChange(ctx context.Context, t api.Task) string {
 	policies, err := r.api.Policies(ctx)
 	i := slices.IndexFunc(policies, func(p api.NamedPolicy) bool { return p.Name == t.Policy })

@@ -20,10 +20,10 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// defaultSmokeTimeout outlasts the two minutes that can pass between scheduled sweeps.
+// defaultSmokeTimeout is longer than the two minutes that can pass between scheduled sweeps.
 const defaultSmokeTimeout = policy.Duration(3 * time.Minute)
 
-// smokeOptions is one use of the smoke command.
+// smokeOptions holds the flags of useby smoke.
 type smokeOptions struct {
 	remote
 	agent, from, stack string
@@ -83,7 +83,7 @@ func (s *smokeOptions) print(check smoke.Check) {
 		return
 	}
 	colour := map[smoke.Result]style{smoke.Passed: green, smoke.Failed: red, smoke.Skipped: dim}[check.Result]
-	// Rows come one at a time, so their columns are padded here.
+	// Rows are printed one at a time, so the table cannot work out the column widths.
 	rows := [][]cell{{{bold, fmt.Sprintf("%-*s", len(smoke.Registration), check.Part)}, {colour, fmt.Sprintf("%-*s", len(smoke.Skipped), check.Result)}, {plain, check.Detail}}}
 	if check.Fix != "" {
 		rows = append(rows, []cell{{}, {dim, "fix"}, {yellow, check.Fix}})
@@ -96,15 +96,16 @@ func (s *smokeOptions) callAnonymously(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	stranger := http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	reply, err := stranger.Do(request)
+	anonymous := http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	reply, err := anonymous.Do(request)
 	if err != nil {
 		return 0, err
 	}
 	return reply.StatusCode, reply.Body.Close()
 }
 
-// openLog finds the log. It asks AWS only if something says that the API is there.
+// openLog opens the deployment's log. It calls AWS only if a flag, the API's host or
+// the environment shows that the deployment is there.
 func (s *smokeOptions) openLog(ctx context.Context) (logscan.Source, error) {
 	if s.from != "" && !strings.HasPrefix(s.from, logscan.S3Scheme) {
 		return logscan.OpenFolder(s.from)

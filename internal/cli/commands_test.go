@@ -219,7 +219,7 @@ func TestRunningAFileAgain(t *testing.T) {
 	if got[0].Status != http.StatusOK || got[0].Task.Outcome != api.OutcomeReleased || got[2].Status != http.StatusConflict || got[2].Error.Field != "ttl" {
 		t.Errorf("got %+v", got)
 	}
-	// A line that says once has asked for no conflict.
+	// A line that sets "once" itself does not fail on a conflict.
 	register(`{"agent": "quotes", "taskId": "same", "ttl": "2h", "once": true}`).want(0, "standard input:1: left alone: the task is already registered with")
 	one := []string{"register", "--once", "--agent", "quotes", "--task-id"}
 	f.run(append(one, "released")...).want(0, "Left alone", "no longer watches it")

@@ -52,10 +52,10 @@ func unknownCommand(root *cobra.Command, args []string) error {
 func (std *stdio) printError(ctx context.Context, cmd *cobra.Command, err error) int {
 	prefix, lines := "useby: ", strings.Split(err.Error(), "\n")
 	if _, ok := errors.AsType[*config.Error](err); ok {
-		// Editors jump to a line that starts with its position.
+		// No prefix, because editors recognise lines that start with file:line:column.
 		prefix = ""
 	} else if _, ok := errors.AsType[*api.Problem](err); ok {
-		// It may quote a caller's text, which gets no lines of its own.
+		// It may quote a caller's text, so escape its line breaks instead of printing them.
 		lines = []string{err.Error()}
 	} else if err.Error() == context.Canceled.Error() {
 		lines = []string{"interrupted"}
@@ -65,7 +65,7 @@ func (std *stdio) printError(ctx context.Context, cmd *cobra.Command, err error)
 		prefix = ""
 	}
 
-	if _, misused := errors.AsType[usageError](err); misused {
+	if _, isUsage := errors.AsType[usageError](err); isUsage {
 		std.err.say(dim, "See %s --help.", cmd.CommandPath())
 		return exitUsage
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// taskNameFlags adds the flags that name a task as its agent does.
+// taskNameFlags adds the flags that identify a task by its agent and the agent's id for it.
 func (r *remote) taskNameFlags(cmd *cobra.Command, f *api.Filter) {
 	textFlag(cmd, &f.Agent, "agent", "AGENT", "the agent's name or url", r.completeAgents())
 	textFlag(cmd, &f.TaskID, "task-id", "ID", "the agent's id for the task", cobra.NoFileCompletions)
@@ -31,12 +31,12 @@ func (r *remote) filterFlags(cmd *cobra.Command, f *api.Filter) {
 		api.StateAuthRequired, api.StateCompleted, api.StateFailed, api.StateCanceled, api.StateRejected)
 }
 
-// namesOneTask reports whether a filter is a task's name, with nothing to narrow it.
+// namesOneTask reports whether a filter has only an agent, a task id and perhaps a tenant.
 func namesOneTask(f api.Filter) bool {
 	return f.Agent != "" && f.TaskID != "" && f == api.Filter{Agent: f.Agent, TaskID: f.TaskID, Tenant: f.Tenant}
 }
 
-// findTask returns the one task that is named by useby's id or by nameFlags.
+// findTask returns the task that useby's id in args, or taskNameFlags, identifies.
 func (r *remote) findTask(ctx context.Context, args []string, name api.Filter) (api.Task, error) {
 	switch {
 	case len(args) > 0 && name != api.Filter{}:
@@ -51,8 +51,8 @@ func (r *remote) findTask(ctx context.Context, args []string, name api.Filter) (
 		return api.Task{}, usageErrorf("name the task: give useby's id, or --agent with --task-id")
 	}
 
-	// The API puts first the task that the name gives exactly. Only without one need
-	// the whole table be read, for the tenants that may have such a task.
+	// The API returns an exact match first. If there is none, scan the whole table for
+	// other tenants that have a task with this id.
 	all := func(api.Task) bool { return true }
 	tasks, err := r.listTasks(ctx, name, 1, all)
 	if err == nil && len(tasks) == 1 && tasks[0].Tenant != name.Tenant {
@@ -75,10 +75,10 @@ func (r *remote) findTask(ctx context.Context, args []string, name api.Filter) (
 
 // listTasks returns the matching tasks that keep accepts, up to limit unless that is zero.
 func (r *remote) listTasks(ctx context.Context, filter api.Filter, limit int, keep func(api.Task) bool) ([]api.Task, error) {
-	const noticeable = 500
+	const progressEvery = 500
 	tasks, read := []api.Task{}, 0
 	defer func() {
-		if read >= noticeable {
+		if read >= progressEvery {
 			r.err.status("")
 		}
 	}()
@@ -86,7 +86,7 @@ func (r *remote) listTasks(ctx context.Context, filter api.Filter, limit int, ke
 		if err != nil {
 			return nil, err
 		}
-		if read++; read%noticeable == 0 {
+		if read++; read%progressEvery == 0 {
 			r.err.status(r.err.styled(dim, "Read "+humanize.Count(read, "task")+"…"))
 		}
 		if keep(task) {
@@ -101,8 +101,9 @@ func (r *remote) listTasks(ctx context.Context, filter api.Filter, limit int, ke
 	return tasks, nil
 }
 
-// checkFilterNames explains a filter that matched nothing, if it names what is not
-// configured. The API allows that, since tasks outlive their agents and policies.
+// checkFilterNames returns an error if a filter names an agent or policy that is not
+// configured. The API accepts such filters, because tasks can outlive their agents and
+// policies. So call this only when nothing matched.
 func (r *remote) checkFilterNames(ctx context.Context, f api.Filter) error {
 	if f.Agent != "" && !strings.Contains(f.Agent, "://") {
 		agents, err := r.api.Agents(ctx)

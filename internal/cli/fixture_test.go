@@ -18,7 +18,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// fixture is a real useby and a real agent, which it knows as quotes and as helpdesk.
+// fixture is a real useby and a real agent, configured under two names: quotes and helpdesk.
 type fixture struct {
 	t      *testing.T
 	agent  *sampleagent.Agent
@@ -69,7 +69,7 @@ policies:
 	f.api = f.server.URL
 }
 
-// intercept puts a proxy before useby. It forwards what the handler does not answer.
+// intercept puts a proxy in front of useby. It forwards what the handler does not answer.
 func (f *fixture) intercept(handle func(http.ResponseWriter, *http.Request) (answered bool)) {
 	target, _ := url.Parse(f.server.URL)
 	forward := httputil.NewSingleHostReverseProxy(target)
@@ -89,7 +89,7 @@ type result struct {
 	status   int
 }
 
-// execute runs a command, on a stdio that adjust may change.
+// execute runs a command. adjust, if not nil, changes its streams first.
 func execute(t *testing.T, adjust func(*stdio), args ...string) result {
 	var out, err strings.Builder
 	std := &stdio{in: strings.NewReader(""), out: &styledWriter{to: &out}, err: &styledWriter{to: &err}, now: time.Now}
@@ -106,7 +106,7 @@ func (f *fixture) runWith(adjust func(*stdio), args ...string) result {
 	return execute(f.t, adjust, append(args, "--api", f.api)...)
 }
 
-// typing is a person at a terminal.
+// typing simulates a person who types keys at a terminal.
 func typing(keys string) func(*stdio) {
 	return func(std *stdio) { std.in, std.interactive = strings.NewReader(keys), true }
 }

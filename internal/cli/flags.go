@@ -16,7 +16,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// funcFlag is a flag that a function reads.
+// funcFlag is a pflag.Value that calls a function with its value.
 type funcFlag struct {
 	kind string
 	set  func(string) error
@@ -26,12 +26,13 @@ func (p funcFlag) Set(value string) error { return p.set(value) }
 func (p funcFlag) Type() string           { return p.kind }
 func (funcFlag) String() string           { return "" }
 
-// onceFlag adds a flag that is refused if it is empty or repeated. An unset shell
-// variable must not widen a filter to every task, nor a second value hide the first.
+// onceFlag adds a flag that rejects an empty value, or a second, different one.
+// Otherwise an unset shell variable could widen a filter to every task, and a second
+// value would silently replace the first.
 func onceFlag(cmd *cobra.Command, name, kind, usage string, set func(string) error) {
 	var first string
 	cmd.Flags().Var(funcFlag{kind, func(value string) error {
-		// The same value again is harmless, and completion parses the line twice.
+		// Allow the same value twice, because shell completion parses the line twice.
 		switch first = cmp.Or(first, value); {
 		case value != first:
 			return errors.New("is given twice; keep one")
@@ -64,18 +65,18 @@ func timeFlag(cmd *cobra.Command, target *time.Time, name, usage string) {
 }
 
 func choiceFlag[S ~string](cmd *cobra.Command, target *S, name string, choices ...S) {
-	var words []string
+	var names []string
 	for _, choice := range choices {
-		words = append(words, string(choice))
+		names = append(names, string(choice))
 	}
-	onceFlag(cmd, name, strings.ToUpper(name), "only this "+name+": "+strings.Join(words, ", "), func(value string) error {
-		if !slices.Contains(words, value) {
-			return fmt.Errorf("unknown %s %q; %s", name, value, humanize.Hint(value, words))
+	onceFlag(cmd, name, strings.ToUpper(name), "only this "+name+": "+strings.Join(names, ", "), func(value string) error {
+		if !slices.Contains(names, value) {
+			return fmt.Errorf("unknown %s %q; %s", name, value, humanize.Hint(value, names))
 		}
 		*target = S(value)
 		return nil
 	})
-	completeFlag(cmd, name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // pairsFlag adds a flag that is repeated for each NAME=VALUE.
@@ -103,11 +104,11 @@ func reasonFlag(cmd *cobra.Command, target *string, usage string) {
 
 func completeFlag(cmd *cobra.Command, name string, complete cobra.CompletionFunc) {
 	if err := cmd.RegisterFlagCompletionFunc(name, complete); err != nil {
-		panic(err) // The flag is misspelt in this package.
+		panic(err) // The flag's name is misspelt in this package.
 	}
 }
 
-// explainFlagError rewords the flag parser's errors as the cause and the fix.
+// explainFlagError rewords a flag parser's error to say what was wrong and what to write.
 func explainFlagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return usageErrorf("--%s: %v", invalid.GetFlag().Name, invalid.Unwrap())

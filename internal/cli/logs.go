@@ -19,7 +19,7 @@ import (
 
 const defaultKeep = 0.95
 
-// history is what every command that reads the logs has in common.
+// logOptions holds the flags shared by the commands that read the logs.
 type logOptions struct {
 	*stdio
 	window logscan.Window
@@ -57,14 +57,14 @@ func (o *logOptions) windowFlag(cmd *cobra.Command, target *time.Time, name, usa
 	completeFlag(cmd, name, cobra.NoFileCompletions)
 }
 
-// analysisOptions is a command that reads the logs' files itself.
+// analysisOptions holds the flags of report and advise, which read the log files directly.
 type analysisOptions struct {
 	logOptions
 	from string
 	keep float64
 }
 
-// bind adds the flags that say which logs to read, and has cmd read them before it runs.
+// bind adds the flags that select the logs, and makes cmd read them before it calls run.
 func (a *analysisOptions) bind(cmd *cobra.Command, run func(*stats.Stats) error) *cobra.Command {
 	a.keep = defaultKeep
 	textFlag(cmd, &a.from, "from", "SRC", "the logs: a data folder, or s3://BUCKET with the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
@@ -76,7 +76,7 @@ func (a *analysisOptions) bind(cmd *cobra.Command, run func(*stats.Stats) error)
 		if err != nil {
 			return err
 		}
-		// Last, where it cannot scroll away.
+		// Print this last, so that it does not scroll out of view.
 		defer a.err.printSkipped(t.Coverage)
 		return run(t)
 	}
@@ -133,7 +133,7 @@ func (a *analysisOptions) printEmpty(t *stats.Stats) {
 	}
 }
 
-// printSkipped names what a scan left out.
+// printSkipped lists the files and rows that a scan could not use.
 func (s *styledWriter) printSkipped(c logscan.Coverage) {
 	if len(c.Skipped) == 0 {
 		return

@@ -27,14 +27,15 @@ const (
 	yellow style = "33"
 )
 
-// styledWriter is a stream that a person may be reading. All text reaches it through
-// paint, so that nothing a caller or an agent wrote can command the terminal.
+// styledWriter prints to standard output or standard error. Text must go through
+// styled, which escapes control characters, because callers and agents supply some of
+// it.
 type styledWriter struct {
 	to io.Writer
-	// width is zero unless it is a terminal that takes escapes.
+	// width is zero unless the output is a terminal that supports ANSI escapes.
 	width  int
 	colour bool
-	// writeErr is the first error in writing, so that a full disk is not a success.
+	// writeErr is the first write error. It fails the command, for example on a full disk.
 	writeErr error
 }
 
@@ -46,20 +47,20 @@ func newStyledWriter(file *os.File) *styledWriter {
 	return s
 }
 
-func (s *styledWriter) write(painted string) {
+func (s *styledWriter) write(text string) {
 	if s.writeErr == nil {
-		_, s.writeErr = io.WriteString(s.to, painted)
+		_, s.writeErr = io.WriteString(s.to, text)
 	}
 }
 
-func (s *styledWriter) styled(style style, words string) string {
-	if words = humanize.Safe(words); !s.colour || style == plain || words == "" {
-		return words
+func (s *styledWriter) styled(style style, text string) string {
+	if text = humanize.Safe(text); !s.colour || style == plain || text == "" {
+		return text
 	}
-	return "\x1b[" + string(style) + "m" + words + "\x1b[0m"
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
 }
 
-// say writes a line, which a terminal gets folded between words.
+// say prints a line. On a terminal it wraps between words.
 func (s *styledWriter) say(style style, format string, args ...any) {
 	for _, line := range wrap(humanize.Safe(fmt.Sprintf(format, args...)), s.width) {
 		s.write(s.styled(style, line) + "\n")
@@ -68,7 +69,7 @@ func (s *styledWriter) say(style style, format string, args ...any) {
 
 func (s *styledWriter) blankLine() { s.write("\n") }
 
-// json writes v as indented JSON, which reads back exactly and is safe to show.
+// json prints v as indented JSON, with every unprintable character escaped.
 func (s *styledWriter) json(v any) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
@@ -77,7 +78,7 @@ func (s *styledWriter) json(v any) error {
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
-	// The encoder lets through the C1 controls and those that reorder text.
+	// The encoder does not escape C1 or bidirectional control characters.
 	var safe strings.Builder
 	for _, r := range encoded.String() {
 		if r == '\n' || unicode.IsGraphic(r) {

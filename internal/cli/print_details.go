@@ -2,13 +2,13 @@ package cli
 
 import "github.com/useby/useby/internal/a2a/agent"
 
-// detailRows is a table of named findings about one agent.
+// detailRows is a two-column table of names and values.
 type detailRows [][]cell
 
-// add leaves out a finding with nothing to say.
-func (f *detailRows) add(name string, style style, words string) {
-	if words != "" {
-		*f = append(*f, []cell{{dim, name}, {style, words}})
+// add appends a row, unless its text is empty.
+func (f *detailRows) add(name string, style style, text string) {
+	if text != "" {
+		*f = append(*f, []cell{{dim, name}, {style, text}})
 	}
 }
 

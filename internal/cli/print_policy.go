@@ -9,7 +9,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// printPolicy writes a policy in plain words, under a title that ends with the notes.
+// printPolicy explains a policy. The notes go in brackets after its name.
 func (s *styledWriter) printPolicy(p api.NamedPolicy, notes ...string) {
 	if builtin, ok := policy.Builtin()[p.Name]; ok && builtin.Revision() == p.Revision {
 		notes = append([]string{"built in"}, notes...)
@@ -22,7 +22,7 @@ func (s *styledWriter) printPolicy(p api.NamedPolicy, notes ...string) {
 
 	var rows [][]cell
 	row := func(name string, style style, format string, args ...any) {
-		// Every policy's sentences start in one column.
+		// Pad to the longest clock name, so that the columns line up across policies.
 		rows = append(rows, []cell{{dim, fmt.Sprintf("%-*s", len(policy.InputRequired), name)}, {style, fmt.Sprintf(format, args...)}})
 	}
 	if p.Durable {

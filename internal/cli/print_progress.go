@@ -10,10 +10,10 @@ const (
 	eraseLine   = "\r\x1b[K"
 )
 
-// status replaces a terminal's last line. Elsewhere it would only clutter a log.
-func (s *styledWriter) status(painted string) {
+// status replaces a terminal's last line. It prints nothing to a pipe or a file.
+func (s *styledWriter) status(text string) {
 	if s.width > 0 {
-		s.write(eraseLine + painted)
+		s.write(eraseLine + text)
 	}
 }
 
@@ -23,7 +23,7 @@ func (s *styledWriter) progress(done, total, failed int) {
 	if failed > 0 {
 		count += fmt.Sprintf(", %d failed", failed)
 	}
-	// A line that wrapped could not be erased.
+	// The line must not wrap, or it could not be erased.
 	length := min(maxBarWidth, s.width-len(count)-1)
 	if length < 1 || total == 0 {
 		return

@@ -14,13 +14,13 @@ import (
 func shortStatus(t api.Task, now time.Time) cell {
 	switch {
 	case !isOpen(t):
-		words := fmt.Sprintf("%s %s", t.Outcome, ago(t.ClosedAt, now))
+		text := fmt.Sprintf("%s %s", t.Outcome, ago(t.ClosedAt, now))
 		if t.Clock != "" {
-			words += fmt.Sprintf(" (%s)", t.Clock)
+			text += fmt.Sprintf(" (%s)", t.Clock)
 		} else if t.Late {
-			words += " (late)"
+			text += " (late)"
 		}
-		return cell{outcomeStyle(t.Outcome), words}
+		return cell{outcomeStyle(t.Outcome), text}
 	case t.Phase == api.PhaseCanceling && t.Refusals > 0:
 		return cell{red, "canceling, " + humanize.Count(t.Refusals, "refusal")}
 	case t.Phase == api.PhaseCanceling:
@@ -42,7 +42,7 @@ func shortStatus(t api.Task, now time.Time) cell {
 	return cell{plain, fmt.Sprintf("%s %s (%s)", action, humanize.Relative(d.At, now), d.Clock)}
 }
 
-// ago is for what has happened, which a slow local clock must not put in the future.
+// ago formats a past time. It never says "in 2s", even if this machine's clock is behind.
 func ago(at, now time.Time) string {
 	if now.Sub(at) < time.Second {
 		return "just now"
@@ -136,14 +136,14 @@ func explainNextStep(t api.Task, paused bool, now time.Time) string {
 }
 
 func explainCanceling(t api.Task, now time.Time) string {
-	words := "It is being cancelled"
+	text := "It is being cancelled"
 	if e, ok := latestEvent(t, api.EventCancelRequested); ok {
-		words = "It is being cancelled. That was requested " + ago(e.At, now) + describeCause(e)
+		text = "It is being cancelled. That was requested " + ago(e.At, now) + describeCause(e)
 	}
 	if t.Refusals > 0 {
-		return fmt.Sprintf("%s. The agent has refused %s, and useby will retry.", words, humanize.Count(t.Refusals, "time"))
+		return fmt.Sprintf("%s. The agent has refused %s, and useby will retry.", text, humanize.Count(t.Refusals, "time"))
 	}
-	return words + ". useby retries until the agent answers."
+	return text + ". useby retries until the agent answers."
 }
 
 func explainOutcome(t api.Task, now time.Time) string {
@@ -161,27 +161,27 @@ func explainOutcome(t api.Task, now time.Time) string {
 	case api.OutcomeReleased:
 		return fmt.Sprintf("Released %s%s. useby no longer watches it, and it may still be running.", when, describeCause(closed))
 	case api.OutcomeFinished:
-		words := fmt.Sprintf("The agent reported it as %s %s. useby did not cancel it.", t.State, when)
+		text := fmt.Sprintf("The agent reported it as %s %s. useby did not cancel it.", t.State, when)
 		if t.Late {
-			words += " It finished after its use-by time."
+			text += " It finished after its use-by time."
 		}
-		return words
+		return text
 	}
 	return fmt.Sprintf("useby stopped watching it %s, with outcome %s: %s. It may still be running.", when, t.Outcome, t.Reason)
 }
 
-// describeCause says who or what brought an event about, as the end of a sentence.
-func describeCause(e api.Event) (words string) {
+// describeCause says who or what caused an event, as the end of a sentence.
+func describeCause(e api.Event) (text string) {
 	switch {
 	case e.Clock != "" && e.Reason != "":
 		return fmt.Sprintf(", by the %s clock: %s", e.Clock, e.Reason)
 	case e.Caller != "":
-		words = ", by " + e.Caller
+		text = ", by " + e.Caller
 	}
 	if e.Reason != "" {
-		words += fmt.Sprintf(": %q", e.Reason)
+		text += fmt.Sprintf(": %q", e.Reason)
 	}
-	return words
+	return text
 }
 
 func latestEvent(t api.Task, kind api.EventType) (api.Event, bool) {

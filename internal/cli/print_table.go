@@ -10,7 +10,7 @@ import (
 
 const (
 	gutter = 2
-	// minWrapWidth is the least room in which folded text is still easy to read.
+	// minWrapWidth is the narrowest width at which wrapped text is still easy to read.
 	minWrapWidth = 24
 )
 
@@ -28,7 +28,7 @@ func heading(titles ...string) (row []cell) {
 	return row
 }
 
-// table writes rows of equal length in columns. On a terminal, the last column folds.
+// table prints rows of equal length in columns. On a terminal, the last column wraps.
 func (s *styledWriter) table(indent int, rows [][]cell) {
 	widths := columnWidths(rows)
 	for _, row := range rows {
@@ -56,13 +56,13 @@ func columnWidths(rows [][]cell) (widths []int) {
 	return widths
 }
 
-// wrap breaks a line between words, unless there is too little room to bother.
-func wrap(line string, room int) (lines []string) {
-	if room < minWrapWidth {
+// wrap breaks a line between words, unless the width is below minWrapWidth.
+func wrap(line string, width int) (lines []string) {
+	if width < minWrapWidth {
 		return []string{line}
 	}
 	for i, word := range strings.Split(line, " ") {
-		if last := len(lines) - 1; i > 0 && uniseg.StringWidth(lines[last]+" "+word) <= room {
+		if last := len(lines) - 1; i > 0 && uniseg.StringWidth(lines[last]+" "+word) <= width {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)
@@ -71,13 +71,13 @@ func wrap(line string, room int) (lines []string) {
 	return lines
 }
 
-// truncate shortens a line to a width, in which some characters count twice.
-func truncate(line string, room int) string {
-	if uniseg.StringWidth(line) <= room {
+// truncate shortens a line to a display width. Wide characters take two columns.
+func truncate(line string, width int) string {
+	if uniseg.StringWidth(line) <= width {
 		return line
 	}
 	kept := ""
-	for characters := uniseg.NewGraphemes(line); characters.Next() && characters.Width() < room; room -= characters.Width() {
+	for characters := uniseg.NewGraphemes(line); characters.Next() && characters.Width() < width; width -= characters.Width() {
 		kept += characters.Str()
 	}
 	return kept + "…"

@@ -9,7 +9,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// maxPreviewTasks is how many tasks a person is shown before agreeing to a change.
+// maxPreviewTasks is how many tasks are listed before the user confirms a change.
 const maxPreviewTasks = 20
 
 func byUrgency(a, b api.Task) int {

@@ -25,90 +25,90 @@ func (s *styledWriter) printTimeline(t api.Task, paused bool, now time.Time) {
 		rows = [][]cell{}
 		day  string
 	)
-	add := func(m timelineEntry, mark, when string) {
-		at := m.at.In(now.Location())
+	add := func(entry timelineEntry, mark, when string) {
+		at := entry.at.In(now.Location())
 		if today := at.Format("Mon 2 Jan"); today != day {
 			day = today
 			rows = append(rows, []cell{{bold, day}, {dim, at.Format("MST")}, {}, {}})
 		}
-		rows = append(rows, []cell{{plain, at.Format(time.TimeOnly)}, {dim, when}, {m.what.style, mark + " " + m.what.text}, {plain, m.detail}})
+		rows = append(rows, []cell{{plain, at.Format(time.TimeOnly)}, {dim, when}, {entry.what.style, mark + " " + entry.what.text}, {plain, entry.detail}})
 	}
-	for _, m := range pastEntries(t) {
-		add(m, "●", ago(m.at, now))
+	for _, entry := range pastEntries(t) {
+		add(entry, "●", ago(entry.at, now))
 	}
-	for _, m := range futureEntries(t, paused, now) {
-		add(m, "○", humanize.Relative(m.at, now))
+	for _, entry := range futureEntries(t, paused, now) {
+		add(entry, "○", humanize.Relative(entry.at, now))
 	}
 	s.table(2, rows)
 }
 
-func pastEntries(t api.Task) (moments []timelineEntry) {
+func pastEntries(t api.Task) (entries []timelineEntry) {
 	switch {
 	case len(t.History) == 0:
 	case t.History[0].Type != api.EventRegistered:
-		moments = append(moments, timelineEntry{t.CreatedAt, cell{plain, "created"}, "older events are only in the event log"})
+		entries = append(entries, timelineEntry{t.CreatedAt, cell{plain, "created"}, "older events are only in the event log"})
 	case t.History[0].At.Sub(t.CreatedAt) >= time.Second:
-		moments = append(moments, timelineEntry{t.CreatedAt, cell{plain, "created"}, ""})
+		entries = append(entries, timelineEntry{t.CreatedAt, cell{plain, "created"}, ""})
 	}
 	for _, e := range t.History {
-		moments = append(moments, timelineEntryOf(e, t))
+		entries = append(entries, timelineEntryOf(e, t))
 	}
-	return moments
+	return entries
 }
 
 func timelineEntryOf(e api.Event, t api.Task) timelineEntry {
-	m := timelineEntry{e.At, cell{plain, string(e.Type)}, strings.TrimLeft(describeCause(e), ",: ")}
+	entry := timelineEntry{e.At, cell{plain, string(e.Type)}, strings.TrimLeft(describeCause(e), ",: ")}
 	switch e.Type {
 	case api.EventStateChanged:
-		m.what.text = string(e.State)
+		entry.what.text = string(e.State)
 		switch stayed := humanize.Span(time.Duration(e.StayedMs) * time.Millisecond); {
 		case e.Reason != "":
-			m.detail = fmt.Sprintf("after %s %s", stayed, e.Reason)
+			entry.detail = fmt.Sprintf("after %s %s", stayed, e.Reason)
 		case e.PreviousState == e.State:
-			m.detail = "a new question, " + stayed + " after the previous one"
+			entry.detail = "a new question, " + stayed + " after the previous one"
 		case e.StayedMs > 0:
-			m.detail = fmt.Sprintf("after %s %s", stayed, e.PreviousState)
+			entry.detail = fmt.Sprintf("after %s %s", stayed, e.PreviousState)
 		}
 	case api.EventRenewed, api.EventReapplied:
-		m.what.style = green
+		entry.what.style = green
 	case api.EventCancelWithdrawn:
-		m.what.style, m.detail = green, e.Reason
+		entry.what.style, entry.detail = green, e.Reason
 	case api.EventEscalated, api.EventWouldCancel, api.EventCancelHeld:
-		m.what.style = yellow
+		entry.what.style = yellow
 	case api.EventCancelRequested:
-		m.what.style = red
+		entry.what.style = red
 	case api.EventCancelRefused:
-		m.what.style, m.detail = red, e.Reason
+		entry.what.style, entry.detail = red, e.Reason
 	case api.EventClosed:
-		m.what = cell{outcomeStyle(t.Outcome), string(t.Outcome)}
+		entry.what = cell{outcomeStyle(t.Outcome), string(t.Outcome)}
 		if t.State.Terminal() {
-			m.detail = "the agent says it is " + string(t.State)
+			entry.detail = "the agent says it is " + string(t.State)
 		}
 	}
-	return m
+	return entry
 }
 
-func futureEntries(t api.Task, paused bool, now time.Time) (moments []timelineEntry) {
+func futureEntries(t api.Task, paused bool, now time.Time) (entries []timelineEntry) {
 	if !isOpen(t) {
 		return nil
 	}
 	d := t.Deadline
 	// Every step starts with a look, which needs no line of its own.
 	if !t.NextLookAt.IsZero() && (d == nil || t.Phase == api.PhaseCanceling || t.NextLookAt.Sub(d.At).Abs() >= time.Second) {
-		moments = append(moments, timelineEntry{t.NextLookAt, cell{dim, "next look"}, ""})
+		entries = append(entries, timelineEntry{t.NextLookAt, cell{dim, "next look"}, ""})
 	}
 	if t.RenewedUntil.After(now) {
-		moments = append(moments, timelineEntry{t.RenewedUntil, cell{dim, "renewal ends"}, ""})
+		entries = append(entries, timelineEntry{t.RenewedUntil, cell{dim, "renewal ends"}, ""})
 	}
 	if d != nil && t.Phase == api.PhaseWatching && d.At.After(now) {
-		m := timelineEntry{d.At, cell{bold, string(d.Action)}, fmt.Sprintf("by the %s clock, unless something changes", d.Clock)}
+		entry := timelineEntry{d.At, cell{bold, string(d.Action)}, fmt.Sprintf("by the %s clock, unless something changes", d.Clock)}
 		if d.Action == policy.Cancel && t.Shadow {
-			m.what.text = string(api.EventWouldCancel)
+			entry.what.text = string(api.EventWouldCancel)
 		} else if d.Action == policy.Cancel && paused {
-			m.what.text = string(api.EventCancelHeld)
+			entry.what.text = string(api.EventCancelHeld)
 		}
-		moments = append(moments, m)
+		entries = append(entries, entry)
 	}
-	slices.SortStableFunc(moments, func(a, b timelineEntry) int { return cmp.Compare(a.at.UnixMilli(), b.at.UnixMilli()) })
-	return moments
+	slices.SortStableFunc(entries, func(a, b timelineEntry) int { return cmp.Compare(a.at.UnixMilli(), b.at.UnixMilli()) })
+	return entries
 }

@@ -19,7 +19,7 @@ const (
 	maxCompletions    = 200
 )
 
-// remote is what every command that calls the API has in common.
+// remote holds the flags and the client shared by the commands that call useby's API.
 type remote struct {
 	*stdio
 	address string
@@ -29,7 +29,7 @@ type remote struct {
 	api *client.Client
 }
 
-// bind adds the flags that say where the API is, and has cmd connect before it runs.
+// bind adds the connection flags and --json, and makes cmd connect before it calls run.
 func (r *remote) bind(cmd *cobra.Command, run func(ctx context.Context, args []string) error) *cobra.Command {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print the result as JSON")
@@ -49,12 +49,12 @@ func (r *remote) bind(cmd *cobra.Command, run func(ctx context.Context, args []s
 
 func (r *remote) connect(ctx context.Context, cmd *cobra.Command) (err error) {
 	address := cmp.Or(r.address, os.Getenv("USEBY_API"))
-	// An empty --api must not fall back to what may be another deployment.
+	// An empty --api must not fall back to USEBY_API, which may be another deployment.
 	if address == "" || r.address == "" && cmd.Flags().Changed("api") {
 		return usageErrorf("no API address; set --api or USEBY_API to the address that useby serve printed, or to the stack's ApiUrl")
 	}
 	options := r.options
-	// A flag outranks the environment. The token has no flag, which would show in ps.
+	// Signing flags override USEBY_TOKEN. The token has no flag, because ps would show it.
 	if !options.SigV4 && options.Region == "" {
 		options.Token = os.Getenv("USEBY_TOKEN")
 	}
@@ -62,7 +62,7 @@ func (r *remote) connect(ctx context.Context, cmd *cobra.Command) (err error) {
 	return err
 }
 
-// completion asks the API for a shell's suggestions. If it cannot, there are none.
+// completion gets shell completions from the API. On an error it offers none.
 func (r *remote) completion(find func(ctx context.Context, offer func(word, about string) bool)) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) (words []cobra.Completion, _ cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
@@ -100,7 +100,7 @@ func (r *remote) completePolicies() cobra.CompletionFunc {
 func (r *remote) completeTasks(filter api.Filter) cobra.CompletionFunc {
 	return r.completion(func(ctx context.Context, offer func(word, about string) bool) {
 		for task, err := range r.api.Tasks(ctx, filter) {
-			// A shell may hand a description to its own expansions, so this holds no caller's text.
+			// Some shells expand the description, so it must not contain text from a caller.
 			if err != nil || !offer(task.ID, task.Agent+", "+string(task.State)) {
 				return
 			}

@@ -1,4 +1,13 @@
-// Package cli is the useby command.
+// Package cli implements the useby command.
+//
+// Each subcommand is in cmd_NAME.go. To add one, write a function that returns its
+// cobra.Command, add it to rootCommand below, and list it in docs/reference/cli.md.
+// cmd_policies.go is a short example.
+//
+// The other files are shared by several commands: remote.go connects to the API,
+// find.go selects tasks, change.go applies a change to them, logs.go reads the logs,
+// flags.go has the flag types, and the print files format the output. The subpackages
+// hold the logic of the larger commands.
 package cli
 
 import (

@@ -11,12 +11,12 @@ import (
 	"golang.org/x/term"
 )
 
-// stdio is where a command meets its user.
+// stdio is a command's standard streams and clock. Tests replace them.
 type stdio struct {
 	in io.Reader
-	// out takes results. err takes what is said about them, so that a pipe stays clean.
+	// out is for results. err is for every other message, so that results can be piped.
 	out, err *styledWriter
-	// interactive says that there is someone to answer a question.
+	// interactive is true if a person at a terminal can answer a prompt.
 	interactive bool
 	now         func() time.Time
 }
@@ -27,7 +27,7 @@ func systemStdio() *stdio {
 	return std
 }
 
-// confirm asks a question whose answer is no unless the user types yes.
+// confirm asks a yes or no question. The default is no.
 func (std *stdio) confirm(ctx context.Context, question string) bool {
 	std.err.write(std.err.styled(bold, question) + " [y/N] ")
 	line, err := interruptible(ctx, func() (string, error) { return bufio.NewReader(std.in).ReadString('\n') })
@@ -39,7 +39,7 @@ func (std *stdio) confirm(ctx context.Context, question string) bool {
 	return answer == "y" || answer == "yes"
 }
 
-// interruptible abandons a read of the user's input once the context ends.
+// interruptible runs a blocking read, and returns early if the context is cancelled.
 func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	var (
 		got, nothing T

@@ -10,8 +10,8 @@ import (
 // release is set by the linker, in the archives that `make release` builds.
 var release string
 
-// version names this build. Without a release's stamp it is what Go recorded: the
-// module's version after `go install`, or one made from the checkout's commit.
+// version describes this build. If release is not set, it uses the version that Go
+// recorded: the module's after `go install`, or one derived from the commit.
 func version() string {
 	var recorded string
 	if info, ok := debug.ReadBuildInfo(); ok {

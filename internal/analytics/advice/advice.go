@@ -1,4 +1,6 @@
-// Package advice says what each clock's limit should be, and how sure that is.
+// Package advice suggests a limit for each clock, with a confidence interval.
+//
+// Its keep parameter is the fraction of tasks that should finish within the limit.
 package advice
 
 import (
@@ -13,9 +15,9 @@ import (
 )
 
 const (
-	// minSamples is the least number of tasks from which anything is estimated.
+	// minSamples is the fewest tasks from which anything is estimated.
 	minSamples = 20
-	// headroom allows for tomorrow's tasks being slower than those measured.
+	// headroom allows for future tasks being slower than those measured.
 	headroom = 1.25
 	// maxQuickTaskMs is the longest that a task can take and still end "in seconds".
 	maxQuickTaskMs = 30_000
@@ -27,19 +29,19 @@ type Advice struct {
 	Agent  string       `json:"agent"`
 	Policy string       `json:"policy"`
 	Clock  policy.Clock `json:"clock"`
-	// Samples counts tasks, or stays for a clock that times those. Censored counts
-	// the samples that were not seen to their natural end.
+	// Samples counts tasks, or stays for a clock that measures those. Censored counts the
+	// samples that were not seen to end normally.
 	Samples  int `json:"samples"`
 	Censored int `json:"censored"`
-	// QuantileMs is the least limit that lets the share asked for through, and LowMs
-	// and HighMs are its 95% interval.
+	// QuantileMs is the time within which the fraction keep of the samples end. LowMs and
+	// HighMs are its 95% confidence interval.
 	QuantileMs  *int64 `json:"quantileMs"`
 	LowMs       *int64 `json:"lowMs"`
 	HighMs      *int64 `json:"highMs"`
 	SuggestedMs *int64 `json:"suggestedMs"`
 	// Present is nil if the policy does not run the clock.
 	Present *Cost `json:"present"`
-	// Change is nil unless the policy's latest change bears on the clock.
+	// Change is nil unless the policy's latest change affects the clock.
 	Change   *Change   `json:"change,omitempty"`
 	Findings []Finding `json:"findings"`
 	// Note holds the text of every finding.
@@ -73,7 +75,7 @@ type Cost struct {
 	// LimitMs is zero if the revision had none, and the median if it Varies by task.
 	LimitMs int64 `json:"limitMs"`
 	Varies  bool  `json:"varies"`
-	// Own says that the limit is the registrations', and not the policy's.
+	// Own is true if registrations set the limit, instead of the policy.
 	Own    bool `json:"own"`
 	Shadow bool `json:"shadow"`
 	// Cancelled counts those of Settled that it cancelled, or in shadow would have.
@@ -86,7 +88,7 @@ func costOf(r *stats.Revision, name policy.Clock) Cost {
 	return Cost{Revision: r.Hash, LimitMs: c.Limit, Varies: c.Varies, Own: c.Own, Shadow: r.Shadow, Cancelled: c.Cancelled(), Settled: c.Settled}
 }
 
-// All advises on every group, for limits that let the share keep through.
+// All returns the advice for every group.
 func All(t *stats.Stats, keep float64) []Advice {
 	all := []Advice{}
 	for _, g := range t.Groups {
@@ -95,7 +97,8 @@ func All(t *stats.Stats, keep float64) []Advice {
 	return all
 }
 
-// For advises on each clock that a group's policy runs, or that its tasks give cause to.
+// For returns the advice for a group's ttl, for each other clock that its policy runs,
+// and for each kind of wait that its tasks had.
 func For(g *stats.Group, keep float64) (all []Advice) {
 	for _, name := range policy.Clocks() {
 		if e := newEstimator(g, name, keep); e.relevant() {
@@ -105,13 +108,13 @@ func For(g *stats.Group, keep float64) (all []Advice) {
 	return all
 }
 
-// estimator asks what one clock's limit should be.
+// estimator works out the advice for one clock of one group.
 type estimator struct {
 	group *stats.Group
 	clock policy.Clock
 	curve survival.Curve
 	keep  float64
-	// quantile is empty where the data cannot tell. It takes a pass over the curve.
+	// quantile is empty if there is too little data. It is cached, because it scans the curve.
 	quantile func() survival.Quantile
 }
 
@@ -136,12 +139,12 @@ func (e estimator) measuresWaits() bool {
 	return e.clock == policy.InputRequired || e.clock == policy.AuthRequired
 }
 
-// undercounts reports whether the clock counts only what looks confirm. A shorter
-// limit brings closer looks, under which the same task can read far higher.
+// undercounts reports whether the clock counts only the time that looks confirm. A
+// shorter limit makes looks more frequent, so the same task can measure much longer.
 func (e estimator) undercounts() bool { return e.clock == policy.Idle || e.clock == policy.Working }
 
-// tasks is how many tasks the samples are from, at most. One task's waits are alike,
-// so however many it has, they are not a sample.
+// tasks returns at most how many tasks the samples come from. The waits of one task
+// are not independent, so many of them are still too little data.
 func (e estimator) tasks() int {
 	if e.measuresWaits() {
 		return min(e.curve.Samples, e.group.Waited)
@@ -149,8 +152,7 @@ func (e estimator) tasks() int {
 	return e.curve.Samples
 }
 
-// hasEnoughSamples reports whether the samples can be expected to hold one that is slower
-// than the quantile.
+// hasEnoughSamples reports whether at least one sample can be expected to exceed the quantile.
 func (e estimator) hasEnoughSamples() bool {
 	return e.tasks() >= minSamples && float64(e.curve.Samples)*(1-e.keep) > 0.999
 }
@@ -175,8 +177,8 @@ func (e estimator) estimated() *int64 {
 	return new(roundUp(float64(*high) * headroom))
 }
 
-// minSafeLimit returns the shortest limit that an undercounting clock is known to be safe
-// at: the one it has, or else one that whole tasks finish within.
+// minSafeLimit returns the shortest limit that is known to be safe for an
+// undercounting clock: its current limit, or one that whole tasks finish within.
 func (e estimator) minSafeLimit() *int64 {
 	whole := newEstimator(e.group, policy.TTL, e.keep).estimated()
 	if limit := e.present().Limit; limit > 0 && (whole == nil || limit < *whole) {
@@ -208,7 +210,7 @@ func (e estimator) advice() Advice {
 	return a
 }
 
-// roundUp returns a limit that a person would write, at most a sixth above ms.
+// roundUp rounds ms up to a round limit, such as 15m. Above 6s, it adds at most a sixth.
 func roundUp(ms float64) int64 {
 	const day = 24 * time.Hour
 	grain := time.Second

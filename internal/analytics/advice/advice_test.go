@@ -18,8 +18,8 @@ import (
 
 type script = fakelogs.Script
 
-// truth is the 95th percentile of the durations that scripts have unless changed.
-var truth = time.Duration(float64(time.Minute) * math.Exp(1.644854))
+// trueP95 is the 95th percentile of the scripts' default durations.
+var trueP95 = time.Duration(float64(time.Minute) * math.Exp(1.644854))
 
 func ttl(limit time.Duration) policy.Policy { return fakelogs.Cancelling(policy.TTL, limit) }
 
@@ -101,35 +101,36 @@ func (r result) cannotTell() result {
 	return r
 }
 
-// finds checks that the interval holds a truth, and that the suggestion has headroom.
-func (r result) finds(truth time.Duration) result {
+// finds checks that the interval contains the true value, and that the suggestion has
+// headroom.
+func (r result) finds(want time.Duration) result {
 	r.t.Helper()
-	ms := truth.Milliseconds()
+	ms := want.Milliseconds()
 	if r.SuggestedMs == nil || *r.LowMs > ms || *r.HighMs < ms || *r.SuggestedMs < *r.HighMs*5/4 || *r.SuggestedMs > 2*ms {
-		r.failf(truth.String())
+		r.failf(want.String())
 	}
 	return r
 }
 
 func TestCancelledTasksCountAsSlow(t *testing.T) {
-	newFixture(t).play(3000, ttl(7*time.Minute), nil).advise(policy.TTL).finds(truth).says("95% of tasks complete within", "limit of 7m cancelled")
+	newFixture(t).play(3000, ttl(7*time.Minute), nil).advise(policy.TTL).finds(trueP95).says("95% of tasks complete within", "limit of 7m cancelled")
 }
 
 func TestAShortLimitHidesTheAnswerUntilShadowShowsIt(t *testing.T) {
 	f := newFixture(t).play(3000, ttl(90*time.Second), nil)
 	f.advise(policy.TTL).cannotTell().says("cannot tell", "shadow: true", "let their use set the limit")
-	f.play(2000, fakelogs.InShadow(ttl(90*time.Second)), nil).advise(policy.TTL).finds(truth).says("would have cancelled", "went on to complete")
+	f.play(2000, fakelogs.InShadow(ttl(90*time.Second)), nil).advise(policy.TTL).finds(trueP95).says("would have cancelled", "went on to complete")
 }
 
 func TestLateLooksAtTheDeadlineDoNotMakeTheCurvePlunge(t *testing.T) {
-	// A tenth outlive the limit, and its look is the first to see many others end.
+	// A tenth exceed the limit, and the look at the deadline is the first to see many others end.
 	f := newFixture(t)
 	f.play(5000, ttl(100*time.Second), func(_ int, s *script) {
 		s.Stays, s.Undated, s.Lag = fakelogs.Works(f.Around(77*time.Second, 0.2)), true, f.Around(150*time.Millisecond, 0.7)
 	}).advise(policy.TTL).cannotTell()
 }
 
-func TestAHandfulGivesNoLimit(t *testing.T) {
+func TestTooFewTasksGiveNoLimit(t *testing.T) {
 	newFixture(t).play(19, ttl(time.Hour), nil).advise(policy.TTL).cannotTell().says("cannot tell from 19 tasks", "about 100")
 	if r := newFixture(t).play(50, ttl(time.Hour), nil).advise(policy.TTL).says("no limit is suggested"); r.QuantileMs == nil || r.SuggestedMs != nil {
 		r.failf("an estimate and no suggestion")
@@ -150,12 +151,12 @@ func TestOpenTasksHaveRunUntilTheLogEnds(t *testing.T) {
 }
 
 func TestAWindowDoesNotFavourQuickTasks(t *testing.T) {
-	// A window of 10 minutes closes on many of the slow ones.
+	// Many slow tasks are still open at the end of a 10-minute window.
 	f, p := newFixture(t), policy.New(nil)
 	p.Poll = policy.Duration(2 * time.Second)
 	f.play(6000, p, func(_ int, s *script) { s.After /= 5 })
 	since := fakelogs.Start.Add(5 * time.Minute)
-	if r := f.adviseIn(logscan.Window{Since: since, Until: since.Add(10 * time.Minute)}, policy.TTL).finds(truth); r.Samples != 3000 || r.Censored < 300 {
+	if r := f.adviseIn(logscan.Window{Since: since, Until: since.Add(10 * time.Minute)}, policy.TTL).finds(trueP95); r.Samples != 3000 || r.Censored < 300 {
 		r.failf("3,000 tasks, of which many are open")
 	}
 }
@@ -168,7 +169,7 @@ func TestQuickFailuresAndAdoptedTasksDoNotShortenALimit(t *testing.T) {
 		case 1:
 			s.Stays, s.Adopted = fakelogs.Works(time.Second), true
 		}
-	}).advise(policy.TTL).finds(truth).says("leaves out 1,500 adopted tasks")
+	}).advise(policy.TTL).finds(trueP95).says("leaves out 1,500 adopted tasks")
 }
 
 func TestEachWaitIsASample(t *testing.T) {
@@ -176,13 +177,13 @@ func TestEachWaitIsASample(t *testing.T) {
 	p.Poll = policy.Duration(2 * time.Second)
 	r := f.play(1000, p, func(_ int, s *script) {
 		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: f.Around(time.Minute, 1)}, {State: api.StateInputRequired, For: f.Around(time.Minute, 1)}}
-	}).advise(policy.InputRequired).finds(truth).says("of waits are answered within", "2.0 times on average", "only 90%")
+	}).advise(policy.InputRequired).finds(trueP95).says("of waits are answered within", "2.0 times on average", "only 90%")
 	if r.Samples < 1950 || r.Censored != r.Present.Cancelled || r.Censored == 0 {
 		r.failf("two waits a task, censored by expiry")
 	}
 }
 
-func TestOneTasksWaitsAreAHandful(t *testing.T) {
+func TestOneTasksWaitsAreTooFew(t *testing.T) {
 	p := fakelogs.Cancelling(policy.AuthRequired, 2*time.Minute)
 	newFixture(t).play(1, p, func(_ int, s *script) {
 		s.Stays = slices.Repeat([]fakelogs.Stay{{State: api.StateAuthRequired, For: time.Minute}}, 300)
@@ -207,8 +208,8 @@ func TestSilencesThatLooksMissedDoNotShortenIdle(t *testing.T) {
 	if *r.QuantileMs*5/4 >= (10*time.Minute).Milliseconds() || *r.SuggestedMs != time.Hour.Milliseconds() {
 		r.failf("a reading that is too low, and the limit left alone")
 	}
-	// No silence outlasts its task.
-	if r := newFixture(t).play(2000, fakelogs.Cancelling(policy.Idle, time.Hour), nil).advise(policy.Idle); *r.SuggestedMs > 2*truth.Milliseconds() || *r.SuggestedMs < truth.Milliseconds() {
+	// A task cannot be idle for longer than it runs.
+	if r := newFixture(t).play(2000, fakelogs.Cancelling(policy.Idle, time.Hour), nil).advise(policy.Idle); *r.SuggestedMs > 2*trueP95.Milliseconds() || *r.SuggestedMs < trueP95.Milliseconds() {
 		r.failf("the limit for whole tasks")
 	}
 }
@@ -240,8 +241,8 @@ func TestKillingProgress(t *testing.T) {
 }
 
 func TestARegistrationsOwnLimitComesFromItsUse(t *testing.T) {
-	// A sender's TTL is the same for every task. Taken for the policy's, it would be pasted
-	// there as a clock that cancels the tasks of every other sender too.
+	// A sender's TTL is the same for every task. If it were mistaken for the policy's
+	// limit, the suggested YAML would add a clock that also cancels other senders' tasks.
 	for _, step := range []time.Duration{time.Second, 0} {
 		f := newFixture(t).play(200, policy.New(nil), func(i int, s *script) {
 			s.TTL, s.Stays = 101*time.Second+time.Duration(i)*step, fakelogs.Works(time.Duration(i%100/99*1000+60)*time.Second)

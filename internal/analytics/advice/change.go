@@ -2,10 +2,10 @@ package advice
 
 import "github.com/useby/useby/internal/analytics/survival"
 
-// Verdict says what came of a change to a policy.
+// Verdict is the result of a change to a policy.
 type Verdict string
 
-// The verdicts. The target is that a clock cancels no more than keep leaves.
+// The verdicts. The target is that a clock cancels at most the fraction 1 - keep.
 const (
 	// Worked means that the clock now meets the target.
 	Worked Verdict = "worked"
@@ -13,7 +13,7 @@ const (
 	PartlyWorked Verdict = "partly worked"
 	// DidNotWork means that it misses the target, and does not clearly cancel fewer.
 	DidNotWork Verdict = "did not work"
-	// TooEarly means that chance, or the tasks still open, could tip it either way.
+	// TooEarly means that there is too little data, or that open tasks could change the result.
 	TooEarly Verdict = "too early to tell"
 )
 
@@ -32,8 +32,8 @@ func (e estimator) change() *Change {
 	if c.Before.Cancelled+c.After.Cancelled == 0 && (c.Before.LimitMs == c.After.LimitMs || c.After.Own) {
 		return nil
 	}
-	// The slow tasks are the last to settle, so at first any limit seems to work. A
-	// verdict stands only if it would whatever became of the open ones.
+	// Slow tasks end last, so at first any limit seems to work. Give a verdict only if it
+	// is the same whether all the open tasks are cancelled or none.
 	open := e.present().Pending
 	all := c.After.Settled + open
 	c.Verdict = e.verdict(c.Before, c.After.Cancelled, all)

@@ -23,7 +23,7 @@ func TestFollowingTheAdviceKeepsTheTarget(t *testing.T) {
 		read := f.play(tasksPerRound, ttl(limit), func(_ int, s *script) { s.Lag = f.Around(100*time.Millisecond, 1) }).read(logscan.Window{})
 		expired := read.Groups[0].Outcomes.Expired
 		t.Logf("round %d: %s cancels %.1f%%", round+1, limit, 100*float64(expired)/tasksPerRound)
-		if expired > tasksPerRound*5/100 || round > 0 && limit > 2*truth {
+		if expired > tasksPerRound*5/100 || round > 0 && limit > 2*trueP95 {
 			t.Errorf("round %d: a limit of %s cancelled %d of %d", round+1, limit, expired, tasksPerRound)
 		}
 		if suggested := advice.All(read, 0.95)[0].SuggestedMs; suggested != nil {

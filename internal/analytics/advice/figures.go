@@ -7,7 +7,7 @@ type Figures struct {
 	Samples, Quantile, Interval, Present, Suggested string
 }
 
-// Figures words the advice's numbers.
+// Figures formats the advice's numbers.
 func (a Advice) Figures() Figures {
 	f := Figures{Samples: humanize.Number(a.Samples), Quantile: "cannot tell", Interval: humanize.None, Present: "none", Suggested: humanize.None}
 	if a.Censored > 0 {

@@ -27,7 +27,7 @@ const (
 	Adopted       Kind = "adopted"
 )
 
-// Finding is one thing that the data shows, in words.
+// Finding is one conclusion from the data. Its text is part of the --json output.
 type Finding struct {
 	Kind Kind   `json:"kind"`
 	Text string `json:"text"`
@@ -57,7 +57,8 @@ func (e estimator) unit() string {
 	return "task"
 }
 
-// within says what it is for samples to get through a limit.
+// within returns the words between the percentage and the duration, as in "95% of
+// tasks complete within 3m".
 func (e estimator) within() string {
 	switch e.clock {
 	case policy.Submitted:
@@ -97,10 +98,10 @@ func (e estimator) tooFewUnit() string {
 	return e.unit()
 }
 
-// samplesNeeded is about how many uncensored samples close the quantile's interval.
+// samplesNeeded is about how many uncensored samples give the interval an upper end.
 func (e estimator) samplesNeeded() int { return max(minSamples, int(math.Round(5/(1-e.keep)))) }
 
-// describeKnown says how far the curve got.
+// describeKnown says what share of the samples is known to end, and by when.
 func (e estimator) describeKnown() string {
 	if len(e.curve.Steps) == 0 {
 		return fmt.Sprintf("no %s was seen to its natural end.", e.unit())
@@ -145,17 +146,17 @@ func (e estimator) cost(a Advice) *Finding {
 	} else if c.Limit > 0 {
 		limit += " of " + humanize.Limit(c.Limit)
 	}
-	words := fmt.Sprintf("%s cancelled %s", limit, e.describeCancelled(*a.Present))
+	text := fmt.Sprintf("%s cancelled %s", limit, e.describeCancelled(*a.Present))
 	if a.Present.Shadow {
-		words = fmt.Sprintf("%s would have cancelled %s", limit, e.describeCancelled(*a.Present))
+		text = fmt.Sprintf("%s would have cancelled %s", limit, e.describeCancelled(*a.Present))
 	}
 	if c.WouldCancel > 0 {
-		words += fmt.Sprintf(", of which %s went on to complete", humanize.Number(c.CompletedAnyway))
+		text += fmt.Sprintf(", of which %s went on to complete", humanize.Number(c.CompletedAnyway))
 	}
 	if c.Escalated > 0 {
-		words += ", and escalated " + humanize.CountGrouped(c.Escalated, "task")
+		text += ", and escalated " + humanize.CountGrouped(c.Escalated, "task")
 	}
-	return finding(Costs, "%s.", words)
+	return finding(Costs, "%s.", text)
 }
 
 // ownLimit names a limit that registrations set.
@@ -212,16 +213,16 @@ func (e estimator) changed(c *Change) *Finding {
 		return nil
 	}
 	terms := func(c Cost) string {
-		words := "no limit"
+		text := "no limit"
 		if c.Own {
-			words = "the " + ownLimit(c)
+			text = "the " + ownLimit(c)
 		} else if c.LimitMs > 0 {
-			words = humanize.Limit(c.LimitMs)
+			text = humanize.Limit(c.LimitMs)
 		}
 		if c.Shadow {
-			words += " in shadow"
+			text += " in shadow"
 		}
-		return words
+		return text
 	}
 	change := fmt.Sprintf("the change from %s to %s", terms(c.Before), terms(c.After))
 	if terms(c.Before) == terms(c.After) {
@@ -231,11 +232,11 @@ func (e estimator) changed(c *Change) *Finding {
 	if c.Verdict == TooEarly {
 		verdict = fmt.Sprintf("It is too early to tell whether %s worked", change)
 	}
-	words := fmt.Sprintf("%s: cancels went from %s to %s, against a target of %s", verdict, e.describeCancelled(c.Before), e.describeCancelled(c.After), humanize.Share(1-e.keep))
+	text := fmt.Sprintf("%s: cancels went from %s to %s, against a target of %s", verdict, e.describeCancelled(c.Before), e.describeCancelled(c.After), humanize.Share(1-e.keep))
 	if open := e.present().Pending; c.Verdict == TooEarly && open > 0 {
-		words += fmt.Sprintf(", with %s still open", humanize.Number(open))
+		text += fmt.Sprintf(", with %s still open", humanize.Number(open))
 	}
-	return finding(Changed, "%s.", words)
+	return finding(Changed, "%s.", text)
 }
 
 func (e estimator) severalWaits(a Advice) *Finding {

@@ -17,7 +17,7 @@ import (
 // edit is a new limit for one clock of a policy.
 type edit struct {
 	limit, was int64
-	// uncertain says that an agent which shares the policy has no suggestion of its own.
+	// uncertain is true if an agent that shares the policy has no suggestion of its own.
 	uncertain bool
 }
 
@@ -76,7 +76,7 @@ func (e edit) wanted() bool {
 	return e.limit != e.was
 }
 
-// rule writes one clock, if it is edited or base runs it.
+// rule returns one clock's line of YAML, if the clock is edited or is part of base.
 func rule(clock policy.Clock, e edit, base policy.Policy) string {
 	kept, builtin := base.Clocks[clock]
 	then, remark := "", ""

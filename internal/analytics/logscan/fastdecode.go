@@ -8,9 +8,9 @@ import (
 	"unsafe"
 )
 
-// fastDecoder reads a line that has a row's columns in order and without spaces, as the
-// recorder writes them. Knowing what comes next makes it about three times as fast
-// as a general decoder, in which a report would spend most of its time.
+// fastDecoder decodes a JSON line exactly as the recorder writes it: columns in order,
+// with no spaces. It is about three times as fast as a general decoder, which would
+// take most of a report's time.
 type fastDecoder struct {
 	columns []column
 	// unescaped holds the row's strings that differ from their text in the line.
@@ -18,14 +18,14 @@ type fastDecoder struct {
 }
 
 type column struct {
-	// prefix is all that comes between the value before and this one.
+	// prefix is the text between the previous value and this one.
 	prefix string
 	field  reflect.Value
-	// pointee is what a pointer is given when it is not null.
+	// pointee is the reused target of a pointer field that is not null.
 	pointee reflect.Value
 }
 
-// newFastDecoder returns a layout that reads into row.
+// newFastDecoder returns a decoder that writes into row.
 func newFastDecoder[Row any](row *Row) *fastDecoder {
 	d, value, before := new(fastDecoder), reflect.ValueOf(row).Elem(), "{"
 	for _, f := range reflect.VisibleFields(value.Type()) {
@@ -41,8 +41,8 @@ func newFastDecoder[Row any](row *Row) *fastDecoder {
 	return d
 }
 
-// read sets every column, or else reports false. The row's strings last only until
-// the line changes, or the next is read.
+// read sets every column, or returns false. The row's strings are valid only until
+// line changes or the next line is read.
 func (d *fastDecoder) read(line []byte) (ok bool) {
 	rest := unsafeString(line)
 	d.unescaped = d.unescaped[:0]

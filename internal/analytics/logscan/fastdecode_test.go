@@ -22,7 +22,7 @@ var fullOutcome = eventlog.Outcome{
 	DurationMs: 90_000, CancelLagMs: new(int64(0)), LimitMs: new(int64(120)), Labels: `{"a":"b"}`,
 }
 
-// A column that the layout could not read would go unnoticed, but for the time it took.
+// If the fast decoder could not read a column, reports would only get slower, unnoticed.
 func TestTheFastDecoderReadsWhatTheRecorderWrites(t *testing.T) {
 	var outcome eventlog.Outcome
 	outcomes := newFastDecoder(&outcome)

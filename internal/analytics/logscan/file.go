@@ -14,7 +14,7 @@ import (
 	"github.com/useby/useby/internal/core/eventlog"
 )
 
-// bufferSize is how much of a file is unpacked at once. It is far longer than any row.
+// bufferSize is how much of a file is decompressed at once. It is far longer than any row.
 const bufferSize = 1 << 20
 
 // reader reads one file after another, and keeps its buffers between them.
@@ -27,7 +27,7 @@ type reader struct {
 
 	outcome eventlog.Outcome
 	event   eventlog.Event
-	// outcomes and events read into those.
+	// outcomes and events decode into outcome and event.
 	outcomes, events *fastDecoder
 }
 
@@ -37,7 +37,8 @@ func newReader(s *scan) *reader {
 	return r
 }
 
-// fetchReader tells a failure to fetch a file from a fault in what it holds.
+// fetchReader remembers a read error, so that a failed download is not reported as a
+// corrupt file.
 type fetchReader struct {
 	ctx context.Context
 	io.ReadCloser
@@ -54,11 +55,12 @@ func (w *fetchReader) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// corruptFileError is a fault in a file's packing.
+// corruptFileError means that a file is not valid gzip.
 type corruptFileError struct{ error }
 
-// read takes in a file, and says what it left out. Damage shows only at a file's
-// end, and may have garbled any row, so none is used until that has been reached.
+// read processes a file, and returns what it skipped. gzip's checksum is at the end
+// and covers every row, so no row is used until the whole file has been decompressed.
+// A file that does not fit in the buffer is therefore read twice.
 func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err error) {
 	if reason := checkKey(key); reason != "" {
 		return &Skipped{File: key, Reason: reason}, nil
@@ -81,10 +83,10 @@ func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err er
 		err = r.decompress(ctx, key, rows)
 	}
 
-	switch d, damaged := errors.AsType[corruptFileError](err); {
+	switch d, corrupt := errors.AsType[corruptFileError](err); {
 	case errors.Is(err, fs.ErrNotExist):
 		return &Skipped{File: key, Reason: "it was listed, but is not there"}, nil
-	case !damaged:
+	case !corrupt:
 		return skipped, err
 	case errors.Is(d.error, io.ErrUnexpectedEOF), errors.Is(d.error, io.EOF):
 		return &Skipped{File: key, Reason: "it is truncated"}, nil
@@ -95,7 +97,7 @@ func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err er
 	}
 }
 
-// decompress points r.text at a file for the length of a call.
+// decompress makes r.text read the file while use runs.
 func (r *reader) decompress(ctx context.Context, key string, use func() error) error {
 	file, err := r.source.Open(ctx, key)
 	if err != nil {
@@ -105,7 +107,7 @@ func (r *reader) decompress(ctx context.Context, key string, use func() error) e
 	r.file = fetchReader{ctx: ctx, ReadCloser: file}
 	r.compressed.Reset(&r.file)
 	if err = r.gzip.Reset(r.compressed); err == nil {
-		// Hiding WriteTo keeps every read on the one path.
+		// Hide gzip's WriteTo, so that all data goes through Read.
 		r.text.Reset(struct{ io.Reader }{&r.gzip})
 		err = use()
 	}

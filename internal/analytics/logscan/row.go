@@ -12,14 +12,14 @@ import (
 
 const notARow = "not a row of this log"
 
-// decode leaves the row's strings in the line. It says why the line cannot be used,
-// if it cannot.
-func decode[Row eventlog.Outcome | eventlog.Event](line []byte, usual *fastDecoder, row *Row, subject *eventlog.Subject) (reason string) {
+// decode parses a line into row, whose strings then point into the line. It returns
+// why the line is unusable, or "".
+func decode[Row eventlog.Outcome | eventlog.Event](line []byte, fast *fastDecoder, row *Row, subject *eventlog.Subject) (reason string) {
 	var (
 		rest []byte
 		err  error
 	)
-	if !usual.read(line) {
+	if !fast.read(line) {
 		*row = *new(Row)
 		rest, err = json.Parse(line, row, json.ZeroCopy|json.DontMatchCaseInsensitiveStructFields)
 	}

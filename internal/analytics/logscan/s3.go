@@ -15,8 +15,8 @@ import (
 // S3Scheme starts the address of logs in a bucket.
 const S3Scheme = "s3://"
 
-// S3Readers is how many objects are fetched at once. Most are tiny, so the time
-// goes in waiting. The client should keep as many connections.
+// S3Readers is how many objects are fetched concurrently. Most are tiny, so latency
+// dominates. The client should keep this many idle connections.
 const S3Readers = 64
 
 // Bucket is a Source in S3.
@@ -57,7 +57,7 @@ func (b *Bucket) List(ctx context.Context, folder, from, to string) (keys []stri
 			if key > to {
 				return keys, nil
 			}
-			// The console makes a folder as an empty object.
+			// The S3 console creates a folder as an empty object.
 			if !strings.HasSuffix(key, "/") {
 				keys = append(keys, key)
 			}

@@ -19,9 +19,8 @@ import (
 // unreadableFolder is where the recorder keeps changes that it could not turn into rows.
 const unreadableFolder = "unreadable"
 
-// Window selects the tasks created from Since and before Until, as they stood at
-// Until. Selecting by when tasks ended would favour some durations over others.
-// A zero time leaves that side open.
+// Window selects the tasks created from Since and before Until, in their state at
+// Until. Selecting by end time would bias the durations. A zero time means no bound.
 type Window struct {
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
@@ -34,8 +33,8 @@ func (w Window) contains(t time.Time) bool {
 // Times holds a row's times, in Unix milliseconds.
 type Times struct{ Created, At int64 }
 
-// Sink takes rows one at a time, in no set order, and some of them twice. A row
-// and its strings last only as long as the call.
+// Sink receives rows one at a time, in any order, possibly with duplicates. A row and
+// its strings are valid only during the call.
 type Sink interface {
 	Outcome(*eventlog.Outcome, Times)
 	Event(*eventlog.Event, Times)
@@ -44,7 +43,7 @@ type Sink interface {
 // Coverage says what was read, and what could not be.
 type Coverage struct {
 	Files int `json:"files"`
-	// Horizon is the time of the latest row, and so as far as the logs can see.
+	// Horizon is the time of the latest row.
 	Horizon time.Time `json:"horizon,omitzero"`
 	Skipped []Skipped `json:"skipped"`
 }
@@ -57,7 +56,7 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// Progress is told how many files have been read, by one goroutine at a time.
+// Progress is called after each file is read, never concurrently.
 type Progress func(done, total int)
 
 type scan struct {
@@ -70,8 +69,9 @@ type scan struct {
 	coverage Coverage
 }
 
-// Scan gives the sink every row in the window. Whatever is not a row is skipped and
-// named, but a failure to reach a file is an error, since a retry may mend it.
+// Scan gives the sink every row in the window. Invalid files and rows are skipped, and
+// listed in the Coverage. A failure to fetch a file is an error, because a retry may
+// succeed.
 func Scan(ctx context.Context, source Source, window Window, sink Sink, progress Progress) (Coverage, error) {
 	s := &scan{source: source, window: window, sink: sink, progress: progress, coverage: Coverage{Skipped: []Skipped{}}}
 	keys, err := s.list(ctx)
@@ -101,7 +101,7 @@ func Scan(ctx context.Context, source Source, window Window, sink Sink, progress
 }
 
 func (s *scan) list(ctx context.Context) (keys []string, _ error) {
-	// Events go first. In a live log, a task that closes meanwhile then has its outcome.
+	// List events first, so that a task that closes during the listing has its outcome listed.
 	for _, folder := range []string{eventlog.Events, eventlog.Outcomes, unreadableFolder} {
 		from, to := "", folder+"0" // "0" follows "/".
 		if !s.window.Since.IsZero() {
@@ -129,13 +129,13 @@ func (s *scan) finish(skipped *Skipped, total int) {
 	s.progress(s.coverage.Files, total)
 }
 
-// isPartition reports whether a folder is named as a day of a log.
+// isPartition reports whether a folder is a daily partition, such as dt=2030-01-02.
 func isPartition(name string) bool {
 	_, err := time.Parse("dt="+time.DateOnly, name)
 	return err == nil
 }
 
-// checkKey says why a key is not that of a log's file, if it is not.
+// checkKey returns why a key is not a log file's, or "" if it is one.
 func checkKey(key string) string {
 	parts := strings.Split(key, "/")
 	if parts[0] == unreadableFolder {

@@ -50,7 +50,7 @@ func read(t *testing.T, source Source, window Window) (got ids, c Coverage) {
 func gzipLines(lines ...string) []byte {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	_, _ = io.WriteString(w, strings.Join(lines, "\n")) // A buffer takes everything.
+	_, _ = io.WriteString(w, strings.Join(lines, "\n")) // Writing to a buffer cannot fail.
 	_ = w.Close()
 	return packed.Bytes()
 }

@@ -18,7 +18,7 @@ type Source interface {
 	// that sort before from, or after to.
 	List(ctx context.Context, folder, from, to string) ([]string, error)
 	Open(ctx context.Context, key string) (io.ReadCloser, error)
-	// Readers is how many files are best read at once.
+	// Readers returns how many files to read concurrently.
 	Readers() int
 }
 

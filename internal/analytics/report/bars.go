@@ -8,13 +8,13 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// outcomeCount is one way for tasks to end, with the class that colours it.
+// outcomeCount is the count for one kind of outcome, with the CSS class that colours it.
 type outcomeCount struct {
 	Class, Label string
 	Count        int
 }
 
-// outcomeCounts puts expiry first, so that in a stack it has a level base.
+// outcomeCounts puts expired first, so that it is at the base of each bar and easy to compare.
 func outcomeCounts(o stats.Outcomes) []outcomeCount {
 	return []outcomeCount{
 		{"expired", "expired", o.Expired},
@@ -29,7 +29,7 @@ func outcomeCounts(o stats.Outcomes) []outcomeCount {
 type barChart struct {
 	frame
 	Bars []bar
-	// Interval is how long a bar stands for.
+	// Interval is the time that one bar covers.
 	Interval string
 }
 
@@ -39,7 +39,7 @@ type bar struct {
 }
 
 func chartPeriods(periods []Period) *barChart {
-	const mostLabels, fewestSlots = 8, 12
+	const maxLabels, minSlots = 8, 12
 	if len(periods) == 0 {
 		return nil
 	}
@@ -55,8 +55,8 @@ func chartPeriods(periods []Period) *barChart {
 		c.YTicks = append(c.YTicks, tick{c.y(float64(n) / top), humanize.Number(n)})
 	}
 
-	layout, every := labelling(periods, mostLabels)
-	slots := float64(max(len(periods), fewestSlots))
+	layout, every := labelling(periods, maxLabels)
+	slots := float64(max(len(periods), minSlots))
 	for i, p := range periods {
 		if i%every == 0 {
 			c.XTicks = append(c.XTicks, tick{c.x((float64(i) + 0.5) / slots), p.From.Format(layout)})
@@ -74,7 +74,7 @@ func chartPeriods(periods []Period) *barChart {
 	return c
 }
 
-// countStep returns a round step that reaches tallest in five or fewer.
+// countStep returns a round tick interval that reaches tallest in at most five ticks.
 func countStep(tallest int) int {
 	for decade := 1; ; decade *= 10 {
 		for _, step := range []int{decade, 2 * decade, 5 * decade} {
@@ -85,11 +85,11 @@ func countStep(tallest int) int {
 	}
 }
 
-// labelling returns how to write the periods' starts, and how many lie between labels.
-func labelling(periods []Period, most int) (layout string, every int) {
+// labelling returns the time format of the axis labels, and the number of periods per label.
+func labelling(periods []Period, maxLabels int) (layout string, every int) {
 	const day = 24 * time.Hour
 	length := periods[0].To.Sub(periods[0].From)
-	every = (len(periods) + most - 1) / most
+	every = (len(periods) + maxLabels - 1) / maxLabels
 	switch span := length * time.Duration(len(periods)); {
 	case span > 365*day:
 		return "2 Jan 2006", every

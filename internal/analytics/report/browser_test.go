@@ -25,7 +25,7 @@ import (
 
 var keepPages = flag.String("pages", "", "a `folder` to keep the pages in")
 
-// inspector frames the page, so that the page itself stays as it was written.
+// inspector loads the page in an iframe, so that the page needs no script of its own.
 const inspector = `<!doctype html><iframe src="/report" style="width: %dpx; height: 600px; border: 0"></iframe><pre id="found"></pre>
 <script>onload = () => {
   const frame = frames[0], page = frame.document, all = selector => [...page.querySelectorAll(selector)]
@@ -79,13 +79,13 @@ func inspect(t *testing.T, page []byte, width int) (found findings) {
 		// Chromium will not start as root with its sandbox.
 		args = append(args, "--no-sandbox")
 	}
-	var complaints bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, chromium, args...)
-	cmd.Stderr = &complaints
+	cmd.Stderr = &stderr
 	dom, err := cmd.Output()
 	result := regexp.MustCompile(`<pre id="found">(.+?)</pre>`).FindSubmatch(dom)
 	if err != nil || result == nil {
-		t.Fatalf("%v\n%s\n%s", err, dom, &complaints)
+		t.Fatalf("%v\n%s\n%s", err, dom, &stderr)
 	}
 	if err := json.Unmarshal([]byte(html.UnescapeString(string(result[1]))), &found); err != nil {
 		t.Fatal(err)

@@ -18,9 +18,9 @@ type curveChart struct {
 	frame
 	// Line and Band are the paths of the estimate and of its interval.
 	Line, Band string
-	// Reach is where the data ends, and Target the share that keep leaves.
+	// Reach is the x where the data ends. Target is the y of the share 1 - keep.
 	Reach, Target px
-	// NoDataLabelX is the middle of the stretch beyond reach, if there is room to label it.
+	// NoDataLabelX is the middle of the area after Reach, or zero if a label would not fit.
 	NoDataLabelX px
 	Marks        []limitMark
 
@@ -65,30 +65,30 @@ func chartCurve(curve survival.Curve, a advice.Advice, keep float64) *curveChart
 
 // scale fits the time axis around the curve's fall and the limits.
 func (c *curveChart) scale(curve survival.Curve, limits ...int64) {
-	const shortest, closestLabels = 100, 44
-	least, most := curve.Reach, curve.Reach
+	const minScaleMs, minLabelGap = 100, 44
+	minMs, maxMs := curve.Reach, curve.Reach
 	for _, s := range curve.Steps {
 		if s.Running < 0.995 {
-			least = s.Time
+			minMs = s.Time
 			break
 		}
 	}
 	for _, limit := range limits {
 		if limit > 0 {
-			least, most = min(least, limit), max(most, limit)
+			minMs, maxMs = min(minMs, limit), max(maxMs, limit)
 		}
 	}
-	c.maxMs = 2 * float64(max(most, 10*shortest))
-	c.minMs = min(float64(max(least, 2*shortest))/2, c.maxMs/20)
+	c.maxMs = 2 * float64(max(maxMs, 10*minScaleMs))
+	c.minMs = min(float64(max(minMs, 2*minScaleMs))/2, c.maxMs/20)
 
 	const day = 24 * time.Hour
-	// Whole units come first, so that they are the last to be crowded out.
+	// Whole units come first, because a tick is dropped if it is too near an earlier one.
 	for _, d := range []time.Duration{
 		time.Second, time.Minute, time.Hour, day, 100 * time.Millisecond, 10 * time.Second, 10 * time.Minute, 7 * day, 30 * day, 365 * day,
 		4 * time.Hour, 3 * time.Second, 30 * time.Second, 3 * time.Minute, 30 * time.Minute, 12 * time.Hour, 3 * day, 300 * time.Millisecond,
 	} {
 		ms := d.Milliseconds()
-		crowded := slices.ContainsFunc(c.XTicks, func(t tick) bool { return math.Abs(float64(t.At-c.at(ms))) < closestLabels })
+		crowded := slices.ContainsFunc(c.XTicks, func(t tick) bool { return math.Abs(float64(t.At-c.at(ms))) < minLabelGap })
 		if float64(ms) >= c.minMs && float64(ms) <= c.maxMs && !crowded {
 			c.XTicks = append(c.XTicks, tick{c.at(ms), humanize.Limit(ms)})
 		}
@@ -99,7 +99,7 @@ func (c *curveChart) at(ms int64) px {
 	return c.x(math.Log(max(float64(ms), c.minMs)/c.minMs) / math.Log(c.maxMs/c.minMs))
 }
 
-// trace draws at most one step for each unit across, however many there are.
+// trace draws the curve, with at most one step per horizontal pixel.
 func (c *curveChart) trace(curve survival.Curve) {
 	var (
 		line, upper strings.Builder

@@ -9,18 +9,18 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// Headline is something about a group that deserves a look.
+// Headline is a key finding about a group.
 type Headline struct {
 	Agent, Policy, Text string
-	// Trouble says that it is bad news.
+	// Trouble is true if the finding is a problem.
 	Trouble bool
-	// Group is the group's place in the report.
+	// Group is the group's index in the report.
 	Group int
-	// tasks is how many it touches.
+	// tasks is how many tasks it affects.
 	tasks int
 }
 
-// Headlines returns what deserves a look, starting with the trouble that touches most tasks.
+// Headlines returns the key findings. Problems come first, by how many tasks they affect.
 func (r *Report) Headlines() (all []Headline) {
 	for i, g := range r.Groups {
 		add := func(trouble bool, tasks int, format string, args ...any) {

@@ -26,19 +26,19 @@ var (
 	styles string
 )
 
-// page is a report, with what only the page shows.
+// page is the data for page.html.
 type page struct {
 	*Report
 	Styles        template.CSS
 	Period        string
 	Timeline      *barChart
 	OutcomeCounts []outcomeCount
-	// Top and TopRenewals are cut short by OtherHeadlines and OtherRenewals.
+	// Top and TopRenewals are truncated lists. OtherHeadlines and OtherRenewals count the rest.
 	Top            []Headline
 	TopRenewals    []Renewal
 	OtherHeadlines int
 	OtherRenewals  int
-	// AgentsWithCancels holds the agents that were asked to cancel, the most unwilling first.
+	// AgentsWithCancels is sorted by refusal rate, highest first.
 	AgentsWithCancels []Agent
 	Cards             []card
 	YAML              string
@@ -47,7 +47,7 @@ type page struct {
 // card shows one clock of one group.
 type card struct {
 	advice.Advice
-	// Group is the group's place in the report, and First marks its first card.
+	// Group is the group's index in the report, and First marks its first card.
 	Group int
 	First bool
 	Chart *curveChart
@@ -88,15 +88,15 @@ func (r *Report) page() page {
 // Period says which tasks the report covers.
 func (r *Report) Period() string {
 	utc := func(t time.Time) string { return t.UTC().Format(minuteLayout) + " UTC" }
-	words := "All tasks"
+	text := "All tasks"
 	if !r.Since.IsZero() {
-		words = "Tasks created since " + utc(r.Since)
+		text = "Tasks created since " + utc(r.Since)
 	}
 	switch {
 	case !r.Until.IsZero():
-		words += ", as of " + utc(r.Until)
+		text += ", as of " + utc(r.Until)
 	case !r.Horizon.IsZero():
-		words += ", as of " + utc(r.Horizon)
+		text += ", as of " + utc(r.Horizon)
 	}
-	return words
+	return text
 }

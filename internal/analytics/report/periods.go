@@ -8,24 +8,24 @@ import (
 	"github.com/useby/useby/internal/analytics/stats"
 )
 
-// Period counts the tasks that closed in a stretch of time.
+// Period counts the tasks that closed in a time range.
 type Period struct {
 	From time.Time `json:"from"`
 	To   time.Time `json:"to"`
 	stats.Outcomes
 }
 
-// periods cuts the time in which tasks closed into equal, round stretches.
+// periods groups the outcomes into time ranges of one round length.
 func periods(minutes map[int64]*stats.Outcomes) []Period {
-	const most, day = 60, 24 * 60
+	const maxPeriods, day = 60, 24 * 60
 	if len(minutes) == 0 {
 		return []Period{}
 	}
 	closings := slices.Sorted(maps.Keys(minutes))
 	first, last := closings[0], closings[len(closings)-1]
 	size := int64(1)
-	for _, longer := range []int64{5, 15, 60, 180, 360, day, 7 * day, (last-first)/(most-1)/day*day + day} {
-		if last/size-first/size >= most {
+	for _, longer := range []int64{5, 15, 60, 180, 360, day, 7 * day, (last-first)/(maxPeriods-1)/day*day + day} {
+		if last/size-first/size >= maxPeriods {
 			size = longer
 		}
 	}

@@ -2,7 +2,7 @@ package report
 
 import "math"
 
-// px is a place in a chart's own units, to a tenth.
+// px is an SVG coordinate, rounded to one decimal.
 type px float64
 
 func round(v float64) px { return px(math.Round(v*10) / 10) }
@@ -19,7 +19,7 @@ type tick struct {
 	Label string
 }
 
-// x and y place a fraction of the way along each axis.
+// x and y convert a fraction of an axis to a coordinate.
 func (f frame) x(fraction float64) px {
 	return round(float64(f.Left) + fraction*float64(f.Right-f.Left))
 }

@@ -1,4 +1,4 @@
-// Package report sums up the logs, as figures and as a page.
+// Package report summarises the logs, as numbers and as an HTML page.
 package report
 
 import (
@@ -11,14 +11,14 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Report is what became of the tasks in a window of the logs.
+// Report summarises the outcomes of the tasks in a window of the logs.
 type Report struct {
 	logscan.Window
 	logscan.Coverage
-	// Keep is the share of tasks that the advice lets through.
+	// Keep is the fraction of tasks that should finish within a suggested limit.
 	Keep  float64 `json:"keep"`
 	Total Counts  `json:"total"`
-	// Agents and Groups start with the one that had the most tasks.
+	// Agents and Groups are sorted by their number of tasks, largest first.
 	Agents   []Agent   `json:"agents"`
 	Groups   []Group   `json:"groups"`
 	Periods  []Period  `json:"periods"`
@@ -27,13 +27,13 @@ type Report struct {
 	yaml string
 }
 
-// Counts sums up some tasks.
+// Counts summarises a set of tasks.
 type Counts struct {
 	Tasks int `json:"tasks"`
 	Open  int `json:"open"`
 	stats.Outcomes
-	// Asked counts the tasks that useby set out to cancel, and Refused those of them
-	// that the agent refused at least once.
+	// Asked counts the tasks that useby tried to cancel. Refused counts those that the
+	// agent refused at least once.
 	Asked   int `json:"asked"`
 	Refused int `json:"refused"`
 	// CancelLag is from a deadline to the first CancelTask, and Late from a use-by
@@ -42,7 +42,7 @@ type Counts struct {
 	Late      Spread `json:"late"`
 }
 
-// Spread sums up some lengths of time.
+// Spread summarises a set of durations.
 type Spread struct {
 	Count    int   `json:"count"`
 	MedianMs int64 `json:"medianMs"`
@@ -61,8 +61,8 @@ type Group struct {
 	Agent  string `json:"agent"`
 	Policy string `json:"policy"`
 	Counts
-	// ExpiredBy and WouldCancel count, by clock, the tasks that it cancelled and those
-	// that shadow spared.
+	// ExpiredBy counts the tasks that each clock cancelled. WouldCancel counts those that
+	// it would have cancelled without shadow mode.
 	ExpiredBy   map[policy.Clock]int `json:"expiredBy"`
 	WouldCancel map[policy.Clock]int `json:"wouldCancel"`
 	Advice      []advice.Advice      `json:"advice"`
@@ -76,7 +76,8 @@ type Renewal struct {
 	Count int `json:"count"`
 }
 
-// New reports on a census, with advice for limits that let the share keep through.
+// New builds a report. Its advice is for limits within which the fraction keep of
+// tasks finish.
 func New(t *stats.Stats, keep float64) *Report {
 	r := &Report{
 		Window: t.Window, Coverage: t.Coverage, Keep: keep, Total: count(t.Groups...),

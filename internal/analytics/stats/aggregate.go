@@ -14,11 +14,11 @@ import (
 )
 
 // aggregator is a logscan.Sink whose result does not depend on the order of the rows.
-// It knows ids by their 64-bit hashes: among ten million, two collide in one run
-// of 400,000, and then one row is missed.
+// It stores ids as 64-bit hashes. With ten million ids, one run in 400,000 has a
+// collision, and then misses one row.
 type aggregator struct {
 	seed maphash.Seed
-	// counted holds only the rows that add to a count. The rest can be taken twice.
+	// counted deduplicates the rows that add to a count. Other rows are safe to process twice.
 	counted map[uint64]struct{}
 	tasks   map[uint64]taskSummary
 	steps   map[step]*Revision
@@ -27,18 +27,18 @@ type aggregator struct {
 	groups          map[[2]string]*Group
 	revisionIndexes map[[3]string]int32
 	revisions       []*Revision
-	// limits holds the limits column, parsed, as most tasks have the same.
+	// limits caches the parsed limits column, because most tasks have the same value.
 	limits map[string]map[policy.Clock]int64
 
 	minutes  map[int64]*Outcomes
 	renewals map[Renewal]*int
 }
 
-// taskSummary is what is kept of each task. It holds no pointer, so that the garbage
-// collector need not visit a million of them.
+// taskSummary is what is kept of each task. It has no pointers, so that the garbage
+// collector does not have to scan a million of them.
 type taskSummary struct {
-	// created and revision are from the row at latest, and stay from the change of
-	// state at changed.
+	// latest is the time of the latest row, which sets created and revision. changed is
+	// the time of the latest state change, which sets stay.
 	created, latest, changed int64
 	revision                 int32
 	stay                     clock
@@ -55,7 +55,7 @@ const (
 	waited
 )
 
-// count is one if the trail has a mark, and otherwise zero.
+// count returns 1 if the task has the flag, and otherwise 0.
 func (t taskSummary) count(m taskFlags) int { return min(int(t.flags&m), 1) }
 
 // step is a kind of step that a clock took for a task, once or more.
@@ -84,7 +84,7 @@ func (a *aggregator) firstSeen(eventID string, outcome bool) bool {
 	return len(a.counted) > before
 }
 
-// revisionIndex returns the number of a row's revision.
+// revisionIndex returns the index in revisions of a row's revision, and adds it if it is new.
 func (a *aggregator) revisionIndex(s *eventlog.Subject) int32 {
 	if n, known := a.revisionIndexes[[3]string{s.Agent, s.Policy, s.PolicyRevision}]; known {
 		return n
@@ -100,8 +100,8 @@ func (a *aggregator) revisionIndex(s *eventlog.Subject) int32 {
 	return n
 }
 
-// updateTask returns a task's trail, brought up to a row. The caller stores it again.
-// A released task can be registered anew, so the latest row says if it is open.
+// updateTask returns a task's summary updated with a row. The caller must store it. A
+// released task can be registered again, so the latest row decides whether it is open.
 func (a *aggregator) updateTask(s *eventlog.Subject, times logscan.Times, closes bool) (key uint64, t taskSummary, r *Revision) {
 	key, n := maphash.String(a.seed, s.ID), a.revisionIndex(s)
 	t, known := a.tasks[key]
@@ -236,9 +236,9 @@ func (a *aggregator) Event(row *eventlog.Event, times logscan.Times) {
 }
 
 func (a *aggregator) recordLimits(r *Revision, column string) {
-	const mostKept = 1000
+	const maxCached = 1000
 	limits, parsed := a.limits[column]
-	if !parsed && json.Unmarshal([]byte(column), &limits) == nil && len(a.limits) < mostKept {
+	if !parsed && json.Unmarshal([]byte(column), &limits) == nil && len(a.limits) < maxCached {
 		a.limits[strings.Clone(column)] = limits
 	}
 	for name, limit := range limits {

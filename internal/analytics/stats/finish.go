@@ -9,7 +9,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// finish works out what needed every row, given the time of the last.
+// finish computes the results that need every row. horizon is the time of the last row.
 func (a *aggregator) finish(horizon int64) *Stats {
 	for _, d := range a.legacy.correct() {
 		a.countOutcome(&d.row, d.revision, d.closed)
@@ -27,7 +27,7 @@ func (a *aggregator) finish(horizon int64) *Stats {
 		c.WouldCancel++
 		c.CompletedAnyway += a.tasks[s.task].count(completed)
 	}
-	a.tasks, a.counted, a.legacy = nil, nil, legacyOutcomes{} // The curves need the room.
+	a.tasks, a.counted, a.legacy = nil, nil, legacyOutcomes{} // Free memory for the curves.
 
 	t := &Stats{Minutes: a.minutes, Renewals: map[Renewal]int{}}
 	for cause, count := range a.renewals {
@@ -79,7 +79,7 @@ func (g *Group) finish() {
 			if !c.measuresStays() {
 				r.clocks[c].Settled += r.Closed
 			}
-			// A task can be cancelled with no row to end its stay, if a file was lost.
+			// If a log file was lost, a cancelled task may have no row that ends its stay.
 			r.clocks[c].Settled = max(r.clocks[c].Settled, r.clocks[c].Cancelled())
 		}
 	}
@@ -100,8 +100,8 @@ func (c *Clock) finish() {
 	c.limits, c.given, c.own = nil, 0, 0
 }
 
-// Percentile returns the least of some sorted values that p in a hundred do not
-// exceed, or zero if there are none.
+// Percentile returns the nearest-rank pth percentile of sorted values, or zero if
+// there are none.
 func Percentile(sorted []int64, p int) int64 {
 	if len(sorted) == 0 {
 		return 0

@@ -9,14 +9,15 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// legacyOutcomes holds back the outcomes that the first release may have got wrong. Only the
-// events log says what was cancelling each task, and its rows come in any order.
+// legacyOutcomes buffers the outcomes that the first release may have recorded
+// wrongly. Correcting one needs the task's cancel events, and rows arrive in any
+// order.
 type legacyOutcomes struct {
 	outcomes []legacyOutcome
 	cancels  []cancelEvent
 }
 
-// legacyOutcome is an outcome row, less the text that no count needs.
+// legacyOutcome is an outcome row, without the text that the counts do not need.
 type legacyOutcome struct {
 	task            uint64
 	revision        *Revision
@@ -37,8 +38,8 @@ func mayNeedCorrection(row *eventlog.Outcome) bool {
 }
 
 // add copies the row, since the scan reuses its memory.
-func (d *legacyOutcomes) add(held legacyOutcome) {
-	row := &held.row
+func (l *legacyOutcomes) add(o legacyOutcome) {
+	row := &o.row
 	row.Subject, row.Reason, row.CreatedAt, row.ClosedAt, row.Labels = eventlog.Subject{}, "", "", "", ""
 	row.Outcome, row.State = api.Outcome(strings.Clone(string(row.Outcome))), api.State(strings.Clone(string(row.State)))
 	row.Clock = policy.Clock(strings.Clone(string(row.Clock)))
@@ -47,31 +48,31 @@ func (d *legacyOutcomes) add(held legacyOutcome) {
 			*number = new(**number)
 		}
 	}
-	d.outcomes = append(d.outcomes, held)
+	l.outcomes = append(l.outcomes, o)
 }
 
-// correct corrects each row that was held, and returns them.
-func (d *legacyOutcomes) correct() []legacyOutcome {
+// correct fixes each buffered row, and returns them all.
+func (l *legacyOutcomes) correct() []legacyOutcome {
 	cancels := map[uint64][]cancelEvent{}
-	for i := range d.outcomes {
-		cancels[d.outcomes[i].task] = nil
+	for i := range l.outcomes {
+		cancels[l.outcomes[i].task] = nil
 	}
-	for _, e := range d.cancels {
+	for _, e := range l.cancels {
 		if others, wanted := cancels[e.task]; wanted {
 			cancels[e.task] = append(others, e)
 		}
 	}
-	for i := range d.outcomes {
-		d.outcomes[i].correct(cancels[d.outcomes[i].task])
+	for i := range l.outcomes {
+		l.outcomes[i].correct(cancels[l.outcomes[i].task])
 	}
-	return d.outcomes
+	return l.outcomes
 }
 
-func (d *legacyOutcome) correct(cancels []cancelEvent) {
-	row := &d.row
-	e := task.LegacyEnd{Outcome: row.Outcome, State: row.State, Attempts: row.CancelAttempts, Refusals: row.Refusals, Cancel: d.lastCancel(cancels)}
+func (l *legacyOutcome) correct(cancels []cancelEvent) {
+	row := &l.row
+	e := task.LegacyEnd{Outcome: row.Outcome, State: row.State, Attempts: row.CancelAttempts, Refusals: row.Refusals, Cancel: l.lastCancel(cancels)}
 	if row.AliveMs != nil {
-		e.Alive = task.Time(d.created + *row.AliveMs)
+		e.Alive = task.Time(l.created + *row.AliveMs)
 	}
 	outcome := e.CorrectedOutcome()
 	if outcome == row.Outcome {
@@ -83,11 +84,11 @@ func (d *legacyOutcome) correct(cancels []cancelEvent) {
 	}
 }
 
-// lastCancel returns the last of the events before the task closed. Where the events
-// log has none, the task's ttl is the one cause that the row itself can show.
-func (d *legacyOutcome) lastCancel(cancels []cancelEvent) (last task.Event) {
+// lastCancel returns the last cancel event before the task closed. If the event log
+// has none, it assumes the ttl, which is the only cause that the outcome row can show.
+func (l *legacyOutcome) lastCancel(cancels []cancelEvent) (last task.Event) {
 	for _, e := range cancels {
-		if e.at > d.closed || task.Time(e.at) <= last.At {
+		if e.at > l.closed || task.Time(e.at) <= last.At {
 			continue
 		}
 		if last = (task.Event{Type: api.EventCancelRequested, At: task.Time(e.at)}); e.withdrawn {
@@ -97,8 +98,8 @@ func (d *legacyOutcome) lastCancel(cancels []cancelEvent) (last task.Event) {
 			last.Clock = clockNames[e.clock]
 		}
 	}
-	if last.Type == "" && d.row.LimitMs != nil {
-		return task.Event{Type: api.EventCancelRequested, At: task.Time(d.created + *d.row.LimitMs), Clock: policy.TTL}
+	if last.Type == "" && l.row.LimitMs != nil {
+		return task.Event{Type: api.EventCancelRequested, At: task.Time(l.created + *l.row.LimitMs), Clock: policy.TTL}
 	}
 	return last
 }

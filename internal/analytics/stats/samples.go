@@ -7,7 +7,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// clock is a place in policy.Clocks(), which is cheaper to keep than a name.
+// clock is an index into policy.Clocks(), which takes less memory than a name.
 type clock int8
 
 const (
@@ -33,8 +33,8 @@ func indexOf(name policy.Clock) clock {
 	return noClock
 }
 
-// MeasuresStays reports whether a clock is read once for each stay in its state, and
-// not once for each task.
+// MeasuresStays reports whether a clock gives one sample per stay instead of one per
+// task. A stay is one continuous period in the clock's state.
 func MeasuresStays(name policy.Clock) bool { return indexOf(name).measuresStays() }
 
 func (c clock) measuresStays() bool { return c == submitted || c.waits() }
@@ -48,45 +48,46 @@ func stayClock(state api.State) clock {
 	return noClock
 }
 
-// samples holds what one clock read when each task or stay was last seen.
+// samples holds one clock's elapsed time when each task or stay was last seen.
 type samples struct {
-	// ended holds those that came to their natural end, cut those that this clock
-	// cancelled, and censored all the others.
+	// ended holds those that ended normally, expired those that this clock cancelled, and
+	// censored all the others.
 	ended, expired, censored []int64
 }
 
-func (r *samples) add(reading int64, ended, cut bool) {
+func (s *samples) add(ms int64, ended, expired bool) {
 	switch {
 	case ended:
-		r.ended = append(r.ended, reading)
-	case cut:
-		r.expired = append(r.expired, reading)
+		s.ended = append(s.ended, ms)
+	case expired:
+		s.expired = append(s.expired, ms)
 	default:
-		r.censored = append(r.censored, reading)
+		s.censored = append(s.censored, ms)
 	}
 }
 
-// curve estimates from the readings, given the worst lateness of a cancel.
+// curve estimates the survival curve. worstLag is the longest delay of a cancel.
 //
-// The look at a deadline finds some tasks ended and cancels the rest, each a little
-// late. Taken in order of that lateness, the ended would seem to keep ending among
-// ever fewer that run, and the curve would plunge at the limit. So the cancelled
-// stay in the count until all those looks are over, or for a tenth longer at most.
-func (r *samples) curve(worstLag int64) survival.Curve {
-	for _, reading := range r.expired {
-		r.censored = append(r.censored, reading+min(2*worstLag, reading/10))
+// The looks at a deadline all run slightly late. They find some tasks ended, and
+// cancel the rest. If cancelled tasks left the at-risk count at once, those endings
+// would count against a shrinking number, and the curve would drop sharply at the
+// limit. So cancelled tasks stay at risk until all those looks are over, or for 10%
+// longer at most.
+func (s *samples) curve(worstLag int64) survival.Curve {
+	for _, ms := range s.expired {
+		s.censored = append(s.censored, ms+min(2*worstLag, ms/10))
 	}
-	return survival.Estimate(r.ended, r.censored).Supported()
+	return survival.Estimate(s.ended, s.censored).Supported()
 }
 
-// sampleOutcome takes the readings of the clocks that time a whole task. Only
-// completing counts as ending: a quick failure says nothing of how long the work
+// sampleOutcome adds a closed task to the clocks that measure whole tasks. Only a
+// completed task counts as ended. A quick failure says nothing about how long the work
 // takes, and would shorten the limit for the tasks that succeed.
 func (g *Group) sampleOutcome(row *eventlog.Outcome, expired clock) {
 	completed := row.Outcome == api.OutcomeFinished && row.State == api.StateCompleted
 	g.samples[idle].add(row.MaxIdleMs, completed, expired == idle)
 	if row.Adopted {
-		// Its start is unknown, and only tasks that lasted were there to be adopted.
+		// Its start time is unknown, and adoption is biased towards long tasks.
 		return
 	}
 	g.samples[working].add(row.WorkingMs, completed, expired == working)
@@ -99,16 +100,17 @@ func (g *Group) sampleOutcome(row *eventlog.Outcome, expired clock) {
 	g.samples[ttl].add(age, completed, expired == ttl)
 }
 
-// sampleStay takes the reading of a stay that an event ends. Moving on to any open
-// state is an answer, as is a new question or completing.
+// sampleStay adds the stay that an event ends. The stay counts as ended if the task
+// moved to any open state, asked a new question or completed.
 func (g *Group) sampleStay(row *eventlog.Event, c clock) {
 	ended := row.Type != api.EventClosed || row.State == api.StateCompleted
 	g.samples[c].add(*row.StayedMs, ended, indexOf(row.Clock) == c)
 }
 
-// sampleOpenTask takes the readings of a task that is open where the logs end. A look
-// that sees no change writes no row, but one that saw the task end would have. To
-// censor it at its last row would drop just the slow tasks, and keep the quick.
+// sampleOpenTask adds a task that is still open at the end of the logs. It is censored
+// at that time, not at its last row: a look that sees no change writes no row, but a
+// look that saw it end would have. Using its last row would bias the estimate towards
+// quick tasks.
 func (g *Group) sampleOpenTask(t *taskSummary, horizon int64) {
 	g.samples[ttl].add(max(horizon-t.created, 0), false, false)
 	if t.stay != noClock {
@@ -116,8 +118,8 @@ func (g *Group) sampleOpenTask(t *taskSummary, horizon int64) {
 	}
 }
 
-// progressing reports whether an expired task was at work, and showed a change in
-// the last tenth of its life.
+// progressing reports whether an expired task had been working, and changed in the
+// last 10% of its life.
 func progressing(row *eventlog.Outcome) bool {
 	if row.AliveMs == nil || row.QuietMs == nil || row.WorkingMs == 0 {
 		return false

@@ -1,5 +1,6 @@
-// Package stats folds the rows of both logs into counts, and into what each clock
-// read for each task. It is the one place that decides what is censored.
+// Package stats aggregates the event and outcome logs into counts, and into duration
+// samples for each clock. It is the only place that decides which samples are
+// censored, which means known only as a lower bound.
 package stats
 
 import (
@@ -11,7 +12,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Stats is everything that is kept of the logs. Times are in milliseconds.
+// Stats is the aggregate of the logs. Times are in milliseconds.
 type Stats struct {
 	logscan.Window
 	logscan.Coverage
@@ -72,15 +73,15 @@ type Group struct {
 	Agent, Policy string
 	Outcomes      Outcomes
 	Open, Adopted int
-	// Asked counts the tasks that useby set out to cancel, and Refused those of them
-	// that the agent refused at least once. Both include open tasks.
+	// Asked counts the tasks that useby tried to cancel. Refused counts those that the
+	// agent refused at least once. Both include open tasks.
 	Asked, Refused int
 	// Waited counts the tasks that were seen waiting for an answer or credentials.
 	Waited int
-	// Lags holds how late each first cancel was, and Late how long after its use-by
-	// time each late task finished. Both are sorted.
+	// Lags holds the delay from each deadline to its first cancel. Late holds how long
+	// after its use-by time each late task finished. Both are sorted.
 	Lags, Late []int64
-	// Revisions starts with the one that the newest task was given.
+	// Revisions is sorted newest first, by when each one's latest task was created.
 	Revisions []*Revision
 	// Curves holds the estimate for each clock, over every revision.
 	Curves map[policy.Clock]survival.Curve
@@ -88,7 +89,7 @@ type Group struct {
 	samples [clockCount]samples
 }
 
-// Revision is the part of a group that held one revision of the policy.
+// Revision is the tasks of a group that had one revision of the policy.
 type Revision struct {
 	Hash   string
 	Shadow bool
@@ -106,28 +107,28 @@ func (r *Revision) Clock(name policy.Clock) *Clock { return &r.clocks[indexOf(na
 
 // Clock is what a clock did under one revision.
 type Clock struct {
-	// Limit is the median of the tasks' limits, or zero if the logs show none. Varies
-	// says that most tasks had another, as when each registration gives its own.
+	// Limit is the median of the tasks' limits, or zero if the logs show none. Varies is
+	// true if at least half had a different limit, as when each registration sets its own.
 	Limit  int64
 	Varies bool
 	// Own says that registrations set most of those limits, even if all are the same.
 	// Editing the policy would not change them.
 	Own bool
-	// Settled counts the tasks, or for a clock that times stays the stays, that
-	// ended or that it would have cancelled. Pending counts the rest.
+	// Settled counts the tasks that ended or that the clock would have cancelled, and
+	// Pending counts the rest. Both count stays instead if the clock measures those.
 	Settled, Pending int
 	// Expired counts the tasks that it cancelled, and Progressing those of them
 	// whose last look showed progress.
 	Expired, Progressing int
-	// WouldCancel counts the tasks that it would have cancelled but for shadow, and
-	// Spared those of them that went on to complete.
+	// WouldCancel counts the tasks that it would have cancelled without shadow mode.
+	// CompletedAnyway counts those of them that later completed.
 	WouldCancel, CompletedAnyway int
-	// Escalated counts the tasks that it told someone about.
+	// Escalated counts the tasks that it escalated.
 	Escalated int
 
 	limits map[int64]int
-	// given counts the rows that gave a task this clock, and own those of them whose
-	// limit was the registration's.
+	// given counts the rows that gave a task this clock. own counts those in which the
+	// registration set the limit.
 	given, own int
 }
 

@@ -1,5 +1,5 @@
-// Package survival estimates how long things take when some of them were not
-// watched to their end.
+// Package survival estimates how long things take when some durations are censored,
+// which means known only as a lower bound. It uses the Kaplan-Meier estimator.
 package survival
 
 import (
@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// z spans 95% of a normal distribution, and tail is what it leaves on each side.
+	// z is the z-score of a 95% interval, and tail is the probability on each side of it.
 	z    = 1.959964
 	tail = 0.025
-	// epsilon keeps a product that should equal a share from missing it by a hair.
+	// epsilon absorbs floating-point error when an estimate should equal a share exactly.
 	epsilon = 1e-9
 )
 
@@ -21,7 +21,7 @@ type Step struct {
 	Time int64
 	// AtRisk counts those still running just before, and Events those that then ended.
 	AtRisk, Events int
-	// Running is the estimated share that outlasts Time.
+	// Running is the estimated share that is still running after Time.
 	Running float64
 	// greenwood is the variance of the logarithm of Running.
 	greenwood float64
@@ -31,13 +31,13 @@ type Step struct {
 type Curve struct {
 	Steps             []Step
 	Samples, Censored int
-	// Reach is the time beyond which the curve says nothing.
+	// Reach is the last time that the curve has data for.
 	Reach int64
 }
 
-// Estimate takes the times at which things ended, and the times at which others
-// were last known to run. It sorts both in place. One that is censored at the time
-// of an event counts as having outlasted it.
+// Estimate takes the times at which things ended, and the times at which others were
+// last known to be running. It sorts both in place. A sample that is censored at the
+// time of an event counts as still at risk for that event.
 func Estimate(events, censored []int64) Curve {
 	slices.Sort(events)
 	slices.Sort(censored)
@@ -72,14 +72,14 @@ func distinct(sorted []int64) (n int) {
 	return n
 }
 
-// Supported ends the curve where a handful would stand for many times their
-// number. Otherwise two tasks that escaped a cancel could speak for a thousand
-// that did not.
+// Supported truncates the curve where too few samples are at risk to represent the
+// rest. Otherwise two tasks that escaped a cancel could decide the estimate for a
+// thousand that did not.
 func (c Curve) Supported() Curve {
-	const handful, mostEach = 10, 4
+	const minAtRisk, maxWeight = 10, 4
 	running := 1.0
 	for i, s := range c.Steps {
-		if s.AtRisk < handful && float64(mostEach*s.AtRisk) < running*float64(c.Samples) {
+		if s.AtRisk < minAtRisk && float64(maxWeight*s.AtRisk) < running*float64(c.Samples) {
 			c.Steps, c.Reach = c.Steps[:i], s.Time
 			break
 		}
@@ -88,7 +88,7 @@ func (c Curve) Supported() Curve {
 	return c
 }
 
-// Running returns the estimated share that outlasts a time within reach.
+// Running returns the estimated share still running after a time, which must be within Reach.
 func (c Curve) Running(time int64) float64 {
 	if i := c.StepAt(time); i >= 0 {
 		return c.Steps[i].Running
@@ -101,8 +101,8 @@ func (c Curve) StepAt(time int64) int {
 	return sort.Search(len(c.Steps), func(i int) bool { return c.Steps[i].Time > time }) - 1
 }
 
-// Bounds returns the 95% interval of step i's estimate. It is worked out on the
-// log-log scale, which keeps it honest near zero, where limits are read off.
+// Bounds returns the 95% interval of step i's estimate. It uses the log-log scale,
+// which stays accurate near zero, where limits are read from the curve.
 func (c Curve) Bounds(i int) (low, high float64) {
 	s := c.Steps[i]
 	if s.Running > 0 {
@@ -110,8 +110,8 @@ func (c Curve) Bounds(i int) (low, high float64) {
 		spread := math.Exp(z * math.Sqrt(s.greenwood) / -log)
 		return math.Exp(log * spread), math.Exp(log / spread)
 	}
-	// Greenwood has no answer once all have ended. The exact binomial bound says how
-	// many could outlast this step without one of them turning up.
+	// Greenwood's formula is undefined once all have ended. Use the exact binomial bound
+	// on the share that could run longer without appearing in the sample.
 	high = 1
 	if i > 0 {
 		_, high = c.Bounds(i - 1)

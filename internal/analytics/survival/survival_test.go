@@ -72,7 +72,7 @@ func TestQuantiles(t *testing.T) {
 	}
 }
 
-// A limit rests on the interval's upper end, so that must seldom be too short.
+// Suggested limits use the interval's upper end, so it must seldom be too short.
 func TestTheUpperEndIsSeldomTooShort(t *testing.T) {
 	const trials = 2000
 	random := rand.New(rand.NewPCG(1, 2))

@@ -38,7 +38,7 @@ var scenarios = []scenario{
 	{name: "stubborn", description: "refuses to be cancelled, and finishes late", onCancel: sampleagent.Refuse, finishOn: api.EventCancelRefused},
 }
 
-// Run starts useby on the data folder dir, and tells out what happens to three tasks.
+// Run starts useby on the data folder dir, and prints what happens to three tasks.
 func Run(ctx context.Context, out io.Writer, dir string) (err error) {
 	agent, err := sampleagent.Start(sampleagent.Options{})
 	if err != nil {

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// cancelTimeout is how long after the cancel's reply the task may take to end. The
+	// cancelTimeout is how long to wait for the task to end after the cancel's reply. The
 	// sweeper's three attempts take about as long.
 	cancelTimeout = 8 * time.Second
-	// escalationDelay is when the sweeper looks again, and escalates a task that is still running.
+	// escalationDelay is how long after a cancel the sweeper escalates a task that still runs.
 	escalationDelay = 2 * time.Second
 )
 
@@ -24,23 +24,23 @@ type Effect string
 
 // The effects of a cancel.
 const (
-	// Canceled and Failed ended the task, in the state of that name.
+	// Canceled and Failed mean that the cancel ended the task in that state.
 	Canceled Effect = "canceled"
 	Failed   Effect = "failed"
-	// Finished means that the task came to an end of its own.
+	// Finished means that the task ended in another state, so not because of the cancel.
 	Finished Effect = "finished"
-	// The rest left it running: after an error, after a reply that told of success,
-	// after no reply, and without reaching the agent.
+	// The rest mean that the task kept running. In order: the agent replied with an error,
+	// replied with success, did not reply, or never got the request.
 	Refused     Effect = "refused"
 	Ignored     Effect = "ignored"
 	Hung        Effect = "hung"
 	Undelivered Effect = "undelivered"
 )
 
-// Cancel is what came of CancelTask. Its times count from when that was sent.
+// Cancel is the result of CancelTask. Its times count from when the request was sent.
 type Cancel struct {
 	Effect Effect `json:"effect"`
-	// State is the last that the task was seen in.
+	// State is the task's last observed state.
 	State   api.State `json:"state"`
 	ReplyMs int64     `json:"replyMs"`
 	// EndedMs is nil if the task did not end.
@@ -56,7 +56,7 @@ func (r *run) cancel(ctx context.Context) {
 	r.OnStage("Cancelling it")
 	sent := r.Clock.Now()
 	snapshot, fault := r.session.CancelTask(context.WithoutCancel(ctx), r.ref, cancelReason)
-	// The sweeper too tries again when an agent is busy.
+	// Retry while the agent is busy, as the sweeper does.
 	for fault != nil && effectOf("", fault) == Undelivered && fault.Kind != task.FaultDenied && r.waitForNextLook(ctx, sent.Add(cancelTimeout)) {
 		snapshot, fault = r.session.CancelTask(ctx, r.ref, cancelReason)
 	}
@@ -95,7 +95,8 @@ func effectOf(state api.State, fault *task.Fault) Effect {
 	return Undelivered
 }
 
-// checkCancel takes the cancel's fault, and how long the task was watched after its reply.
+// checkCancel records the cancel's problems. waited is how long the task was watched
+// after the reply.
 func (r *run) checkCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
 	const implement = "have the agent's cancel stop the work and set the state canceled; until it does, end each ladder with escalate"
 	still := fmt.Sprintf("%s later the task was still %s", task.DurationOf(waited.Round(time.Second)), c.State)
@@ -124,7 +125,7 @@ func (r *run) checkCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
 	}
 }
 
-// cleanUp cancels a task that useby could not, with the credential that started it.
+// cleanUp cancels the task with the credential that started it, after useby's could not.
 func (r *run) cleanUp(ctx context.Context, sender *agent.Pool) {
 	r.OnStage("Cancelling it")
 	if session, err := sender.Open(ctx, r.Agent.Name, true); err == nil {

@@ -1,5 +1,5 @@
-// Package probe tries an agent with one real task: whether useby can see the task,
-// what shows its progress, and what a cancel does to it.
+// Package probe tests an agent with one real task. It finds out whether useby can see
+// the task, which fields show progress, and whether a cancel works.
 package probe
 
 import (
@@ -19,28 +19,27 @@ import (
 const (
 	// DefaultWatch is how long the task is watched before it is cancelled.
 	DefaultWatch = 5 * time.Second
-	// pollInterval is the time between two looks.
 	pollInterval = 250 * time.Millisecond
 )
 
 // Options says what to probe, and how.
 type Options struct {
 	Agent config.Agent
-	// Calls is how to reach the agent.
+	// Calls configures the agent client.
 	Calls   agent.Options
 	Message string
 	// Headers holds values for the agent's taskHeaders.
 	Headers map[string]string
-	// SenderSecret names a sender's token or key to start the task with. Without it,
-	// useby's own credential does.
+	// SenderSecret is the name of a sender's token or key to start the task with. If it is
+	// empty, useby's own credential starts the task.
 	SenderSecret string
 	Watch        time.Duration
 	Clock        wallclock.Clock
-	// OnStage is told of each stage as it begins.
+	// OnStage is called at the start of each stage.
 	OnStage func(stage string)
 }
 
-// Result is what a probe found. TaskID is the agent's own text.
+// Result is what a probe found. TaskID comes from the agent, so it is untrusted text.
 type Result struct {
 	Agent  string `json:"agent"`
 	TaskID string `json:"taskId,omitempty"`
@@ -54,12 +53,12 @@ type Result struct {
 	// changed on every read.
 	Progress []string `json:"progress"`
 	Noise    []string `json:"noise"`
-	// LongestSilenceMs is the longest that the task went without progress while it was watched.
+	// LongestSilenceMs is the longest time without progress while the task was watched.
 	LongestSilenceMs int64 `json:"longestSilenceMs"`
 	// Cancel is nil if none was sent with useby's credential.
 	Cancel *Cancel `json:"cancel,omitempty"`
 	Clocks []Clock `json:"clocks"`
-	// Problems is what would keep useby from doing its job, and Notes what else to know.
+	// Problems lists what would stop useby from working, and Notes anything else of use.
 	Problems []agent.Problem `json:"problems"`
 	Notes    []string        `json:"notes"`
 }
@@ -76,7 +75,7 @@ type run struct {
 // Run probes an agent. If the context ends once the task has started, it stops
 // watching and still sends the cancel.
 func Run(ctx context.Context, opts Options) (Result, error) {
-	// The probe must see every part, to judge what the configuration ignores.
+	// Ignore nothing, so that the probe can check the configured ignoreChanges.
 	settings := opts.Agent
 	settings.IgnoreChanges = 0
 	own := agent.New(map[string]config.Agent{settings.Name: settings}, opts.Calls)
@@ -95,7 +94,7 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return r.result, err
 	}
-	// A task that was started must be cancelled, whatever the user presses.
+	// A started task must be cancelled, even after Ctrl-C.
 	uninterruptible := context.WithoutCancel(ctx)
 	if !r.start(uninterruptible, sender) {
 		return r.result, nil
@@ -113,7 +112,8 @@ func Run(ctx context.Context, opts Options) (Result, error) {
 	} else if r.result.Visible == agent.Yes {
 		r.cancel(ctx)
 	}
-	// One credential's refusal is final, but the sender's may yet be heeded.
+	// If useby's credential did not end the task, the sender's may. A credential that was
+	// refused is not tried again.
 	if c := r.result.Cancel; !r.seen.last.State.Terminal() && (c == nil || !c.State.Terminal() && sender != own) {
 		r.session.Close()
 		r.cleanUp(uninterruptible, sender)
@@ -157,7 +157,8 @@ func (r *run) note(format string, args ...any) {
 	r.result.Notes = append(r.result.Notes, fmt.Sprintf(format, args...))
 }
 
-// waitForNextLook waits for the next look, and reports whether that comes before the end.
+// waitForNextLook sleeps for pollInterval. It returns false if that would pass end, or
+// if the context is cancelled.
 func (r *run) waitForNextLook(ctx context.Context, end time.Time) bool {
 	next := r.Clock.Now().Add(pollInterval)
 	return !next.After(end) && r.Clock.SleepUntil(ctx, next) == nil

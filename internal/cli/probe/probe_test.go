@@ -19,11 +19,12 @@ import (
 
 // fakeAgent is an agent with one task, and a clock that jumps to whatever it is asked to wait for.
 type fakeAgent struct {
-	// running returns the task's members after its id, until it ends. By default it works in silence.
+	// running returns the JSON fields of the open task. By default it is working, with no
+	// progress.
 	running func(f *fakeAgent) string
 	// onCancel returns the reply's error, if any. By default it ends the task.
 	onCancel func(f *fakeAgent) string
-	// hides is the token that is told of no such task, and hangs the method that gets no reply.
+	// hides is the token that gets TaskNotFound. hangs is the method that gets no reply.
 	hides, hangs string
 	started      string
 
@@ -93,7 +94,7 @@ func (f *fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":"1",%s}`, answer)
 }
 
-// fakeSecrets stands for a store of secrets whose values are their names.
+// fakeSecrets is a secret store in which each secret's value is its name.
 type fakeSecrets struct{}
 
 func (fakeSecrets) Secret(_ context.Context, name string) (string, error) { return name, nil }
@@ -114,7 +115,7 @@ func (f *fakeAgent) options(t *testing.T) Options {
 	return opts
 }
 
-// summary spells a result on one line, with the clocks that suit and those that do not.
+// summary formats a result on one line. Suitable clocks get "+", and unsuitable ones "-".
 func summary(r Result) string {
 	text := fmt.Sprintf("visible %s, progress %v, noise %v", r.Visible, r.Progress, r.Noise)
 	if r.Cancel != nil {
@@ -139,12 +140,12 @@ func TestWhatAProbeFinds(t *testing.T) {
 		agent   *fakeAgent
 		ignored string
 		want    string
-		// fix is in the one problem, and note in the notes.
+		// fix is expected in the only problem, and note in the notes.
 		fix, note string
 	}{
 		"a good agent": {agent: &fakeAgent{running: reports}, want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working +idle"},
 		"a silent one": {agent: &fakeAgent{}, want: fmt.Sprintf(silent, "canceled")},
-		"one early word": {
+		"one early update": {
 			agent: &fakeAgent{running: func(f *fakeAgent) string {
 				return fmt.Sprintf(`"status":{"state":"working"},"history":[%t]`, f.age > time.Second)
 			}},

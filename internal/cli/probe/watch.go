@@ -11,18 +11,18 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// observations is what the looks before the cancel showed.
+// observations is what the looks showed before the cancel.
 type observations struct {
 	last            task.Snapshot
 	progress, noise task.Parts
 	// working is the parts that showed progress in the state working.
 	working task.Parts
-	// first and changed are the times of the first look and of the latest progress.
+	// first, changed and at are the times of the first look, the latest progress and the
+	// latest look.
 	first, changed, at time.Time
 	longestSilence     time.Duration
-	// maxArtifactBytes is the most that the artifacts have measured.
-	maxArtifactBytes int
-	looks, notFound  int
+	maxArtifactBytes   int
+	looks, notFound    int
 }
 
 // watch looks at the task until the time is up or the task has ended.
@@ -40,7 +40,8 @@ func (r *run) watch(ctx context.Context) {
 			r.observe(ctx, snapshot)
 			continue
 		}
-		// Before the first sight of it, the task may not have been stored yet.
+		// Not-found is allowed before the first successful look, because the agent may not
+		// have stored the task yet.
 		if failed = fault; fault.Kind == task.FaultNotFound && seen.looks > 0 {
 			seen.notFound++
 		}
@@ -81,7 +82,8 @@ func (r *run) observe(ctx context.Context, snapshot task.Snapshot) {
 	}
 }
 
-// checkVisibility takes the last look that failed, if any did.
+// checkVisibility decides whether useby can see the task. failed is the last failed
+// look, or nil.
 func (r *run) checkVisibility(failed *task.Fault) {
 	switch seen := r.seen; {
 	case seen.looks > 0:

@@ -19,13 +19,13 @@ type Invoker interface {
 	Invoke(context.Context, *lambda.InvokeInput, ...func(*lambda.Options)) (*lambda.InvokeOutput, error)
 }
 
-// Batches is the Source of what Lambda put in the stream's failure destination. Each
-// batch goes to the deployed function, so it is that version and role that take it.
+// Batches is the Source for the batches in the stream's on-failure destination. Each
+// is sent to the deployed function, so it is processed by the deployed code and role.
 type Batches struct {
 	Items  FailedItems
 	Lambda Invoker
-	// Consumers holds what people call each function that reads the stream, by its name.
-	// No other is invoked, whatever a file says.
+	// Consumers maps the name of each function that reads the stream to its display name.
+	// No other function is invoked, whatever a file says.
 	Consumers map[string]string
 }
 
@@ -57,14 +57,14 @@ func (b Batches) open(item *Item, content []byte) (sender, error) {
 	function, _, _ = strings.Cut(function, ":")
 
 	item.To, item.About, item.Cause = b.Consumers[function], humanize.Count(len(event.Records), "record"), file.RequestContext.Condition
-	item.At, _ = time.Parse(time.RFC3339, file.Timestamp) // It is only for show.
+	item.At, _ = time.Parse(time.RFC3339, file.Timestamp) // The time is only displayed.
 	if item.To == "" {
 		return nil, fmt.Errorf("it is for %q, which is not this stack's recorder or notifier", file.RequestContext.FunctionArn)
 	}
 	return func(ctx context.Context) error { return b.invoke(ctx, function, file.Payload) }, nil
 }
 
-// invoke succeeds only if the function says that it took every record.
+// invoke succeeds only if the function reports that it processed every record.
 func (b Batches) invoke(ctx context.Context, function, payload string) error {
 	out, err := b.Lambda.Invoke(ctx, &lambda.InvokeInput{FunctionName: &function, Payload: []byte(payload)})
 	if err != nil {
@@ -74,10 +74,10 @@ func (b Batches) invoke(ctx context.Context, function, payload string) error {
 		ErrorMessage      string
 		BatchItemFailures []struct{ ItemIdentifier string }
 	}
-	switch unread, name := json.Unmarshal(out.Payload, &reply), b.Consumers[function]; {
+	switch parseErr, name := json.Unmarshal(out.Payload, &reply), b.Consumers[function]; {
 	case out.FunctionError != nil:
 		return fmt.Errorf("the %s failed: %s", name, reply.ErrorMessage)
-	case unread != nil || reply.BatchItemFailures == nil:
+	case parseErr != nil || reply.BatchItemFailures == nil:
 		return fmt.Errorf("the %s did not say that it took the batch; see its log", name)
 	case len(reply.BatchItemFailures) > 0:
 		return fmt.Errorf("the %s failed again, from record %s; see its log", name, reply.BatchItemFailures[0].ItemIdentifier)

@@ -11,9 +11,10 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// Changes is the Source of what the recorder set aside beside the logs, such as a
-// newer version's writes after a rollback. Their rows are written from here: a recorder
-// that still could not read one would set it aside again, and call that success.
+// Changes is the Source for the changes that the recorder could not read, such as a
+// newer version's writes after a rollback. This process writes their rows itself. If
+// it sent them to a recorder that still could not read them, the recorder would store
+// them as unreadable again and report success.
 type Changes struct {
 	Items FailedItems
 	Log   eventlog.Bucket

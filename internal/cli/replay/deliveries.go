@@ -11,17 +11,17 @@ import (
 	"github.com/useby/useby/internal/local/outbox"
 )
 
-// Undelivered is where deliveries are kept once they are given up on, as in queues.Queues.
+// Undelivered stores the deliveries that ran out of retries. See sqsdelivery.Queues.
 type Undelivered interface {
 	List(context.Context) ([]notify.Undelivered, error)
 	Replay(ctx context.Context, choose func(notify.Undelivered) bool) (int, error)
 }
 
-// Deliveries is the Source of webhooks, Slack messages and email. To send one is to
-// queue it with all its attempts, so one that fails again comes back here.
+// Deliveries is the Source for webhooks, Slack messages and email. Sending one queues
+// it with a full set of retries. If those fail too, it is listed here again.
 type Deliveries struct{ Undelivered }
 
-// deliveryKey tells a delivery from a later failure of the same one.
+// deliveryKey includes the time, so that a later failure of the same delivery differs.
 type deliveryKey struct {
 	destination, event string
 	at                 int64
@@ -59,9 +59,9 @@ func (d Deliveries) Replay(ctx context.Context, apply bool, report func(Item)) e
 
 func readable(u notify.Undelivered) bool { return u.Destination != "" && u.Notification.ID != "" }
 
-// send queues the listed deliveries, and returns those that it is sure of.
+// send queues the listed deliveries, and returns those that are known to be queued.
 func (d Deliveries) send(ctx context.Context, listed []notify.Undelivered) (map[deliveryKey]bool, error) {
-	// What fails again meanwhile is not listed, and so is not sent round and round.
+	// Send only what was listed. Otherwise a delivery that fails again would loop forever.
 	wanted, chosen, count := map[deliveryKey]bool{}, map[deliveryKey]bool{}, 0
 	for _, u := range listed {
 		wanted[keyOf(u)] = readable(u)
@@ -76,9 +76,9 @@ func (d Deliveries) send(ctx context.Context, listed []notify.Undelivered) (map[
 	if sent == count {
 		return chosen, err
 	}
-	left, unlisted := d.List(ctx)
-	if unlisted != nil {
-		return nil, cmp.Or(err, unlisted)
+	left, listErr := d.List(ctx)
+	if listErr != nil {
+		return nil, cmp.Or(err, listErr)
 	}
 	for _, u := range left {
 		delete(chosen, keyOf(u))

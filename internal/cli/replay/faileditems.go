@@ -12,13 +12,13 @@ import (
 	"github.com/useby/useby/internal/analytics/logscan"
 )
 
-// FailedItems is a bucket or a folder that holds an item in each file.
+// FailedItems is a bucket or a folder that stores one failed item in each file.
 type FailedItems struct {
 	files  logscan.Source
 	remove func(ctx context.Context, key string) error
 }
 
-// InBucket returns the shelf in the named bucket. It makes no call.
+// InBucket returns the failed items in the named bucket. It makes no network call.
 func InBucket(client *s3.Client, name string) (FailedItems, error) {
 	files, err := logscan.OpenBucket(client, name)
 	return FailedItems{files: files, remove: func(ctx context.Context, key string) error {
@@ -27,22 +27,22 @@ func InBucket(client *s3.Client, name string) (FailedItems, error) {
 	}}, err
 }
 
-// InFolder returns the shelf in a data folder.
+// InFolder returns the failed items in a data folder.
 func InFolder(dir string) FailedItems {
 	return FailedItems{files: logscan.Folder(dir), remove: func(_ context.Context, key string) error {
 		return os.Remove(filepath.Join(dir, filepath.FromSlash(key)))
 	}}
 }
 
-// sender hands an item on.
+// sender sends one item.
 type sender func(context.Context) error
 
-// opener fills in what a file says of its item, and returns how to send it.
+// opener parses a file, fills in the item's details, and returns a function that sends it.
 type opener func(item *Item, content []byte) (sender, error)
 
-// replay takes each file under a top folder, in the order of their keys.
-func (s FailedItems) replay(ctx context.Context, top string, kind Kind, open opener, apply bool, report func(Item)) error {
-	keys, err := s.files.List(ctx, top, "", top+"0") // "0" follows "/".
+// replay processes each file under a top-level folder, in key order.
+func (f FailedItems) replay(ctx context.Context, top string, kind Kind, open opener, apply bool, report func(Item)) error {
+	keys, err := f.files.List(ctx, top, "", top+"0") // "0" follows "/".
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s FailedItems) replay(ctx context.Context, top string, kind Kind, open ope
 			return err
 		}
 		item := Item{Kind: kind, Name: key, Status: Ready}
-		if err := s.replayItem(ctx, &item, open, apply); err != nil {
+		if err := f.replayItem(ctx, &item, open, apply); err != nil {
 			item = item.kept(err)
 		}
 		report(item)
@@ -59,8 +59,8 @@ func (s FailedItems) replay(ctx context.Context, top string, kind Kind, open ope
 	return nil
 }
 
-func (s FailedItems) replayItem(ctx context.Context, item *Item, open opener, apply bool) error {
-	content, err := s.read(ctx, item.Name)
+func (f FailedItems) replayItem(ctx context.Context, item *Item, open opener, apply bool) error {
+	content, err := f.read(ctx, item.Name)
 	if err != nil {
 		return err
 	}
@@ -71,15 +71,15 @@ func (s FailedItems) replayItem(ctx context.Context, item *Item, open opener, ap
 	if err := send(ctx); err != nil {
 		return err
 	}
-	if err := s.remove(ctx, item.Name); err != nil {
+	if err := f.remove(ctx, item.Name); err != nil {
 		return fmt.Errorf("it was sent, but could not be removed: %w", err)
 	}
 	item.Status = Sent
 	return nil
 }
 
-func (s FailedItems) read(ctx context.Context, key string) ([]byte, error) {
-	file, err := s.files.Open(ctx, key)
+func (f FailedItems) read(ctx context.Context, key string) ([]byte, error) {
+	file, err := f.files.Open(ctx, key)
 	if err != nil {
 		return nil, err
 	}

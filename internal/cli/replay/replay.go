@@ -1,6 +1,6 @@
-// Package replay sends again what useby gave up on. An item leaves the place that
-// kept it only once it has been handed on, and whoever gets one twice knows its
-// events by their ids. So a replay can be cut short or repeated at any point.
+// Package replay resends the items that useby stopped retrying. An item is removed
+// only after it has been sent, and receivers recognise duplicate events by their ids.
+// So a replay is safe to interrupt or repeat.
 package replay
 
 import (
@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// Kind says what was given up on.
+// Kind is the type of a failed item.
 type Kind string
 
 // The kinds of item.
 const (
-	// Batch is records of the table's stream that the recorder or the notifier kept failing on.
+	// Batch is stream records that the recorder or the notifier repeatedly failed to process.
 	Batch Kind = "batch"
 	// Change is one write to a task that the recorder could not read.
 	Change Kind = "change"
@@ -21,26 +21,26 @@ const (
 	Delivery Kind = "delivery"
 )
 
-// Status is where an item stands.
+// Status is the result of replaying an item.
 type Status string
 
 // The statuses.
 const (
-	// Ready means that the item would be sent, were this not a preview.
+	// Ready means that this is a preview, and that the item can be sent.
 	Ready Status = "ready"
 	Sent  Status = "sent"
 	// Kept means that the item could not be sent, and is still where it was.
 	Kept Status = "kept"
 )
 
-// Item is one thing that was given up on.
+// Item is one failed batch, change or delivery.
 type Item struct {
 	Kind Kind `json:"kind"`
 	// Name is the key of a batch or a change, or the id of a delivery's event.
 	Name string `json:"name"`
 	// To is the recorder, the notifier, the log or a destination's id.
 	To string `json:"to"`
-	// About says what it holds, Cause why it was given up on, and At when.
+	// About describes its contents. Cause and At say why and when it failed.
 	About  string    `json:"about,omitempty"`
 	Cause  string    `json:"cause,omitempty"`
 	At     time.Time `json:"at,omitzero"`
@@ -56,7 +56,8 @@ func (i Item) kept(why error) Item {
 
 // Source is a place where one kind of item is kept.
 type Source interface {
-	// Replay reports each item, having first tried to send it if apply is set. One
-	// item's failure stops no other; the error is for one that hides the rest.
+	// Replay reports each item. If apply is set, it first tries to send the item. It
+	// continues after an item fails, and returns an error only if it cannot reach the
+	// rest.
 	Replay(ctx context.Context, apply bool, report func(Item)) error
 }

@@ -112,7 +112,8 @@ func TestAChangeIsLoggedOnceItCanBeRead(t *testing.T) {
 	}
 }
 
-// fakeUndelivered holds deliveries. One to "gone" stays, and one to "broken" ends a replay.
+// fakeUndelivered holds deliveries. One to "gone" is never sent, and one to "broken"
+// fails the replay.
 type fakeUndelivered struct{ held []notify.Undelivered }
 
 func (l *fakeUndelivered) List(context.Context) ([]notify.Undelivered, error) {

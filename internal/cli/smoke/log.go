@@ -11,10 +11,10 @@ import (
 	"github.com/useby/useby/internal/humanize"
 )
 
-// maxClockSkew is how far ahead of useby's this machine's clock may be.
+// maxClockSkew is how far this machine's clock may be ahead of useby's.
 const maxClockSkew = time.Hour
 
-// logWatch reads only the outcome files that are new, however large the log is.
+// logWatch reads only new outcome files, so the size of the log does not matter.
 type logWatch struct {
 	source logscan.Source
 	from   string
@@ -41,7 +41,7 @@ func (w *logWatch) newFiles(ctx context.Context) (keys []string, _ error) {
 	return keys, err
 }
 
-// find reports whether a file that is new holds the task's outcome.
+// find reports whether a new file contains the task's outcome.
 func (w *logWatch) find(ctx context.Context, id string) (bool, error) {
 	keys, err := w.newFiles(ctx)
 	for _, key := range keys {
@@ -49,7 +49,7 @@ func (w *logWatch) find(ctx context.Context, id string) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		// A file that cannot be read does not hold the row, for any reader.
+		// A row in an unreadable file counts as missing, because nobody could read it.
 		rows, _ := eventlog.Rows[eventlog.Outcome](file)
 		file.Close()
 		if slices.ContainsFunc(rows, func(row eventlog.Outcome) bool { return row.ID == id }) {

@@ -1,8 +1,8 @@
-// Package smoke checks a running useby from outside, by following one made-up task
-// from its registration to its row in the log.
+// Package smoke checks a running useby from outside, by following one dummy task from
+// its registration to its row in the log.
 //
-// Two things, each enough alone, keep it from cancelling anybody's task: the task's
-// id is random, and its policy is durable. It has no way to ask for a cancel.
+// It cannot cancel a real task, for two independent reasons: the task's id is random,
+// and its policy is durable. Its API interface also has no Cancel method.
 package smoke
 
 import (
@@ -28,16 +28,16 @@ type API interface {
 // Options says what to check.
 type Options struct {
 	API API
-	// CallAnonymously calls the API with no credential, and returns the reply's status. It is
-	// nil for an API on this machine, which may rightly take such a call.
+	// CallAnonymously calls the API with no credential, and returns the HTTP status. It is
+	// nil for an API on this machine, which may accept such calls.
 	CallAnonymously func(context.Context) (int, error)
-	// Agent is whose name the task is registered under. By default it is the first.
+	// Agent is the agent to register the task for. The default is the first.
 	Agent string
-	// Log finds the log.
+	// Log opens the deployment's log.
 	Log func(context.Context) (logscan.Source, error)
 	// Timeout bounds each wait: for the sweep, and for the log.
 	Timeout time.Duration
-	// OnWait is told of each wait as it begins, and Checked of each check as it ends.
+	// OnWait is called at the start of each wait, and OnCheck at the end of each check.
 	OnWait  func(what string)
 	OnCheck func(Check)
 }
@@ -60,7 +60,7 @@ var parts = []Part{Access, Registration, Sweep, Agent, Release, Log}
 // Result is how a check ended.
 type Result string
 
-// A check is skipped only if one that it rests on has failed.
+// A check is skipped only if one that it depends on has failed.
 const (
 	Passed  Result = "passed"
 	Failed  Result = "failed"
@@ -87,7 +87,7 @@ func failed(part Part, detail, fix string) Check {
 // Report is the result of a run.
 type Report struct {
 	Passed bool `json:"passed"`
-	// ID is useby's id for the made-up task, if it was registered.
+	// ID is useby's id for the dummy task, if it was registered.
 	ID     string  `json:"id,omitempty"`
 	Checks []Check `json:"checks"`
 }
@@ -111,7 +111,7 @@ type run struct {
 	task     api.Task
 }
 
-// Run checks each part. Though the context ends, it still releases its task.
+// Run checks each part. It releases its task even if the context is cancelled.
 func Run(ctx context.Context, options Options) Report {
 	r := &run{Options: options}
 	r.check(ctx)
@@ -121,11 +121,11 @@ func Run(ctx context.Context, options Options) Report {
 }
 
 func (r *run) check(ctx context.Context) {
-	// An API that is open to strangers fails this check, and can still take the others.
+	// An API that accepts anonymous calls fails this check, but the others can still run.
 	if r.record(r.access(ctx)); r.policies == nil {
 		return
 	}
-	// This comes first, so that finding the log never keeps the task open.
+	// Open the log before registering, so that a slow lookup never keeps the task open.
 	log := r.watchLog(ctx)
 	if r.record(r.register(ctx)) {
 		if r.record(r.sweep(ctx)); r.looked() {
@@ -155,7 +155,7 @@ func (r *run) add(c Check) {
 	r.OnCheck(c)
 }
 
-// await asks each second until the answer is yes, the question fails or patience ends.
+// await polls done every second until it returns true or an error, or the timeout passes.
 func (r *run) await(ctx context.Context, what string, done func() (bool, error)) (bool, error) {
 	r.OnWait(what)
 	for limit := time.After(r.Timeout); ; {

@@ -20,8 +20,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// fakeDeployment is a useby that can go wrong in ways that a real one is slow to. Its one
-// task follows the real rules.
+// fakeDeployment is a useby with injectable failures, which would be slow to cause in
+// a real one. Its one task follows the real rules.
 type fakeDeployment struct {
 	healthErr, agentsErr, releaseErr error
 	anonymousStatus                  int
@@ -104,14 +104,14 @@ func TestEachFailureIsNamed(t *testing.T) {
 	// Each letter of want is a part's result, in order.
 	for _, c := range []struct {
 		name       string
-		spoil      func(*fakeDeployment)
+		inject     func(*fakeDeployment)
 		want, says string
 	}{
 		{"nothing is wrong", func(*fakeDeployment) {}, "pppppp", "looked at it within 3s"},
 		{"the API is down", func(d *fakeDeployment) { d.healthErr = api.ErrUnavailable }, "fsssss", "ApiUrl"},
 		{"the caller is refused", func(d *fakeDeployment) { d.agentsErr = &api.Problem{Status: http.StatusForbidden} }, "fsssss", "execute-api:Invoke"},
 		{"the table fails", func(d *fakeDeployment) { d.agentsErr = &api.Problem{Status: http.StatusServiceUnavailable} }, "fsssss", "register function's log"},
-		{"strangers are let in", func(d *fakeDeployment) { d.anonymousStatus = http.StatusOK }, "fppppp", "anyone may be able to cancel"},
+		{"anonymous calls are accepted", func(d *fakeDeployment) { d.anonymousStatus = http.StatusOK }, "fppppp", "anyone may be able to cancel"},
 		{"durable was redefined", durable(func(p *policy.Policy) { p.Durable = false }), "pfssss", "no policy is durable"},
 		{"durable escalates soon", durable(func(p *policy.Policy) { p.Clocks[policy.TTL] = policy.Rule{Limit: policy.Duration(time.Minute)} }), "pfssss", "no policy"},
 		{"durable gives up soon", durable(func(p *policy.Policy) { p.GiveUpAfter = policy.Duration(time.Minute) }), "pfssss", "no policy"},
@@ -126,7 +126,7 @@ func TestEachFailureIsNamed(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				d := healthyDeployment(t)
-				c.spoil(d)
+				c.inject(d)
 				report, got := d.test(t.Context()), ""
 				for _, check := range report.Checks {
 					got += string(check.Result[0])
@@ -166,7 +166,7 @@ func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {
 	d.lookAfter, d.releaseErr = 0, errors.New("killed")
 	d.test(t.Context())
 	for r := d.record; r.Open(); {
-		// At worst, the agent takes the id for that of a task which never ends.
+		// The worst case: the agent has a task with this id, and it never ends.
 		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save || r.Counts.Escalations > 0 {
 			t.Fatalf("it was cancelled or escalated: %+v", taskview.Of(r))
 		}

@@ -18,12 +18,12 @@ import (
 const (
 	// margin is how long the task may stay open after a wait has ended.
 	margin = time.Minute
-	// maxFirstLookDelay is far more than an alarm and a slow agent take. A look that comes
-	// later was most likely the scheduled sweep's.
+	// maxFirstLookDelay is much longer than a wake-up and a slow agent take. A later look
+	// probably came from the scheduled sweep, which means that wake-ups are not working.
 	maxFirstLookDelay = 45 * time.Second
 )
 
-// harmless reports whether a policy can cancel nothing, and escalates nothing so soon.
+// harmless reports whether a policy cannot cancel, and will not escalate during the test.
 func (r *run) harmless(p api.NamedPolicy) bool {
 	open := r.Timeout + margin
 	for _, rule := range p.Clocks {
@@ -41,14 +41,14 @@ func (r *run) register(ctx context.Context) Check {
 			"add one to useby.yaml, such as smoke: {durable: true}")
 	}
 	p := r.policies[i]
-	// The reply holds the id that releases the task, so an interruption waits for it.
+	// Wait for the reply even after Ctrl-C, because its id is needed to release the task.
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), margin)
 	defer stop()
 	var err error
 	r.task, _, err = r.API.Register(ctx, api.Registration{
 		// Agents that keep ids in a UUID column fail on anything else.
 		Agent: r.agent.Name, TaskID: uuid.NewString(), Policy: p.Name, Labels: map[string]string{store.SmokeLabel: store.SmokeValue},
-		// An attempt that timed out may land after the release.
+		// An attempt that timed out may arrive after the release, and must not undo it.
 		Once: true,
 	})
 	if err != nil {
@@ -85,7 +85,7 @@ func (r *run) sweep(ctx context.Context) Check {
 	}
 }
 
-// checkAgentReply judges what the look found. The right answer is that there is no such task.
+// checkAgentReply checks that the agent answered the look with TaskNotFound.
 func (r *run) checkAgentReply() Check {
 	switch said := r.task.LastError; {
 	case said == "":

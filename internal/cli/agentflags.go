@@ -13,14 +13,14 @@ import (
 	"github.com/useby/useby/internal/config"
 )
 
-// agentFlags is what the commands that call agents from this machine have in common.
+// agentFlags holds the flags shared by the commands that call agents from this machine.
 type agentFlags struct{ secretsManager bool }
 
 func (a *agentFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&a.secretsManager, "secrets-manager", false, "read the agents' secrets from AWS Secrets Manager instead of $USEBY_SECRET_*")
 }
 
-// pool returns the way to the agents, which the caller must close.
+// pool returns the agents' client pool, which the caller must close.
 func (a agentFlags) pool(ctx context.Context, cfg *config.Config) (*agent.Pool, error) {
 	opts, err := a.options(ctx)
 	if err != nil {
