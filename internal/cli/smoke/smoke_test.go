@@ -165,7 +165,16 @@ func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {
 	d := healthyDeployment(t)
 	d.lookAfter, d.releaseErr = 0, errors.New("killed")
 	d.test(t.Context())
-	for r := d.record; r.Open(); {
+	// The store mutes a smoke test's task when it reads it, so read it as the sweeper does.
+	stored, err := store.Encode(d.record)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := store.Decode(stored, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for r.Open() {
 		// The worst case: the agent has a task with this id, and it never ends.
 		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save || r.Counts.Escalations > 0 {
 			t.Fatalf("it was cancelled or escalated: %+v", taskview.Of(r))
