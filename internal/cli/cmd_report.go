@@ -80,7 +80,7 @@ func (s *styledWriter) printReport(r *report.Report) {
 
 	s.blankLine()
 	if lag := total.CancelLag; lag.Count > 0 {
-		s.say(plain, "Delay from deadline to cancel: median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
+		s.say(plain, "Cancel lateness (from the deadline to the first cancel): median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
 	}
 	for _, renewal := range r.Renewals[:min(len(r.Renewals), maxRenewals)] {
 		s.say(plain, "%s for %s: %s", humanize.CountGrouped(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
