@@ -10,203 +10,209 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// agent is an A2A agent. Its faults never end.
+// agent is a fake A2A agent. Its faults continue for the whole run.
 type agent struct {
 	name   string
-	faults odds
+	faults probabilities
 	pushes bool
-	// terse says that its statuses have no timestamp or message.
-	terse bool
-	// stamps says that every read has a new timestamp, and ignored that the
-	// configuration allows for that.
-	stamps, ignored bool
-	// tenant is what its card names, if anything.
+	// bareStatus means that its statuses have no timestamp or message.
+	bareStatus bool
+	// stampsReads means that every read has a new timestamp. timestampIgnored means that useby is
+	// configured with ignoreChanges: [timestamp].
+	stampsReads, timestampIgnored bool
+	// tenant is the tenant in its card, if any.
 	tenant string
 	reads  int
 }
 
-// noisyFor is how long a noisy task lasts at most. Nothing else may ever end it.
-const noisyFor = 15 * time.Minute
+// maxNoisyTime is when a noisy task completes. Otherwise it might never end.
+const maxNoisyTime = 15 * time.Minute
 
 // agentTask is a task at its agent.
 type agentTask struct {
 	*oracle.Task
 	agent *agent
-	// id is useby's.
+	// id is useby's id for the task.
 	id        string
 	forgotten bool
-	// token is the one that useby gave for pushes, if it has.
+	// token is the push token that useby has set, if any.
 	token string
-	// registration is what its sender asks of useby.
+	// registration is what its sender registers with useby.
 	registration api.Registration
-	// meddles is how many more times it can be interfered with at the worst moment.
-	meddles int
+	// racesLeft limits how often maybeRace acts on this task.
+	racesLeft int
 }
 
-func (w *world) addTask(a *agent) *agentTask {
-	name := fmt.Sprintf("%s-%d", a.name, len(w.tasks)+1)
-	life := &oracle.Life{Healthy: a.faults == nil, Noisy: a.stamps && !a.ignored}
-	return w.addName(a, &oracle.Task{Life: life, Name: name, Agent: a.name}, name, "")
+func (s *simulator) addTask(a *agent) *agentTask {
+	name := fmt.Sprintf("%s-%d", a.name, len(s.tasks)+1)
+	life := &oracle.Actual{Healthy: a.faults == nil, Noisy: a.stampsReads && !a.timestampIgnored}
+	return s.addTaskID(a, &oracle.Task{Actual: life, Name: name, Agent: a.name}, name, "")
 }
 
-// addName adds one way of registering a task.
-func (w *world) addName(a *agent, truth *oracle.Task, taskID, tenant string) *agentTask {
-	t := &agentTask{Task: truth, agent: a, id: task.ID(a.name, tenant, taskID), meddles: 5}
+// addTaskID adds one id under which a task can be registered. With and without its tenant, a
+// task has two.
+func (s *simulator) addTaskID(a *agent, actual *oracle.Task, taskID, tenant string) *agentTask {
+	t := &agentTask{Task: actual, agent: a, id: task.ID(a.name, tenant, taskID), racesLeft: 5}
 	t.registration = api.Registration{Agent: a.name, TaskID: taskID, Tenant: tenant, Policy: "quote"}
-	w.tasks[t.id] = t
+	s.tasks[t.id] = t
 	return t
 }
 
-// newTask plans a task's life at its agent, and what its senders do about it.
-func (w *world) newTask(a *agent) {
-	t, born := w.addTask(a), w.between(0, 40*time.Second)
-	w.planCalls(t, born)
-	if a.tenant != "" && w.chance(.5) {
-		w.planCalls(w.addName(a, t.NewTwin(), t.Name, a.tenant), born+w.between(0, pick(w.dice, time.Second, time.Minute)))
+// newTask plans a task's changes at its agent, and its callers' requests.
+func (s *simulator) newTask(a *agent) {
+	t, created := s.addTask(a), s.between(0, 40*time.Second)
+	s.planCalls(t, created)
+	if a.tenant != "" && s.chance(.5) {
+		s.planCalls(s.addTaskID(a, t.NewDuplicate(), t.Name, a.tenant), created+s.between(0, pick(s.random, time.Second, time.Minute)))
 	}
-	w.after(born, func() {
-		w.become(t, pick(w.dice, api.StateSubmitted, api.StateWorking, api.StateWorking, api.StateInputRequired))
-		w.live(t, w.IntN(7))
+	s.after(created, func() {
+		s.setState(t, pick(s.random, api.StateSubmitted, api.StateWorking, api.StateWorking, api.StateInputRequired))
+		s.scheduleChanges(t, s.IntN(7))
 	})
-	if w.chance(.15) {
-		// Its sender streams, and relays events that no look can see the cause of.
-		for at, n := born, w.IntN(12); n > 0; n-- {
-			at += w.between(0, pick(w.dice, 2*time.Second, 50*time.Second))
-			w.ask(at, t, oracle.Request{Verb: oracle.Nudge})
+	if s.chance(.15) {
+		// Its sender streams the task, and relays events about changes that a look cannot see.
+		for at, n := created, s.IntN(12); n > 0; n-- {
+			at += s.between(0, pick(s.random, 2*time.Second, 50*time.Second))
+			s.sendAfter(at, t, oracle.Request{Verb: oracle.LookSoon})
 		}
 	}
 	if t.Noisy {
-		w.after(noisyFor, func() { w.endNoise(t) })
+		s.after(maxNoisyTime, func() { s.endNoisyTask(t) })
 	}
 }
 
-func (w *world) endNoise(t *agentTask) {
+func (s *simulator) endNoisyTask(t *agentTask) {
 	if !t.Running() {
 		return
 	}
-	if t.Healthy && w.plan.storm == 0 && w.oracle.JudgeSilence(t.Task) {
-		w.reach("noise is noticed")
+	if t.Healthy && s.plan.faultPeriod == 0 && s.oracle.CheckNoiseEscalated(t.Task) {
+		s.count("noise is noticed")
 	}
-	w.become(t, api.StateCompleted)
+	s.setState(t, api.StateCompleted)
 }
 
-// newCrowdTask plans a task that works until its ttl, and that nobody interferes with.
-func (w *world) newCrowdTask(a *agent, ttl time.Duration) {
-	t := w.addTask(a)
+// newBacklogTask plans a task that works until its ttl, and gets no other requests.
+func (s *simulator) newBacklogTask(a *agent, ttl time.Duration) {
+	t := s.addTask(a)
 	t.registration.UsefulBy = start.Add(ttl)
-	w.become(t, api.StateWorking)
-	w.ask(0, t, oracle.Request{Verb: oracle.Register, Registration: t.registration})
+	s.setState(t, api.StateWorking)
+	s.sendAfter(0, t, oracle.Request{Verb: oracle.Register, Registration: t.registration})
 }
 
-// live takes a task through some more changes, after which it falls silent.
-func (w *world) live(t *agentTask, changes int) {
+// scheduleChanges makes some more changes to a task, after which it stops changing.
+func (s *simulator) scheduleChanges(t *agentTask, changes int) {
 	if changes == 0 {
 		return
 	}
-	w.after(w.between(0, pick(w.dice, 5*time.Second, 25*time.Second, time.Minute)), func() {
-		w.move(t)
-		w.live(t, changes-1)
+	s.after(s.between(0, pick(s.random, 5*time.Second, 25*time.Second, time.Minute)), func() {
+		s.changeTask(t)
+		s.scheduleChanges(t, changes-1)
 	})
 }
 
-// move makes one change to a task: progress, a question, an answer or an end.
-func (w *world) move(t *agentTask) {
-	face, _ := t.Face()
-	t.Moves++
+// changeTask makes one change to a task: progress, a question, an answer or an end.
+func (s *simulator) changeTask(t *agentTask) {
+	snap, _ := t.Current()
+	t.OwnChanges++
+	if !t.Running() {
+		return
+	}
 	switch {
-	case !t.Running():
-	case w.chance(.1):
-		w.become(t, pick(w.dice, api.StateCompleted, api.StateCompleted, api.StateFailed, api.StateRejected, api.StateCanceled))
-	case face.State != api.StateSubmitted && w.chance(.2):
-		face.Artifacts++
-		w.show(t, face)
-	case face.State != api.StateSubmitted && w.chance(.3):
+	case s.chance(.1):
+		s.setState(t, pick(s.random, api.StateCompleted, api.StateCompleted, api.StateFailed, api.StateRejected, api.StateCanceled))
+	case snap.State != api.StateSubmitted && s.chance(.2):
+		snap.Artifacts++
+		s.update(t, snap)
+	case snap.State != api.StateSubmitted && s.chance(.3):
 		// The status stays as it was, even if this is an answer.
-		w.reach("only the history changes")
-		face.History++
-		w.show(t, face)
+		s.count("only the history changes")
+		snap.History++
+		s.update(t, snap)
 	default:
-		w.become(t, pick(w.dice, api.StateWorking, api.StateWorking, api.StateWorking, api.StateInputRequired, api.StateAuthRequired))
+		s.setState(t, pick(s.random, api.StateWorking, api.StateWorking, api.StateWorking, api.StateInputRequired, api.StateAuthRequired))
 	}
 }
 
-func (w *world) become(t *agentTask, state api.State) {
-	face := t.Next(state)
-	if t.agent.terse {
-		face.Status = 0
+func (s *simulator) setState(t *agentTask, state api.State) {
+	snap := t.Next(state)
+	if t.agent.bareStatus {
+		snap.Status = 0
 	}
-	w.show(t, face)
+	s.update(t, snap)
 }
 
-func (w *world) show(t *agentTask, face oracle.Face) {
-	t.Become(face)
-	w.say(t.Agent, "%s is %s (status %d, history %d, artifacts %d)", t.Name, face.State, face.Status, face.History, face.Artifacts)
+// update changes the task, and may send useby events about the change.
+func (s *simulator) update(t *agentTask, snap oracle.Snapshot) {
+	t.Set(snap)
+	s.tracef(t.Agent, "%s is %s (status %d, history %d, artifacts %d)", t.Name, snap.State, snap.Status, snap.History, snap.Artifacts)
 	events := 0
-	if w.roll(t.agent.faults, agentFloods, t.Agent) {
+	if s.injectFrom(t.agent.faults, agentFloods, t.Agent) {
 		events = 8
-	} else if t.token != "" || w.chance(.1) {
+	} else if t.token != "" || s.chance(.1) {
 		events = 1
 	}
 	for range events {
-		w.ask(w.between(0, time.Duration(events)*time.Second), t, oracle.Request{Verb: oracle.Nudge})
+		s.sendAfter(s.between(0, time.Duration(events)*time.Second), t, oracle.Request{Verb: oracle.LookSoon})
 	}
 }
 
-// sight describes a task as the agent adapter would.
-func (w *world) sight(t *agentTask) task.Snapshot {
-	face, since := t.Face()
-	sight := task.Snapshot{State: face.State, ArtifactBytes: face.Artifacts, Digests: task.Digests{task.PartHistory: strconv.Itoa(face.History), task.PartArtifacts: strconv.Itoa(face.Artifacts)}}
-	if face.Status != 0 {
-		sight.Digests[task.PartTimestamp], sight.Timestamp = strconv.Itoa(face.Status), task.At(since)
-		if w.roll(t.agent.faults, wrongTimestamp, t.Agent) {
-			sight.Timestamp = task.At(since.Add(pick(w.dice, -8*time.Hour, -time.Minute, time.Hour)))
+// snapshot describes a task as the real agent adapter would.
+func (s *simulator) snapshot(t *agentTask) task.Snapshot {
+	snap, since := t.Current()
+	snapshot := task.Snapshot{State: snap.State, ArtifactBytes: snap.Artifacts, Digests: task.Digests{task.PartHistory: strconv.Itoa(snap.History), task.PartArtifacts: strconv.Itoa(snap.Artifacts)}}
+	if snap.Status != 0 {
+		snapshot.Digests[task.PartTimestamp], snapshot.Timestamp = strconv.Itoa(snap.Status), task.At(since)
+		if s.injectFrom(t.agent.faults, wrongTimestamp, t.Agent) {
+			snapshot.Timestamp = task.At(since.Add(pick(s.random, -8*time.Hour, -time.Minute, time.Hour)))
 		}
 	}
-	if a := t.agent; a.stamps {
+	if a := t.agent; a.stampsReads {
 		a.reads++
-		sight.Digests[task.PartMessage] = sight.Digests[task.PartTimestamp]
-		sight.Digests[task.PartTimestamp], sight.Timestamp = strconv.Itoa(a.reads), task.At(time.Now())
-		if a.ignored {
-			return sight.Without(task.PartsNamed("timestamp"))
+		snapshot.Digests[task.PartMessage] = snapshot.Digests[task.PartTimestamp]
+		snapshot.Digests[task.PartTimestamp], snapshot.Timestamp = strconv.Itoa(a.reads), task.At(time.Now())
+		if a.timestampIgnored {
+			return snapshot.Without(task.PartsNamed("timestamp"))
 		}
 	}
-	return sight
+	return snapshot
 }
 
-// takeCancel is the agent's answer to CancelTask. Without a fault, it shows the task.
-func (w *world) takeCancel(t *agentTask, from *oracle.Visit) *task.Fault {
+// handleCancel is the agent's handler for CancelTask. It returns nil if the agent replies with
+// the task.
+func (s *simulator) handleCancel(t *agentTask, from *oracle.Session) *task.Fault {
 	end := func(state api.State) func() {
 		return func() {
 			if t.Running() {
-				from.Killed()
-				w.become(t, state)
+				from.EndedTask()
+				s.setState(t, state)
 			}
 		}
 	}
 	switch faults := t.agent.faults; {
-	case t.Running() && w.roll(faults, agentAsks, t.Agent):
-		w.after(pick(w.dice, 0, w.delay()), func() {
+	case t.Running() && s.injectFrom(faults, agentAsks, t.Agent):
+		s.after(pick(s.random, 0, s.faultDelay()), func() {
 			if t.Running() {
-				w.become(t, api.StateInputRequired)
+				s.setState(t, api.StateInputRequired)
 			}
 		})
-	case !t.Running(), w.roll(faults, agentRefuses, t.Agent):
+	case !t.Running(), s.injectFrom(faults, agentRefuses, t.Agent):
 		return failure(task.FaultErrorReply)
-	case w.roll(faults, agentKills, t.Agent):
+	case s.injectFrom(faults, agentFailsTask, t.Agent):
 		end(api.StateFailed)()
-	case w.roll(faults, agentKillsLater, t.Agent):
-		w.after(w.between(0, time.Second), end(api.StateFailed))
+	case s.injectFrom(faults, agentFailsTaskLater, t.Agent):
+		s.after(s.between(0, time.Second), end(api.StateFailed))
 		return failure(task.FaultErrorReply)
-	case w.roll(faults, agentIgnores, t.Agent):
-	case w.roll(faults, agentDawdles, t.Agent):
-		w.after(w.delay(), end(api.StateCanceled))
+	case s.injectFrom(faults, agentIgnores, t.Agent):
+		return nil
+	case s.injectFrom(faults, agentCancelsLate, t.Agent):
+		s.after(s.faultDelay(), end(api.StateCanceled))
 	default:
 		end(api.StateCanceled)()
 	}
 	return nil
 }
 
-// inDoubt is the fault of a call that the agent may have carried out.
+// inDoubt returns the fault of a call that the agent may have carried out.
 func inDoubt(kind task.FaultKind) *task.Fault {
 	f := failure(kind)
 	f.InDoubt = true

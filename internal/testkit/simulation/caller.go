@@ -14,105 +14,108 @@ import (
 )
 
 const (
-	// apiTimeout is API Gateway's.
+	// apiTimeout is API Gateway's limit.
 	apiTimeout = 29 * time.Second
-	// mostSends is how often a caller sends a request that gets no clear answer.
-	mostSends = 3
+	// maxSends is how many times a caller sends a request that gets no definite answer.
+	maxSends = 3
 )
 
-// planCalls plans a task's registration, and what else callers do at no special time.
-func (w *world) planCalls(t *agentTask, born time.Duration) {
+// planCalls plans a task's registration, and other requests at random times.
+func (s *simulator) planCalls(t *agentTask, created time.Duration) {
 	reg := &t.registration
-	reg.Policy = w.anyPolicy()
-	if w.chance(.5) {
-		reg.CreatedAt = start.Add(born)
+	reg.Policy = s.randomPolicy()
+	if s.chance(.5) {
+		reg.CreatedAt = start.Add(created)
 	}
-	switch limit := w.between(time.Second, 90*time.Second).Truncate(time.Millisecond); {
-	case reg.Policy == "durable", w.chance(.7):
-	case w.chance(.5):
+	switch limit := s.between(time.Second, 90*time.Second).Truncate(time.Millisecond); {
+	case reg.Policy == "durable", s.chance(.7):
+		// Only the policy's own limits apply.
+	case s.chance(.5):
 		reg.TTL = policy.Duration(limit)
 	default:
-		reg.UsefulBy = start.Add(born + limit)
+		reg.UsefulBy = start.Add(created + limit)
 	}
 
-	at := born + w.hop()
-	if w.chance(.15) {
-		adoption := api.Registration{Agent: t.Agent, TaskID: reg.TaskID, Tenant: reg.Tenant, Policy: w.anyPolicy(), Adopt: true}
-		w.ask(at, t, oracle.Request{Verb: oracle.Register, Registration: adoption})
-		at += w.between(0, time.Minute)
+	at := created + s.latency()
+	if s.chance(.15) {
+		adoption := api.Registration{Agent: t.Agent, TaskID: reg.TaskID, Tenant: reg.Tenant, Policy: s.randomPolicy(), Adopt: true}
+		s.sendAfter(at, t, oracle.Request{Verb: oracle.Register, Registration: adoption})
+		at += s.between(0, time.Minute)
 	}
 	register := oracle.Request{Verb: oracle.Register, Registration: *reg}
-	w.ask(at, t, register)
-	if w.chance(.2) {
-		w.ask(at+w.hop(), t, register)
+	s.sendAfter(at, t, register)
+	if s.chance(.2) {
+		s.sendAfter(at+s.latency(), t, register)
 	}
-	if w.chance(.05) {
+	if s.chance(.05) {
 		register.Registration.Agent = "https://elsewhere.example"
-		w.ask(at, t, register)
+		s.sendAfter(at, t, register)
 	}
-	for range w.IntN(3) {
-		w.interfere(at+w.between(0, 2*time.Minute), t)
+	for range s.IntN(3) {
+		s.sendRandomRequest(at+s.between(0, 2*time.Minute), t)
 	}
-	w.after(at+w.between(0, time.Minute), func() {
-		if view, ok := t.Shown(); ok && view.Phase != api.PhaseClosed && w.strikes(itemPurged, "table") {
-			w.remove(t)
+	s.after(at+s.between(0, time.Minute), func() {
+		if view, ok := t.View(); ok && view.Phase != api.PhaseClosed && s.inject(itemPurged, "table") {
+			s.remove(t)
 		}
 	})
-	w.after(at+w.between(0, time.Minute), func() { w.mayUpgrade(t) })
+	s.after(at+s.between(0, time.Minute), func() { s.maybeUpgrade(t) })
 }
 
-// mayMeddle is called when a cancel is about to begin, has just begun or has just
-// been withdrawn. Left to chance, almost nothing else would happen at those moments.
-func (w *world) mayMeddle(t *agentTask) {
-	for t.meddles > 0 && w.chance(w.plan.meddling) {
-		t.meddles--
-		wait := pick(w.dice, 0, 0, w.hop(), w.delay())
-		if w.chance(.3) {
-			w.after(wait, func() { w.move(t) })
+// maybeRace changes the task or sends a request just when a cancel is about to begin, has
+// begun or has been withdrawn. Random timing alone would almost never hit those moments.
+func (s *simulator) maybeRace(t *agentTask) {
+	for t.racesLeft > 0 && s.chance(s.plan.raceChance) {
+		t.racesLeft--
+		wait := pick(s.random, 0, 0, s.latency(), s.faultDelay())
+		if s.chance(.3) {
+			s.after(wait, func() { s.changeTask(t) })
 		} else {
-			w.interfere(wait, t)
+			s.sendRandomRequest(wait, t)
 		}
 	}
 }
 
-// interfere has a caller ask for any change.
-func (w *world) interfere(wait time.Duration, t *agentTask) {
-	q := oracle.Request{Verb: pick(w.dice,
+// sendRandomRequest has a caller ask for a random change.
+func (s *simulator) sendRandomRequest(wait time.Duration, t *agentTask) {
+	q := oracle.Request{Verb: pick(s.random,
 		oracle.Renew, oracle.Renew, oracle.Renew, oracle.Renew, oracle.Pause, oracle.Pause,
-		oracle.Release, oracle.Cancel, oracle.Reapply, oracle.Register, oracle.Nudge)}
+		oracle.Release, oracle.Cancel, oracle.Reapply, oracle.Register, oracle.LookSoon)}
 	switch q.Verb {
 	case oracle.Renew:
-		q.For = w.between(time.Second, pick(w.dice, 30*time.Second, 30*time.Second, 200*time.Second)).Truncate(time.Millisecond)
+		q.For = s.between(time.Second, pick(s.random, 30*time.Second, 30*time.Second, 200*time.Second)).Truncate(time.Millisecond)
 	case oracle.Reapply:
-		q.Registration.Policy = w.anyPolicy()
+		q.Registration.Policy = s.randomPolicy()
 	case oracle.Register:
 		q.Registration = t.registration
 	case oracle.Pause:
-		if w.chance(.9) {
-			w.ask(wait+w.delay(), t, oracle.Request{Verb: oracle.Resume})
+		if s.chance(.9) {
+			s.sendAfter(wait+s.faultDelay(), t, oracle.Request{Verb: oracle.Resume})
 		}
 	}
-	w.ask(wait, t, q)
+	s.sendAfter(wait, t, q)
 }
 
-// ask sends a request after a wait, and again if it gets no clear answer.
-func (w *world) ask(wait time.Duration, t *agentTask, q oracle.Request) { w.send(wait, t, q, 1) }
+// sendAfter sends a request after a wait, and retries if it gets no definite answer.
+func (s *simulator) sendAfter(wait time.Duration, t *agentTask, q oracle.Request) {
+	s.send(wait, t, q, 1)
+}
 
-func (w *world) send(wait time.Duration, t *agentTask, q oracle.Request, sends int) {
-	w.waiting++
-	w.after(wait, func() {
-		w.waiting--
+func (s *simulator) send(wait time.Duration, t *agentTask, q oracle.Request, sends int) {
+	s.unsentRequests++
+	s.after(wait, func() {
+		s.unsentRequests--
 		q.Task, q.Sent = t.Task, time.Now()
 		var view api.Task
-		pick(w.dice, w.servers...).invoke(apiTimeout, func(ctx context.Context, j *job) (err error) {
-			if j.request = &q; w.traced {
-				j.say(j.who, "is asked to %s", spell(t, q))
+		pick(s.random, s.servers...).invoke(apiTimeout, func(ctx context.Context, j *job) (err error) {
+			if j.request = &q; s.traced {
+				j.tracef(j.label, "is asked to %s", describeRequest(t, q))
 			}
 			view, err = serve(ctx, j.control, t, q)
 			return err
 		}, func(j *job, err error) {
-			if !j.answer(t, view, err) && sends < mostSends {
-				w.send(w.between(0, 2*time.Second), t, q, sends+1)
+			if !j.answer(t, view, err) && sends < maxSends {
+				s.send(s.between(0, 2*time.Second), t, q, sends+1)
 			}
 		})
 	})
@@ -141,69 +144,71 @@ func serve(ctx context.Context, c *control.Control, t *agentTask, q oracle.Reque
 	return api.Task{}, c.Relay(ctx, t.id, t.registration.TaskID)
 }
 
-// answer gives a caller its reply, and reports whether that was a clear one.
+// answer gives a caller its reply, and reports whether the reply was definite.
 func (j *job) answer(t *agentTask, view api.Task, err error) bool {
 	q := j.request
 	if err != nil {
-		j.say(j.who, "answers the %s of %s: %v", q.Verb, t.Name, err)
-		if shown, _ := t.Shown(); is[*task.Conflict](err) && q.Verb == oracle.Renew && shown.Phase == api.PhaseCanceling {
-			j.reach("a renewal loses to a cancel")
+		j.tracef(j.label, "answers the %s of %s: %v", q.Verb, t.Name, err)
+		if current, _ := t.View(); is[*task.Conflict](err) && q.Verb == oracle.Renew && current.Phase == api.PhaseCanceling {
+			j.count("a renewal loses to a cancel")
 		}
-		if shown, _ := t.Shown(); is[*task.Conflict](err) && q.Verb == oracle.Reapply && shown.Phase == api.PhaseCanceling {
-			j.reach("a reapply loses to a cancel")
+		if current, _ := t.View(); is[*task.Conflict](err) && q.Verb == oracle.Reapply && current.Phase == api.PhaseCanceling {
+			j.count("a reapply loses to a cancel")
 		}
 		if is[*task.Invalid](err) && q.Registration.Agent != t.Agent && q.Verb == oracle.Register {
-			j.reach("an unknown agent is refused")
+			j.count("an unknown agent is refused")
 		}
 		return is[*task.Conflict](err) || is[*task.Invalid](err) || is[*control.NotFound](err) || errors.Is(err, control.ErrBadToken)
 	}
 
-	j.say(j.who, "acknowledges the %s of %s", q.Verb, t.Name)
-	j.reach("acknowledged " + string(q.Verb))
+	j.tracef(j.label, "acknowledges the %s of %s", q.Verb, t.Name)
+	j.count("acknowledged " + string(q.Verb))
 	switch q.Verb {
 	case oracle.Pause:
 		j.oracle.PauseAcknowledged(q)
 	case oracle.Resume:
-	case oracle.Nudge:
+		// A resume promises the caller nothing that the oracle checks.
+	case oracle.LookSoon:
 		// A push is acknowledged even if it could not be stored.
 		if t.token == "" {
-			j.oracle.Heard(q)
+			j.oracle.EventAccepted(q)
 		}
 	default:
 		j.oracle.Acknowledged(q, view)
 	}
 	if q.Verb == oracle.Renew && !view.UsefulBy.IsZero() && q.Sent.After(view.UsefulBy) {
-		j.reach("a renewal wins after the deadline")
+		j.count("a renewal wins after the deadline")
 	}
-	if q.Verb == oracle.Register && t.Healthy && j.plan.storm == 0 {
-		j.timeCancel(t, view.UsefulBy)
+	if q.Verb == oracle.Register && t.Healthy && j.plan.faultPeriod == 0 {
+		j.checkCancelOnTime(t, view.UsefulBy)
 	}
 	return true
 }
 
-// timeCancel holds useby to a healthy agent's deadline, whatever the others are doing.
-func (w *world) timeCancel(t *agentTask, deadline time.Time) {
+// checkCancelOnTime checks that a healthy agent gets its cancel on time, whatever the other
+// agents do.
+func (s *simulator) checkCancelOnTime(t *agentTask, deadline time.Time) {
 	if deadline.IsZero() {
 		return
 	}
-	bound := latest
-	if w.plan.noQueues {
-		bound = latestWithoutQueues
+	bound := maxLateness
+	if s.plan.noQueues {
+		bound = maxLatenessWithoutQueues
 	}
-	if _, applies := w.oracle.Overdue(t.Task); applies {
-		w.reach("a healthy agent's deadline is timed")
+	if _, applies := s.oracle.Overdue(t.Task); applies {
+		s.count("a healthy agent's deadline is timed")
 	}
-	w.after(max(time.Until(deadline), 0)+bound, func() {
-		if late, applies := w.oracle.Overdue(t.Task); applies && late >= bound {
-			w.oracle.Broken(oracle.AgentsApart, "%s had no CancelTask %s after its deadline, and its agent is healthy", t.Name, late)
+	s.after(max(time.Until(deadline), 0)+bound, func() {
+		if late, applies := s.oracle.Overdue(t.Task); applies && late >= bound {
+			s.oracle.Reportf(oracle.AgentsIsolated, "%s had no CancelTask %s after its deadline, and its agent is healthy", t.Name, late)
 		}
 	})
 }
 
 // The bounds of guarantee 5, where each trip across the network takes up to 10 ms.
 const (
-	latest              = 500 * time.Millisecond
-	latestWithoutQueues = time.Minute + 3*time.Second
+	maxLateness              = 500 * time.Millisecond
+	maxLatenessWithoutQueues = time.Minute + 3*time.Second
 )
 
 func is[E error](err error) bool {
@@ -211,8 +216,8 @@ func is[E error](err error) bool {
 	return ok
 }
 
-// spell says what a request asks for.
-func spell(t *agentTask, q oracle.Request) string {
+// describeRequest describes a request for the trace.
+func describeRequest(t *agentTask, q oracle.Request) string {
 	text, reg := fmt.Sprintf("%s %s", q.Verb, t.Name), q.Registration
 	add := func(given bool, format string, args ...any) {
 		if given {

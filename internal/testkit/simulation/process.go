@@ -18,114 +18,115 @@ var (
 	errUnavailable = errors.New("the service is unavailable")
 )
 
-// process is one of useby's, with a clock and a memory of its own. After a crash
-// its goroutines unwind, but nothing that they do has any effect.
+// process is one of useby's processes, with its own clock and memory. After a crash its
+// goroutines run to their end, but nothing that they do has any effect.
 type process struct {
-	*world
+	*simulator
 	name string
-	// ahead is how far its clock is from the truth.
-	ahead       time.Duration
+	// clockOffset is how far its clock is ahead of the true time.
+	clockOffset time.Duration
 	dead        bool
 	frozenUntil time.Time
 
-	control *control.Control
-	sweeper *sweep.Sweeper
-	gates   map[string]*gate
-	// cards says which agents' cards it has read.
-	cards map[string]bool
-	// successor is the process that was started when this one crashed.
-	successor *process
+	control    *control.Control
+	sweeper    *sweep.Sweeper
+	semaphores map[string]*semaphore
+	// cardsRead says which agents' cards it has read.
+	cardsRead map[string]bool
+	// replacement is the process that was started when this one crashed.
+	replacement *process
 }
 
-func (w *world) newProcess(name string) *process {
-	p := &process{world: w, name: name, ahead: w.between(0, w.plan.skew) - w.plan.skew/2, gates: map[string]*gate{}, cards: map[string]bool{}}
-	if p.ahead != 0 {
-		w.reach("a clock is skewed")
+func (s *simulator) newProcess(name string) *process {
+	p := &process{simulator: s, name: name, clockOffset: s.between(0, s.plan.skew) - s.plan.skew/2, semaphores: map[string]*semaphore{}, cardsRead: map[string]bool{}}
+	if p.clockOffset != 0 {
+		s.count("a clock is skewed")
 	}
-	log := slog.New(slog.NewTextHandler(diary{w}, nil))
-	tasks := store.NewTasks(faultyStore{w.table}, queues{}, p, log)
-	p.control, p.sweeper = control.New(w.config, tasks, p, log).For("caller"), sweep.New(tasks, agents{}, p, log)
+	log := slog.New(slog.NewTextHandler(logWriter{s}, nil))
+	tasks := store.NewTasks(faultyStore{s.table}, fakeQueues{}, p, log)
+	p.control, p.sweeper = control.New(s.config, tasks, p, log).For("caller"), sweep.New(tasks, fakeAgents{}, p, log)
 	return p
 }
 
 // Now implements wallclock.Clock.
-func (p *process) Now() time.Time { return time.Now().Add(p.ahead) }
+func (p *process) Now() time.Time { return time.Now().Add(p.clockOffset) }
 
 // SleepUntil implements wallclock.Clock.
 func (p *process) SleepUntil(ctx context.Context, t time.Time) error {
 	if wait := t.Sub(p.Now()); wait > 0 {
-		j := enter(ctx, "sleep until "+t.String())
+		j := takeTurn(ctx, "sleep until "+t.String())
 		j.sleep(wait)
 		return j.resume(ctx)
 	}
 	return nil
 }
 
-// diary is where useby's processes log.
-type diary struct{ *world }
+// logWriter collects the logs of useby's processes.
+type logWriter struct{ *simulator }
 
-func (d diary) Write(line []byte) (int, error) {
+func (d logWriter) Write(line []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.logged = append(d.logged, line...)
 	return len(line), nil
 }
 
-// job is one invocation of a process. Effects find it in their context.
+// job is one invocation of a process. The fakes find it in their context.
 type job struct {
 	*process
 	number int
-	who    string
+	label  string
 	// request is nil unless a caller is being served.
 	request *oracle.Request
-	// visits holds the latest to each task, by useby's id.
-	visits map[string]*oracle.Visit
+	// sessions holds the job's latest session with each task, by useby's id.
+	sessions map[string]*oracle.Session
 }
 
 type jobKey struct{}
 
-// invoke starts a job, and later tells then how it ended. Its process may crash
-// between its last effect and its reply.
-func (p *process) invoke(limit time.Duration, work func(context.Context, *job) error, then func(*job, error)) {
+// invoke starts a job, and calls done with its result. The process may crash between the job's
+// last call and its reply.
+func (p *process) invoke(limit time.Duration, work func(context.Context, *job) error, done func(*job, error)) {
 	for p.dead {
-		p = p.successor
+		p = p.replacement
 	}
-	p.jobs++
+	p.jobsStarted++
 	p.running++
-	j := &job{process: p, number: p.jobs, who: p.name + "#" + strconv.Itoa(p.jobs), visits: map[string]*oracle.Visit{}}
+	j := &job{process: p, number: p.jobsStarted, label: p.name + "#" + strconv.Itoa(p.jobsStarted), sessions: map[string]*oracle.Session{}}
 	p.after(time.Until(p.frozenUntil), func() {
 		go func() {
 			ctx, stop := context.WithTimeout(context.WithValue(context.Background(), jobKey{}, j), limit)
 			defer stop()
 			err := work(ctx, j)
-			j.queue(j.number, "")
-			j.sleep(j.hop())
-			if j.mayCrash(); j.dead {
+			j.waitForTurn(j.number, "")
+			j.sleep(j.latency())
+			if j.maybeCrash(); j.dead {
 				err = errCrashed
 			}
 			j.running--
-			then(j, err)
+			done(j, err)
 		}()
 	})
 }
 
-// enter begins an effect: it returns the context's job once it has the turn.
-func enter(ctx context.Context, name string) *job {
+// takeTurn begins every call to a fake. It returns the context's job once that has the turn.
+func takeTurn(ctx context.Context, name string) *job {
 	j := ctx.Value(jobKey{}).(*job)
-	j.queue(j.number, name)
+	j.waitForTurn(j.number, name)
 	return j
 }
 
-func (j *job) mayCrash() {
-	if !j.dead && j.strikes(crash, j.who) {
-		j.dead, j.successor = true, j.newProcess(j.name)
+func (j *job) maybeCrash() {
+	if !j.dead && j.inject(crash, j.label) {
+		j.dead, j.replacement = true, j.newProcess(j.name)
 	}
 }
 
-// resume ends a wait, and returns why the job cannot go on, if it cannot.
+// resume is called after a wait. It may freeze the process, and returns an error if the job
+// cannot continue.
 func (j *job) resume(ctx context.Context) error {
-	if !j.dead && j.strikes(freeze, j.who) {
-		j.frozenUntil = time.Now().Add(j.delay())
+	if !j.dead && j.inject(freeze, j.label) {
+		j.frozenUntil = time.Now().Add(j.faultDelay())
 	}
 	for time.Now().Before(j.frozenUntil) {
 		j.sleep(time.Until(j.frozenUntil))
@@ -140,47 +141,48 @@ func (j *job) check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// travel waits for one trip to or from AWS, which may be slow in the given way.
-func (j *job) travel(slow fault) {
-	wait := j.hop()
-	if j.strikes(slow, j.who) {
-		wait = j.delay()
+// networkDelay waits for one trip to or from AWS. The given fault makes the trip slow.
+func (j *job) networkDelay(slow fault) {
+	wait := j.latency()
+	if j.inject(slow, j.label) {
+		wait = j.faultDelay()
 	}
 	j.sleep(wait)
 }
 
-// call makes a request of AWS, which act carries out. Once sent, it is carried out
-// even if its sender has crashed or given up.
+// call makes a request to AWS, which act carries out. A request that was sent is carried out
+// even if its sender has crashed or timed out.
 func (j *job) call(ctx context.Context, act func() error) error {
-	j.mayCrash()
+	j.maybeCrash()
 	if err := j.check(ctx); err != nil {
 		return err
 	}
-	j.travel(slowRequest)
+	j.networkDelay(slowRequest)
 	result := errUnavailable
-	if !j.strikes(throttled, j.who) {
+	if !j.inject(throttled, j.label) {
 		result = act()
 	}
-	j.travel(slowReply)
+	j.networkDelay(slowReply)
 	if err := j.resume(ctx); err != nil {
 		return err
 	}
 	return result
 }
 
-// write is call for a request that changes something, and whose result may mislead.
+// write is like call, for a request that changes something. It may report failure and still
+// take effect.
 func (j *job) write(ctx context.Context, act func() error) error {
 	return j.call(ctx, func() error {
-		if j.strikes(landsLate, j.who) {
+		if j.inject(writeAppliedLate, j.label) {
 			j.running++
-			j.after(j.delay(), func() {
-				_ = act() // Nobody is listening any more.
+			j.after(j.faultDelay(), func() {
+				_ = act() // The sender has already been given an error.
 				j.running--
 			})
 			return errUnavailable
 		}
 		err := act()
-		if err == nil && j.strikes(replyLost, j.who) {
+		if err == nil && j.inject(replyLost, j.label) {
 			return errUnavailable
 		}
 		return err

@@ -18,94 +18,94 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// mayRecord gives the recorder the stream's next batch. A stream never drops a
-// record: whatever goes wrong, it comes again from the checkpoint.
-func (w *world) mayRecord() {
-	batch := w.table.Stream()[w.recorded:]
-	if w.recording || len(batch) == 0 || w.strikes(batchLost, "stream") || w.strikes(batchLate, "stream") {
+// maybeRecord gives the recorder the stream's next batch. A stream never drops a record: after
+// any failure, it delivers again from the checkpoint.
+func (s *simulator) maybeRecord() {
+	batch := s.table.Stream()[s.recorded:]
+	if s.recording || len(batch) == 0 || s.inject(batchLost, "stream") || s.inject(batchLate, "stream") {
 		return
 	}
-	if len(w.oracle.Watching()) > 0 {
-		if !w.chance(.3) {
+	if len(s.oracle.OpenTasks()) > 0 {
+		if !s.chance(.3) {
 			return
 		}
-		batch = batch[:1+w.IntN(len(batch))]
+		batch = batch[:1+s.IntN(len(batch))]
 	}
-	w.recording = true
-	w.recorder.invoke(invocation, func(ctx context.Context, j *job) (err error) {
-		j.say(j.who, "gets records %d to %d of the stream", w.recorded+1, w.recorded+len(batch))
+	s.recording = true
+	s.recorder.invoke(invocationTimeout, func(ctx context.Context, j *job) (err error) {
+		j.tracef(j.label, "gets records %d to %d of the stream", s.recorded+1, s.recorded+len(batch))
 		changes := make([]store.Change, len(batch))
 		for i, image := range batch {
 			if changes[i], err = image.Change(); err != nil {
 				return err
 			}
 		}
-		return eventlog.Write(ctx, w.bucket, changes)
+		return eventlog.Write(ctx, s.bucket, changes)
 	}, func(j *job, err error) {
-		if w.recording = false; err != nil {
-			w.say(j.who, "fails: %v", err)
-		} else if !w.strikes(batchDoubled, "stream") {
-			w.recorded += len(batch)
+		if s.recording = false; err != nil {
+			s.tracef(j.label, "fails: %v", err)
+		} else if !s.inject(batchDuplicated, "stream") {
+			s.recorded += len(batch)
 		}
 	})
 }
 
-// bucket is S3: a logbook.Bucket with faults, and a logscan.Source without.
-type bucket map[string][]byte
+// fakeBucket is S3. It is an eventlog.Bucket with faults, and a logscan.Source without.
+type fakeBucket map[string][]byte
 
-func (b bucket) Put(ctx context.Context, key string, data []byte) error {
-	j := enter(ctx, key)
+func (b fakeBucket) Put(ctx context.Context, key string, data []byte) error {
+	j := takeTurn(ctx, key)
 	return j.write(ctx, func() error {
-		j.say(j.who, "puts %s", key)
+		j.tracef(j.label, "puts %s", key)
 		b[key] = data
 		return nil
 	})
 }
 
-func (b bucket) List(_ context.Context, folder, _, _ string) ([]string, error) {
+func (b fakeBucket) List(_ context.Context, folder, _, _ string) ([]string, error) {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(b)), func(key string) bool { return !strings.HasPrefix(key, folder+"/") }), nil
 }
 
-func (b bucket) Open(_ context.Context, key string) (io.ReadCloser, error) {
+func (b fakeBucket) Open(_ context.Context, key string) (io.ReadCloser, error) {
 	return io.NopCloser(bytes.NewReader(b[key])), nil
 }
 
-func (bucket) Readers() int { return 1 }
+func (fakeBucket) Readers() int { return 1 }
 
-// rows is a logscan.Sink that keeps what the oracle needs.
-type rows struct {
-	*world
+// rowCollector is a logscan.Sink that keeps what the oracle needs.
+type rowCollector struct {
+	*simulator
 	events, outcomes []oracle.Row
 }
 
-func (r *rows) Event(e *eventlog.Event, _ logscan.Times) {
+func (r *rowCollector) Event(e *eventlog.Event, _ logscan.Times) {
 	r.events = append(r.events, oracle.Row{EventID: strings.Clone(e.EventID), Text: strings.Clone(string(e.Type))})
-	r.reach("event " + string(e.Type))
+	r.count("event " + string(e.Type))
 	if e.Type == api.EventRenewed && e.Clock != "" {
-		r.reach("a clock renews")
+		r.count("a clock renews")
 	}
 }
 
-func (r *rows) Outcome(o *eventlog.Outcome, _ logscan.Times) {
+func (r *rowCollector) Outcome(o *eventlog.Outcome, _ logscan.Times) {
 	r.outcomes = append(r.outcomes, oracle.Row{EventID: strings.Clone(o.EventID), Text: strings.Clone(string(o.Outcome))})
-	r.reach("outcome " + string(o.Outcome))
+	r.count("outcome " + string(o.Outcome))
 	if o.Outcome == api.OutcomeExpired {
-		r.reach("expired by " + string(o.Clock))
+		r.count("expired by " + string(o.Clock))
 	}
 }
 
-// judgeLogs ends a run: it reads the logs as useby's reports do, and shows the
-// oracle everything that was kept.
-func (w *world) judgeLogs(ctx context.Context) error {
-	if open := w.oracle.Watching(); len(open) > 0 {
-		w.oracle.Broken(oracle.OneOutcome, "%v had no outcome after %s", open, time.Since(start))
+// checkLogs ends a run. It reads the logs as useby's reports do, and gives the oracle
+// everything that was stored or logged.
+func (s *simulator) checkLogs(ctx context.Context) error {
+	if open := s.oracle.OpenTasks(); len(open) > 0 {
+		s.oracle.Reportf(oracle.OneOutcome, "%v had no outcome after %s", open, time.Since(start))
 		return nil
 	}
-	read, quiet := &rows{world: w}, func(int, int) {}
-	if _, err := logscan.Scan(ctx, w.bucket, logscan.Window{}, read, quiet); err != nil {
+	read, noProgress := &rowCollector{simulator: s}, func(int, int) {}
+	if _, err := logscan.Scan(ctx, s.bucket, logscan.Window{}, read, noProgress); err != nil {
 		return fmt.Errorf("reading the logs: %w", err)
 	}
-	counts, err := stats.Read(ctx, w.bucket, logscan.Window{}, quiet)
+	counts, err := stats.Read(ctx, s.bucket, logscan.Window{}, noProgress)
 	if err != nil {
 		return fmt.Errorf("counting the logs: %w", err)
 	}
@@ -114,13 +114,13 @@ func (w *world) judgeLogs(ctx context.Context) error {
 		closed += group.Outcomes.Closed()
 	}
 	if len(read.outcomes) > closed {
-		w.reach("an outcome is logged twice")
+		s.count("an outcome is logged twice")
 	}
-	w.oracle.JudgeLogs(read.events, read.outcomes, closed)
+	s.oracle.CheckLogs(read.events, read.outcomes, closed)
 
-	w.oracle.JudgeKept("a process's log", string(w.logged))
-	for _, image := range w.table.Stream() {
-		w.oracle.JudgeKept("the table", string(image.Data))
+	s.oracle.CheckNoSecrets("a process's log", string(s.logged))
+	for _, image := range s.table.Stream() {
+		s.oracle.CheckNoSecrets("the table", string(image.Data))
 	}
 	return nil
 }

@@ -9,41 +9,41 @@ import (
 	"time"
 )
 
-// scheduler lets one goroutine of a synctest bubble run at a time, in an order that
-// depends on nothing but the seed. The one that is running "has the turn", and only
-// it may touch the world. useby starts goroutines of its own, so each effect begins
-// by queueing for the turn under a name.
+// scheduler lets one goroutine of a synctest bubble run at a time, in an order that depends
+// only on the seed. The running goroutine "has the turn", and only it may use the simulator.
+// useby starts goroutines of its own, so every call to a fake begins by waiting for the turn.
 type scheduler struct {
-	// agenda is in order of time, and then of booking.
-	agenda []booking
+	// timers is sorted by time, and then by the order in which they were added.
+	timers []timedFunc
 
 	mu     sync.Mutex
-	queued []arrival
+	queued []turnRequest
 }
 
-type booking struct {
+type timedFunc struct {
 	at time.Time
 	do func()
 }
 
-type arrival struct {
+type turnRequest struct {
 	job  int
 	name string
 	wake chan struct{}
 }
 
-// after books something that does not block.
+// after schedules a function, which must not block.
 func (s *scheduler) after(d time.Duration, do func()) {
 	at := time.Now().Add(max(d, 0))
-	i := sort.Search(len(s.agenda), func(i int) bool { return s.agenda[i].at.After(at) })
-	s.agenda = slices.Insert(s.agenda, i, booking{at: at, do: do})
+	i := sort.Search(len(s.timers), func(i int) bool { return s.timers[i].at.After(at) })
+	s.timers = slices.Insert(s.timers, i, timedFunc{at: at, do: do})
 }
 
-// queue waits for the turn. No two goroutines of a job may queue at once under one name.
-func (s *scheduler) queue(job int, name string) {
+// waitForTurn blocks until the goroutine has the turn. Two goroutines of one job must not wait
+// under the same name at once, because the name decides their order.
+func (s *scheduler) waitForTurn(job int, name string) {
 	wake := make(chan struct{})
 	s.mu.Lock()
-	s.queued = append(s.queued, arrival{job: job, name: name, wake: wake})
+	s.queued = append(s.queued, turnRequest{job: job, name: name, wake: wake})
 	s.mu.Unlock()
 	<-wake
 }
@@ -55,28 +55,29 @@ func (s *scheduler) sleep(d time.Duration) {
 	<-wake
 }
 
-// run hands out turns until nothing is booked.
+// run hands out turns until nothing is scheduled.
 func (s *scheduler) run() {
 	timer := time.NewTimer(0)
-	for s.settle(); len(s.agenda) > 0; s.settle() {
-		next := s.agenda[0]
+	for s.scheduleWaiters(); len(s.timers) > 0; s.scheduleWaiters() {
+		next := s.timers[0]
 		if wait := time.Until(next.at); wait > 0 {
 			// Contexts that end at the same instant do so before the next turn.
 			timer.Reset(wait)
 			<-timer.C
 			continue
 		}
-		s.agenda = s.agenda[1:]
+		s.timers = s.timers[1:]
 		next.do()
 	}
 }
 
-// settle waits until every goroutine is blocked, and books those that have queued.
-func (s *scheduler) settle() {
+// scheduleWaiters waits until every goroutine is blocked, and then schedules those that want
+// the turn.
+func (s *scheduler) scheduleWaiters() {
 	synctest.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	slices.SortFunc(s.queued, func(a, b arrival) int { return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.name, b.name)) })
+	slices.SortFunc(s.queued, func(a, b turnRequest) int { return cmp.Or(cmp.Compare(a.job, b.job), cmp.Compare(a.name, b.name)) })
 	for _, a := range s.queued {
 		s.after(0, func() { close(a.wake) })
 	}

@@ -10,13 +10,13 @@ import (
 	"github.com/useby/useby/internal/testkit/simulation/oracle"
 )
 
-// agents stands in for package agent, and for the network beyond it.
-type agents struct{}
+// fakeAgents replaces package agent, and the network behind it.
+type fakeAgents struct{}
 
-// gate is one process's room for calls to one agent.
-type gate struct {
-	inside int
-	// waiting holds a way to let in each caller, urgent ones first.
+// semaphore limits one process's concurrent calls to one agent.
+type semaphore struct {
+	inUse int
+	// waiting is in order of admission, with urgent callers first.
 	waiting []waiter
 }
 
@@ -25,224 +25,225 @@ type waiter struct {
 	admit  chan struct{}
 }
 
-func (agents) Open(ctx context.Context, name string, urgent bool) (sweep.Session, error) {
-	j := enter(ctx, "open "+name)
+func (fakeAgents) Open(ctx context.Context, name string, urgent bool) (sweep.Session, error) {
+	j := takeTurn(ctx, "open "+name)
 	a := j.agents[name]
 	switch err := j.check(ctx); {
 	case err != nil:
 		return nil, err
 	case a == nil:
-		j.oracle.Broken(oracle.SecretsKept, "a sweeper set out to call %q, which is not configured", name)
+		j.oracle.Reportf(oracle.SecretsKept, "a sweeper set out to call %q, which is not configured", name)
 		return nil, failure(task.FaultUnconfigured)
-	case j.roll(a.faults, agentRemoved, j.who):
+	case j.injectFrom(a.faults, agentRemoved, j.label):
 		return nil, failure(task.FaultUnconfigured)
-	case j.roll(a.faults, breakerOpen, j.who):
-		return nil, j.comeBackLater(task.FaultSkipped)
+	case j.injectFrom(a.faults, breakerOpen, j.label):
+		return nil, j.retryLater(task.FaultSkipped)
 	}
-	if j.gates[name] == nil {
-		j.gates[name] = &gate{}
+	if j.semaphores[name] == nil {
+		j.semaphores[name] = &semaphore{}
 	}
-	l := &line{job: j, agent: a, gate: j.gates[name]}
-	if l.gate.inside < j.plan.room {
-		l.gate.inside++
-		return l, nil
+	s := &session{job: j, agent: a, semaphore: j.semaphores[name]}
+	if s.semaphore.inUse < j.plan.maxConcurrent {
+		s.semaphore.inUse++
+		return s, nil
 	}
-	j.reach("a sweeper waits for room")
-	l.gate.wait(urgent)
+	j.count("a sweeper waits for room")
+	s.semaphore.wait(urgent)
 	if err := j.resume(ctx); err != nil {
-		l.Close()
+		s.Close()
 		return nil, err
 	}
-	return l, nil
+	return s, nil
 }
 
-func (g *gate) wait(urgent bool) {
-	me, place := waiter{urgent: urgent, admit: make(chan struct{})}, len(g.waiting)
-	for urgent && place > 0 && !g.waiting[place-1].urgent {
+func (sem *semaphore) wait(urgent bool) {
+	self, place := waiter{urgent: urgent, admit: make(chan struct{})}, len(sem.waiting)
+	for urgent && place > 0 && !sem.waiting[place-1].urgent {
 		place--
 	}
-	g.waiting = slices.Insert(g.waiting, place, me)
-	<-me.admit
+	sem.waiting = slices.Insert(sem.waiting, place, self)
+	<-self.admit
 }
 
-func (j *job) comeBackLater(kind task.FaultKind) *task.Fault {
+func (j *job) retryLater(kind task.FaultKind) *task.Fault {
 	f := failure(kind)
-	f.NotBefore = task.At(j.Now().Add(j.delay()))
+	f.NotBefore = task.At(j.Now().Add(j.faultDelay()))
 	return f
 }
 
-// line is a sweep.Session.
-type line struct {
+// session implements sweep.Session.
+type session struct {
 	*job
-	agent  *agent
-	gate   *gate
-	closed bool
-	visit  *oracle.Visit
+	agent         *agent
+	semaphore     *semaphore
+	closed        bool
+	oracleSession *oracle.Session
 }
 
-func (l *line) Timeout() time.Duration { return l.plan.timeout }
+func (s *session) Timeout() time.Duration { return s.plan.timeout }
 
-func (l *line) Tenant() (string, bool) {
-	if !l.cards[l.agent.name] {
+func (s *session) Tenant() (string, bool) {
+	if !s.cardsRead[s.agent.name] {
 		return "", false
 	}
-	return l.agent.tenant, true
+	return s.agent.tenant, true
 }
 
-func (l *line) PushURL(id string) string {
-	if !l.agent.pushes {
+func (s *session) PushURL(id string) string {
+	if !s.agent.pushes {
 		return ""
 	}
 	return "https://useby.example/" + id
 }
 
-// Close needs no turn of its own: a sweeper closes a line straight after an effect.
-func (l *line) Close() {
-	if l.closed {
+// Close does not wait for the turn: a sweeper closes a session straight after a call that had
+// it.
+func (s *session) Close() {
+	if s.closed {
 		return
 	}
-	if l.closed = true; len(l.gate.waiting) == 0 {
-		l.gate.inside--
+	if s.closed = true; len(s.semaphore.waiting) == 0 {
+		s.semaphore.inUse--
 		return
 	}
-	next := l.gate.waiting[0]
-	l.gate.waiting = l.gate.waiting[1:]
-	l.after(0, func() { close(next.admit) })
+	next := s.semaphore.waiting[0]
+	s.semaphore.waiting = s.semaphore.waiting[1:]
+	s.after(0, func() { close(next.admit) })
 }
 
-func (l *line) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
-	t := l.begin(ctx, ref)
-	return l.describe(ctx, "GetTask", t, func() *task.Fault {
-		if view, ok := t.Shown(); ok && view.Deadline != nil && time.Until(view.Deadline.At) < time.Second {
-			l.mayMeddle(t)
+func (s *session) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
+	t := s.begin(ctx, ref)
+	return s.callForTask(ctx, "GetTask", t, func() *task.Fault {
+		if view, ok := t.View(); ok && view.Deadline != nil && time.Until(view.Deadline.At) < time.Second {
+			s.maybeRace(t)
 		}
 		return nil
 	})
 }
 
-func (l *line) CancelTask(ctx context.Context, ref sweep.TaskRef, _ sweep.CancelReason) (task.Snapshot, *task.Fault) {
-	t := l.begin(ctx, ref)
-	if l.check(ctx) == nil {
-		l.say(l.who, "sends CancelTask for %s", t.Name)
-		l.oracle.CancelSent(l.visit)
+func (s *session) CancelTask(ctx context.Context, ref sweep.TaskRef, _ sweep.CancelReason) (task.Snapshot, *task.Fault) {
+	t := s.begin(ctx, ref)
+	if s.check(ctx) == nil {
+		s.tracef(s.label, "sends CancelTask for %s", t.Name)
+		s.oracle.CancelSent(s.oracleSession)
 	}
-	sight, failed := l.describe(ctx, "CancelTask", t, func() *task.Fault { return l.takeCancel(t, l.visit) })
-	l.visit.CancelAnswered(failed == nil || failed.InDoubt || failed.Kind != task.FaultUnreachable && failed.Kind != task.FaultDenied)
-	return sight, failed
+	snapshot, failed := s.callForTask(ctx, "CancelTask", t, func() *task.Fault { return s.handleCancel(t, s.oracleSession) })
+	s.oracleSession.CancelAnswered(failed == nil || failed.InDoubt || failed.Kind != task.FaultUnreachable && failed.Kind != task.FaultDenied)
+	return snapshot, failed
 }
 
-func (l *line) SetPush(ctx context.Context, ref sweep.TaskRef, _, _, token string) *task.Fault {
-	t := l.begin(ctx, ref)
-	l.oracle.Secret(token)
-	return l.exchange(ctx, "SetPush", t, func() *task.Fault {
+func (s *session) SetPush(ctx context.Context, ref sweep.TaskRef, _, _, token string) *task.Fault {
+	t := s.begin(ctx, ref)
+	s.oracle.AddSecret(token)
+	return s.callAgent(ctx, "SetPush", t, func() *task.Fault {
 		t.token = token
 		return nil
 	})
 }
 
-// begin takes the turn for a call, and returns the task that it is about.
-func (l *line) begin(ctx context.Context, ref sweep.TaskRef) *agentTask {
-	enter(ctx, ref.TaskID)
-	l.mayCrash()
-	t := l.tasks[task.ID(l.agent.name, ref.Tenant, ref.TaskID)]
+// begin waits for the turn, and returns the task that the call is about.
+func (s *session) begin(ctx context.Context, ref sweep.TaskRef) *agentTask {
+	takeTurn(ctx, ref.TaskID)
+	s.maybeCrash()
+	t := s.tasks[task.ID(s.agent.name, ref.Tenant, ref.TaskID)]
 	if t == nil {
-		l.oracle.Broken(oracle.SecretsKept, "%s was called about %s, which is not its task", l.agent.name, ref.TaskID)
-		t = l.addTask(l.agent)
+		s.oracle.Reportf(oracle.SecretsKept, "%s was called about %s, which is not its task", s.agent.name, ref.TaskID)
+		t = s.addTask(s.agent)
 		t.forgotten = true
 	}
-	if l.visit == nil {
-		l.visit = &oracle.Visit{Task: t.Task}
-		l.visits[t.id] = l.visit
+	if s.oracleSession == nil {
+		s.oracleSession = &oracle.Session{Task: t.Task}
+		s.sessions[t.id] = s.oracleSession
 	}
 	return t
 }
 
-// describe makes a call whose reply is the task.
-func (l *line) describe(ctx context.Context, method string, t *agentTask, act func() *task.Fault) (task.Snapshot, *task.Fault) {
+// callForTask makes a call whose reply is the task.
+func (s *session) callForTask(ctx context.Context, method string, t *agentTask, act func() *task.Fault) (task.Snapshot, *task.Fault) {
 	var (
-		sight   task.Snapshot
-		reading *oracle.Reading
+		snapshot task.Snapshot
+		reading  *oracle.Reading
 	)
-	failed := l.exchange(ctx, method, t, func() *task.Fault {
+	failed := s.callAgent(ctx, method, t, func() *task.Fault {
 		failed := act()
-		sight, reading = l.sight(t), t.Read()
+		snapshot, reading = s.snapshot(t), t.Read()
 		return failed
 	})
 	if failed != nil {
-		sight, reading = task.Snapshot{}, nil
+		snapshot, reading = task.Snapshot{}, nil
 	} else {
-		l.say(l.who, "%s shows %s %s %q", method, t.Name, sight.State, sight.Digests)
+		s.tracef(s.label, "%s shows %s %s %q", method, t.Name, snapshot.State, snapshot.Digests)
 	}
-	l.visit.Replied(reading)
-	return sight, failed
+	s.oracleSession.Replied(reading)
+	return snapshot, failed
 }
 
-// exchange makes one call within the agent's timeout. act is the agent's part.
-func (l *line) exchange(ctx context.Context, method string, t *agentTask, act func() *task.Fault) *task.Fault {
-	if l.check(ctx) != nil {
+// callAgent makes one call within the agent's timeout. act is the agent's handler.
+func (s *session) callAgent(ctx context.Context, method string, t *agentTask, act func() *task.Fault) *task.Fault {
+	if s.check(ctx) != nil {
 		return failure(task.FaultUnreachable)
 	}
-	deadline := time.Now().Add(l.plan.timeout)
-	l.sleep(l.leg())
-	failed := l.turnAway()
+	deadline := time.Now().Add(s.plan.timeout)
+	s.sleep(s.agentLatency())
+	failed := s.faultBeforeAgent()
 	if failed == nil {
 		if method == "CancelTask" {
 			t.Cancels++
 		}
-		failed = l.serve(t, act)
+		failed = s.serve(t, act)
 	}
 	if failed != nil && failed.Kind == task.FaultTimeout {
-		l.sleep(time.Until(deadline))
+		s.sleep(time.Until(deadline))
 	} else {
-		l.sleep(l.leg())
+		s.sleep(s.agentLatency())
 	}
-	if l.resume(ctx) != nil {
+	if s.resume(ctx) != nil {
 		failed = inDoubt(task.FaultUnreachable)
 	} else if failed == nil && time.Now().After(deadline) {
 		failed = failure(task.FaultTimeout)
 	}
 	if failed != nil {
-		l.say(l.who, "%s for %s fails: %s", method, t.Name, failed.Kind)
+		s.tracef(s.label, "%s for %s fails: %s", method, t.Name, failed.Kind)
 	}
 	return failed
 }
 
-func (l *line) leg() time.Duration {
-	if l.roll(l.agent.faults, agentSlow, l.who) {
-		return l.between(0, l.plan.timeout/2)
+func (s *session) agentLatency() time.Duration {
+	if s.injectFrom(s.agent.faults, agentSlow, s.label) {
+		return s.between(0, s.plan.timeout/2)
 	}
-	return l.hop()
+	return s.latency()
 }
 
-// turnAway returns the fault of a request that does not get to the agent itself.
-func (l *line) turnAway() *task.Fault {
-	l.cards[l.agent.name] = l.cards[l.agent.name] || !l.roll(l.agent.faults, cardDown, l.who)
-	switch faults := l.agent.faults; {
-	case !l.cards[l.agent.name], l.roll(faults, agentDown, l.who):
+// faultBeforeAgent returns the fault of a request that never reaches the agent's handler.
+func (s *session) faultBeforeAgent() *task.Fault {
+	s.cardsRead[s.agent.name] = s.cardsRead[s.agent.name] || !s.injectFrom(s.agent.faults, cardDown, s.label)
+	switch faults := s.agent.faults; {
+	case !s.cardsRead[s.agent.name], s.injectFrom(faults, agentDown, s.label):
 		return failure(task.FaultUnreachable)
-	case l.roll(faults, agentBusy, l.who):
-		return l.comeBackLater(task.FaultUnreachable)
-	case l.roll(faults, agentDenies, l.who):
+	case s.injectFrom(faults, agentRetryAfter, s.label):
+		return s.retryLater(task.FaultUnreachable)
+	case s.injectFrom(faults, agentRejectsAuth, s.label):
 		return failure(task.FaultDenied)
 	}
 	return nil
 }
 
-func (l *line) serve(t *agentTask, act func() *task.Fault) *task.Fault {
-	faults := l.agent.faults
-	t.forgotten = t.forgotten || l.roll(faults, agentForgets, l.who)
+func (s *session) serve(t *agentTask, act func() *task.Fault) *task.Fault {
+	faults := s.agent.faults
+	t.forgotten = t.forgotten || s.injectFrom(faults, agentForgets, s.label)
 	switch {
-	case t.forgotten, l.roll(faults, otherReplica, l.who):
-		t.Denials++
+	case t.forgotten, s.injectFrom(faults, otherReplica, s.label):
+		t.NotFounds++
 		return failure(task.FaultNotFound)
-	case l.roll(faults, agentHangs, l.who):
+	case s.injectFrom(faults, agentHangs, s.label):
 		return failure(task.FaultTimeout)
-	case l.roll(faults, agentErrs, l.who):
+	case s.injectFrom(faults, agentErrorReply, s.label):
 		return failure(task.FaultErrorReply)
 	}
 	failed := act()
-	if l.roll(faults, agentReplyLost, l.who) {
-		return inDoubt(pick(l.dice, task.FaultTimeout, task.FaultUnreachable))
+	if s.injectFrom(faults, agentReplyLost, s.label) {
+		return inDoubt(pick(s.random, task.FaultTimeout, task.FaultUnreachable))
 	}
 	return failed
 }

@@ -1,6 +1,10 @@
-// Package simulation runs useby's real control, sweep and logbook code on a virtual
-// clock, among faults that a seed chooses, and has package oracle judge the run.
-// docs/internals/testing.md says how to use it.
+// Package simulation runs useby's real control, sweep and eventlog code on a virtual clock. A
+// seed chooses the tasks, the faults and the order of execution, and package oracle checks the
+// run. docs/internals/testing.md says how to run it.
+//
+// To add a fault, declare it in faults.go, give it a maximum probability there, and call
+// inject (or injectFrom, for an agent's fault) where it should happen. Adding or removing a
+// random draw changes what every seed does.
 package simulation
 
 import (
@@ -20,48 +24,49 @@ import (
 // start is just before midnight, so that a run's logs span two days.
 var start = time.Date(2030, 1, 1, 23, 58, 0, 0, time.UTC)
 
-// longestRun is long after every task has ended or fallen silent.
-const longestRun = 4 * time.Hour
+// maxRunTime is long after every task has ended or stopped changing.
+const maxRunTime = 4 * time.Hour
 
-// Result is what came of one run.
+// Result is the result of one run.
 type Result struct {
 	Violations []oracle.Violation
-	// Reached counts the faults that struck, and the cases that were met.
+	// Reached counts the faults that were injected and the cases that occurred.
 	Reached map[string]int
-	// Trace tells the run's story, if that was asked for.
+	// Trace lists every step of the run. It is empty unless the run was traced.
 	Trace string
 }
 
-// Run simulates one seed. It takes over crypto/rand, which is where useby gets its
-// nonces and so its jitter, and therefore cannot be used in a parallel test.
+// Run simulates one seed. It cannot be used in a parallel test, because it replaces
+// crypto/rand, the source of useby's nonces and jitter.
 func Run(t *testing.T, seed uint64, traced bool) Result {
-	var w *world
+	var s *simulator
 	synctest.Test(t, func(t *testing.T) {
 		cryptotest.SetGlobalRandom(t, seed)
 		<-time.After(time.Until(start))
-		w = newWorld(seed, traced)
-		// What is still booked when the schedule stops may give it more to do.
-		for ; !w.over(); w.run() {
-			w.after(w.between(0, time.Minute), w.everyMinute)
+		s = newSimulator(seed, traced)
+		// Work that is still pending when the schedule stops may need the schedule again.
+		for ; !s.finished(); s.run() {
+			s.after(s.between(0, time.Minute), s.everyMinute)
 		}
-		if err := w.judgeLogs(t.Context()); err != nil {
+		if err := s.checkLogs(t.Context()); err != nil {
 			t.Errorf("seed %d: %v", seed, err)
 		}
 	})
-	return Result{Violations: w.violations, Reached: w.reached, Trace: w.trace.String()}
+	return Result{Violations: s.violations, Reached: s.reached, Trace: s.trace.String()}
 }
 
-// world is everything in one run. Only the goroutine that has the turn may touch it.
-type world struct {
+// simulator holds the state of one run. Only the goroutine that has the turn (see scheduler)
+// may use it.
+type simulator struct {
 	scheduler
-	dice
+	random
 	plan   plan
 	config *config.Config
 	oracle *oracle.Oracle
 
 	table  *memstore.Store
-	bucket bucket
-	// index is what the last fresh query of the index returned.
+	bucket fakeBucket
+	// index is the result of the last index query that was not stale.
 	index []string
 	// recorded is the recorder's checkpoint in the table's stream.
 	recorded  int
@@ -70,14 +75,14 @@ type world struct {
 	sweepers, servers []*process
 	recorder          *process
 	agents            map[string]*agent
-	// tasks is by useby's id.
+	// tasks is keyed by useby's id.
 	tasks map[string]*agentTask
-	// jobs counts those that have been started, and running those that have not ended.
-	jobs, running int
-	// waiting counts the requests that callers have planned and not yet sent.
-	waiting int
+	// jobsStarted counts all jobs, and running counts those that have not ended.
+	jobsStarted, running int
+	// unsentRequests counts the requests that callers have planned but not yet sent.
+	unsentRequests int
 
-	// logged is what the processes have logged, which they do without the turn.
+	// logged holds the processes' log output. They write it without the turn, so mu guards it.
 	logged []byte
 
 	violations []oracle.Violation
@@ -86,47 +91,33 @@ type world struct {
 	trace      strings.Builder
 }
 
-func newWorld(seed uint64, traced bool) *world {
-	w := &world{
-		dice: dice{rand.New(rand.NewPCG(seed, 0))}, traced: traced, reached: map[string]int{},
-		table: memstore.New(), bucket: bucket{}, agents: map[string]*agent{}, tasks: map[string]*agentTask{},
+func newSimulator(seed uint64, traced bool) *simulator {
+	s := &simulator{
+		random: random{rand.New(rand.NewPCG(seed, 0))}, traced: traced, reached: map[string]int{},
+		table: memstore.New(), bucket: fakeBucket{}, agents: map[string]*agent{}, tasks: map[string]*agentTask{},
 	}
-	w.plan = w.newPlan(seed)
-	w.config = &config.Config{Agents: map[string]config.Agent{}, Policies: policies}
-	w.oracle = oracle.New(oracle.Rules{Policies: policies, Skew: w.plan.skew, Timeout: w.plan.timeout, Report: func(v oracle.Violation) {
-		w.violations = append(w.violations, v)
-		w.say("oracle", "BROKEN %s", v)
+	s.plan = s.newPlan(seed)
+	s.config = &config.Config{Agents: map[string]config.Agent{}, Policies: policies}
+	s.oracle = oracle.New(oracle.Options{Policies: policies, Skew: s.plan.skew, Timeout: s.plan.timeout, Report: func(v oracle.Violation) {
+		s.violations = append(s.violations, v)
+		s.tracef("oracle", "BROKEN %s", v)
 	}})
-	w.populate()
-	return w
+	s.populate()
+	return s
 }
 
-// over reports whether the schedules can stop, as nothing is left for them to do.
-func (w *world) over() bool {
-	return time.Since(start) > longestRun ||
-		w.running == 0 && w.waiting == 0 && len(w.oracle.Watching()) == 0 && w.recorded == len(w.table.Stream())
+// finished reports whether the schedule can stop, because it has nothing left to do.
+func (s *simulator) finished() bool {
+	return time.Since(start) > maxRunTime ||
+		s.running == 0 && s.unsentRequests == 0 && len(s.oracle.OpenTasks()) == 0 && s.recorded == len(s.table.Stream())
 }
 
-// strikes reports whether one of useby's own faults happens now. They all end in
-// time, so that every task can be expected to close.
-func (w *world) strikes(f fault, who string) bool {
-	return time.Since(start) < w.plan.storm && w.roll(w.plan.faults, f, who)
-}
+// count records that a case occurred. TestSimulation fails if a required case never does.
+func (s *simulator) count(what string) { s.reached[what]++ }
 
-func (w *world) roll(o odds, f fault, who string) bool {
-	if !w.chance(o[f]) {
-		return false
-	}
-	w.reach(string(f))
-	w.say(who, "! %s", f)
-	return true
-}
-
-func (w *world) reach(what string) { w.reached[what]++ }
-
-// say adds a line to the trace.
-func (w *world) say(who, format string, args ...any) {
-	if w.traced {
-		fmt.Fprintf(&w.trace, "%10.3f  %-22s %s\n", time.Since(start).Seconds(), who, fmt.Sprintf(format, args...))
+// tracef adds a line to the trace.
+func (s *simulator) tracef(label, format string, args ...any) {
+	if s.traced {
+		fmt.Fprintf(&s.trace, "%10.3f  %-22s %s\n", time.Since(start).Seconds(), label, fmt.Sprintf(format, args...))
 	}
 }

@@ -18,34 +18,34 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// enoughSeeds is how many seeds it takes to be sure of reaching every case.
+// enoughSeeds is how many seeds it takes to reach every required case.
 const enoughSeeds = 800
 
 var (
-	seeds = flag.String("seeds", fmt.Sprint("1-", enoughSeeds), "the seeds to simulate, as `FIRST-LAST`, or one seed to print its trace")
-	most  = flag.Int("failures", 3, "stop after this many seeds have failed")
-	only  = flag.String("only", "", "heed only the violations that match this `regexp`")
+	seeds       = flag.String("seeds", fmt.Sprint("1-", enoughSeeds), "the seeds to simulate, as `FIRST-LAST`, or one seed to print its trace")
+	maxFailures = flag.Int("failures", 3, "stop after this many seeds have failed")
+	only        = flag.String("only", "", "report only the violations that match this `regexp`")
 )
 
 func TestSimulation(t *testing.T) {
 	first, last := seedRange(t)
-	heeded, err := regexp.Compile(*only)
+	filter, err := regexp.Compile(*only)
 	if err != nil {
 		t.Fatalf("-only: %v", err)
 	}
-	// One goroutine runs at a time, and handing over within a thread is far cheaper.
+	// Only one goroutine runs at a time, and switching is much cheaper within one thread.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 
 	reached, failures := map[string]int{}, 0
-	for seed := first; seed <= last && failures < *most; seed++ {
+	for seed := first; seed <= last && failures < *maxFailures; seed++ {
 		result := Run(t, seed, first == last)
-		for what, n := range result.Reached {
-			reached[what] += n
+		for name, n := range result.Reached {
+			reached[name] += n
 		}
 		fmt.Print(result.Trace)
-		violations := slices.DeleteFunc(result.Violations, func(v oracle.Violation) bool { return !heeded.MatchString(v.String()) })
-		for _, v := range firstOfEach(violations) {
+		violations := slices.DeleteFunc(result.Violations, func(v oracle.Violation) bool { return !filter.MatchString(v.String()) })
+		for _, v := range firstPerGuarantee(violations) {
 			t.Errorf("seed %d breaks %s", seed, v)
 		}
 		if len(violations) > 0 {
@@ -56,12 +56,12 @@ func TestSimulation(t *testing.T) {
 	if t.Failed() || last-first+1 < enoughSeeds {
 		return
 	}
-	for _, what := range slices.Sorted(maps.Keys(reached)) {
-		t.Logf("%9d  %s", reached[what], what)
+	for _, name := range slices.Sorted(maps.Keys(reached)) {
+		t.Logf("%9d  %s", reached[name], name)
 	}
-	for _, what := range cases() {
-		if reached[what] == 0 {
-			t.Errorf("no seed reached this case: %s", what)
+	for _, name := range requiredCases() {
+		if reached[name] == 0 {
+			t.Errorf("no seed reached this case: %s", name)
 		}
 	}
 }
@@ -79,8 +79,9 @@ func seedRange(t *testing.T) (first, last uint64) {
 	return first, last
 }
 
-// firstOfEach keeps the first violation of each guarantee. The rest tend to follow from it.
-func firstOfEach(all []oracle.Violation) (kept []oracle.Violation) {
+// firstPerGuarantee keeps the first violation of each guarantee. Later ones usually follow
+// from it.
+func firstPerGuarantee(all []oracle.Violation) (kept []oracle.Violation) {
 	for _, v := range all {
 		if !slices.ContainsFunc(kept, func(k oracle.Violation) bool { return k.Guarantee == v.Guarantee }) {
 			kept = append(kept, v)
@@ -89,8 +90,9 @@ func firstOfEach(all []oracle.Violation) (kept []oracle.Violation) {
 	return kept
 }
 
-// cases lists what the runs must meet, so that they cannot pass by doing nothing.
-func cases() []string {
+// requiredCases lists what must occur in some run, so that the runs cannot pass by doing
+// nothing.
+func requiredCases() []string {
 	all := []string{
 		"a renewal wins after the deadline", "a renewal loses to a cancel", "a clock renews", "a clock is skewed",
 		"a closed task is deleted", "an outcome is logged twice", "an unknown agent is refused", "a sweeper waits for room",
@@ -98,18 +100,18 @@ func cases() []string {
 		"a reapply loses to a cancel", "only the history changes", "noise is noticed",
 		store.ErrConflict.Error(), store.ErrPaused.Error(),
 	}
-	for _, l := range slices.Concat(ownFaults, agentFaults) {
+	for _, l := range slices.Concat(systemFaults, agentFaults) {
 		all = append(all, string(l.fault))
 	}
-	all = named(all, "event ", api.EventTypes()...)
-	all = named(all, "expired by ", policy.Clocks()...)
-	all = named(all, "outcome ", api.OutcomeFinished, api.OutcomeExpired, api.OutcomeCanceled,
+	all = appendPrefixed(all, "event ", api.EventTypes()...)
+	all = appendPrefixed(all, "expired by ", policy.Clocks()...)
+	all = appendPrefixed(all, "outcome ", api.OutcomeFinished, api.OutcomeExpired, api.OutcomeCanceled,
 		api.OutcomeReleased, api.OutcomeLost, api.OutcomeAbandoned, api.OutcomePurged)
-	return named(all, "acknowledged ", oracle.Register, oracle.Renew, oracle.Cancel, oracle.Release,
-		oracle.Reapply, oracle.Nudge, oracle.Pause, oracle.Resume)
+	return appendPrefixed(all, "acknowledged ", oracle.Register, oracle.Renew, oracle.Cancel, oracle.Release,
+		oracle.Reapply, oracle.LookSoon, oracle.Pause, oracle.Resume)
 }
 
-func named[T ~string](all []string, prefix string, names ...T) []string {
+func appendPrefixed[T ~string](all []string, prefix string, names ...T) []string {
 	for _, name := range names {
 		all = append(all, prefix+string(name))
 	}
@@ -120,16 +122,16 @@ func named[T ~string](all []string, prefix string, names ...T) []string {
 func TestASeedReplaysExactly(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
 	previous := ""
-	for seed := uint64(crowdWithoutQueues); seed <= crowdWithoutQueues+40; seed++ {
+	for seed := uint64(backlogWithoutQueues); seed <= backlogWithoutQueues+40; seed++ {
 		original, replay := Run(t, seed, true), Run(t, seed, true)
 		if original.Trace == previous {
 			t.Fatalf("seed %d has the same trace as the seed before it", seed)
 		}
 		previous = original.Trace
-		was, is := strings.Split(original.Trace, "\n"), strings.Split(replay.Trace, "\n")
-		for i := range min(len(was), len(is)) {
-			if was[i] != is[i] {
-				t.Fatalf("line %d of seed %d was\n%s\nand on replay is\n%s", i+1, seed, was[i], is[i])
+		want, got := strings.Split(original.Trace, "\n"), strings.Split(replay.Trace, "\n")
+		for i := range min(len(want), len(got)) {
+			if want[i] != got[i] {
+				t.Fatalf("line %d of seed %d was\n%s\nand on replay is\n%s", i+1, seed, want[i], got[i])
 			}
 		}
 		if untraced := Run(t, seed, false); !maps.Equal(untraced.Reached, original.Reached) {

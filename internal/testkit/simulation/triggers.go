@@ -10,88 +10,89 @@ import (
 )
 
 const (
-	// invocation is how long a function may run.
-	invocation = 2 * time.Minute
-	// A message that fails is delivered again after visibility, and in the end given up on.
-	visibility     = 30 * time.Second
-	mostDeliveries = 3
+	// invocationTimeout is how long a function may run.
+	invocationTimeout = 2 * time.Minute
+	// A message that fails is delivered again after visibilityTimeout, up to maxDeliveries times
+	// in all.
+	visibilityTimeout = 30 * time.Second
+	maxDeliveries     = 3
 )
 
-// queues is SQS, which delays by whole seconds: a deadline's message comes early,
-// and a look's late.
-type queues struct{}
+// fakeQueues is SQS, which delays by whole seconds. The wake-up for a deadline is rounded
+// down, and the one for a routine look is rounded up.
+type fakeQueues struct{}
 
-func (queues) Schedule(ctx context.Context, alarm store.Wakeup) error {
-	j := enter(ctx, alarm.ID)
-	wait := alarm.Due.Sub(task.At(j.Now()))
-	if !alarm.Urgent {
+func (fakeQueues) Schedule(ctx context.Context, wakeup store.Wakeup) error {
+	j := takeTurn(ctx, wakeup.ID)
+	wait := wakeup.Due.Sub(task.At(j.Now()))
+	if !wakeup.Urgent {
 		wait += task.Second - 1
 	}
 	delay := min(max(wait, 0), store.MaxWakeupDelay).Std().Truncate(time.Second)
-	message := store.Wakeup{ID: alarm.ID, Due: alarm.Due}
+	message := store.Wakeup{ID: wakeup.ID, Due: wakeup.Due}
 	return j.write(ctx, func() error {
-		if j.plan.noQueues || j.strikes(messageLost, j.who) {
+		if j.plan.noQueues || j.inject(messageLost, j.label) {
 			return nil
 		}
-		if j.strikes(messageLate, j.who) {
-			delay += j.delay()
+		if j.inject(messageLate, j.label) {
+			delay += j.faultDelay()
 		}
 		j.deliver(message, delay, 1)
-		if j.strikes(messageDoubled, j.who) {
-			j.deliver(message, delay+pick(j.dice, 0, j.hop(), j.delay()), 1)
+		if j.inject(messageDuplicated, j.label) {
+			j.deliver(message, delay+pick(j.random, 0, j.latency(), j.faultDelay()), 1)
 		}
 		return nil
 	})
 }
 
-func (w *world) deliver(alarm store.Wakeup, delay time.Duration, delivery int) {
-	w.after(delay, func() {
-		w.sweep(func(ctx context.Context, j *job) error {
-			j.say(j.who, "gets the alarm of %s for %.3f", w.tasks[alarm.ID].Name, alarm.Due.Std().Sub(start).Seconds())
-			return j.sweeper.Wake(ctx, alarm)
+func (s *simulator) deliver(wakeup store.Wakeup, delay time.Duration, delivery int) {
+	s.after(delay, func() {
+		s.invokeSweeper(func(ctx context.Context, j *job) error {
+			j.tracef(j.label, "gets the wake-up of %s for %.3f", s.tasks[wakeup.ID].Name, wakeup.Due.Std().Sub(start).Seconds())
+			return j.sweeper.Wake(ctx, wakeup)
 		}, func() {
-			if delivery < mostDeliveries {
-				w.deliver(alarm, visibility, delivery+1)
+			if delivery < maxDeliveries {
+				s.deliver(wakeup, visibilityTimeout, delivery+1)
 			}
 		})
 	})
 }
 
-// everyMinute is the schedule. It also paces the recorder, as packing the logs'
-// files is the dearest thing in a run.
-func (w *world) everyMinute() {
-	if w.over() {
+// everyMinute is the schedule. The recorder also runs no more often than this, because
+// compressing log files is the slowest part of a run.
+func (s *simulator) everyMinute() {
+	if s.finished() {
 		return
 	}
-	if !w.strikes(tickLost, "schedule") {
-		w.tick()
-		if w.strikes(tickDoubled, "schedule") {
-			w.after(pick(w.dice, 0, w.hop(), w.delay()), w.tick)
+	if !s.inject(tickLost, "schedule") {
+		s.tick()
+		if s.inject(tickDuplicated, "schedule") {
+			s.after(pick(s.random, 0, s.latency(), s.faultDelay()), s.tick)
 		}
 	}
-	w.mayRecord()
-	w.after(time.Minute, w.everyMinute)
+	s.maybeRecord()
+	s.after(time.Minute, s.everyMinute)
 }
 
-func (w *world) tick() {
-	w.sweep(func(ctx context.Context, j *job) error {
-		summary, err := j.sweeper.RunScheduled(ctx, sweep.Budget(w.plan.timeout))
-		enter(ctx, "summary")
-		w.reached["the scheduled sweep sets an alarm"] += summary.Scheduled
-		w.reached["the scheduled sweep takes an overdue task"] += summary.Overdue
+func (s *simulator) tick() {
+	s.invokeSweeper(func(ctx context.Context, j *job) error {
+		summary, err := j.sweeper.RunScheduled(ctx, sweep.Budget(s.plan.timeout))
+		takeTurn(ctx, "summary")
+		s.reached["the scheduled sweep sets an alarm"] += summary.Scheduled
+		s.reached["the scheduled sweep takes an overdue task"] += summary.Overdue
 		return err
 	}, func() {})
 }
 
-// sweep invokes any sweeper.
-func (w *world) sweep(work func(context.Context, *job) error, failed func()) {
-	p, limit := pick(w.dice, w.sweepers...), invocation
-	if w.strikes(shortOfTime, p.name) {
-		limit = sweep.Budget(w.plan.timeout) + w.between(0, 2*time.Second) - time.Second
+// invokeSweeper runs work on a random sweeper.
+func (s *simulator) invokeSweeper(work func(context.Context, *job) error, failed func()) {
+	p, limit := pick(s.random, s.sweepers...), invocationTimeout
+	if s.inject(shortOfTime, p.name) {
+		limit = sweep.Budget(s.plan.timeout) + s.between(0, 2*time.Second) - time.Second
 	}
 	p.invoke(limit, work, func(j *job, err error) {
 		if err != nil {
-			w.say(j.who, "fails: %v", err)
+			s.tracef(j.label, "fails: %v", err)
 			failed()
 		}
 	})

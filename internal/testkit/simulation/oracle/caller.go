@@ -16,7 +16,7 @@ const (
 	Cancel   Verb = "cancel"
 	Release  Verb = "release"
 	Reapply  Verb = "reapply"
-	Nudge    Verb = "nudge"
+	LookSoon Verb = "nudge"
 	Pause    Verb = "pause"
 	Resume   Verb = "resume"
 )
@@ -31,46 +31,46 @@ type Request struct {
 	// For is the length of a Renew.
 	For time.Duration
 
-	// resumes is how many of them the agent had had when this Pause was stored.
+	// resumes is how often the agent had been resumed when this Pause was stored.
 	resumes int
 }
 
-// pause is what callers have done to one agent.
+// pause is the state of one agent's pauses and resumes.
 type pause struct {
 	ever, acknowledged bool
 	resumes            int
 }
 
-// CallerWrote says that a request's write was stored, whatever its caller will hear.
+// CallerWrote records that a request's write was stored, whatever its caller is told.
 func (o *Oracle) CallerWrote(q *Request, view api.Task) {
-	w := o.watchOf(view)
-	if w == nil {
-		w = o.begin(q, view)
-	} else if q.Verb != Nudge {
-		w.meddled = true
+	rec := o.recordOf(view)
+	if rec == nil {
+		rec = o.newRecord(q, view)
+	} else if q.Verb != LookSoon {
+		rec.changedByCaller = true
 	}
 	if q.Verb == Register || q.Verb == Reapply || q.Verb == Cancel {
-		// Each of these may start the count again.
-		clear(w.refusals)
+		// Each of these may reset useby's count of refusals.
+		clear(rec.refusals)
 	}
 	switch q.Verb {
 	case Register:
-		w.terms = o.promised(q)
+		rec.terms = o.termsOf(q)
 	case Reapply:
-		w.terms.Policy = o.Policies[q.Registration.Policy]
-	case Nudge:
-		o.Heard(q)
+		rec.terms.Policy = o.Policies[q.Registration.Policy]
+	case LookSoon:
+		o.EventAccepted(q)
 	case Cancel:
-		w.cancelAsked = true
+		rec.cancelRequested = true
 	case Release:
-		w.releaseAsked = true
+		rec.releaseRequested = true
 	}
-	o.stored(w, view)
+	o.stored(rec, view)
 }
 
-// promised returns the terms of a registration. Without a time of creation, the
-// earliest that useby could choose is when the request was sent.
-func (o *Oracle) promised(q *Request) terms {
+// termsOf returns the terms of a registration. Without a creation time, the earliest that
+// useby could choose is when the request was sent.
+func (o *Oracle) termsOf(q *Request) terms {
 	reg := q.Registration
 	t := terms{Policy: o.Policies[reg.Policy], createdAt: reg.CreatedAt, usefulBy: reg.UsefulBy}
 	if t.createdAt.IsZero() {
@@ -82,37 +82,37 @@ func (o *Oracle) promised(q *Request) terms {
 	return t
 }
 
-// Acknowledged says that a request about a task was answered with success.
+// Acknowledged records that a request about a task was answered with success.
 func (o *Oracle) Acknowledged(q *Request, view api.Task) {
-	w := o.watchOf(view)
-	if w == nil {
-		o.Broken(OneOutcome, "a %s of %s was acknowledged, and its record was never stored", q.Verb, q.Task.Name)
+	rec := o.recordOf(view)
+	if rec == nil {
+		o.Reportf(OneOutcome, "a %s of %s was acknowledged, and its record was never stored", q.Verb, q.Task.Name)
 		return
 	}
 	for _, e := range view.History {
-		if w.events[e.ID] != e {
-			o.Broken(EventsLogged, "a caller was shown a %s event of %s that is not stored", e.Type, q.Task.Name)
+		if rec.events[e.ID] != e {
+			o.Reportf(EventsLogged, "a caller was shown a %s event of %s that is not stored", e.Type, q.Task.Name)
 		}
 	}
-	if w.acknowledged.IsZero() {
-		w.acknowledged = time.Now()
+	if rec.acknowledged.IsZero() {
+		rec.acknowledged = time.Now()
 	}
 	switch until := q.Sent.Add(q.For); {
-	case q.Verb == Renew && until.After(w.renewedUntil):
-		w.renewedUntil = until
+	case q.Verb == Renew && until.After(rec.renewedUntil):
+		rec.renewedUntil = until
 	case q.Verb == Release:
-		w.released = true
+		rec.released = true
 	}
 }
 
-// Heard says that an event was stored or acknowledged, and so is a sign of life.
-func (*Oracle) Heard(q *Request) {
-	if q.Sent.After(q.Task.heard) {
-		q.Task.heard = q.Sent
+// EventAccepted records that an event was stored or acknowledged, and so counts as progress.
+func (*Oracle) EventAccepted(q *Request) {
+	if q.Sent.After(q.Task.lastEvent) {
+		q.Task.lastEvent = q.Sent
 	}
 }
 
-// PauseWrote says that a Pause or a Resume was stored.
+// PauseWrote records that a Pause or a Resume was stored.
 func (o *Oracle) PauseWrote(q *Request) {
 	p := o.pauses[q.Task.Agent]
 	if q.Verb == Resume {
@@ -123,7 +123,7 @@ func (o *Oracle) PauseWrote(q *Request) {
 	o.pauses[q.Task.Agent] = p
 }
 
-// PauseAcknowledged says that a Pause was answered with success.
+// PauseAcknowledged records that a Pause was answered with success.
 func (o *Oracle) PauseAcknowledged(q *Request) {
 	p := o.pauses[q.Task.Agent]
 	p.acknowledged = p.acknowledged || p.resumes == q.resumes

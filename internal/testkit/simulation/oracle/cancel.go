@@ -9,206 +9,214 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// freshFor is how long after its reply a look can justify sending a cancel.
-const freshFor = time.Second + time.Millisecond
+// maxLookAge is how long after its reply a look can justify sending a cancel.
+const maxLookAge = time.Second + time.Millisecond
 
-// Visit is one sweeper's dealings with one task, from taking a line to its last write.
-type Visit struct {
+// Session is what one sweeper does with one task, from opening a sweep.Session to its last
+// write.
+type Session struct {
 	Task *Task
 	// Committed says that one of its writes began an attempt to cancel.
 	Committed bool
-	// replied is when the latest call ended, and reading what it showed, if anything.
+	// replied is when the latest call ended. reading is its reply, or nil if it failed.
 	replied time.Time
 	reading *Reading
-	// sentOn is the last reading before its CancelTask, which is saved with the result.
-	sentOn *Reading
-	// attempt is the cancel that this visit has committed.
+	// beforeCancel is the last reading before its CancelTask. useby saves it with the result.
+	beforeCancel *Reading
+	// attempt is the cancel that this session has committed.
 	attempt *attempt
 }
 
+// attempt is one committed attempt to cancel.
 type attempt struct {
-	watch    *watch
+	record   *record
 	number   int
 	byCaller bool
-	// known is what the sweeper must have taken into account by the time it sends.
-	known knowledge
-	// sawRunning says that the look it was committed on showed the task running, and
-	// sentRunning that the last look before its CancelTask did.
-	sawRunning, sentRunning bool
-	// underWay says that its cancel has been neither withdrawn nor given up.
-	underWay bool
-	// outlived says that it was withdrawn, or that a look saw the task running after it was given up.
-	outlived bool
-	// told says that the sweeper heard of its commit, and settled that it then saved the result.
-	told, settled bool
-	sent, arrived bool
+	// blockers is what the sweeper must have taken into account before it sends.
+	blockers blockers
+	// runningAtCommit says that the look before the commit showed the task running. runningAtSend
+	// says the same of the last look before the CancelTask.
+	runningAtCommit, runningAtSend bool
+	// active says that its cancel has been neither withdrawn nor given up.
+	active bool
+	// survived says that it was withdrawn, or that a look saw the task running after it was given
+	// up.
+	survived bool
+	// commitAcknowledged says that the sweeper was told that its commit succeeded. settled says
+	// that it then saved the result.
+	commitAcknowledged, settled bool
+	sent, arrived               bool
 }
 
-// mayHaveArrived reports whether useby has to allow that the agent got the CancelTask.
+// mayHaveArrived reports whether useby must assume that the agent may have got the CancelTask.
 func (a *attempt) mayHaveArrived() bool { return a.arrived || !a.settled }
 
-// knowledge is what stood in the way of a clock's cancel at some moment.
-type knowledge struct {
-	heard time.Time
-	pause pause
-	// twin is the task's other record, if that was open.
-	twin *watch
+// blockers is what could prevent a clock's cancel at some moment.
+type blockers struct {
+	lastEvent time.Time
+	pause     pause
+	// duplicate is the task's other record, if that had been acknowledged.
+	duplicate *record
 }
 
-func (o *Oracle) knowledge(t *Task, since time.Time) knowledge {
-	k := knowledge{heard: t.heard, pause: o.pauses[t.Agent]}
-	if t.twin != nil && t.twin.watch != nil && !t.twin.watch.acknowledged.IsZero() && t.twin.watch.acknowledged.Before(since) {
-		k.twin = t.twin.watch
+func (o *Oracle) currentBlockers(t *Task, since time.Time) blockers {
+	b := blockers{lastEvent: t.lastEvent, pause: o.pauses[t.Agent]}
+	if t.duplicate != nil && t.duplicate.record != nil && !t.duplicate.record.acknowledged.IsZero() && t.duplicate.record.acknowledged.Before(since) {
+		b.duplicate = t.duplicate.record
 	}
-	return k
+	return b
 }
 
-// obstacle returns what still stands of it, if anything.
-func (o *Oracle) obstacle(t *Task, k knowledge) string {
+// stillBlocked describes a blocker that still applies, or returns "" if none does.
+func (o *Oracle) stillBlocked(t *Task, b blockers) string {
 	switch {
-	case k.pause.acknowledged && k.pause.resumes == o.pauses[t.Agent].resumes:
+	case b.pause.acknowledged && b.pause.resumes == o.pauses[t.Agent].resumes:
 		return "after its agent's pause was acknowledged"
-	case k.twin != nil && k.twin.open():
+	case b.duplicate != nil && b.duplicate.open():
 		return "though it has another open record"
 	}
 	return ""
 }
 
-// Replied says that a call to the agent ended, with a reading or else with nil. A reread
-// before any commit is no look: it is not saved, and justifies nothing.
-func (v *Visit) Replied(r *Reading) {
-	if v.replied.IsZero() || v.Committed {
-		v.replied, v.reading = time.Now(), r
+// Replied records the end of a call to the agent, with nil if it failed. A second read before
+// any commit is not a look: it is not saved, and justifies nothing.
+func (s *Session) Replied(r *Reading) {
+	if s.replied.IsZero() || s.Committed {
+		s.replied, s.reading = time.Now(), r
 	}
 }
 
-// WriteAcknowledged says that the sweeper heard that a write succeeded. If that was a
-// slow commit, the sweeper must now take a fresh look at everything.
-func (o *Oracle) WriteAcknowledged(v *Visit) {
-	if a := v.attempt; a != nil && !a.told {
-		if a.told = true; time.Since(v.replied) > freshFor {
-			a.known = o.knowledge(v.Task, time.Now())
+// WriteAcknowledged records that the sweeper was told that a write succeeded. After a slow
+// commit, the sweeper must check every blocker again.
+func (o *Oracle) WriteAcknowledged(s *Session) {
+	if a := s.attempt; a != nil && !a.commitAcknowledged {
+		if a.commitAcknowledged = true; time.Since(s.replied) > maxLookAge {
+			a.blockers = o.currentBlockers(s.Task, time.Now())
 		}
 	}
 }
 
-// CancelAnswered says whether the agent got the CancelTask, or may have for all useby knows.
-func (v *Visit) CancelAnswered(arrived bool) {
-	if v.attempt != nil {
-		v.attempt.arrived = arrived
+// CancelAnswered records whether the agent got the CancelTask, or may have as far as useby
+// knows.
+func (s *Session) CancelAnswered(arrived bool) {
+	if s.attempt != nil {
+		s.attempt.arrived = arrived
 	}
 }
 
-// Killed says that the visit's CancelTask has ended the task.
-func (v *Visit) Killed() { v.Task.killer = v.attempt }
+// EndedTask records that the session's CancelTask has ended the task.
+func (s *Session) EndedTask() { s.Task.endedBy = s.attempt }
 
-// SweeperWrote says that a sweeper's write was stored, whatever the sweeper will hear.
-// v is the visit as it stood when the write was sent. It reports whether the write
-// began an attempt to cancel.
-func (o *Oracle) SweeperWrote(v *Visit, view api.Task) (committed bool) {
-	w := o.watchOf(view)
-	if w == nil {
-		o.Broken(OneOutcome, "a sweeper made a record of %s that nobody registered", v.Task.Name)
+// SweeperWrote records that a sweeper's write was stored, whatever the sweeper is told. s is
+// the session as it was when the write was sent. It reports whether the write began an attempt
+// to cancel.
+func (o *Oracle) SweeperWrote(s *Session, view api.Task) (committed bool) {
+	rec := o.recordOf(view)
+	if rec == nil {
+		o.Reportf(OneOutcome, "a sweeper made a record of %s that nobody registered", s.Task.Name)
 		return false
 	}
-	for _, reading := range []*Reading{v.sentOn, v.reading} {
+	for _, reading := range []*Reading{s.beforeCancel, s.reading} {
 		if reading != nil {
-			w.saw(reading)
+			rec.markSeen(reading)
 		}
 	}
-	if v.reading != nil && w.view.Phase == api.PhaseWatching && view.Phase != api.PhaseClosed {
-		w.outlive()
+	if s.reading != nil && rec.view.Phase == api.PhaseWatching && view.Phase != api.PhaseClosed {
+		rec.markSurvived()
 	}
-	if committed = view.CancelAttempts > w.view.CancelAttempts; committed {
-		v.Committed = true
-		v.attempt = &attempt{
-			watch: w, number: view.CancelAttempts, byCaller: w.cancelAsked, known: o.knowledge(w.task, v.replied),
-			sawRunning: v.reading != nil, underWay: true,
+	if committed = view.CancelAttempts > rec.view.CancelAttempts; committed {
+		s.Committed = true
+		s.attempt = &attempt{
+			record: rec, number: view.CancelAttempts, byCaller: rec.cancelRequested, blockers: o.currentBlockers(rec.task, s.replied),
+			runningAtCommit: s.reading != nil, active: true,
 		}
-		w.attempts = append(w.attempts, v.attempt)
-		o.judgeCommit(w, v)
-	} else if v.attempt != nil && v.attempt.told {
-		v.attempt.settled = true
+		rec.attempts = append(rec.attempts, s.attempt)
+		o.checkCommit(rec, s)
+	} else if s.attempt != nil && s.attempt.commitAcknowledged {
+		s.attempt.settled = true
 	}
-	o.stored(w, view)
+	o.stored(rec, view)
 	return committed
 }
 
-func (w *watch) outlive() {
-	for _, a := range w.attempts {
-		a.outlived = true
+func (rec *record) markSurvived() {
+	for _, a := range rec.attempts {
+		a.survived = true
 	}
 }
 
-func (w *watch) saw(r *Reading) {
-	history := w.task.history
+// markSeen records that useby saved a look with this reading.
+func (rec *record) markSeen(r *Reading) {
+	history := rec.task.history
 	for i := r.index; i >= 0; i-- {
-		if history[i].seen[w.task.mark] {
-			if history[i].Face != history[r.index].Face {
-				w.changed = r.at
+		if history[i].seen[rec.task.slot] {
+			if history[i].Snapshot != history[r.index].Snapshot {
+				rec.changed = r.at
 			}
 			break
 		}
 	}
-	history[r.index].seen[w.task.mark] = true
+	history[r.index].seen[rec.task.slot] = true
 }
 
-func (o *Oracle) judgeCommit(w *watch, v *Visit) {
-	name, obstacle := w.task.Name, o.obstacle(w.task, v.attempt.known)
+func (o *Oracle) checkCommit(rec *record, s *Session) {
+	name, blocked := rec.task.Name, o.stillBlocked(rec.task, s.attempt.blockers)
 	switch {
-	case w.released:
-		o.Broken(CallersWin, "a cancel of %s began after its release was acknowledged", name)
-	case v.replied.IsZero():
-		face, _ := w.task.Face()
-		o.Broken(NeverEarly, "a cancel of %s began without a look; it is %s", name, face.State)
-	case w.cancelAsked:
-	case time.Until(w.renewedUntil) > o.Skew:
-		o.Broken(CallersWin, "a cancel of %s began %s before its acknowledged renewal ends", name, time.Until(w.renewedUntil))
-	case obstacle != "":
-		o.Broken(NeverEarly, "a cancel of %s began %s", name, obstacle)
-	case w.terms.Durable || w.terms.Shadow:
-		o.Broken(NeverEarly, "a cancel of %s began under a durable or shadow policy", name)
+	case rec.released:
+		o.Reportf(CallersWin, "a cancel of %s began after its release was acknowledged", name)
+	case s.replied.IsZero():
+		snap, _ := rec.task.Current()
+		o.Reportf(NeverEarly, "a cancel of %s began without a look; it is %s", name, snap.State)
+	case rec.cancelRequested:
+		return // A caller's cancel needs no deadline.
+	case time.Until(rec.renewedUntil) > o.Skew:
+		o.Reportf(CallersWin, "a cancel of %s began %s before its acknowledged renewal ends", name, time.Until(rec.renewedUntil))
+	case blocked != "":
+		o.Reportf(NeverEarly, "a cancel of %s began %s", name, blocked)
+	case rec.terms.Durable || rec.terms.Shadow:
+		o.Reportf(NeverEarly, "a cancel of %s began under a durable or shadow policy", name)
 	default:
-		if why := o.whyNotYet(v.attempt, v.reading); why != "" {
-			o.Broken(NeverEarly, "a cancel of %s began before its deadline: %s", name, why)
+		if why := o.whyNotYet(s.attempt, s.reading); why != "" {
+			o.Reportf(NeverEarly, "a cancel of %s began before its deadline: %s", name, why)
 		}
 	}
 }
 
-// CancelSent says that a sweeper is sending CancelTask.
-func (o *Oracle) CancelSent(v *Visit) {
-	a, name := v.attempt, v.Task.Name
+// CancelSent checks a CancelTask that a sweeper is sending.
+func (o *Oracle) CancelSent(s *Session) {
+	a, name := s.attempt, s.Task.Name
 	if a == nil || a.sent {
-		o.Broken(CallersWin, "CancelTask was sent for %s with no attempt committed, so no caller could have stopped it", name)
+		o.Reportf(CallersWin, "CancelTask was sent for %s with no attempt committed, so no caller could have stopped it", name)
 		return
 	}
-	reading, obstacle := v.reading, o.obstacle(v.Task, a.known)
-	a.sent, a.sentRunning, v.sentOn = true, reading != nil, reading
-	if time.Since(v.replied) > freshFor {
+	reading, blocked := s.reading, o.stillBlocked(s.Task, a.blockers)
+	a.sent, a.runningAtSend, s.beforeCancel = true, reading != nil, reading
+	if time.Since(s.replied) > maxLookAge {
 		reading = nil
 	}
-	switch w := a.watch; {
-	case w.view.CancelAttempts != a.number:
-		o.Broken(CallersWin, "CancelTask was sent for %s after another sweeper had taken it over", name)
+	switch rec := a.record; {
+	case rec.view.CancelAttempts != a.number:
+		o.Reportf(CallersWin, "CancelTask was sent for %s after another sweeper had taken it over", name)
 	case a.byCaller:
-	case time.Until(w.renewedUntil) > o.Skew:
-		o.Broken(CallersWin, "CancelTask was sent for %s %s before its acknowledged renewal ends", name, time.Until(w.renewedUntil))
-	case w.view.Phase == api.PhaseWatching && !w.removed:
-		o.Broken(CallersWin, "CancelTask was sent for %s after its cancel was withdrawn, when it could be renewed again", name)
-	case w.terms.Durable || w.terms.Shadow:
-		o.Broken(CallersWin, "CancelTask was sent for %s after it was moved to a durable or shadow policy", name)
-	case obstacle != "" && !w.cancelAsked:
-		o.Broken(CallersWin, "CancelTask was sent for %s after a slow commit, %s", name, obstacle)
+		return // A caller's cancel needs no deadline.
+	case time.Until(rec.renewedUntil) > o.Skew:
+		o.Reportf(CallersWin, "CancelTask was sent for %s %s before its acknowledged renewal ends", name, time.Until(rec.renewedUntil))
+	case rec.view.Phase == api.PhaseWatching && !rec.removed:
+		o.Reportf(CallersWin, "CancelTask was sent for %s after its cancel was withdrawn, when it could be renewed again", name)
+	case rec.terms.Durable || rec.terms.Shadow:
+		o.Reportf(CallersWin, "CancelTask was sent for %s after it was moved to a durable or shadow policy", name)
+	case blocked != "" && !rec.cancelRequested:
+		o.Reportf(CallersWin, "CancelTask was sent for %s after a slow commit, %s", name, blocked)
 	default:
 		if why := o.whyNotYet(a, reading); why != "" {
-			o.Broken(NeverEarly, "CancelTask was sent for %s with no cause: %s", name, why)
+			o.Reportf(NeverEarly, "CancelTask was sent for %s with no cause: %s", name, why)
 		}
 	}
 }
 
-// whyNotYet returns why no clock may cancel the task now, or nothing if one may.
+// whyNotYet returns why no clock may cancel the task now, or "" if one may.
 func (o *Oracle) whyNotYet(a *attempt, reading *Reading) string {
-	w, t := a.watch, a.watch.terms
+	rec, t := a.record, a.record.terms
 	var reasons []string
 	for _, name := range policy.Clocks() {
 		rule, runs := t.rule(name)
@@ -221,11 +229,11 @@ func (o *Oracle) whyNotYet(a *attempt, reading *Reading) string {
 				reasons = append(reasons, fmt.Sprintf("%s has no fresh look", name))
 				continue
 			}
-			if shows, runs = w.task.clock(name, reading, a.known.heard, o.Timeout+o.Skew); !runs {
+			if shows, runs = rec.task.clock(name, reading, a.blockers.lastEvent, o.Timeout+o.Skew); !runs {
 				continue
 			}
 		}
-		why := o.whyLadderIsNotClimbed(w, name, rule, shows)
+		why := o.whyStepsRemain(rec, name, rule, shows)
 		if why == "" {
 			return ""
 		}
@@ -237,14 +245,14 @@ func (o *Oracle) whyNotYet(a *attempt, reading *Reading) string {
 	return strings.Join(reasons, "; ")
 }
 
-func (o *Oracle) whyLadderIsNotClimbed(w *watch, name policy.Clock, rule policy.Rule, shows time.Duration) string {
+func (o *Oracle) whyStepsRemain(rec *record, name policy.Clock, rule policy.Rule, shows time.Duration) string {
 	limit := time.Duration(rule.Limit)
 	for _, step := range rule.Then {
 		grant := time.Duration(step.Grant)
-		switch warned, ok := w.warned[name]; {
-		case step.Action == policy.Renew && w.task.longestSilence()+o.Timeout+o.Skew < grant:
+		switch escalatedAt, ok := rec.firstEscalated[name]; {
+		case step.Action == policy.Renew && rec.task.longestUnchanged()+o.Timeout+o.Skew < grant:
 			limit += grant
-		case step.Action == policy.Escalate && (!ok || time.Since(warned)+o.Skew < grant):
+		case step.Action == policy.Escalate && (!ok || time.Since(escalatedAt)+o.Skew < grant):
 			return fmt.Sprintf("%s has not given its warning of %s", name, grant)
 		case step.Action == policy.Escalate:
 			limit += grant
@@ -257,18 +265,18 @@ func (o *Oracle) whyLadderIsNotClimbed(w *watch, name policy.Clock, rule policy.
 	return ""
 }
 
-// Overdue returns how long ago useby should have sent a cancel that it has not. It
-// answers only for the plain case: a ttl that cancels, on a task and an agent that no
-// caller has interfered with.
+// Overdue returns how long ago useby should have sent a cancel that it has not sent. It
+// applies only to the simple case: a ttl that cancels, where no caller has changed the task or
+// paused its agent.
 func (o *Oracle) Overdue(t *Task) (late time.Duration, applies bool) {
-	w := t.watch
-	if w == nil || w.removed || w.meddled || t.twin != nil || o.pauses[t.Agent].ever || w.terms.Durable || w.terms.Shadow {
+	rec := t.record
+	if rec == nil || rec.removed || rec.changedByCaller || t.duplicate != nil || o.pauses[t.Agent].ever || rec.terms.Durable || rec.terms.Shadow {
 		return 0, false
 	}
-	rule, runs := w.terms.rule(policy.TTL)
+	rule, runs := rec.terms.rule(policy.TTL)
 	if !runs || rule.Then[0].Action != policy.Cancel || !t.Running() || t.Cancels > 0 {
 		return 0, false
 	}
-	registered := w.events[w.eventID(1)].At
-	return min(time.Since(w.terms.createdAt)-time.Duration(rule.Limit), time.Since(registered)), true
+	registered := rec.events[rec.eventID(1)].At
+	return min(time.Since(rec.terms.createdAt)-time.Duration(rule.Limit), time.Since(registered)), true
 }

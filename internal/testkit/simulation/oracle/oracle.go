@@ -1,7 +1,6 @@
-// Package oracle judges a simulated run against useby's guarantees. It knows what
-// really happened at each agent, what callers asked and were told, and how the API
-// showed a task after each write. It uses none of useby's rules, and reads the true
-// time, which in a simulation is virtual.
+// Package oracle checks a simulated run against useby's guarantees. It knows what really
+// happened at each agent, what callers asked and were told, and how the API showed a task
+// after each write. It shares no code with useby's rules, and its clock has no skew.
 package oracle
 
 import (
@@ -20,9 +19,9 @@ const (
 	CallersWin
 	OneOutcome
 	EventsLogged
-	AgentsApart
+	AgentsIsolated
 	SecretsKept
-	PeopleTold
+	Escalates
 )
 
 // Violation is a guarantee that was broken, and how.
@@ -33,35 +32,35 @@ type Violation struct {
 
 func (v Violation) String() string { return fmt.Sprintf("guarantee %d: %s", v.Guarantee, v.Text) }
 
-// Rules is what the oracle is told before a run.
-type Rules struct {
+// Options describes a run.
+type Options struct {
 	Policies map[string]policy.Policy
-	// Skew is the most by which two of useby's clocks differ.
+	// Skew is the largest difference between two of useby's clocks.
 	Skew time.Duration
 	// Timeout is the longest that a call to an agent can take.
 	Timeout time.Duration
-	// Report is given each violation as it happens.
+	// Report is called for each violation as it happens.
 	Report func(Violation)
 }
 
-// Oracle judges one run.
+// Oracle checks one run.
 type Oracle struct {
-	Rules
-	// watches is in the order that the records began.
-	watches []*watch
-	byNonce map[string]*watch
+	Options
+	// records is in order of registration.
+	records []*record
+	byNonce map[string]*record
 	pauses  map[string]pause
 	secrets []string
 }
 
 // New returns an oracle that has seen nothing.
-func New(rules Rules) *Oracle {
-	// useby rounds times to the millisecond, and the oracle must forgive no more.
-	rules.Skew += time.Millisecond
-	return &Oracle{Rules: rules, byNonce: map[string]*watch{}, pauses: map[string]pause{}}
+func New(options Options) *Oracle {
+	// useby rounds times to the millisecond. The oracle allows for that, and no more.
+	options.Skew += time.Millisecond
+	return &Oracle{Options: options, byNonce: map[string]*record{}, pauses: map[string]pause{}}
 }
 
-// Broken reports a violation.
-func (o *Oracle) Broken(g Guarantee, format string, args ...any) {
+// Reportf reports a violation.
+func (o *Oracle) Reportf(g Guarantee, format string, args ...any) {
 	o.Report(Violation{Guarantee: g, Text: fmt.Sprintf(format, args...)})
 }

@@ -9,38 +9,38 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// watch is one of useby's records of a task, from its registration to its outcome.
-type watch struct {
+// record is one of useby's records of a task, from its registration to its outcome.
+type record struct {
 	task  *Task
 	nonce string
 	terms terms
-	// view is the task as the API shows it now, and events all that it has shown.
+	// view is the task as the API shows it now. events holds every event that it has shown.
 	view   api.Task
 	events map[string]api.Event
 
-	// A caller's wish allows something once it is stored, and binds useby once it is
+	// A caller's request permits something once it is stored, but obliges useby only once it is
 	// acknowledged.
-	cancelAsked, releaseAsked bool
-	released                  bool
-	renewedUntil              time.Time
-	// meddled says that a caller did more than register the task.
-	meddled bool
+	cancelRequested, releaseRequested bool
+	released                          bool
+	renewedUntil                      time.Time
+	// changedByCaller says that a caller did more than register the task.
+	changedByCaller bool
 
-	// warned holds when each clock first escalated.
-	warned map[policy.Clock]time.Time
+	// firstEscalated holds when each clock first escalated.
+	firstEscalated map[policy.Clock]time.Time
 	// changed is when useby last learned something new about the task.
 	changed time.Time
 	// acknowledged is when a caller was first told that the record exists.
 	acknowledged time.Time
 	// attempts holds each attempt to cancel that has been committed.
-	attempts  []*attempt
-	refusals  map[policy.Clock]int
-	atRefusal activity
-	noiseTold int
-	removed   bool
+	attempts         []*attempt
+	refusals         map[policy.Clock]int
+	atRefusal        activity
+	noiseEscalations int
+	removed          bool
 }
 
-// terms is what a task's sender was promised.
+// terms is the policy and deadline that a task was registered with.
 type terms struct {
 	policy.Policy
 	createdAt time.Time
@@ -61,83 +61,83 @@ func (t terms) rule(name policy.Clock) (policy.Rule, bool) {
 	return rule, true
 }
 
-func (w *watch) open() bool { return !w.removed && w.view.Phase != api.PhaseClosed }
+func (rec *record) open() bool { return !rec.removed && rec.view.Phase != api.PhaseClosed }
 
-func (w *watch) eventID(n int) string { return w.nonce + "-" + strconv.Itoa(n) }
+func (rec *record) eventID(n int) string { return rec.nonce + "-" + strconv.Itoa(n) }
 
 func nonceOf(eventID string) string {
 	nonce, _, _ := strings.Cut(eventID, "-")
 	return nonce
 }
 
-func (o *Oracle) watchOf(view api.Task) *watch { return o.byNonce[nonceOf(view.History[0].ID)] }
+func (o *Oracle) recordOf(view api.Task) *record { return o.byNonce[nonceOf(view.History[0].ID)] }
 
-func (o *Oracle) begin(q *Request, view api.Task) *watch {
+func (o *Oracle) newRecord(q *Request, view api.Task) *record {
 	t := q.Task
-	if old := t.watch; old != nil && old.open() {
-		o.Broken(OneOutcome, "the record of %s was replaced while it was open", t.Name)
+	if old := t.record; old != nil && old.open() {
+		o.Reportf(OneOutcome, "the record of %s was replaced while it was open", t.Name)
 	}
-	w := &watch{
+	rec := &record{
 		task: t, nonce: nonceOf(view.History[0].ID), changed: q.Sent,
-		events: map[string]api.Event{}, warned: map[policy.Clock]time.Time{}, refusals: map[policy.Clock]int{},
+		events: map[string]api.Event{}, firstEscalated: map[policy.Clock]time.Time{}, refusals: map[policy.Clock]int{},
 	}
-	t.watch, o.byNonce[w.nonce], o.watches = w, w, append(o.watches, w)
-	return w
+	t.record, o.byNonce[rec.nonce], o.records = rec, rec, append(o.records, rec)
+	return rec
 }
 
-// stored takes in what any write made of a record.
-func (o *Oracle) stored(w *watch, view api.Task) {
-	before := w.view
-	w.view = view
-	var news []api.Event
+// stored checks and remembers the result of any write.
+func (o *Oracle) stored(rec *record, view api.Task) {
+	before := rec.view
+	rec.view = view
+	var added []api.Event
 	for _, e := range view.History {
-		if earlier, known := w.events[e.ID]; !known {
-			news = append(news, e)
+		if earlier, known := rec.events[e.ID]; !known {
+			added = append(added, e)
 		} else if earlier != e {
-			o.Broken(EventsLogged, "%s has two events with one id: %s and %s", w.task.Name, earlier.Type, e.Type)
+			o.Reportf(EventsLogged, "%s has two events with one id: %s and %s", rec.task.Name, earlier.Type, e.Type)
 		}
-		w.events[e.ID] = e
-		if _, again := w.warned[e.Clock]; e.Type == api.EventEscalated && !again && !aboutNoise(e) {
-			w.warned[e.Clock] = e.At
+		rec.events[e.ID] = e
+		if _, again := rec.firstEscalated[e.Clock]; e.Type == api.EventEscalated && !again && !isNoiseEscalation(e) {
+			rec.firstEscalated[e.Clock] = e.At
 		}
 	}
-	o.judgeNews(w, news)
+	o.checkNewEvents(rec, added)
 	if view.Phase == api.PhaseWatching {
-		for _, a := range w.attempts {
-			a.underWay = false
+		for _, a := range rec.attempts {
+			a.active = false
 		}
 	}
 	switch {
-	case w.removed, before.Outcome != "" && before.Outcome != view.Outcome:
-		o.Broken(OneOutcome, "%s had ended as %q, and is now %s %s", w.task.Name, before.Outcome, view.Phase, view.Outcome)
+	case rec.removed, before.Outcome != "" && before.Outcome != view.Outcome:
+		o.Reportf(OneOutcome, "%s had ended as %q, and is now %s %s", rec.task.Name, before.Outcome, view.Phase, view.Outcome)
 	case before.Outcome == "" && view.Outcome != "":
-		if lie := o.disprove(w); lie != "" {
-			o.Broken(OneOutcome, "%s was closed as %s, but %s", w.task.Name, view.Outcome, lie)
+		if why := o.whyOutcomeIsWrong(rec); why != "" {
+			o.Reportf(OneOutcome, "%s was closed as %s, but %s", rec.task.Name, view.Outcome, why)
 		}
-	case w.cancelAsked && view.Phase == api.PhaseWatching:
-		if w.cancelAsked = false; w.task.Cancels < refusalsToGiveUp {
-			o.Broken(OneOutcome, "a caller's cancel of %s was dropped after %d calls", w.task.Name, w.task.Cancels)
+	case rec.cancelRequested && view.Phase == api.PhaseWatching:
+		if rec.cancelRequested = false; rec.task.Cancels < refusalsToGiveUp {
+			o.Reportf(OneOutcome, "a caller's cancel of %s was dropped after %d calls", rec.task.Name, rec.task.Cancels)
 		}
 	}
 }
 
-// Removed says that the task's item was deleted from the store.
-func (o *Oracle) Removed(t *Task) { t.watch.removed = true }
+// Removed records that the task's item was deleted from the store.
+func (o *Oracle) Removed(t *Task) { t.record.removed = true }
 
-// Watching returns the names of the tasks whose records are open.
-func (o *Oracle) Watching() (names []string) {
-	for _, w := range o.watches {
-		if w.open() {
-			names = append(names, w.task.Name)
+// OpenTasks returns the names of the tasks whose records are open.
+func (o *Oracle) OpenTasks() (names []string) {
+	for _, rec := range o.records {
+		if rec.open() {
+			names = append(names, rec.task.Name)
 		}
 	}
 	return names
 }
 
-// Shown returns the task as the API shows it now, unless useby has no record of it.
-func (t *Task) Shown() (api.Task, bool) {
-	if t.watch == nil || t.watch.removed {
+// View returns the task as the API shows it now, or false if useby has no record of it.
+func (t *Task) View() (api.Task, bool) {
+	if t.record == nil || t.record.removed {
 		return api.Task{}, false
 	}
-	return t.watch.view, true
+	return t.record.view, true
 }

@@ -1,0 +1,55 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/useby/useby/shared/policy"
+)
+
+// policies has every clock and every kind of step. The limits are short, so that a
+// task's whole life takes few looks.
+var policies = map[string]policy.Policy{
+	"quote":  newPolicy(clocks{policy.TTL: rule(45, cancel)}),
+	"warned": newPolicy(clocks{policy.TTL: rule(30, renew(30), escalate(20), cancel)}),
+	// This ttl is longer than a wake-up can be delayed, so the scheduled sweep has to schedule
+	// one.
+	"long": modified(newPolicy(clocks{policy.TTL: rule(2400, cancel)}), func(p *policy.Policy) { p.Expect = seconds(2000) }),
+	"support": newPolicy(clocks{
+		policy.Submitted: rule(40, cancel), policy.InputRequired: rule(40, cancel), policy.AuthRequired: rule(40, escalate(15), cancel),
+	}),
+	"research": newPolicy(clocks{policy.Idle: rule(45, cancel), policy.Working: rule(60, renew(30), cancel)}),
+	"streams":  newPolicy(clocks{policy.Idle: rule(16, cancel)}),
+	"mixed":    newPolicy(clocks{policy.TTL: rule(100, cancel), policy.InputRequired: rule(30, cancel), policy.Idle: rule(40, escalate(0))}),
+	"shadow": modified(newPolicy(clocks{policy.TTL: rule(30, cancel), policy.InputRequired: rule(60, cancel)}),
+		func(p *policy.Policy) { p.Shadow = true }),
+	"durable": modified(newPolicy(clocks{policy.Idle: rule(80, escalate(0))}), func(p *policy.Policy) { p.Durable = true }),
+}
+
+func (s *simulator) randomPolicy() string {
+	return pick(s.random, "quote", "quote", "quote", "warned", "long", "support", "support", "support", "research", "research", "streams", "mixed", "shadow", "durable")
+}
+
+type clocks = map[policy.Clock]policy.Rule
+
+var cancel = policy.Step{Action: policy.Cancel}
+
+func renew(grant int) policy.Step { return policy.Step{Action: policy.Renew, Grant: seconds(grant)} }
+
+func escalate(grant int) policy.Step {
+	return policy.Step{Action: policy.Escalate, Grant: seconds(grant)}
+}
+
+func rule(limit int, then ...policy.Step) policy.Rule {
+	return policy.Rule{Limit: seconds(limit), Then: then}
+}
+
+func newPolicy(c clocks) policy.Policy {
+	return policy.Policy{Clocks: c, LostAfter: seconds(20), GiveUpAfter: seconds(150), Retention: seconds(60)}
+}
+
+func modified(p policy.Policy, change func(*policy.Policy)) policy.Policy {
+	change(&p)
+	return p
+}
+
+func seconds(n int) policy.Duration { return policy.Duration(time.Duration(n) * time.Second) }
