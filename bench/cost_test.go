@@ -22,7 +22,7 @@ func BenchmarkCost(b *testing.B) {
 	// At a higher rate the functions would be billed for waiting on the emulator.
 	const perSecond, tasks, works = 5, 200, 20 * time.Second
 	a := startSubject(b, mainAgent)
-	r := startRig(b, testbed.Options{Config: configFor(a), WholeWindows: true}, 0)
+	r := startRig(b, testbed.Options{Config: configFor(a), FullBatchWindows: true}, 0)
 	post, finished := postTo(b, r.URL()), make(chan error, tasks)
 	jobs, when := a.newJobs(b, tasks), steady(perSecond, 0)
 	for i, j := range jobs {
@@ -114,7 +114,7 @@ func (p perTask) bill() []charge {
 		{"S3 kB, kept a year", p.each(p.ObjectBytes) / kilobyte, 0.023 * 12},
 		{"CloudWatch Logs kB, kept a month", p.each(functions.LogBytes+accessLine*p.APIRequests) / kilobyte, 0.50 + 0.03},
 		{"Secrets Manager reads", p.each(p.SecretReads), 5.00},
-		{"SNS notices", p.each(p.TopicNotices), 0.50},
+		{"SNS notices", p.each(p.TopicPublishes), 0.50},
 	}
 }
 

@@ -102,7 +102,7 @@ func startRig(b *testing.B, options testbed.Options, tick time.Duration) *testbe
 	check(b, err)
 	b.Cleanup(func() {
 		r.Close()
-		check(b, r.Refused())
+		check(b, r.DeniedCalls())
 	})
 	return r
 }

@@ -39,7 +39,7 @@ func TestWithEveryMessageDropped(t *testing.T) {
 }
 
 func TestWithEveryMessageAndRecordDoubled(t *testing.T) {
-	onAWS(t, localaws.Faults{DoubleMessages: true, DoubleRecords: true},
+	onAWS(t, localaws.Faults{DuplicateMessages: true, DuplicateRecords: true},
 		scenario{"a silent task gets one cancel and one outcome", silentTaskExpires},
 		scenario{"a refusing agent is asked three times", refuses(sampleagent.Refuse)},
 	)

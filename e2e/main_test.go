@@ -99,7 +99,7 @@ func run(m *testing.M) (err error) {
 	status := m.Run()
 	for _, runtime := range started {
 		runtime.Close()
-		err = errors.Join(err, runtime.Refused())
+		err = errors.Join(err, runtime.DeniedCalls())
 	}
 	if status != 0 || err != nil {
 		return errors.Join(err, fmt.Errorf("useby's logs and data are in %s", scratch))

@@ -12,11 +12,11 @@ import (
 	"time"
 )
 
-// startLimit is generous, since only a broken program or a swamped machine meets it.
-const startLimit = 2 * time.Minute
+// startTimeout is long, because only a broken program or an overloaded machine reaches it.
+const startTimeout = 2 * time.Minute
 
-// StartServer starts a program that picks its own port and prints "listening on URL",
-// and returns that URL. The context bounds only the start.
+// StartServer starts a program that picks its own port and prints "listening on URL", and
+// returns that URL. The context applies only to the start.
 func StartServer(ctx context.Context, cmd *exec.Cmd) (*Process, string, error) {
 	out, in, err := os.Pipe()
 	if err != nil {
@@ -40,9 +40,9 @@ func StartServer(ctx context.Context, cmd *exec.Cmd) (*Process, string, error) {
 	return p, url, nil
 }
 
-// ReserveAddress finds a port for a program that cannot choose its own. A closed
-// connection is left lingering on it: that keeps the system from handing the port
-// to anyone else, though a listener may still ask for it.
+// ReserveAddress finds a port for a program that cannot choose its own. It leaves a connection
+// in TIME_WAIT on the port, so the system does not give the port to anyone else, but a
+// listener can still ask for it.
 func ReserveAddress() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -63,7 +63,7 @@ func ReserveAddress() (string, error) {
 
 // AwaitListening returns once the program takes connections at the address that it was given.
 func (p *Process) AwaitListening(address string) error {
-	limit := time.After(startLimit)
+	limit := time.After(startTimeout)
 	for retry := time.Tick(5 * time.Millisecond); ; {
 		select {
 		case <-retry:

@@ -1,4 +1,4 @@
-// Package fakeathena speaks as much of Athena's API as useby calls, for tests.
+// Package fakeathena implements as much of Athena's API as useby calls, for tests.
 package fakeathena
 
 import (
@@ -36,7 +36,7 @@ type Answer struct {
 // Athena is an http.Handler. Each query is queued, then runs, then has its answer.
 type Athena struct {
 	Answer func(Query) Answer
-	// Polled, if set, is told each state that a caller is shown.
+	// Polled, if set, is called with each state that a caller is shown.
 	Polled func(state string)
 
 	mu         sync.Mutex

@@ -1,5 +1,5 @@
-// Package fakelogs plays scripted tasks through the real rules and the real log
-// writer, in no time at all. It gives tests and benchmarks logs with known truths.
+// Package fakelogs runs scripted tasks through the real rules and the real log writer, without
+// waiting. It gives tests and benchmarks logs whose true figures are known.
 package fakelogs
 
 import (
@@ -18,19 +18,19 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Start is when scripts count from.
+// Start is the time that scripts count from.
 var Start = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 
-// Forever is longer than any rehearsal.
+// Forever is longer than any script runs.
 const Forever = 1000 * 24 * time.Hour
 
-// Stay is a stretch that a task spends in one state.
+// Stay is a period that a task spends in one state.
 type Stay struct {
 	State api.State
 	For   time.Duration
 }
 
-// Works is the stays of a task that only works.
+// Works returns the periods of a task that only works.
 func Works(d time.Duration) []Stay { return []Stay{{api.StateWorking, d}} }
 
 // Script is what one task and its agent do.
@@ -40,46 +40,47 @@ type Script struct {
 	ContextID         string
 	// After is how long after Start the task is created.
 	After time.Duration
-	// TTL is the registration's own.
+	// TTL is the registration's ttl, which overrides the policy's.
 	TTL   time.Duration
 	Stays []Stay
-	// End is the state that follows the stays; completed by default.
+	// End is the task's final state; completed by default.
 	End api.State
-	// Progress is how often a working task shows some, if it ever does.
+	// Progress is how often a working task shows progress. Zero means never.
 	Progress time.Duration
 	// Lag is how late every look is.
 	Lag time.Duration
-	// Undated leaves the time out of the last status, so that only a look dates it.
+	// Undated leaves the timestamp out of the last status, so that useby dates it by the look.
 	Undated bool
 	Refuses bool
 	// Cancelled is the state that a cancel leaves the task in; canceled by default.
 	Cancelled api.State
 	Adopted   bool
-	// FirstRelease logs the outcome as that release did: a task that failed was finished.
+	// FirstRelease logs the outcome as the first release did: a task that failed under a cancel
+	// was finished.
 	FirstRelease bool
-	// Renewal is the reason for which a caller renews the task at once, for a minute.
+	// Renewal, if set, is the reason with which a caller renews the task for a minute, at once.
 	Renewal string
 	// Release is the age at which a caller releases the task, if one does.
 	Release time.Duration
 }
 
-// Stage gathers the changes that scripts make.
+// Stage runs scripts, and collects the changes that they make.
 type Stage struct {
 	// Until is how long after Start the logs end. Tasks may then still be open.
 	Until   time.Duration
-	played  int
+	tasks   int
 	changes []store.Change
 }
 
 // Play registers a task and sweeps it whenever it is due. It panics if the script
 // cannot be registered.
 func (s *Stage) Play(script Script) {
-	s.played++
+	s.tasks++
 	created := Start.Add(script.After)
 	r, err := task.New(api.Registration{
-		Agent: script.Agent, Policy: script.PolicyName, TaskID: fmt.Sprintf("task-%d", s.played),
+		Agent: script.Agent, Policy: script.PolicyName, TaskID: fmt.Sprintf("task-%d", s.tasks),
 		ContextID: script.ContextID, TTL: policy.Duration(script.TTL),
-	}, script.Policy, "orchestrator", "n"+strconv.Itoa(s.played), created)
+	}, script.Policy, "orchestrator", "n"+strconv.Itoa(s.tasks), created)
 	if err != nil {
 		panic(err)
 	}
@@ -107,12 +108,12 @@ func asFirstRelease(r *task.Record) {
 	}
 }
 
-// log notes the change that a store's stream would carry, if there are events
-// beyond those already logged, and returns their new count.
+// log records the change that a store's stream would carry, if there are new events, and
+// returns how many events have now been logged.
 func (s *Stage) log(r *task.Record, logged int) int {
-	if news := r.Seq - logged; news > 0 {
+	if added := r.Seq - logged; added > 0 {
 		history := taskview.Of(r).History
-		s.changes = append(s.changes, store.Change{Record: r.Clone(), Events: history[len(history)-news:]})
+		s.changes = append(s.changes, store.Change{Record: r.Clone(), Events: history[len(history)-added:]})
 		store.MarkSaved(r, r.Version+1)
 	}
 	return r.Seq
@@ -124,7 +125,7 @@ func (s Script) sweep(r *task.Record) {
 		r.Release(task.Request{Caller: "orchestrator", At: release})
 		return
 	}
-	look := task.Look{Began: now, At: now, Snapshot: s.sight(r.CreatedAt, now)}
+	look := task.Look{Began: now, At: now, Snapshot: s.snapshot(r.CreatedAt, now)}
 	if r.Sweep(look, task.Facts{Lease: task.Minute}) == task.Save {
 		return
 	}
@@ -135,15 +136,15 @@ func (s Script) sweep(r *task.Record) {
 	r.Settle(task.Attempt{Before: look, Reply: &reply})
 }
 
-func (s Script) sight(since, now task.Time) task.Snapshot {
+func (s Script) snapshot(since, now task.Time) task.Snapshot {
 	for i, stay := range s.Stays {
 		end := since.Add(task.DurationOf(stay.For))
 		if now < end {
-			sight := task.Snapshot{State: stay.State, Digests: task.Digests{task.PartTimestamp: strconv.Itoa(i)}}
+			snapshot := task.Snapshot{State: stay.State, Digests: task.Digests{task.PartTimestamp: strconv.Itoa(i)}}
 			if stay.State == api.StateWorking && s.Progress != 0 {
-				sight.Digests[task.PartArtifacts] = strconv.Itoa(int(now.Sub(since) / task.DurationOf(s.Progress)))
+				snapshot.Digests[task.PartArtifacts] = strconv.Itoa(int(now.Sub(since) / task.DurationOf(s.Progress)))
 			}
-			return sight
+			return snapshot
 		}
 		since = end
 	}
@@ -153,8 +154,8 @@ func (s Script) sight(since, now task.Time) task.Snapshot {
 	return task.Snapshot{State: cmp.Or(s.End, api.StateCompleted), Timestamp: since}
 }
 
-// Write logs what has been played since the last call. It does so once for each
-// size of batch, so a second size repeats every row, as a recorder's retries can.
+// Write logs the changes made since the last call. It does so once for each batch size, so a
+// second size duplicates every row, as a recorder's retries can.
 func (s *Stage) Write(ctx context.Context, bucket eventlog.Bucket, batchSizes ...int) error {
 	for _, size := range batchSizes {
 		for batch := range slices.Chunk(s.changes, size) {
@@ -174,7 +175,7 @@ func Cancelling(clock policy.Clock, limit time.Duration) policy.Policy {
 	})
 }
 
-// InShadow returns the same policy in shadow.
+// InShadow returns the same policy in shadow mode.
 func InShadow(p policy.Policy) policy.Policy {
 	p.Shadow = true
 	return p

@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// Memory is a logbook.Bucket and a logscan.Source that holds its files by key.
+// Memory is a eventlog.Bucket and a logscan.Source that holds its files by key.
 type Memory map[string][]byte
 
-// Put implements logbook.Bucket.
+// Put implements eventlog.Bucket.
 func (m Memory) Put(_ context.Context, key string, data []byte) error {
 	m[key] = data
 	return nil

@@ -11,13 +11,13 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Fortnight is how long a fleet runs.
+// Fortnight is how long the sample workload runs.
 const Fortnight = 14 * 24 * time.Hour
 
-// Dice draws the same numbers for the same seed.
+// Dice draws random durations, the same for the same seed.
 type Dice struct{ *rand.Rand }
 
-// NewDice returns dice with a seed.
+// NewDice returns a source with the given seed.
 func NewDice(seed uint64) Dice { return Dice{rand.New(rand.NewPCG(seed, seed))} }
 
 // Around draws a log-normal duration.
@@ -25,14 +25,14 @@ func (d Dice) Around(median time.Duration, sigma float64) time.Duration {
 	return time.Duration(float64(median) * math.Exp(sigma*d.NormFloat64())).Round(time.Millisecond)
 }
 
-// Within draws a duration evenly from those below a limit.
+// Within draws a duration below a limit, uniformly.
 func (d Dice) Within(limit time.Duration) time.Duration {
 	return time.Duration(d.Int64N(int64(limit))).Truncate(time.Millisecond)
 }
 
 func (d Dice) oneIn(n int) bool { return d.IntN(n) == 0 }
 
-// Fleet plays FleetScripts until the fortnight ends, when some tasks are still open.
+// Fleet runs the sample workload for two weeks. Some tasks are still open at the end.
 func Fleet(agents, tasks int) *Stage {
 	stage := &Stage{Until: Fortnight}
 	for script := range FleetScripts(agents, tasks) {
@@ -41,8 +41,8 @@ func Fleet(agents, tasks int) *Stage {
 	return stage
 }
 
-// FleetScripts yields a fortnight of tasks for some agents, of five kinds, that
-// between them show everything a report can.
+// FleetScripts yields the sample workload: two weeks of tasks for agents of five kinds, which
+// together show everything that a report can.
 func FleetScripts(agents, tasks int) iter.Seq[Script] {
 	return func(yield func(Script) bool) {
 		d := NewDice(1)
@@ -105,7 +105,7 @@ func (d Dice) lookup(s *Script) {
 	s.Stays = Works(d.Around(1500*time.Millisecond, 0.5))
 }
 
-// render is trying a ttl in shadow.
+// render is trying a ttl in shadow mode.
 func (d Dice) render(s *Script) {
 	s.Agent, s.PolicyName, s.Policy = "render", "batch", InShadow(Cancelling(policy.TTL, time.Hour))
 	s.Stays, s.Progress = Works(d.Around(35*time.Minute, 0.6)), time.Minute

@@ -34,7 +34,7 @@ type synthContext struct {
 
 // synthesise runs the CDK app, into a new folder under parent.
 func synthesise(ctx context.Context, parent, configFile string) (*assembly, error) {
-	// The app would say the same, but only after it had been built.
+	// The app would report the same error, but only after a slow build.
 	if _, err := config.Load(configFile); err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func synthesise(ctx context.Context, parent, configFile string) (*assembly, erro
 		"CDK_CONTEXT_JSON=" + string(settings),
 		// CDK's check of the template takes most of the time, and `make synth` runs it.
 		"CDK_VALIDATION=false",
-		// What the app leaves behind if it is killed then goes with the rig.
+		// If the app is killed, its temporary files are then deleted with the stack's folder.
 		"TMPDIR=" + parent,
 	}
 	if err := goRun(ctx, env, "./infra/app"); err != nil {
@@ -69,7 +69,7 @@ func synthesise(ctx context.Context, parent, configFile string) (*assembly, erro
 }
 
 // binaries returns the folder that holds each function, built for this machine.
-func (r *Stack) binaries() string { return filepath.Join(r.dir, "bin") }
+func (s *Stack) binaries() string { return filepath.Join(s.dir, "bin") }
 
 // buildFunctions builds everything under functions/ into dir.
 func buildFunctions(ctx context.Context, dir string) error {

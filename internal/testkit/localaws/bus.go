@@ -26,19 +26,20 @@ func (d *deployer) createBus(ctx context.Context, id string) (attributes, error)
 	return attributes{template.Ref: p.Name, "Name": p.Name, "Arn": *out.EventBusArn}, nil
 }
 
-// busRule is a rule that moto runs. The rig knows it too, so as to wake its queue's reader.
+// busRule is a rule that moto runs. The stack keeps a copy, to know which queue's reader to
+// wake.
 type busRule struct {
 	bus, target, queue string
 	pattern            pattern.Pattern
 }
 
-// rule stands in for a schedule, or puts a rule with a pattern on its bus.
+// rule emulates a schedule, or puts a rule with a pattern on its bus.
 func (d *deployer) rule(ctx context.Context, id string, p ruleProperties) (trigger, error) {
 	if p.EventPattern == nil {
 		return d.schedule(ctx, id, p)
 	}
 	if len(p.Targets) != 1 || p.Targets[0].Arn != awscall.ARN("sqs", lastPart(p.Targets[0].Arn)) {
-		return nil, errors.New("the rig knows only rules with a pattern whose one target is a queue")
+		return nil, errors.New("the local AWS emulation supports only rules with a pattern whose one target is a queue")
 	}
 	target := p.Targets[0]
 	parsed, err := pattern.Parse(string(p.EventPattern))
@@ -54,8 +55,8 @@ func (d *deployer) rule(ctx context.Context, id string, p ruleProperties) (trigg
 	return func(context.Context) {}, err
 }
 
-// dropOldRules deletes the rules that an earlier template had, and this one has not.
-func (d *deployer) dropOldRules(ctx context.Context) error {
+// deleteOldRules deletes the rules that an earlier template had and this one does not.
+func (d *deployer) deleteOldRules(ctx context.Context) error {
 	client := eventbridge.NewFromConfig(d.moto.Config())
 	for key, value := range d.traffic.rules.Range {
 		id, rule := key.(string), value.(busRule)
@@ -74,19 +75,19 @@ func (d *deployer) dropOldRules(ctx context.Context) error {
 	return nil
 }
 
-// noteEvents wakes the readers of the queues that moto has just put events in.
-func (p *proxy) noteEvents(body []byte) {
+// afterPutEvents wakes the readers of the queues that moto has just put events in.
+func (p *proxy) afterPutEvents(body []byte) {
 	var call struct {
 		Entries []struct{ Source, DetailType, Detail string }
 	}
 	if json.Unmarshal(body, &call) != nil {
-		return // moto has refused it too.
+		return // moto has rejected it too.
 	}
 	for _, e := range call.Entries {
 		event := fmt.Appendf(nil, `{"source": %q, "detail-type": %q, "detail": %s}`, e.Source, e.DetailType, e.Detail)
 		for _, value := range p.traffic.rules.Range {
 			if rule := value.(busRule); rule.pattern.Match(event) {
-				p.traffic.ring(rule.queue, 0)
+				p.traffic.wakeAfter(rule.queue, 0)
 			}
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/template"
 )
 
-// deployer brings the rig into line with one template.
+// deployer deploys one template to a stack.
 type deployer struct {
 	*Stack
 	*assembly
@@ -21,32 +21,32 @@ type deployer struct {
 type trigger func(context.Context)
 
 func (d *deployer) deploy(ctx context.Context) error {
-	d.deploying.Lock()
-	defer d.deploying.Unlock()
-	if d.life.Err() != nil {
-		return errors.New("the rig is closed")
+	d.deployMu.Lock()
+	defer d.deployMu.Unlock()
+	if d.ctx.Err() != nil {
+		return errors.New("the stack is closed")
 	}
 	for _, id := range slices.Sorted(maps.Keys(d.Resources)) {
 		if _, err := d.attribute(ctx, id, template.Ref); err != nil {
 			return err
 		}
 	}
-	if _, err := each(ctx, d, typeFunction, d.deployFunction); err != nil {
+	if _, err := buildEach(ctx, d, typeFunction, d.deployFunction); err != nil {
 		return err
 	}
-	routes, err := each(ctx, d, typeRoute, d.route)
+	routes, err := buildEach(ctx, d, typeRoute, d.route)
 	if err != nil {
 		return err
 	}
-	mappings, err := each(ctx, d, typeMapping, d.mapping)
+	mappings, err := buildEach(ctx, d, typeMapping, d.mapping)
 	if err != nil {
 		return err
 	}
-	rules, err := each(ctx, d, typeRule, d.rule)
+	rules, err := buildEach(ctx, d, typeRule, d.rule)
 	if err != nil {
 		return err
 	}
-	if err := d.dropOldRules(ctx); err != nil {
+	if err := d.deleteOldRules(ctx); err != nil {
 		return err
 	}
 	if err := d.publishOutputs(ctx); err != nil {
@@ -57,30 +57,31 @@ func (d *deployer) deploy(ctx context.Context) error {
 	return nil
 }
 
-func (r *Stack) replaceTriggers(triggers []trigger) {
-	r.stopTriggers()
-	ctx, stop := context.WithCancel(r.life)
+func (s *Stack) replaceTriggers(triggers []trigger) {
+	s.stopTriggers()
+	ctx, stop := context.WithCancel(s.ctx)
 	var running sync.WaitGroup
 	for _, run := range triggers {
 		running.Go(func() { run(ctx) })
 	}
-	r.stopTriggers = func() {
+	s.stopTriggers = func() {
 		stop()
 		running.Wait()
 	}
 }
 
-// each turns the properties of every resource of a type into what stands in for it.
-func each[Properties, StandIn any](ctx context.Context, d *deployer, resourceType string,
-	standIn func(ctx context.Context, id string, p Properties) (StandIn, error),
-) ([]StandIn, error) {
-	var all []StandIn
+// buildEach calls build with the properties of every resource of a type, and returns the
+// results.
+func buildEach[Properties, Result any](ctx context.Context, d *deployer, resourceType string,
+	build func(ctx context.Context, id string, p Properties) (Result, error),
+) ([]Result, error) {
+	var all []Result
 	for _, id := range d.IDs(resourceType) {
 		p, err := properties[Properties](ctx, d, id)
 		if err != nil {
 			return nil, err
 		}
-		one, err := standIn(ctx, id, p)
+		one, err := build(ctx, id, p)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", id, err)
 		}

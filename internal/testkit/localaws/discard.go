@@ -10,8 +10,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// discarded is the object that Lambda writes for a batch that it has given up on.
-type discarded struct {
+// discardedBatch is the object that Lambda writes for a batch that it has given up on.
+type discardedBatch struct {
 	RequestContext struct {
 		FunctionARN string `json:"functionArn"`
 		Condition   string `json:"condition"`
@@ -32,15 +32,15 @@ func (s *streamReader) discard(ctx context.Context, event streamEvent) error {
 	if err != nil {
 		return err
 	}
-	object := discarded{Version: "1.0", Timestamp: time.Now().UTC(), Payload: string(payload)}
-	object.RequestContext.FunctionARN = named(typeFunction, lastPart(s.mapping.FunctionName))["Arn"]
+	object := discardedBatch{Version: "1.0", Timestamp: time.Now().UTC(), Payload: string(payload)}
+	object.RequestContext.FunctionARN = placeholder(typeFunction, lastPart(s.mapping.FunctionName))["Arn"]
 	object.RequestContext.Condition, object.RequestContext.Invocations = "RecordAgeExceeded", 1
 	object.Batch.Size = len(event.Records)
 	body, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	_, err = s3.NewFromConfig(s.rig.moto.Config()).PutObject(ctx, &s3.PutObjectInput{
+	_, err = s3.NewFromConfig(s.stack.moto.Config()).PutObject(ctx, &s3.PutObjectInput{
 		Bucket: new(lastPart(s.mapping.DestinationConfig.OnFailure.Destination)),
 		Key:    new("aws/lambda/" + s.id + "/shardId-1/" + object.Timestamp.Format("2006/01/02/2006-01-02T15.04.05-") + rand.Text()),
 		Body:   bytes.NewReader(body),

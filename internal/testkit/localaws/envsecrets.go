@@ -9,8 +9,8 @@ import (
 	"github.com/useby/useby/internal/core/secret"
 )
 
-// EnvSecrets reads the secrets that cfg names from the environment, as `useby serve`
-// does. One that is not set is only a warning, since on AWS it would deploy too.
+// EnvSecrets reads the secrets that cfg names from the environment, as `useby serve` does. A
+// missing one is only a warning, because it would not stop a deployment on AWS.
 func EnvSecrets(ctx context.Context, cfg *config.Config, warnings io.Writer) map[string]string {
 	values, tried := map[string]string{}, map[string]bool{"": true}
 	read := func(name string) {

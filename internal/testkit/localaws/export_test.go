@@ -5,9 +5,9 @@ import (
 	"context"
 )
 
-// DeployWithout is Deploy, with an action struck from every policy of the template.
-func (r *Stack) DeployWithout(ctx context.Context, config, action string) error {
-	synthesised, err := synthesise(ctx, r.dir, config)
+// DeployWithout is like Deploy, but removes an action from every policy of the template.
+func (s *Stack) DeployWithout(ctx context.Context, config, action string) error {
+	synthesised, err := synthesise(ctx, s.dir, config)
 	if err != nil {
 		return err
 	}
@@ -16,5 +16,5 @@ func (r *Stack) DeployWithout(ctx context.Context, config, action string) error 
 		policy.Properties = bytes.ReplaceAll(policy.Properties, []byte(`"`+action+`"`), []byte(`"none:None"`))
 		synthesised.Resources[id] = policy
 	}
-	return (&deployer{Stack: r, assembly: synthesised}).deploy(ctx)
+	return (&deployer{Stack: s, assembly: synthesised}).deploy(ctx)
 }

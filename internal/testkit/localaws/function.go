@@ -52,7 +52,7 @@ func (d *deployer) deployFunction(ctx context.Context, id string, p functionProp
 	}
 	f := &function{name: d.Resources[id].Metadata.Function}
 	f.role.Store(role)
-	if f.endpoint, err = d.serve(&proxy{Stack: d.Stack, author: f}); err != nil {
+	if f.endpoint, err = d.serve(&proxy{Stack: d.Stack, caller: f}); err != nil {
 		return nil, err
 	}
 	f.Function = lambda.New(f.name, p.spec(dir, f.endpoint), d.log)
@@ -87,7 +87,7 @@ func (p functionProperties) spec(dir, endpoint string) lambda.Spec {
 	for name, value := range p.Environment.Variables {
 		env = append(env, name+"="+value)
 	}
-	// Where the template is silent, Lambda's defaults hold.
+	// The fallbacks are Lambda's defaults.
 	return lambda.Spec{
 		Dir:      dir,
 		Env:      env,
@@ -97,10 +97,10 @@ func (p functionProperties) spec(dir, endpoint string) lambda.Spec {
 }
 
 // function finds a function by its name or ARN.
-func (r *Stack) function(name string) (*function, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	f := r.functions[lastPart(name)]
+func (s *Stack) function(name string) (*function, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.functions[lastPart(name)]
 	if f == nil {
 		return nil, fmt.Errorf("%q is not one of the stack's functions", name)
 	}
@@ -108,10 +108,10 @@ func (r *Stack) function(name string) (*function, error) {
 }
 
 // eachFunction does something to every function at once, and waits.
-func (r *Stack) eachFunction(do func(*lambda.Function)) {
-	r.mu.Lock()
-	functions := maps.Clone(r.functions)
-	r.mu.Unlock()
+func (s *Stack) eachFunction(do func(*lambda.Function)) {
+	s.mu.Lock()
+	functions := maps.Clone(s.functions)
+	s.mu.Unlock()
 	var all sync.WaitGroup
 	for _, f := range functions {
 		all.Go(func() { do(f.Function) })

@@ -1,7 +1,7 @@
-// Package localaws runs useby's AWS path on one machine. It synthesises the real stack,
-// creates its table, queues and buckets in moto, runs the real functions under the
-// Runtime Interface Emulator, and stands in for the triggers that the template
-// declares. So a mistake in the stack fails a test, without an AWS account.
+// Package localaws emulates useby's AWS deployment on one machine. It synthesises the real
+// stack, creates its table, queues and buckets in moto, runs the real functions under the
+// Runtime Interface Emulator, and emulates the triggers that the template declares. So a
+// mistake in the stack fails a test, without an AWS account.
 package localaws
 
 import (
@@ -26,7 +26,7 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
-// Caller is who is said to have signed every request to [Rig.URL].
+// Caller is the IAM identity that every request to a stack's URL counts as signed by.
 const Caller = "arn:aws:iam::" + moto.Account + ":user/local"
 
 // Options says what to run.
@@ -35,12 +35,12 @@ type Options struct {
 	Config string
 	// Tick, if set, replaces the rate of the template's schedules.
 	Tick time.Duration
-	// Visibility, if set, is how soon a message that its function failed on comes
-	// back, in place of the queue's visibility timeout. It is rounded up to seconds.
+	// Visibility, if set, replaces the queue's visibility timeout for a message that its function
+	// failed on. It is rounded up to seconds.
 	Visibility time.Duration
-	// WholeWindows has a stream's mapping wait out its batch window, which is otherwise
-	// cut short. Rows then come as late, and in as few files, as they would on AWS.
-	WholeWindows bool
+	// FullBatchWindows makes stream mappings wait for their whole batch window, which is otherwise
+	// shortened. Rows then arrive as late, and in as few files, as on AWS.
+	FullBatchWindows bool
 	// Secrets is what Secrets Manager holds, by name.
 	Secrets map[string]string
 	// Log, if set, gets what the functions print and why any invocation failed.
@@ -50,7 +50,7 @@ type Options struct {
 
 // Stack is a running deployment. Its methods are safe for concurrent use.
 type Stack struct {
-	// URL is the API's.
+	// URL is the API's address.
 	URL string
 	// Bucket and Table are the names of the log's bucket and of the table.
 	Bucket, Table string
@@ -68,13 +68,13 @@ type Stack struct {
 	// expired holds the ids of the items that Expire deleted.
 	expired sync.Map
 
-	// life ends on Close, which then waits for work.
-	life context.Context
-	end  context.CancelFunc
-	work sync.WaitGroup
+	// ctx is cancelled by Close, which then waits for background.
+	ctx        context.Context
+	cancel     context.CancelFunc
+	background sync.WaitGroup
 
-	// deploying is held throughout a deployment, and guards what outlasts one.
-	deploying sync.Mutex
+	// deployMu is held throughout a deployment, and guards the three fields below.
+	deployMu  sync.Mutex
 	resources map[string]attributes
 	// cursors holds each stream mapping's shard iterator, by its logical id.
 	cursors      map[string]*string
@@ -86,21 +86,21 @@ type Stack struct {
 	outputs map[string]string
 	// scheduled holds the function that each schedule invokes, by its rule's ARN.
 	scheduled map[string]*function
-	// refused holds each distinct refusal, by its text.
-	refused map[string]error
+	// denied holds each distinct call that a role did not allow, by its error's text.
+	denied map[string]error
 }
 
-// Start deploys useby, and returns once it takes requests. The context bounds only
-// the start. The working directory must be inside the checkout.
+// Start deploys useby, and returns once it accepts requests. The context applies only to the
+// start. The working directory must be inside the checkout.
 func Start(ctx context.Context, options Options) (*Stack, error) {
 	if _, err := lambda.Emulator(); err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "useby-rig-")
+	dir, err := os.MkdirTemp("", "useby-localaws-")
 	if err != nil {
 		return nil, err
 	}
-	r := &Stack{
+	s := &Stack{
 		options:      options,
 		log:          log.New(cmp.Or(options.Log, io.Discard), "", 0),
 		dir:          dir,
@@ -109,110 +109,110 @@ func Start(ctx context.Context, options Options) (*Stack, error) {
 		stopTriggers: func() {},
 		functions:    map[string]*function{},
 		scheduled:    map[string]*function{},
-		refused:      map[string]error{},
+		denied:       map[string]error{},
 	}
-	r.life, r.end = context.WithCancel(context.WithoutCancel(ctx))
-	r.SetFaults(Faults{})
-	if err := r.start(ctx); err != nil {
-		r.Close()
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.SetFaults(Faults{})
+	if err := s.start(ctx); err != nil {
+		s.Close()
 		return nil, err
 	}
-	return r, nil
+	return s, nil
 }
 
-func (r *Stack) start(ctx context.Context) (err error) {
+func (s *Stack) start(ctx context.Context) (err error) {
 	var synthesised *assembly
-	slow, slowCtx := errgroup.WithContext(ctx)
-	slow.Go(func() (err error) {
-		synthesised, err = synthesise(slowCtx, r.dir, r.options.Config)
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		synthesised, err = synthesise(groupCtx, s.dir, s.options.Config)
 		return err
 	})
-	slow.Go(func() error { return buildFunctions(slowCtx, r.binaries()) })
-	slow.Go(func() (err error) {
-		if r.moto, err = moto.Start(slowCtx); err != nil {
+	group.Go(func() error { return buildFunctions(groupCtx, s.binaries()) })
+	group.Go(func() (err error) {
+		if s.moto, err = moto.Start(groupCtx); err != nil {
 			return err
 		}
-		return r.createSecrets(slowCtx)
+		return s.createSecrets(groupCtx)
 	})
-	if err := slow.Wait(); err != nil {
+	if err := group.Wait(); err != nil {
 		return err
 	}
 
-	r.gateway = gateway.New(r.log)
-	if r.URL, err = r.URLAs(Caller); err != nil {
+	s.gateway = gateway.New(s.log)
+	if s.URL, err = s.URLAs(Caller); err != nil {
 		return err
 	}
-	if r.endpoint, err = r.serve(r.operatorEndpoint()); err != nil {
+	if s.endpoint, err = s.serve(s.clientEndpoint()); err != nil {
 		return err
 	}
-	d := &deployer{Stack: r, assembly: synthesised}
+	d := &deployer{Stack: s, assembly: synthesised}
 	if err := d.deploy(ctx); err != nil {
 		return err
 	}
-	r.Bucket, r.Table, err = d.stores()
+	s.Bucket, s.Table, err = d.stores()
 	return err
 }
 
 // URLAs returns another address for the API, where every request counts as signed by
 // the IAM identity with this ARN, or as unsigned if that is empty.
-func (r *Stack) URLAs(arn string) (string, error) { return r.serve(gateway.SignedBy(arn, r.gateway)) }
+func (s *Stack) URLAs(arn string) (string, error) { return s.serve(gateway.SignedBy(arn, s.gateway)) }
 
 // serve serves on a free loopback port until Close, and returns the URL.
-func (r *Stack) serve(handler http.Handler) (string, error) {
+func (s *Stack) serve(handler http.Handler) (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
-	server := &http.Server{Handler: handler, ErrorLog: r.log}
-	r.work.Go(func() {
-		context.AfterFunc(r.life, func() { server.Close() })
+	server := &http.Server{Handler: handler, ErrorLog: s.log}
+	s.background.Go(func() {
+		context.AfterFunc(s.ctx, func() { server.Close() })
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			r.log.Printf("serving on %s: %v", listener.Addr(), err)
+			s.log.Printf("serving on %s: %v", listener.Addr(), err)
 		}
 	})
 	return "http://" + listener.Addr().String(), nil
 }
 
-// AWS returns the SDK's configuration for the rig's services. What is written or
-// sent through it reaches the functions, as it would on AWS.
-func (r *Stack) AWS() aws.Config {
-	cloud := r.moto.Config()
-	cloud.BaseEndpoint = aws.String(r.endpoint)
-	return cloud
+// AWS returns the SDK's configuration for the emulated services. What is written or sent
+// through it reaches the functions, as it would on AWS.
+func (s *Stack) AWS() aws.Config {
+	cfg := s.moto.Config()
+	cfg.BaseEndpoint = aws.String(s.endpoint)
+	return cfg
 }
 
-// Deploy does what `cdk deploy` would with another configuration. The data and the
-// URL stay, invocations under way finish as they began, and the schedule ticks at
-// once. A configuration that does not synthesise changes nothing.
-func (r *Stack) Deploy(ctx context.Context, config string) error {
-	synthesised, err := synthesise(ctx, r.dir, config)
+// Deploy does what `cdk deploy` would with another configuration. The data and the URL stay,
+// running invocations finish on the old version, and the schedule fires at once. A
+// configuration that does not synthesise changes nothing.
+func (s *Stack) Deploy(ctx context.Context, config string) error {
+	synthesised, err := synthesise(ctx, s.dir, config)
 	if err != nil {
 		return err
 	}
-	return (&deployer{Stack: r, assembly: synthesised}).deploy(ctx)
+	return (&deployer{Stack: s, assembly: synthesised}).deploy(ctx)
 }
 
 // Close stops everything, and throws the data away.
-func (r *Stack) Close() {
-	r.end()
-	// A deployment either sees that the rig has ended, or has made all that it will.
-	r.deploying.Lock()
-	defer r.deploying.Unlock()
-	r.eachFunction((*lambda.Function).Close)
-	r.stopTriggers()
-	r.work.Wait()
-	if r.moto != nil {
-		r.moto.Close()
+func (s *Stack) Close() {
+	s.cancel()
+	// With the lock held, a deployment has either finished or will see that the stack is closed.
+	s.deployMu.Lock()
+	defer s.deployMu.Unlock()
+	s.eachFunction((*lambda.Function).Close)
+	s.stopTriggers()
+	s.background.Wait()
+	if s.moto != nil {
+		s.moto.Close()
 	}
-	if err := os.RemoveAll(r.dir); err != nil {
-		r.log.Print(err)
+	if err := os.RemoveAll(s.dir); err != nil {
+		s.log.Print(err)
 	}
-	r.log.SetOutput(io.Discard)
+	s.log.SetOutput(io.Discard)
 }
 
-// report logs a failure, unless it came of being stopped.
-func (r *Stack) report(ctx context.Context, doing string, err error) {
+// logError logs a failure, unless it was caused by shutting down.
+func (s *Stack) logError(ctx context.Context, doing string, err error) {
 	if ctx.Err() == nil {
-		r.log.Printf("rig: %s: %v", doing, err)
+		s.log.Printf("localaws: %s: %v", doing, err)
 	}
 }

@@ -24,7 +24,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// bench is a rig with an agent that needs a secret. Its schedule ticks only on a
+// fixture is a stack, and an agent that needs a secret. Its schedule fires only on a
 // deployment, so whatever happens on time was done by the queues.
 type bench struct {
 	*localaws.Stack
@@ -62,7 +62,7 @@ func start(t *testing.T) bench {
 	agent, err := sampleagent.Start(sampleagent.Options{Credential: sampleagent.Credential{Header: "Authorization", Value: "Bearer abc"}})
 	check(t, err)
 	t.Cleanup(agent.Close)
-	r, err := localaws.Start(t.Context(), localaws.Options{
+	stack, err := localaws.Start(t.Context(), localaws.Options{
 		Config:     writeConfig(t, agent.URL, ""),
 		Tick:       time.Hour,
 		Visibility: time.Second,
@@ -70,33 +70,33 @@ func start(t *testing.T) bench {
 		Log:        t.Output(),
 	})
 	check(t, err)
-	t.Cleanup(r.Close)
-	c, err := client.New(t.Context(), r.URL, client.Options{})
+	t.Cleanup(stack.Close)
+	c, err := client.New(t.Context(), stack.URL, client.Options{})
 	check(t, err)
-	return bench{Stack: r, agent: agent, api: c}
+	return bench{Stack: stack, agent: agent, api: c}
 }
 
 // as returns a client whose requests are signed by arn, and carry token.
-func (b bench) as(t *testing.T, arn, token string) *client.Client {
-	url, err := b.URLAs(arn)
+func (f bench) as(t *testing.T, arn, token string) *client.Client {
+	url, err := f.URLAs(arn)
 	check(t, err)
 	c, err := client.New(t.Context(), url, client.Options{Token: token})
 	check(t, err)
 	return c
 }
 
-func (b bench) register(t *testing.T, ttl time.Duration) (*sampleagent.Task, string) {
+func (f bench) register(t *testing.T, ttl time.Duration) (*sampleagent.Task, string) {
 	t.Helper()
-	task, err := b.agent.NewTask(t.Context(), sampleagent.Script{})
+	task, err := f.agent.NewTask(t.Context(), sampleagent.Script{})
 	check(t, err)
-	registered, _, err := b.api.Register(t.Context(), api.Registration{Agent: b.agent.URL, TaskID: task.ID, TTL: policy.Duration(ttl)})
+	registered, _, err := f.api.Register(t.Context(), api.Registration{Agent: f.agent.URL, TaskID: task.ID, TTL: policy.Duration(ttl)})
 	check(t, err)
 	return task, registered.ID
 }
 
-func (b bench) keys(t *testing.T, prefix string) (keys []string) {
+func (f bench) keys(t *testing.T, prefix string) (keys []string) {
 	t.Helper()
-	out, err := s3.NewFromConfig(b.AWS()).ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &b.Bucket, Prefix: &prefix})
+	out, err := s3.NewFromConfig(f.AWS()).ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &f.Bucket, Prefix: &prefix})
 	check(t, err)
 	for _, object := range out.Contents {
 		keys = append(keys, *object.Key)
@@ -104,11 +104,11 @@ func (b bench) keys(t *testing.T, prefix string) (keys []string) {
 	return keys
 }
 
-func (b bench) awaitOutcome(t *testing.T, id string, want api.Outcome) {
+func (f bench) awaitOutcome(t *testing.T, id string, want api.Outcome) {
 	t.Helper()
 	eventually(t, "the outcome "+string(want), func() bool {
-		return slices.ContainsFunc(b.keys(t, "outcomes/"), func(key string) bool {
-			file, err := s3.NewFromConfig(b.AWS()).GetObject(t.Context(), &s3.GetObjectInput{Bucket: &b.Bucket, Key: &key})
+		return slices.ContainsFunc(f.keys(t, "outcomes/"), func(key string) bool {
+			file, err := s3.NewFromConfig(f.AWS()).GetObject(t.Context(), &s3.GetObjectInput{Bucket: &f.Bucket, Key: &key})
 			check(t, err)
 			defer file.Body.Close()
 			rows, err := eventlog.Rows[eventlog.Outcome](file.Body)
@@ -118,26 +118,26 @@ func (b bench) awaitOutcome(t *testing.T, id string, want api.Outcome) {
 	})
 }
 
-func TestRig(t *testing.T) {
-	b := start(t)
+func TestStack(t *testing.T) {
+	f := start(t)
 
 	t.Run("a task reaches the log, though the bucket is gone for a while", func(t *testing.T) {
-		buckets := s3.NewFromConfig(b.AWS())
-		_, err := buckets.DeleteBucket(t.Context(), &s3.DeleteBucketInput{Bucket: &b.Bucket})
+		buckets := s3.NewFromConfig(f.AWS())
+		_, err := buckets.DeleteBucket(t.Context(), &s3.DeleteBucketInput{Bucket: &f.Bucket})
 		check(t, err)
-		_, id := b.register(t, time.Second)
+		_, id := f.register(t, time.Second)
 		eventually(t, "the task to close", func() bool {
-			task, err := b.api.Task(t.Context(), id)
+			task, err := f.api.Task(t.Context(), id)
 			return err == nil && task.Outcome != ""
 		})
-		// The stream is held up at the task's first record, with its last behind.
-		_, err = buckets.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &b.Bucket})
+		// The stream is blocked at the task's first record, so its last is still waiting.
+		_, err = buckets.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &f.Bucket})
 		check(t, err)
-		b.awaitOutcome(t, id, api.OutcomeExpired)
-		if b.Messages(id) == 0 {
+		f.awaitOutcome(t, id, api.OutcomeExpired)
+		if f.Messages(id) == 0 {
 			t.Error("no message was counted")
 		}
-		task, err := b.api.Task(t.Context(), id)
+		task, err := f.api.Task(t.Context(), id)
 		check(t, err)
 		if got := task.History[0].Caller; got != localaws.Caller {
 			t.Errorf("the task was registered by %q, want %q", got, localaws.Caller)
@@ -145,7 +145,7 @@ func TestRig(t *testing.T) {
 	})
 
 	t.Run("what it used is counted", func(t *testing.T) {
-		used := b.Usage()
+		used := f.Usage()
 		sweeper := used.Functions["sweeper"]
 		// A registration, a cancel's transaction and the outcome, each with its index.
 		if used.WriteUnits < 2+6+2 || used.ReadUnits < 1 || used.QueueSends < 1 || used.QueuePolls < 2 || used.ObjectPuts < 2 ||
@@ -157,19 +157,19 @@ func TestRig(t *testing.T) {
 
 	t.Run("a test chooses the caller", func(t *testing.T) {
 		const other = "arn:aws:sts::123456789012:assumed-role/orchestrator/session"
-		task, _, err := b.as(t, other, "").Register(t.Context(), api.Registration{Agent: "first", TaskID: "chosen"})
+		task, _, err := f.as(t, other, "").Register(t.Context(), api.Registration{Agent: "first", TaskID: "chosen"})
 		check(t, err)
 		if got := task.History[0].Caller; got != other {
 			t.Errorf("the task was registered by %q, want %q", got, other)
 		}
-		if _, err := b.as(t, "", "").Agents(t.Context()); err == nil || !strings.Contains(err.Error(), "403") {
+		if _, err := f.as(t, "", "").Agents(t.Context()); err == nil || !strings.Contains(err.Error(), "403") {
 			t.Errorf("nobody got %v, want 403", err)
 		}
 	})
 
 	t.Run("only the template's routes are served", func(t *testing.T) {
 		for path, want := range map[string]int{"/healthz": http.StatusOK, "/v2/tasks": http.StatusNotFound} {
-			response, err := http.Get(b.URL + path)
+			response, err := http.Get(f.URL + path)
 			check(t, err)
 			response.Body.Close()
 			if response.StatusCode != want {
@@ -179,20 +179,20 @@ func TestRig(t *testing.T) {
 	})
 
 	t.Run("a batch that was killed comes back", func(t *testing.T) {
-		b.agent.HangAll(true)
-		task, id := b.register(t, time.Second)
+		f.agent.HangAll(true)
+		task, id := f.register(t, time.Second)
 		eventually(t, "a look", func() bool { return len(task.Looks()) > 0 })
-		b.Kill()
-		b.agent.HangAll(false)
-		b.awaitOutcome(t, id, api.OutcomeExpired)
+		f.Kill()
+		f.agent.HangAll(false)
+		f.awaitOutcome(t, id, api.OutcomeExpired)
 	})
 
 	t.Run("a damaged item and an expired one reach the recorder", func(t *testing.T) {
-		b.SetFaults(localaws.Faults{DoubleMessages: true, DoubleRecords: true})
-		defer b.SetFaults(localaws.Faults{})
-		_, id := b.register(t, time.Hour)
-		_, err := dynamodb.NewFromConfig(b.AWS()).PutItem(t.Context(), &dynamodb.PutItemInput{
-			TableName: aws.String(b.Table),
+		f.SetFaults(localaws.Faults{DuplicateMessages: true, DuplicateRecords: true})
+		defer f.SetFaults(localaws.Faults{})
+		_, id := f.register(t, time.Hour)
+		_, err := dynamodb.NewFromConfig(f.AWS()).PutItem(t.Context(), &dynamodb.PutItemInput{
+			TableName: aws.String(f.Table),
 			Item: map[string]types.AttributeValue{
 				deployment.AttrID:     &types.AttributeValueMemberS{Value: "damaged"},
 				deployment.AttrRecord: &types.AttributeValueMemberS{Value: "{"},
@@ -200,47 +200,47 @@ func TestRig(t *testing.T) {
 			},
 		})
 		check(t, err)
-		check(t, b.Expire(t.Context(), id))
-		b.awaitOutcome(t, id, api.OutcomePurged)
-		eventually(t, "the damaged record", func() bool { return len(b.keys(t, "unreadable/")) > 0 })
+		check(t, f.Expire(t.Context(), id))
+		f.awaitOutcome(t, id, api.OutcomePurged)
+		eventually(t, "the damaged record", func() bool { return len(f.keys(t, "unreadable/")) > 0 })
 	})
 
 	t.Run("a deployment keeps the data, and ticks", func(t *testing.T) {
-		b.SetFaults(localaws.Faults{DropMessages: true})
-		task, err := b.agent.NewTask(t.Context(), sampleagent.Script{})
+		f.SetFaults(localaws.Faults{DropMessages: true})
+		task, err := f.agent.NewTask(t.Context(), sampleagent.Script{})
 		check(t, err)
-		overdue, _, err := b.api.Register(t.Context(), api.Registration{
+		overdue, _, err := f.api.Register(t.Context(), api.Registration{
 			Agent: "first", TaskID: task.ID, UsefulBy: time.Now().Add(-time.Hour), CreatedAt: time.Now().Add(-2 * time.Hour), AllowPast: true,
 		})
 		check(t, err)
-		// A tick leaves a task to its alarm until that is clearly late.
+		// The scheduled sweep leaves a task to its wake-up until that is clearly late.
 		late := time.Now().Add(5 * time.Second)
 
-		if err := b.Deploy(t.Context(), writeConfig(t, "not a url", "")); err == nil || !strings.Contains(err.Error(), "useby.yaml:3") {
+		if err := f.Deploy(t.Context(), writeConfig(t, "not a url", "")); err == nil || !strings.Contains(err.Error(), "useby.yaml:3") {
 			t.Errorf("got %v, want the line that is wrong", err)
 		}
-		eventually(t, "the alarm to be late", func() bool { return time.Now().After(late) })
+		eventually(t, "the wake-up to be late", func() bool { return time.Now().After(late) })
 		if len(task.Looks()) > 0 {
 			t.Error("a message was delivered, not dropped")
 		}
-		check(t, b.Deploy(t.Context(), writeConfig(t, b.agent.URL, "  second: {url: "+b.agent.URL+"/second}\n")))
-		b.awaitOutcome(t, overdue.ID, api.OutcomeExpired)
-		agents, err := b.api.Agents(t.Context())
+		check(t, f.Deploy(t.Context(), writeConfig(t, f.agent.URL, "  second: {url: "+f.agent.URL+"/second}\n")))
+		f.awaitOutcome(t, overdue.ID, api.OutcomeExpired)
+		agents, err := f.api.Agents(t.Context())
 		check(t, err)
 		if len(agents) != 2 {
 			t.Errorf("got the agents %v, want two", agents)
 		}
 	})
 
-	check(t, b.Refused())
+	check(t, f.DeniedCalls())
 
 	t.Run("without one of its grants, the sweeper cannot cancel", func(t *testing.T) {
-		b.SetFaults(localaws.Faults{})
-		check(t, b.DeployWithout(t.Context(), writeConfig(t, b.agent.URL, ""), "dynamodb:ConditionCheckItem"))
-		task, _ := b.register(t, time.Second)
-		eventually(t, "a refusal", func() bool { return b.Refused() != nil })
-		want := "sweeper: the role does not allow dynamodb:ConditionCheckItem on arn:aws:dynamodb:us-east-1:123456789012:table/" + b.Table
-		if got := b.Refused().Error(); got != want || len(task.Cancels()) > 0 {
+		f.SetFaults(localaws.Faults{})
+		check(t, f.DeployWithout(t.Context(), writeConfig(t, f.agent.URL, ""), "dynamodb:ConditionCheckItem"))
+		task, _ := f.register(t, time.Second)
+		eventually(t, "a refusal", func() bool { return f.DeniedCalls() != nil })
+		want := "sweeper: the role does not allow dynamodb:ConditionCheckItem on arn:aws:dynamodb:us-east-1:123456789012:table/" + f.Table
+		if got := f.DeniedCalls().Error(); got != want || len(task.Cancels()) > 0 {
 			t.Errorf("got %q and the cancels %v, want %q and none", got, task.Cancels(), want)
 		}
 	})

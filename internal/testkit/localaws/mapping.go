@@ -24,7 +24,7 @@ type mappingProperties struct {
 func (d *deployer) mapping(ctx context.Context, id string, p mappingProperties) (trigger, error) {
 	f, err := d.function(p.FunctionName)
 	if err == nil {
-		err = f.role.Load().Check(p.needs()...)
+		err = f.role.Load().Check(p.permissions()...)
 	}
 	switch {
 	case err != nil:
@@ -34,11 +34,11 @@ func (d *deployer) mapping(ctx context.Context, id string, p mappingProperties) 
 	case strings.HasPrefix(p.EventSourceArn, "arn:aws:dynamodb:"):
 		return d.streamMapping(ctx, id, f.Function, p)
 	}
-	return nil, fmt.Errorf("the rig cannot read from %s", p.EventSourceArn)
+	return nil, fmt.Errorf("the local AWS emulation cannot read from %s", p.EventSourceArn)
 }
 
-// invokeBatch sends a function a batch whose records have the given ids, and
-// returns those that failed, as Lambda would judge it: after an error, all of them.
+// invokeBatch sends a function a batch whose records have the given ids, and returns the ids
+// that failed. As on Lambda, an error fails all of them.
 func invokeBatch[Event any](ctx context.Context, f *lambda.Function, p mappingProperties, event Event, ids []string) ([]string, error) {
 	reply, err := lambda.Invoke[struct {
 		BatchItemFailures []struct{ ItemIdentifier string }

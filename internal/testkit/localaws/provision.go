@@ -26,8 +26,8 @@ type BareOptions struct {
 	Secrets map[string]string
 }
 
-// Bare is a stack's table, queues, buckets and bus in moto, with no triggers. So
-// nothing runs, and no agent or webhook is called, until its owner invokes a function.
+// Bare is a stack's table, queues, buckets and bus in moto, with no triggers. Nothing runs,
+// and no agent or webhook is called, until the caller invokes a function.
 type Bare struct {
 	// Template is the template's path.
 	Template string
@@ -35,9 +35,9 @@ type Bare struct {
 	// Functions holds each function by its folder's name.
 	Functions map[string]BareFunction
 
-	deployer *deployer
-	build    sync.Once
-	unbuilt  error
+	deployer  *deployer
+	buildOnce sync.Once
+	buildErr  error
 }
 
 // BareFunction is what a template says of a function.
@@ -50,7 +50,7 @@ type BareFunction struct {
 	properties functionProperties
 }
 
-// Provision creates a template's resources. The context bounds only that.
+// Provision creates a template's resources. The context applies only to their creation.
 func Provision(ctx context.Context, options BareOptions) (*Bare, error) {
 	dir, err := os.MkdirTemp("", "useby-bare-")
 	if err != nil {
@@ -109,15 +109,15 @@ func (b *Bare) create(ctx context.Context) (err error) {
 	return d.createSecrets(ctx)
 }
 
-// Spec returns a function as built for this machine, calling moto. It can be asked
-// once for each function.
+// Spec returns a function that is built for this machine and calls moto. Call it at most once
+// for each function.
 func (b *Bare) Spec(ctx context.Context, name string) (lambda.Spec, error) {
 	f, ok := b.Functions[name]
 	if !ok {
 		return lambda.Spec{}, fmt.Errorf("the template has no %s function", name)
 	}
-	if b.build.Do(func() { b.unbuilt = buildFunctions(ctx, b.deployer.binaries()) }); b.unbuilt != nil {
-		return lambda.Spec{}, b.unbuilt
+	if b.buildOnce.Do(func() { b.buildErr = buildFunctions(ctx, b.deployer.binaries()) }); b.buildErr != nil {
+		return lambda.Spec{}, b.buildErr
 	}
 	dir, err := b.deployer.unpack(f.ID)
 	return f.properties.spec(dir, b.Moto.URL), err

@@ -9,12 +9,12 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/awscall"
 )
 
-// proxy passes one client's AWS calls to moto, if its role allows them, and notes
-// those that feed a trigger. Each function has its own, so a call's author is known.
+// proxy passes one client's AWS calls to moto, if its role allows them, and wakes the triggers
+// that they feed. Each function has its own proxy, so the caller is known.
 type proxy struct {
 	*Stack
-	// author is nil for the tests' own proxy, which refuses and bills nothing.
-	author *function
+	// caller is nil for the tests' own proxy, which denies nothing and counts no usage.
+	caller *function
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -23,9 +23,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if p.author != nil {
-		if err := p.author.authorise(call); err != nil {
-			p.refuse(err)
+	if p.caller != nil {
+		if err := p.caller.authorise(call); err != nil {
+			p.recordDenied(err)
 			call.Deny(w, err.Error())
 			return
 		}
@@ -34,22 +34,22 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	p.meter.Pass(w, r, call, p.moto, p.author != nil)
+	p.meter.Forward(w, r, call, p.moto, p.caller != nil)
 
 	switch body := call.Body; call.Name {
 	case "sqs:SendMessage", "sqs:SendMessageBatch":
-		p.noteMessages(body)
+		p.afterSendMessage(body)
 	case "sqs:ChangeMessageVisibility":
-		p.notePostponement(body)
+		p.afterChangeVisibility(body)
 	case "events:PutEvents":
-		p.noteEvents(body)
+		p.afterPutEvents(body)
 	case "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem",
 		"dynamodb:BatchWriteItem", "dynamodb:TransactWriteItems":
-		p.traffic.ring(streams, 0)
+		p.traffic.wakeAfter(streamSource, 0)
 	}
 }
 
-func (p *proxy) noteMessages(body []byte) {
+func (p *proxy) afterSendMessage(body []byte) {
 	type message struct {
 		MessageBody  string
 		DelaySeconds int
@@ -60,7 +60,7 @@ func (p *proxy) noteMessages(body []byte) {
 		Entries []message
 	}
 	if json.Unmarshal(body, &call) != nil {
-		return // moto has refused it too.
+		return // moto has rejected it too.
 	}
 	if call.Entries == nil {
 		call.Entries = []message{call.message}
@@ -70,13 +70,13 @@ func (p *proxy) noteMessages(body []byte) {
 	}
 }
 
-func (p *proxy) notePostponement(body []byte) {
+func (p *proxy) afterChangeVisibility(body []byte) {
 	var call struct {
 		QueueURL, ReceiptHandle string
 		VisibilityTimeout       int
 	}
 	if json.Unmarshal(body, &call) == nil {
 		p.traffic.postponed.Store(call.ReceiptHandle, struct{}{})
-		p.traffic.ring(lastPart(call.QueueURL), time.Duration(call.VisibilityTimeout)*time.Second)
+		p.traffic.wakeAfter(lastPart(call.QueueURL), time.Duration(call.VisibilityTimeout)*time.Second)
 	}
 }

@@ -19,9 +19,9 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/template"
 )
 
-// queueReader stands in for the mapping from a queue to a function.
+// queueReader emulates the event source mapping from a queue to a function.
 type queueReader struct {
-	rig       *Stack
+	stack     *Stack
 	client    *sqs.Client
 	function  *lambda.Function
 	mapping   mappingProperties
@@ -32,31 +32,31 @@ type queueReader struct {
 
 func (d *deployer) queueMapping(ctx context.Context, f *lambda.Function, p mappingProperties) (trigger, error) {
 	if p.MaximumBatchingWindowInSeconds != 0 || p.FilterCriteria.Filters != nil {
-		return nil, errors.New("the rig knows no batch window or filter on a queue")
+		return nil, errors.New("the local AWS emulation supports no batch window or filter on a queue")
 	}
 	name := lastPart(p.EventSourceArn)
 	id := d.queueID(name)
 	queue, err := properties[queueProperties](ctx, d, id)
 	q := &queueReader{
-		rig: d.Stack, client: sqs.NewFromConfig(d.moto.Config()), function: f, mapping: p,
+		stack: d.Stack, client: sqs.NewFromConfig(d.moto.Config()), function: f, mapping: p,
 		name: name, url: d.resources[id][template.Ref], visibility: queue.visibility(),
 	}
 	return q.run, err
 }
 
 func (q *queueReader) run(ctx context.Context) {
-	bell := q.rig.traffic.listen(ctx, q.name)
+	changes := q.stack.traffic.listen(ctx, q.name)
 	for ctx.Err() == nil {
 		if more := q.receive(); !more {
-			bell.wait(ctx)
+			changes.wait(ctx)
 		}
 	}
 }
 
-// receive sets one batch on its way, and reports whether more may be waiting. Only
-// Close cuts it short: a deployment must not strand messages that were received.
+// receive starts delivering one batch, and reports whether more may be waiting. Only Close
+// interrupts it, so that a deployment does not lose messages that were received.
 func (q *queueReader) receive() (more bool) {
-	ctx, size := q.rig.life, cmp.Or(q.mapping.BatchSize, 10)
+	ctx, size := q.stack.ctx, cmp.Or(q.mapping.BatchSize, 10)
 	out, err := q.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 		QueueUrl:                    &q.url,
 		MaxNumberOfMessages:         size,
@@ -64,14 +64,14 @@ func (q *queueReader) receive() (more bool) {
 		MessageSystemAttributeNames: []types.MessageSystemAttributeName{types.MessageSystemAttributeNameAll},
 	})
 	if err != nil {
-		q.rig.report(ctx, "reading "+q.name, err)
+		q.stack.logError(ctx, "reading "+q.name, err)
 		return false
 	}
 	if len(out.Messages) > 0 {
-		q.rig.meter.Add(func(c *meter.Counts) { c.QueuePolls++ })
-		q.rig.work.Go(func() {
-			if err := q.settle(ctx, out.Messages, q.deliver(ctx, out.Messages)); err != nil {
-				q.rig.report(ctx, "settling messages from "+q.name, err)
+		q.stack.meter.Add(func(c *meter.Counts) { c.QueuePolls++ })
+		q.stack.background.Go(func() {
+			if err := q.acknowledge(ctx, out.Messages, q.deliver(ctx, out.Messages)); err != nil {
+				q.stack.logError(ctx, "acknowledging messages from "+q.name, err)
 			}
 		})
 	}
@@ -80,11 +80,11 @@ func (q *queueReader) receive() (more bool) {
 
 // deliver returns the ids of the messages that failed.
 func (q *queueReader) deliver(ctx context.Context, messages []types.Message) []string {
-	switch faults := q.rig.faults.Load(); {
+	switch faults := q.stack.faults.Load(); {
 	case faults.DropMessages:
 		return nil
-	case faults.DoubleMessages:
-		q.rig.work.Go(func() { q.invoke(ctx, messages) })
+	case faults.DuplicateMessages:
+		q.stack.background.Go(func() { q.invoke(ctx, messages) })
 	}
 	return q.invoke(ctx, messages)
 }
@@ -108,40 +108,40 @@ func (q *queueReader) invoke(ctx context.Context, messages []types.Message) (fai
 	}
 	failed, err := invokeBatch(ctx, q.function, q.mapping, event, ids)
 	if err != nil {
-		q.rig.report(ctx, "a batch from "+q.name, err)
+		q.stack.logError(ctx, "a batch from "+q.name, err)
 	}
 	return failed
 }
 
-// settle deletes the messages that were handled, and sees that the others come back.
-func (q *queueReader) settle(ctx context.Context, messages []types.Message, failed []string) error {
+// acknowledge deletes the messages that were handled, and has the others delivered again.
+func (q *queueReader) acknowledge(ctx context.Context, messages []types.Message, failed []string) error {
 	var handled []types.DeleteMessageBatchRequestEntry
 	for i, m := range messages {
 		if !slices.Contains(failed, *m.MessageId) {
 			handled = append(handled, types.DeleteMessageBatchRequestEntry{Id: aws.String(strconv.Itoa(i)), ReceiptHandle: m.ReceiptHandle})
-		} else if err := q.bringBack(ctx, m); err != nil {
+		} else if err := q.redeliverSoon(ctx, m); err != nil {
 			return err
 		}
 	}
 	if handled == nil {
 		return nil
 	}
-	q.rig.meter.Add(func(c *meter.Counts) { c.QueuePolls++ })
+	q.stack.meter.Add(func(c *meter.Counts) { c.QueuePolls++ })
 	_, err := q.client.DeleteMessageBatch(ctx, &sqs.DeleteMessageBatchInput{QueueUrl: &q.url, Entries: handled})
 	return err
 }
 
-// bringBack shortens the wait only once a message has failed. A short timeout from
-// the start would also repeat the messages of an invocation that is merely slow.
-// A wait that the function chose for itself stands.
-func (q *queueReader) bringBack(ctx context.Context, m types.Message) error {
-	seconds := int32((q.rig.options.Visibility + time.Second - 1) / time.Second)
-	if _, chosen := q.rig.traffic.postponed.LoadAndDelete(*m.ReceiptHandle); chosen || seconds == 0 {
+// redeliverSoon shortens a message's visibility timeout once it has failed. A short timeout
+// from the start would also repeat the messages of an invocation that is only slow. A timeout
+// that the function set itself is kept.
+func (q *queueReader) redeliverSoon(ctx context.Context, m types.Message) error {
+	seconds := int32((q.stack.options.Visibility + time.Second - 1) / time.Second)
+	if _, chosen := q.stack.traffic.postponed.LoadAndDelete(*m.ReceiptHandle); chosen || seconds == 0 {
 		return nil
 	}
 	_, err := q.client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
 		QueueUrl: &q.url, ReceiptHandle: m.ReceiptHandle, VisibilityTimeout: seconds,
 	})
-	q.rig.traffic.ring(q.name, time.Duration(seconds)*time.Second)
+	q.stack.traffic.wakeAfter(q.name, time.Duration(seconds)*time.Second)
 	return err
 }

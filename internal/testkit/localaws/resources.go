@@ -21,7 +21,7 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/template"
 )
 
-// The types of resource that the rig looks for in a template.
+// The resource types that are looked up in a template.
 const (
 	typeTable    = "AWS::DynamoDB::Table"
 	typeFunction = "AWS::Lambda::Function"
@@ -56,13 +56,13 @@ func (d *deployer) attribute(ctx context.Context, id, name string) (string, erro
 		}
 		d.resources[id] = created
 	}
-	// An attribute that the rig does not keep names nothing, so a call that uses it fails.
+	// An attribute that is not emulated gets a placeholder, so a call that uses it fails.
 	return cmp.Or(d.resources[id][name], id+"."+name), nil
 }
 
-// create makes in moto what the functions call. Anything else only gets a name: the rig
-// stands in for it, as for a route, or has no use for it, as for an alarm. Leaving out
-// something that a function needs cannot go unnoticed, as the proxy refuses unknown calls.
+// create creates in moto the resources that the functions call. Any other only gets a name: it
+// is emulated elsewhere, like a route, or not needed, like an alarm. If one that a function
+// needs is missing here, the proxy denies the unknown call.
 func (d *deployer) create(ctx context.Context, id string) (attributes, error) {
 	switch kind := d.Resources[id].Type; kind {
 	case typeTable:
@@ -82,12 +82,13 @@ func (d *deployer) create(ctx context.Context, id string) (attributes, error) {
 	case "":
 		return nil, errors.New("the template has no such resource")
 	default:
-		return named(kind, id), nil
+		return placeholder(kind, id), nil
 	}
 }
 
-// named returns the attributes of a resource that is not in moto. Its ARN ends in its logical id.
-func named(resourceType, id string) attributes {
+// placeholder returns the attributes of a resource that is not in moto. Its ARN ends in its
+// logical id.
+func placeholder(resourceType, id string) attributes {
 	service, kind, _ := strings.Cut(strings.ToLower(strings.TrimPrefix(resourceType, "AWS::")), "::")
 	return attributes{template.Ref: id, "Arn": awscall.ARN(service, kind+":"+id)}
 }
@@ -125,7 +126,7 @@ func (d *deployer) createTable(ctx context.Context, id string) (attributes, erro
 	return attributes{template.Ref: id, "Arn": *table.TableArn, "StreamArn": aws.ToString(table.LatestStreamArn)}, nil
 }
 
-// queueProperties is an AWS::SQS::Queue, which the rig names by its logical id if it has no name.
+// queueProperties is an AWS::SQS::Queue. One with no name is named by its logical id.
 type queueProperties struct {
 	QueueName         string
 	VisibilityTimeout *int32
@@ -158,8 +159,8 @@ func (d *deployer) createQueue(ctx context.Context, id string) (attributes, erro
 }
 
 // queueID returns the logical id of the queue with this name.
-func (r *Stack) queueID(name string) string {
-	for id, known := range r.resources {
+func (s *Stack) queueID(name string) string {
+	for id, known := range s.resources {
 		if known["QueueName"] == name {
 			return id
 		}
@@ -168,15 +169,15 @@ func (r *Stack) queueID(name string) string {
 }
 
 func (d *deployer) createBucket(ctx context.Context, id string) (attributes, error) {
-	// A bucket's name holds 63 characters, and it is the end of a logical id that is unique.
+	// A bucket's name has at most 63 characters. The end of a logical id is the unique part.
 	name := strings.ToLower(id[max(len(id)-63, 0):])
 	_, err := s3.NewFromConfig(d.moto.Config()).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name})
 	return attributes{template.Ref: name, "Arn": "arn:aws:s3:::" + name}, err
 }
 
-func (r *Stack) createSecrets(ctx context.Context) error {
-	client := secretsmanager.NewFromConfig(r.moto.Config())
-	for name, value := range r.options.Secrets {
+func (s *Stack) createSecrets(ctx context.Context) error {
+	client := secretsmanager.NewFromConfig(s.moto.Config())
+	for name, value := range s.options.Secrets {
 		if _, err := client.CreateSecret(ctx, &secretsmanager.CreateSecretInput{Name: &name, SecretString: &value}); err != nil {
 			return fmt.Errorf("creating the secret %q: %w", name, err)
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/iam"
 )
 
-// role returns what the template allows the role with this ARN. Only the policies
-// that name it count: a grant made in any other way is one that the rig refuses.
+// role returns what the template allows the role with this ARN. Only AWS::IAM::Policy
+// resources that name it count, so a permission granted in any other way is denied.
 func (d *deployer) role(ctx context.Context, arn string) (*iam.Role, error) {
 	role := new(iam.Role)
 	for _, id := range d.IDs(typePolicy) {
@@ -34,9 +34,9 @@ func (d *deployer) role(ctx context.Context, arn string) (*iam.Role, error) {
 
 // authorise returns why the function may not make a call, or nil if it may.
 func (f *function) authorise(call awscall.Call) error {
-	needs, err := call.Needs()
+	required, err := call.Permissions()
 	if err == nil {
-		err = f.role.Load().Check(needs...)
+		err = f.role.Load().Check(required...)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", f.name, err)
@@ -44,38 +44,38 @@ func (f *function) authorise(call awscall.Call) error {
 	return nil
 }
 
-// needs returns what Lambda asks of a function's role before it creates the mapping.
-func (p mappingProperties) needs() (needs []iam.Need) {
+// permissions returns what Lambda requires of a function's role before it creates the mapping.
+func (p mappingProperties) permissions() (required []iam.Permission) {
 	actions := []string{"dynamodb:DescribeStream", "dynamodb:GetRecords", "dynamodb:GetShardIterator", "dynamodb:ListStreams"}
 	if strings.HasPrefix(p.EventSourceArn, "arn:aws:sqs:") {
 		actions = []string{"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"}
 	}
 	for _, action := range actions {
-		needs = append(needs, iam.Need{Action: action, Resource: p.EventSourceArn})
+		required = append(required, iam.Permission{Action: action, Resource: p.EventSourceArn})
 	}
 	if bucket := p.DestinationConfig.OnFailure.Destination; bucket != "" {
-		needs = append(needs, iam.Need{Action: "s3:ListBucket", Resource: bucket}, iam.Need{Action: "s3:PutObject", Resource: bucket + "/aws/lambda/batch"})
+		required = append(required, iam.Permission{Action: "s3:ListBucket", Resource: bucket}, iam.Permission{Action: "s3:PutObject", Resource: bucket + "/aws/lambda/batch"})
 	}
-	return needs
+	return required
 }
 
-// refuse notes a call that a function was not allowed to make.
-func (r *Stack) refuse(why error) {
-	r.log.Printf("rig: refused: %v", why)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.refused[why.Error()] = why
+// recordDenied records a call that a function was not allowed to make.
+func (s *Stack) recordDenied(why error) {
+	s.log.Printf("localaws: denied: %v", why)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.denied[why.Error()] = why
 }
 
-// Refused returns an error that lists the calls that the functions' roles did not
-// allow, or nil if there were none. A function may get by without such a call, as
-// it does without an alarm, so a test should ask even if all went well.
-func (r *Stack) Refused() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// DeniedCalls returns an error that lists the calls that the functions' roles did not allow,
+// or nil if there were none. A function can succeed without some calls, such as scheduling a
+// wake-up, so a test should check this even if all went well.
+func (s *Stack) DeniedCalls() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var all []error
-	for _, text := range slices.Sorted(maps.Keys(r.refused)) {
-		all = append(all, r.refused[text])
+	for _, text := range slices.Sorted(maps.Keys(s.denied)) {
+		all = append(all, s.denied[text])
 	}
 	return errors.Join(all...)
 }

@@ -38,14 +38,14 @@ func (d *deployer) route(ctx context.Context, _ string, p routeProperties) (gate
 		route.Authorizer = gateway.JWT(authorizer.JwtConfiguration.Issuer, authorizer.JwtConfiguration.Audience)
 	case "NONE", "":
 	default:
-		return route, fmt.Errorf("the rig cannot stand in for %s authorisation", p.AuthorizationType)
+		return route, fmt.Errorf("the local AWS emulation does not support %s authorisation", p.AuthorizationType)
 	}
 	integration, err := properties[struct{ IntegrationURI, PayloadFormatVersion string }](ctx, d, lastPart(p.Target))
 	if err != nil {
 		return route, err
 	}
 	if integration.PayloadFormatVersion != "2.0" {
-		return route, fmt.Errorf("the rig sends payload format 2.0, not %q", integration.PayloadFormatVersion)
+		return route, fmt.Errorf("the local AWS emulation sends payload format 2.0, not %q", integration.PayloadFormatVersion)
 	}
 	f, err := d.function(integration.IntegrationURI)
 	route.Invoke = func(ctx context.Context, event events.APIGatewayV2HTTPRequest) (events.APIGatewayV2HTTPResponse, error) {

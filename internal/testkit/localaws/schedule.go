@@ -25,13 +25,13 @@ type ruleProperties struct {
 	Targets            []struct{ ID, Arn string }
 }
 
-// schedule stands in for a rule that invokes a function at a rate. It ticks at
-// once, and as on AWS a tick does not wait for the one before.
+// schedule emulates a rule that invokes a function at a rate. It fires at once, and as on AWS
+// an invocation does not wait for the previous one.
 func (d *deployer) schedule(_ context.Context, id string, p ruleProperties) (trigger, error) {
 	var minutes time.Duration
 	_, err := fmt.Sscanf(strings.TrimSuffix(p.ScheduleExpression, ")"), "rate(%d minute", &minutes)
 	if err != nil || len(p.Targets) != 1 {
-		return nil, fmt.Errorf("the rig knows only rules with a rate in minutes and one target, not %+v", p)
+		return nil, fmt.Errorf("the local AWS emulation supports only rules with a rate in minutes and one target, not %+v", p)
 	}
 	f, err := d.function(p.Targets[0].Arn)
 	if err != nil {
@@ -44,9 +44,9 @@ func (d *deployer) schedule(_ context.Context, id string, p ruleProperties) (tri
 	return func(ctx context.Context) {
 		ticks := time.Tick(cmp.Or(d.options.Tick, minutes*time.Minute))
 		for {
-			d.work.Go(func() {
-				if err := tick(d.life, f.Function, rule); err != nil {
-					d.report(d.life, "a scheduled invocation", err)
+			d.background.Go(func() {
+				if err := tick(d.ctx, f.Function, rule); err != nil {
+					d.logError(d.ctx, "a scheduled invocation", err)
 				}
 			})
 			select {
@@ -59,10 +59,10 @@ func (d *deployer) schedule(_ context.Context, id string, p ruleProperties) (tri
 }
 
 // Tick fires every schedule now, and waits for its function.
-func (r *Stack) Tick(ctx context.Context) (err error) {
-	r.mu.Lock()
-	scheduled := maps.Clone(r.scheduled)
-	r.mu.Unlock()
+func (s *Stack) Tick(ctx context.Context) (err error) {
+	s.mu.Lock()
+	scheduled := maps.Clone(s.scheduled)
+	s.mu.Unlock()
 	for rule, f := range scheduled {
 		err = errors.Join(err, tick(ctx, f.Function, rule))
 	}

@@ -16,30 +16,30 @@ import (
 )
 
 const (
-	// longestWindow cuts a mapping's batch window short, so that nobody waits for rows.
-	longestWindow = 250 * time.Millisecond
-	// The pause before a failed batch is tried again doubles between these.
-	firstRetry, slowestRetry = 100 * time.Millisecond, 2 * time.Second
+	// maxBatchWindow shortens a mapping's batch window, so that tests do not wait for rows.
+	maxBatchWindow = 250 * time.Millisecond
+	// The backoff before a failed batch is retried doubles between these limits.
+	minBackoff, maxBackoff = 100 * time.Millisecond, 2 * time.Second
 )
 
 type streamEvent struct{ Records []json.RawMessage }
 
-// streamReader stands in for the mapping from a table's stream to a function. moto's
-// streams have one shard, so it has one batch in hand at a time. It retries a failed
-// batch for as long as it runs, never splits one, and sets one aside only if told to.
+// streamReader emulates the event source mapping from a table's stream to a function. moto's
+// streams have one shard, so it delivers one batch at a time. It retries a failed batch for
+// ever, never splits one, and discards one only under Faults.DiscardRecords.
 type streamReader struct {
-	rig      *Stack
+	stack    *Stack
 	client   *dynamodbstreams.Client
 	function *lambda.Function
 	id       string
 	mapping  mappingProperties
 	filters  []pattern.Pattern
-	// cursor is a shard iterator, moved on only when a batch is done with.
+	// cursor is a shard iterator. It advances only after a batch has been handled.
 	cursor *string
 }
 
 func (d *deployer) streamMapping(ctx context.Context, id string, f *lambda.Function, p mappingProperties) (trigger, error) {
-	s := &streamReader{rig: d.Stack, client: dynamodbstreams.NewFromConfig(d.moto.Config()), function: f, id: id, mapping: p, cursor: d.cursors[id]}
+	s := &streamReader{stack: d.Stack, client: dynamodbstreams.NewFromConfig(d.moto.Config()), function: f, id: id, mapping: p, cursor: d.cursors[id]}
 	for _, filter := range p.FilterCriteria.Filters {
 		parsed, err := pattern.Parse(filter.Pattern)
 		if err != nil {
@@ -74,19 +74,19 @@ func (s *streamReader) open(ctx context.Context) (*string, error) {
 }
 
 func (s *streamReader) run(ctx context.Context) {
-	bell := s.rig.traffic.listen(ctx, streams)
+	changes := s.stack.traffic.listen(ctx, streamSource)
 	window := time.Duration(s.mapping.MaximumBatchingWindowInSeconds) * time.Second
-	if !s.rig.options.WholeWindows {
-		window = min(window, longestWindow)
+	if !s.stack.options.FullBatchWindows {
+		window = min(window, maxBatchWindow)
 	}
 	for ctx.Err() == nil {
 		more, err := s.advance(ctx)
 		if err != nil {
-			s.rig.report(ctx, "reading the stream", err)
+			s.stack.logError(ctx, "reading the stream", err)
 		}
 		if !more {
-			bell.wait(ctx)
-			pause(ctx, window)
+			changes.wait(ctx)
+			sleep(ctx, window)
 		}
 	}
 }
@@ -100,16 +100,16 @@ func (s *streamReader) advance(ctx context.Context) (more bool, err error) {
 	}
 	var batch []streamRecord
 	for _, read := range out.Records {
-		record, err := s.rig.lambdaRecord(read, s.mapping.EventSourceArn)
+		record, err := s.stack.lambdaRecord(read, s.mapping.EventSourceArn)
 		if err != nil {
 			return false, fmt.Errorf("record %s: %w", *read.Dynamodb.SequenceNumber, err)
 		}
-		if s.passes(record) {
+		if s.matchesFilters(record) {
 			batch = append(batch, record)
 		}
 	}
-	if s.rig.faults.Load().DoubleRecords {
-		// The copies are grouped otherwise, as a retry may be, so they land in other files.
+	if s.stack.faults.Load().DuplicateRecords {
+		// The duplicates are batched differently, as a retry may be, so they go to other files.
 		for one := range slices.Chunk(batch, 1) {
 			if err := s.deliver(ctx, one); err != nil {
 				return false, err
@@ -123,38 +123,38 @@ func (s *streamReader) advance(ctx context.Context) (more bool, err error) {
 	return len(out.Records) == int(size), nil
 }
 
-func (s *streamReader) passes(record streamRecord) bool {
+func (s *streamReader) matchesFilters(record streamRecord) bool {
 	return s.filters == nil || slices.ContainsFunc(s.filters, func(p pattern.Pattern) bool { return p.Match(record.json) })
 }
 
-// deliver returns once the function has taken every record, or with ctx's error.
-// After a failure it starts again from the earliest record that failed.
+// deliver returns once the function has accepted every record, or with ctx's error. After a
+// failure it starts again from the earliest record that failed.
 func (s *streamReader) deliver(ctx context.Context, batch []streamRecord) error {
-	for wait := firstRetry; len(batch) > 0; wait = min(2*wait, slowestRetry) {
+	for wait := minBackoff; len(batch) > 0; wait = min(2*wait, maxBackoff) {
 		var event streamEvent
 		var sequences []string
 		for _, record := range batch {
 			event.Records, sequences = append(event.Records, record.json), append(sequences, record.sequence)
 		}
-		if s.rig.faults.Load().DiscardRecords {
+		if s.stack.faults.Load().DiscardRecords {
 			return s.discard(ctx, event)
 		}
 		failed, err := invokeBatch(ctx, s.function, s.mapping, event, sequences)
 		if err != nil {
-			s.rig.report(ctx, "a batch from the stream", err)
+			s.stack.logError(ctx, "a batch from the stream", err)
 		}
 		if failed == nil {
 			break
 		}
 		batch = batch[slices.IndexFunc(sequences, func(sequence string) bool { return slices.Contains(failed, sequence) }):]
-		if pause(ctx, wait); ctx.Err() != nil {
+		if sleep(ctx, wait); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
 	return nil
 }
 
-func pause(ctx context.Context, d time.Duration) {
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():

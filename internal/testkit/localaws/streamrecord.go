@@ -21,7 +21,7 @@ type streamRecord struct {
 }
 
 // lambdaRecord turns a record from the Streams API into Lambda's form.
-func (r *Stack) lambdaRecord(read types.Record, streamARN string) (streamRecord, error) {
+func (s *Stack) lambdaRecord(read types.Record, streamARN string) (streamRecord, error) {
 	keys, keysErr := lambdaImage(read.Dynamodb.Keys)
 	oldImage, oldErr := lambdaImage(read.Dynamodb.OldImage)
 	newImage, newErr := lambdaImage(read.Dynamodb.NewImage)
@@ -46,7 +46,7 @@ func (r *Stack) lambdaRecord(read types.Record, streamARN string) (streamRecord,
 		},
 	}
 	if read.EventName == types.OperationTypeRemove {
-		if _, expired := r.expired.Load(keys[deployment.AttrID].String()); expired {
+		if _, expired := s.expired.Load(keys[deployment.AttrID].String()); expired {
 			record.UserIdentity = &events.DynamoDBUserIdentity{Type: "Service", PrincipalID: "dynamodb.amazonaws.com"}
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// backlog is how many tasks fall due together. A store's test must see to it that
-// they fill more than one of the pages that Due reads.
+// backlog is how many tasks are due together. A store's test must make sure that they fill
+// more than one of the pages that Due reads.
 const backlog = 600
 
 // dueAt makes the record one that the scheduled sweep picks up at the given time.
@@ -27,8 +27,8 @@ func ids(all []*task.Record) []string {
 	return list
 }
 
-// wantDue asks more than the interface promises, since a store on one machine has
-// no reason to be out of date or out of order.
+// wantDue requires more than the interface does, because a store on one machine has no reason
+// to be stale or out of order.
 func (s Subject) wantDue(t *testing.T, until task.Time, want ...*task.Record) {
 	t.Helper()
 	var got []string

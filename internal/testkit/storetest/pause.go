@@ -10,8 +10,8 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// crowd is enough tasks to meet most parts of a store that splits a pause up.
-const crowd = 32
+// tasksPerPause is enough tasks to reach most shards of a store that shards its pauses.
+const tasksPerPause = 32
 
 func (s Subject) setPause(t *testing.T, agent string, paused bool) {
 	t.Helper()
@@ -21,7 +21,7 @@ func (s Subject) setPause(t *testing.T, agent string, paused bool) {
 // wantCommits fails unless SaveUnlessPaused gives want for every record.
 func (s Subject) wantCommits(t *testing.T, want error, all ...*task.Record) {
 	t.Helper()
-	for i, err := range atOnce(len(all), func(i int) error { return s.Store.SaveUnlessPaused(t.Context(), all[i]) }) {
+	for i, err := range concurrently(len(all), func(i int) error { return s.Store.SaveUnlessPaused(t.Context(), all[i]) }) {
 		wantError(t, "SaveUnlessPaused of "+all[i].Agent+"'s "+all[i].TaskID, err, want)
 	}
 }
@@ -36,7 +36,7 @@ func pauseRemembered(t *testing.T, s Subject) {
 	wantPause("quotes", store.Pause{})
 	for _, p := range []store.Pause{
 		{Paused: true, Caller: "oncall", Reason: "4m for 4h — \"oops\"\n", At: start},
-		// The latest is the last to be set, whatever its setter's clock said.
+		// The last one to be set wins, whatever its timestamp.
 		{Paused: false, Caller: "deployer", Reason: "fixed", At: start - 1},
 		{Paused: true, At: start + 1},
 	} {
@@ -54,9 +54,9 @@ func pauseStops(t *testing.T, s Subject) {
 	s.save(t, saved)
 	s.setPause(t, "quotes", true)
 
-	held := append(records(t, "quotes", crowd), renew(t, saved.Clone(), "held back"))
+	held := append(records(t, "quotes", tasksPerPause), renew(t, saved.Clone(), "held back"))
 	s.wantCommits(t, store.ErrPaused, held...)
-	s.holds(t, saved)
+	s.wantStored(t, saved)
 	_, err := s.Store.Get(t.Context(), held[0].ID)
 	wantError(t, "Get of a record that the pause refused", err, store.ErrNotFound)
 
@@ -102,14 +102,14 @@ func pauseAtomic(t *testing.T, s Subject) {
 			t.Fatalf("got %d records and error %v, want %d and none", len(page.Records), err, len(all))
 		}
 		for _, atPause := range page.Records {
-			s.holds(t, atPause)
+			s.wantStored(t, atPause)
 		}
 		s.setPause(t, "quotes", false)
 	}
 }
 
 func pauseOverlap(t *testing.T, s Subject) {
-	must(t, errors.Join(atOnce(4, func(i int) error {
+	must(t, errors.Join(concurrently(4, func(i int) error {
 		return s.Store.SetPause(t.Context(), "quotes", store.Pause{Paused: i%2 == 0, At: start})
 	})...))
 	p, err := s.Store.Pause(t.Context(), "quotes")
@@ -118,5 +118,5 @@ func pauseOverlap(t *testing.T, s Subject) {
 	if p.Paused {
 		want = store.ErrPaused
 	}
-	s.wantCommits(t, want, records(t, "quotes", crowd)...)
+	s.wantCommits(t, want, records(t, "quotes", tasksPerPause)...)
 }

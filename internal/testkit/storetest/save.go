@@ -28,7 +28,7 @@ func unknownID(t *testing.T, s Subject) {
 func roundTrip(t *testing.T, s Subject) {
 	for _, text := range []string{
 		"0b9f3c1e-6f0a-4f0e-9a57-2f1d6c7b8a90",
-		"caf\u00e9", "cafe\u0301", "CAF\u00c9", // Alike to a reader, and three tasks.
+		"caf\u00e9", "cafe\u0301", "CAF\u00c9", // These look alike, but are three tasks.
 		"タスク/№1 👩‍👩‍👧 \u202eright-to-left\u2028\ufeff",
 		"nul\x00 line\n tab\t \"quote\" back\\slash <&> #hash :colon %2F",
 		" 1e3 ",
@@ -48,9 +48,9 @@ func roundTrip(t *testing.T, s Subject) {
 			change()
 			s.save(t, r)
 			if r.Version == 0 || r.Version == before || store.HasNewEvents(r) {
-				t.Fatalf("after a save from version %d: version %d, HasNews %t; want Stored called with a new version", before, r.Version, store.HasNewEvents(r))
+				t.Fatalf("after a save from version %d: version %d, HasNewEvents %t; want MarkSaved called with a new version", before, r.Version, store.HasNewEvents(r))
 			}
-			s.holds(t, r)
+			s.wantStored(t, r)
 		}
 	}
 }
@@ -63,7 +63,7 @@ func ownCopy(t *testing.T, s Subject) {
 		r.Events[0].Reason = "never saved"
 		release(r)
 	}
-	s.holds(t, want)
+	s.wantStored(t, want)
 }
 
 func conflicts(t *testing.T, s Subject) {
@@ -71,15 +71,15 @@ func conflicts(t *testing.T, s Subject) {
 		r := Record(t, "quotes", name)
 		must(t, save(t.Context(), r))
 		stale := r.Clone()
-		// A write that changes nothing must still turn away the copies read before it.
+		// A write that changes nothing must still make earlier copies stale.
 		must(t, save(t.Context(), r))
 
 		absent := Record(t, "quotes", name+" absent")
 		absent.Version = r.Version
 		for what, loser := range map[string]*task.Record{
-			"a second create":       Record(t, "quotes", name),
-			"an old version":        renew(t, stale, "late"),
-			"a version, but no one": absent,
+			"a second create":          Record(t, "quotes", name),
+			"an old version":           renew(t, stale, "late"),
+			"a version, but no record": absent,
 		} {
 			version := loser.Version
 			wantError(t, name+" of "+what, save(t.Context(), loser), store.ErrConflict)
@@ -87,7 +87,7 @@ func conflicts(t *testing.T, s Subject) {
 				t.Errorf("%s of %s was refused, and still marked the record as stored", name, what)
 			}
 		}
-		s.holds(t, r)
+		s.wantStored(t, r)
 		_, err := s.Store.Get(t.Context(), absent.ID)
 		wantError(t, "Get after a refused "+name, err, store.ErrNotFound)
 	}
@@ -103,7 +103,7 @@ func replacement(t *testing.T, s Subject) {
 	again.Version = old.Version
 	s.save(t, again)
 	wantError(t, "saving the earlier record", s.Store.Save(t.Context(), stale), store.ErrConflict)
-	s.holds(t, again)
+	s.wantStored(t, again)
 	s.wantDue(t, store.SweepAt(again), again)
 }
 
@@ -118,7 +118,7 @@ func races(t *testing.T, s Subject) {
 				copies[i] = renew(t, base.Clone(), fmt.Sprint("racer ", i))
 			}
 			winners := 0
-			for i, err := range atOnce(racers, func(i int) error {
+			for i, err := range concurrently(racers, func(i int) error {
 				if i%2 == 0 {
 					return s.Store.SaveUnlessPaused(t.Context(), copies[i])
 				}
@@ -133,7 +133,7 @@ func races(t *testing.T, s Subject) {
 			if winners != 1 {
 				t.Fatalf("%d of %d racers won, want 1", winners, racers)
 			}
-			s.holds(t, base)
+			s.wantStored(t, base)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package storetest holds a store to the promises of package store.
+// Package storetest tests that a store meets the contract of package store.
 package storetest
 
 import (
@@ -24,9 +24,9 @@ type Subject struct {
 	Changes func() []store.Change
 }
 
-// Run tests every promise, each on a subject of its own.
+// Run runs every test, each on a new store.
 func Run(t *testing.T, open func(t *testing.T) Subject) {
-	for _, promise := range []struct {
+	for _, c := range []struct {
 		name string
 		test func(*testing.T, Subject)
 	}{
@@ -39,7 +39,7 @@ func Run(t *testing.T, open func(t *testing.T) Subject) {
 		{"due ids come in order, up to the time given", dueOrder},
 		{"the due index follows each write", dueFollows},
 		{"a backlog is yielded whole, while it is written to", dueBacklog},
-		{"a scan meets every record once", scanAll},
+		{"a scan returns every record once", scanAll},
 		{"a scan continues from any record's id", scanFromRecord},
 		{"a pause and a resume are remembered", pauseRemembered},
 		{"a pause stops only its own agent's cancels", pauseStops},
@@ -49,7 +49,7 @@ func Run(t *testing.T, open func(t *testing.T) Subject) {
 		{"the stream carries each event once", streamCarries},
 		{"the stream carries more events than a record keeps", streamLongWrite},
 	} {
-		t.Run(promise.name, func(t *testing.T) { promise.test(t, open(t)) })
+		t.Run(c.name, func(t *testing.T) { c.test(t, open(t)) })
 	}
 }
 
@@ -93,10 +93,10 @@ func release(r *task.Record) *task.Record {
 	return r
 }
 
-// save saves records side by side, so that a store that syncs can share the cost.
+// save saves records concurrently, so that a store can sync them to disk together.
 func (s Subject) save(t *testing.T, all ...*task.Record) {
 	t.Helper()
-	must(t, errors.Join(atOnce(len(all), func(i int) error { return s.Store.Save(t.Context(), all[i]) })...))
+	must(t, errors.Join(concurrently(len(all), func(i int) error { return s.Store.Save(t.Context(), all[i]) })...))
 }
 
 func (s Subject) get(t *testing.T, id string) *task.Record {
@@ -106,24 +106,24 @@ func (s Subject) get(t *testing.T, id string) *task.Record {
 	return r
 }
 
-// holds fails unless the store's copy is exactly want, version and all.
-func (s Subject) holds(t *testing.T, want *task.Record) {
+// wantStored fails unless the store's copy is exactly want, including its version.
+func (s Subject) wantStored(t *testing.T, want *task.Record) {
 	t.Helper()
 	if got := s.get(t, want.ID); !reflect.DeepEqual(got, want) {
 		t.Fatalf("the store holds\n%+v\nwant\n%+v", got, want)
 	}
 }
 
-// atOnce makes n calls, up to 16 at a time, and returns their errors in order.
-func atOnce(n int, call func(i int) error) []error {
+// concurrently makes n calls, up to 16 at a time, and returns their errors in order.
+func concurrently(n int, call func(i int) error) []error {
 	errs := make([]error, n)
-	room := make(chan struct{}, 16)
+	slots := make(chan struct{}, 16)
 	var all sync.WaitGroup
 	for i := range n {
 		all.Go(func() {
-			room <- struct{}{}
+			slots <- struct{}{}
 			errs[i] = call(i)
-			<-room
+			<-slots
 		})
 	}
 	all.Wait()

@@ -11,30 +11,30 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws"
 )
 
-// AWS is the Lambda functions on the rig.
+// AWS is useby on the local AWS emulation.
 type AWS struct {
 	*localaws.Stack
 	options Options
 
 	mu sync.Mutex
-	// read spares the emulator: a key always holds the same rows.
-	read map[string][]byte
+	// cache reduces the load on moto. A key always holds the same rows.
+	cache map[string][]byte
 }
 
-// StartAWS starts the rig with its schedule at the given period, or at the stack's
-// own if that is zero.
+// StartAWS starts the emulation with its schedule at the given period, or at the stack's own
+// if that is zero.
 func StartAWS(ctx context.Context, options Options, tick time.Duration) (*AWS, error) {
 	config, err := options.writeConfig(options.Config)
 	if err != nil {
 		return nil, err
 	}
-	r, err := localaws.Start(ctx, localaws.Options{
-		Config: config, Tick: tick, Visibility: 2 * time.Second, WholeWindows: options.WholeWindows, Secrets: options.Secrets, Log: options.Log,
+	stack, err := localaws.Start(ctx, localaws.Options{
+		Config: config, Tick: tick, Visibility: 2 * time.Second, FullBatchWindows: options.FullBatchWindows, Secrets: options.Secrets, Log: options.Log,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &AWS{Stack: r, options: options, read: map[string][]byte{}}, nil
+	return &AWS{Stack: stack, options: options, cache: map[string][]byte{}}, nil
 }
 
 // URL implements Runtime.
@@ -67,12 +67,12 @@ func (a *AWS) Files(ctx context.Context, log string) (files [][]byte, err error)
 			return nil, err
 		}
 		for _, object := range page.Contents {
-			if a.read[*object.Key] == nil {
-				if a.read[*object.Key], err = a.get(ctx, client, object.Key); err != nil {
+			if a.cache[*object.Key] == nil {
+				if a.cache[*object.Key], err = a.get(ctx, client, object.Key); err != nil {
 					return nil, err
 				}
 			}
-			files = append(files, a.read[*object.Key])
+			files = append(files, a.cache[*object.Key])
 		}
 	}
 	return files, nil

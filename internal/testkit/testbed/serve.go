@@ -94,8 +94,8 @@ func (s *Serve) Files(_ context.Context, log string) (files [][]byte, err error)
 	return files, err
 }
 
-// Refused implements Runtime. It has no roles to exceed.
-func (s *Serve) Refused() error { return nil }
+// DeniedCalls implements Runtime. useby serve makes no calls under a role.
+func (s *Serve) DeniedCalls() error { return nil }
 
 // Close implements Runtime.
 func (s *Serve) Close() {

@@ -23,8 +23,8 @@ type Options struct {
 	Dir string
 	// Log gets what useby prints.
 	Log io.Writer
-	// WholeWindows is the rig's option of that name.
-	WholeWindows bool
+	// FullBatchWindows is passed on to localaws.Options.
+	FullBatchWindows bool
 }
 
 func (o Options) writeConfig(text string) (path string, err error) {
@@ -34,17 +34,17 @@ func (o Options) writeConfig(text string) (path string, err error) {
 
 // Runtime is a running useby.
 type Runtime interface {
-	// URL is the API's. Crash and Deploy may change it.
+	// URL returns the API's address. Crash and Deploy may change it.
 	URL() string
 	// Crash kills every process of useby with SIGKILL, and lets it start again.
 	Crash(ctx context.Context) error
-	// Deploy puts another configuration in force, keeping the data.
+	// Deploy replaces the configuration, and keeps the data.
 	Deploy(ctx context.Context, config string) error
 	// Files returns the content of each file of one log.
 	Files(ctx context.Context, log string) ([][]byte, error)
-	// Refused lists the AWS calls that useby made without the permission for them.
-	// A run is sound only if it returns nil.
-	Refused() error
+	// DeniedCalls lists the AWS calls that useby had no permission for. A test must fail unless it
+	// returns nil.
+	DeniedCalls() error
 	Close()
 }
 

@@ -23,7 +23,7 @@ type Server struct {
 }
 
 // Start starts a server on loopback that keeps its own files in dir. The context
-// bounds only the start.
+// applies only to the start.
 func Start(ctx context.Context, dir string) (*Server, error) {
 	java, err := tools.Find("trino/bin/java")
 	if err != nil {

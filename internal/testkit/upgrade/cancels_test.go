@@ -13,9 +13,9 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// The first release's useby serve wrote testdata/v1-cancels, against an agent that did
-// to each task what its id says. It called every killed task finished, and the
-// withdrawn one expired, though its sender cancelled that one.
+// The first release's useby serve wrote testdata/v1-cancels, against an agent that did to each
+// task what its id says. That release logged every killed task as finished. It logged the
+// withdrawn one as expired, though its sender cancelled it.
 func TestTheFirstReleasesCancels(t *testing.T) {
 	dir := unpack(t, filepath.Join("testdata", "v1-cancels"))
 	s, err := bolt.Open(filepath.Join(dir, storeFile))
@@ -65,7 +65,7 @@ func TestTheFirstReleasesCancels(t *testing.T) {
 		for _, want := range []task.Action{task.Save, task.CancelForClock} {
 			at := task.At(taskview.Of(r).Deadline.At)
 			if got := r.Sweep(task.Look{Began: at, At: at, Snapshot: task.Snapshot{State: api.StateInputRequired}}, task.Facts{}); got != want {
-				t.Fatalf("the verdict at %s is %d, want %d", at, got, want)
+				t.Fatalf("the action at %s is %d, want %d", at, got, want)
 			}
 		}
 	})

@@ -29,7 +29,7 @@ import (
 	"github.com/useby/useby/internal/local/outbox"
 )
 
-const clearly = "newer useby"
+const newerMessage = "newer useby"
 
 // overdue is a task that today's sweeper would cancel, if it could read it.
 func overdue(t *testing.T) *task.Record {
@@ -42,8 +42,8 @@ func overdue(t *testing.T) *task.Record {
 	return nil
 }
 
-// renumber gives the JSON of a record the next format. Its quotes may be escaped.
-func renumber(t *testing.T, data []byte, quote string) []byte {
+// withNextFormat raises the format number in a record's JSON, whose quotes may be escaped.
+func withNextFormat(t *testing.T, data []byte, quote string) []byte {
 	version := func(n int) []byte { return fmt.Appendf(nil, "{%[1]sv%[1]s:%[2]d,", quote, n) }
 	if !bytes.Contains(data, version(store.Format)) {
 		t.Fatalf("there is no format in %q", data)
@@ -54,9 +54,9 @@ func renumber(t *testing.T, data []byte, quote string) []byte {
 func TestANewerItem(t *testing.T) {
 	items, r := emptyTable(t), overdue(t)
 	must(t, items.Save(t.Context(), r))
-	items.load(t, []json.RawMessage{renumber(t, items.dump(t)[0], `\"`)})
+	items.load(t, []json.RawMessage{withNextFormat(t, items.dump(t)[0], `\"`)})
 	before := encode(t, items.dump(t))
-	refuses(t, items, r)
+	wantRejected(t, items, r)
 	if after := encode(t, items.dump(t)); !bytes.Equal(before, after) {
 		t.Errorf("the table held %s, and now %s", before, after)
 	}
@@ -71,8 +71,8 @@ func TestANewerRecordInTheDataFolder(t *testing.T) {
 		must(t, s.Close())
 	}
 	use(func(s *bolt.Store) { must(t, s.Save(t.Context(), r)) })
-	newer := edit(t, path, "tasks", r.ID, func(old []byte) []byte { return renumber(t, old, `"`) })
-	use(func(s *bolt.Store) { refuses(t, s, r) })
+	newer := edit(t, path, "tasks", r.ID, func(old []byte) []byte { return withNextFormat(t, old, `"`) })
+	use(func(s *bolt.Store) { wantRejected(t, s, r) })
 	if now := edit(t, path, "tasks", r.ID, bytes.Clone); !bytes.Equal(now, newer) {
 		t.Errorf("the record was %q, and is now %q", newer, now)
 	}
@@ -82,8 +82,9 @@ type noWakeups struct{}
 
 func (noWakeups) Schedule(context.Context, store.Wakeup) error { return nil }
 
-// refuses tries everything that could change the task.
-func refuses(t *testing.T, s store.Store, r *task.Record) {
+// wantRejected tries everything that could change the task, and checks that each attempt
+// fails.
+func wantRejected(t *testing.T, s store.Store, r *task.Record) {
 	log := slog.New(slog.DiscardHandler)
 	tasks := store.NewTasks(s, noWakeups{}, wallclock.System{}, log)
 	// With no agents, a sweep that went on to look would panic.
@@ -105,7 +106,7 @@ func refuses(t *testing.T, s store.Store, r *task.Record) {
 		request := httptest.NewRequestWithContext(httpapi.WithCaller(t.Context(), "oncall"), c.method, "/v1/tasks"+c.path, strings.NewReader(c.body))
 		request.Header.Set("Content-Type", "application/json")
 		reply := httptest.NewRecorder()
-		if routes.ServeHTTP(reply, request); reply.Code < 400 || !strings.Contains(reply.Body.String(), clearly) {
+		if routes.ServeHTTP(reply, request); reply.Code < 400 || !strings.Contains(reply.Body.String(), newerMessage) {
 			t.Errorf("%s %s gave %d %s", c.method, c.path, reply.Code, reply.Body)
 		}
 	}
@@ -132,9 +133,9 @@ func TestANewerDataFolder(t *testing.T) {
 		before, err := os.ReadFile(path)
 		must(t, err)
 
-		said := fmt.Sprint(serve(t, dir))
-		if after, _ := os.ReadFile(path); !strings.Contains(said, path) || !strings.Contains(said, clearly) || !bytes.Equal(before, after) {
-			t.Errorf("%s: serve said %q; the file is unchanged: %t", name, said, bytes.Equal(before, after))
+		message := fmt.Sprint(serve(t, dir))
+		if after, _ := os.ReadFile(path); !strings.Contains(message, path) || !strings.Contains(message, newerMessage) || !bytes.Equal(before, after) {
+			t.Errorf("%s: serve said %q; the file is unchanged: %t", name, message, bytes.Equal(before, after))
 		}
 	}
 }
@@ -142,19 +143,19 @@ func TestANewerDataFolder(t *testing.T) {
 func TestANewerRow(t *testing.T) {
 	dir, want := t.TempDir(), new(contents)
 	writeFolder(t, dir, want)
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	fmt.Fprintf(packer, `{"v": %d, "event_id": "newer-1", "type": "registered", "at": "2026-03-02T09:00:00.000Z"}`, eventlog.Format+1)
-	must(t, packer.Close())
+	var compressed bytes.Buffer
+	compressor := gzip.NewWriter(&compressed)
+	fmt.Fprintf(compressor, `{"v": %d, "event_id": "newer-1", "type": "registered", "at": "2026-03-02T09:00:00.000Z"}`, eventlog.Format+1)
+	must(t, compressor.Close())
 	const key = eventlog.Events + "/dt=2026-03-02/newer" + eventlog.Suffix
-	must(t, logfolder.Bucket(dir).Put(t.Context(), key, packed.Bytes()))
+	must(t, logfolder.Bucket(dir).Put(t.Context(), key, compressed.Bytes()))
 	must(t, serve(t, dir))
 
 	read, skipped := scan(t, dir)
-	if len(skipped) != 1 || skipped[0].File != key || !strings.Contains(skipped[0].Reason, clearly) || read.events["newer-1"] || !read.events[want.Logged[0]] {
+	if len(skipped) != 1 || skipped[0].File != key || !strings.Contains(skipped[0].Reason, newerMessage) || read.events["newer-1"] || !read.events[want.Logged[0]] {
 		t.Errorf("the scan read %v, and skipped %+v", read.events, skipped)
 	}
-	if kept, _ := os.ReadFile(filepath.Join(dir, key)); !bytes.Equal(kept, packed.Bytes()) {
+	if kept, _ := os.ReadFile(filepath.Join(dir, key)); !bytes.Equal(kept, compressed.Bytes()) {
 		t.Error("the file was changed")
 	}
 }

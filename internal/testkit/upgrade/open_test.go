@@ -28,25 +28,25 @@ import (
 	"github.com/useby/useby/internal/local/bolt"
 )
 
-func opensWhole(t *testing.T, set string) {
+func checkSet(t *testing.T, set string) {
 	want := readJSON[contents](t, filepath.Join(set, wantFile))
 	t.Run("items", func(t *testing.T) {
 		items := emptyTable(t)
 		items.load(t, readJSON[[]json.RawMessage](t, filepath.Join(set, itemsFile)))
-		holds(t, items, want)
+		wantContents(t, items, want)
 	})
 	t.Run("useby.db", func(t *testing.T) {
 		s, err := bolt.Open(filepath.Join(unpack(t, set), storeFile))
 		must(t, err)
 		defer s.Close()
-		holds(t, s, want)
+		wantContents(t, s, want)
 	})
-	t.Run("outbox.db", func(t *testing.T) { delivers(t, unpack(t, set), want) })
+	t.Run("outbox.db", func(t *testing.T) { wantDeliveries(t, unpack(t, set), want) })
 	t.Run("logs", func(t *testing.T) {
 		dir := unpack(t, set)
-		logs(t, dir, want.Logged)
+		wantLogged(t, dir, want.Logged)
 		must(t, serve(t, dir))
-		logs(t, dir, slices.Concat(want.Logged, want.Unlogged))
+		wantLogged(t, dir, slices.Concat(want.Logged, want.Unlogged))
 	})
 }
 
@@ -79,7 +79,7 @@ func serve(t *testing.T, dir string) error {
 	return server.Close()
 }
 
-func holds(t *testing.T, s store.Store, want contents) {
+func wantContents(t *testing.T, s store.Store, want contents) {
 	var due []string
 	for id, err := range s.Due(t.Context(), after(365*24*time.Hour)) {
 		must(t, err)
@@ -90,20 +90,20 @@ func holds(t *testing.T, s store.Store, want contents) {
 	}
 	pause, err := s.Pause(t.Context(), agentName)
 	must(t, err)
-	keeps(t, "the pause", want.Pause, encode(t, pause))
+	wantPreserved(t, "the pause", want.Pause, encode(t, pause))
 	note, _, err := s.Note(t.Context(), noteName)
 	must(t, err)
-	keeps(t, "the note", want.Note, note)
+	wantPreserved(t, "the note", want.Note, note)
 
 	for id, view := range want.Tasks {
 		r, err := s.Get(t.Context(), id)
 		must(t, err)
-		keeps(t, "task "+r.TaskID, view, encode(t, taskview.Of(r)))
-		// A later format may store the same things otherwise.
+		wantPreserved(t, "task "+r.TaskID, view, encode(t, taskview.Of(r)))
+		// A later format may store the same values differently.
 		if old := leaves(t, want.Records[id]); old[".v"] == fmt.Sprint(store.Format) {
 			stored, err := store.Encode(r)
 			must(t, err)
-			keeps(t, "the record of "+r.TaskID, want.Records[id], stored)
+			wantPreserved(t, "the record of "+r.TaskID, want.Records[id], stored)
 		}
 		if err := s.SaveUnlessPaused(t.Context(), r); !errors.Is(err, store.ErrPaused) {
 			t.Errorf("the pause does not hold back task %s: %v", r.TaskID, err)
@@ -112,8 +112,8 @@ func holds(t *testing.T, s store.Store, want contents) {
 	}
 }
 
-// keeps checks that today's JSON has every value of the old. It may have more.
-func keeps(t *testing.T, what string, old, today json.RawMessage) {
+// wantPreserved checks that today's JSON has every value of the old. It may have more.
+func wantPreserved(t *testing.T, what string, old, today json.RawMessage) {
 	t.Helper()
 	got := leaves(t, today)
 	for path, value := range leaves(t, old) {
@@ -146,43 +146,44 @@ func leaves(t *testing.T, document json.RawMessage) map[string]string {
 	return all
 }
 
-func delivers(t *testing.T, dir string, want contents) {
+func wantDeliveries(t *testing.T, dir string, want contents) {
 	var posted atomic.Bool
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var event struct{ ID string }
 		posted.Store(json.NewDecoder(r.Body).Decode(&event) == nil && event.ID == want.Pending)
 	}))
 	defer receiver.Close()
-	box := openOutbox(t, dir, hook(receiver.URL))
+	box := openOutbox(t, dir, webhook(receiver.URL))
 	defer box.Close()
 	if failed, err := box.List(); err != nil || len(failed) != 1 || failed[0].Notification.ID != want.Failed {
 		t.Errorf("the failed deliveries are %+v (%v), want event %s", failed, err, want.Failed)
 	}
-	runOutbox(t, box, []notify.Destination{hook(receiver.URL)}, posted.Load)
+	runOutbox(t, box, []notify.Destination{webhook(receiver.URL)}, posted.Load)
 }
 
-// rows is a logscan.Sink that counts each event, and each outcome less its closed event.
-type rows struct {
+// rowCounter is a logscan.Sink that collects event ids, and counts outcomes minus closed
+// events.
+type rowCounter struct {
 	events    map[string]bool
 	unmatched int
 }
 
-func (r *rows) Outcome(*eventlog.Outcome, logscan.Times) { r.unmatched++ }
+func (r *rowCounter) Outcome(*eventlog.Outcome, logscan.Times) { r.unmatched++ }
 
-func (r *rows) Event(row *eventlog.Event, _ logscan.Times) {
+func (r *rowCounter) Event(row *eventlog.Event, _ logscan.Times) {
 	if r.events[strings.Clone(row.EventID)] = true; row.Type == "closed" {
 		r.unmatched--
 	}
 }
 
-func scan(t *testing.T, dir string) (*rows, []logscan.Skipped) {
-	read := &rows{events: map[string]bool{}}
+func scan(t *testing.T, dir string) (*rowCounter, []logscan.Skipped) {
+	read := &rowCounter{events: map[string]bool{}}
 	coverage, err := logscan.Scan(t.Context(), logscan.Folder(dir), logscan.Window{}, read, func(int, int) {})
 	must(t, err)
 	return read, coverage.Skipped
 }
 
-func logs(t *testing.T, dir string, ids []string) {
+func wantLogged(t *testing.T, dir string, ids []string) {
 	t.Helper()
 	read, skipped := scan(t, dir)
 	missing := slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return read.events[id] })

@@ -20,7 +20,7 @@ var began = time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC)
 
 func after(d time.Duration) task.Time { return task.At(began.Add(d)) }
 
-func seen(d time.Duration, state api.State) task.Look {
+func lookAt(d time.Duration, state api.State) task.Look {
 	return task.Look{Began: after(d), At: after(d), Snapshot: task.Snapshot{State: state, Digests: task.Digests{task.PartTimestamp: string(state), task.PartArtifacts: "a1"}}}
 }
 
@@ -38,32 +38,32 @@ func records(t *testing.T) (all []*task.Record) {
 
 	start(api.Registration{TaskID: "unseen", Policy: "durable", Adopt: true})
 
-	// This one is long enough for its item to be packed.
+	// This one is long enough for its item to be compressed.
 	r := start(api.Registration{
 		TaskID: "renewed", Policy: "default", TTL: policy.Duration(time.Hour), Tenant: "acme", ContextID: "c1", ReferenceTaskIDs: []string{"t0"},
 		Labels: map[string]string{"note": strings.Repeat("é<", 60)}, Headers: map[string]string{"X-Session": "s1"},
 	})
-	r.Sweep(seen(3*time.Second, api.StateWorking), task.Facts{Lease: lease})
-	r.Sweep(seen(9*time.Second, api.StateInputRequired), task.Facts{Lease: lease})
+	r.Sweep(lookAt(3*time.Second, api.StateWorking), task.Facts{Lease: lease})
+	r.Sweep(lookAt(9*time.Second, api.StateInputRequired), task.Facts{Lease: lease})
 	must(t, r.Renew(asked, 10*task.Minute))
 
 	r = start(api.Registration{TaskID: "escalated", Policy: "default"})
-	r.Sweep(seen(3*time.Second, api.StateSubmitted), task.Facts{Lease: lease})
-	r.Sweep(seen(2*time.Hour, api.StateSubmitted), task.Facts{Lease: lease})
+	r.Sweep(lookAt(3*time.Second, api.StateSubmitted), task.Facts{Lease: lease})
+	r.Sweep(lookAt(2*time.Hour, api.StateSubmitted), task.Facts{Lease: lease})
 
 	r = start(api.Registration{TaskID: "missing", Policy: "default"})
 	r.Sweep(task.Look{Began: after(time.Second), At: after(time.Second), Fault: &task.Fault{Kind: task.FaultNotFound, Text: "no such task"}}, task.Facts{Lease: lease})
 
-	start(api.Registration{TaskID: "held", Policy: "fresh"}).Sweep(seen(2*time.Minute, api.StateWorking), task.Facts{Paused: true, Lease: lease})
-	start(api.Registration{TaskID: "canceling", Policy: "fresh"}).Sweep(seen(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
+	start(api.Registration{TaskID: "held", Policy: "fresh"}).Sweep(lookAt(2*time.Minute, api.StateWorking), task.Facts{Paused: true, Lease: lease})
+	start(api.Registration{TaskID: "canceling", Policy: "fresh"}).Sweep(lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
 	must(t, start(api.Registration{TaskID: "asked", Policy: "durable"}).RequestCancel(asked))
 
 	r = start(api.Registration{TaskID: "expired", Policy: "fresh"})
-	r.Sweep(seen(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
-	reply := seen(2*time.Minute+time.Second, api.StateCanceled)
-	r.Settle(task.Attempt{Before: seen(2*time.Minute, api.StateWorking), Reply: &reply})
+	r.Sweep(lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
+	reply := lookAt(2*time.Minute+time.Second, api.StateCanceled)
+	r.Settle(task.Attempt{Before: lookAt(2*time.Minute, api.StateWorking), Reply: &reply})
 
-	start(api.Registration{TaskID: "finished", Policy: "fresh"}).Sweep(seen(3*time.Second, api.StateCompleted), task.Facts{Lease: lease})
+	start(api.Registration{TaskID: "finished", Policy: "fresh"}).Sweep(lookAt(3*time.Second, api.StateCompleted), task.Facts{Lease: lease})
 	start(api.Registration{TaskID: "released", Policy: "fresh"}).Release(asked)
 	return all
 }

@@ -1,11 +1,11 @@
-// Package upgrade tests what an upgrade promises: that data which an earlier version
-// wrote opens whole, and that a later version's is refused and left as it is.
+// Package upgrade tests that data from an earlier version is read completely, and that data
+// from a later version is rejected and left unchanged.
 //
-// Each folder of testdata is a set that one version wrote. To add this version's:
+// Each folder of testdata is a set of fixtures that one version wrote. To add this version's:
 //
 //	go test ./internal/testkit/upgrade -run TestTodaysSet -write NAME
 //
-// A released set is never written again.
+// Never rewrite a released set.
 package upgrade
 
 import (
@@ -24,7 +24,7 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws"
 )
 
-var keepAs = flag.String("write", "", "keep today's set in testdata, under this name")
+var setName = flag.String("write", "", "keep today's set in testdata, under this name")
 
 // The files of a set.
 const (
@@ -47,34 +47,34 @@ type contents struct {
 	Pending, Failed string
 }
 
-func TestEveryKeptSet(t *testing.T) {
+func TestEveryReleasedSet(t *testing.T) {
 	sets, _ := filepath.Glob(filepath.Join("testdata", "*", wantFile))
 	if len(sets) == 0 {
 		t.Fatal("testdata has no sets")
 	}
 	for _, set := range sets {
-		t.Run(filepath.Base(filepath.Dir(set)), func(t *testing.T) { opensWhole(t, filepath.Dir(set)) })
+		t.Run(filepath.Base(filepath.Dir(set)), func(t *testing.T) { checkSet(t, filepath.Dir(set)) })
 	}
 }
 
 func TestTodaysSet(t *testing.T) {
 	dir := t.TempDir()
-	if *keepAs != "" {
-		dir = filepath.Join("testdata", *keepAs)
+	if *setName != "" {
+		dir = filepath.Join("testdata", *setName)
 		must(t, os.MkdirAll(dir, 0o755))
 	}
 	writeSet(t, dir)
-	opensWhole(t, dir)
+	checkSet(t, dir)
 }
 
 var (
 	stopStack = func() {}
-	stack     = sync.OnceValues(func() (*localaws.Bare, error) {
-		bare, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "../../../useby.yaml"})
+	provision = sync.OnceValues(func() (*localaws.Bare, error) {
+		stack, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "../../../useby.yaml"})
 		if err == nil {
-			stopStack = bare.Close
+			stopStack = stack.Close
 		}
-		return bare, err
+		return stack, err
 	})
 )
 
@@ -83,7 +83,7 @@ func TestMain(m *testing.M) {
 	stopStack()
 }
 
-// table is the one that today's template makes.
+// table is the table that today's template creates.
 type table struct {
 	*dynamo.Store
 	client *dynamodb.Client
@@ -91,9 +91,9 @@ type table struct {
 }
 
 func emptyTable(t *testing.T) table {
-	bare, err := stack()
+	stack, err := provision()
 	must(t, err)
-	client, name := dynamodb.NewFromConfig(bare.Moto.Config()), bare.Functions["sweeper"].Environment[deployment.EnvTable]
+	client, name := dynamodb.NewFromConfig(stack.Moto.Config()), stack.Functions["sweeper"].Environment[deployment.EnvTable]
 	keys, err := client.Scan(t.Context(), &dynamodb.ScanInput{TableName: &name, ProjectionExpression: new(deployment.AttrID)})
 	must(t, err)
 	for _, key := range keys.Items {

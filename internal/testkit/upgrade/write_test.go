@@ -51,9 +51,9 @@ func writeSet(t *testing.T, dir string) {
 	data := t.TempDir()
 	writeFolder(t, data, &want)
 	var archive bytes.Buffer
-	packer := zip.NewWriter(&archive)
-	must(t, packer.AddFS(os.DirFS(data)))
-	must(t, packer.Close())
+	compressor := zip.NewWriter(&archive)
+	must(t, compressor.AddFS(os.DirFS(data)))
+	must(t, compressor.Close())
 
 	for name, content := range map[string][]byte{itemsFile: encode(t, items.dump(t)), folderFile: archive.Bytes(), wantFile: encode(t, want)} {
 		must(t, os.WriteFile(filepath.Join(dir, name), content, 0o644))
@@ -102,7 +102,7 @@ func writeFolder(t *testing.T, dir string, want *contents) {
 	// The outbox gives up on a destination once that has left the configuration.
 	want.Failed, want.Pending = notifications[0].ID, notifications[1].ID
 	queue := func(n api.Notification) {
-		box := openOutbox(t, dir, hook(""))
+		box := openOutbox(t, dir, webhook(""))
 		_, err := box.Add([]api.Notification{n})
 		must(t, err)
 		must(t, box.Close())
@@ -127,8 +127,8 @@ func eventIDs(all []*task.Record) (ids []string) {
 	return ids
 }
 
-// hook is the sets' one webhook, which is posted to at this URL in place of its own.
-func hook(url string) notify.Destination {
+// webhook returns the sets' one webhook, with its URL replaced by the given one.
+func webhook(url string) notify.Destination {
 	d := notify.Webhooks(&config.Config{Notify: []config.Webhook{{URL: "https://ops.example.com/useby", Events: api.EventTypes()}}})[0]
 	d.URL = url
 	return d

@@ -15,8 +15,8 @@ import (
 
 // Call is one request to an AWS service.
 type Call struct {
-	// Name is the service as it signs and the operation, as in "dynamodb:PutItem".
-	// An operation of S3's other than PutObject goes by its method and URL.
+	// Name is the service's signing name and the operation, as in "dynamodb:PutItem". For S3
+	// operations other than PutObject, it has the method and URL instead.
 	Name string
 	Body []byte
 	// Function is the name or ARN of the function that a lambda:Invoke is for.
@@ -77,7 +77,7 @@ func isPlainPut(r *http.Request) bool {
 // Parameter returns a parameter of a call to a service that takes no JSON.
 func (c Call) Parameter(name string) string { return c.form.Get(name) }
 
-// Deny answers the call as its service would for want of a permission.
+// Deny answers the call with its service's error for a missing permission.
 func (c Call) Deny(w http.ResponseWriter, why string) {
 	if strings.HasPrefix(c.Name, "s3:") || c.form != nil {
 		c.Fail(w, http.StatusForbidden, "AccessDenied", why)

@@ -28,21 +28,21 @@ import (
 func failure[T any](_ T, err error) error { return err }
 
 // The server denies every call, and says in the refusal what the call needed.
-func TestNeedsOfTheSDKsCalls(t *testing.T) {
+func TestPermissionsOfSDKCalls(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call, err := awscall.Read(r)
 		if err != nil {
 			t.Error(err)
 		}
-		if needs, err := call.Needs(); err != nil {
+		if required, err := call.Permissions(); err != nil {
 			call.Deny(w, "unknown")
 		} else {
-			call.Deny(w, strings.ReplaceAll(fmt.Sprint(needs), ":us-east-1:123456789012:", "~"))
+			call.Deny(w, strings.ReplaceAll(fmt.Sprint(required), ":us-east-1:123456789012:", "~"))
 		}
 	}))
 	defer server.Close()
-	cloud := aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("local", "local", "")}
-	ctx, table, bucket := t.Context(), dynamodb.NewFromConfig(cloud), s3.NewFromConfig(cloud)
+	cfg := aws.Config{Region: "us-east-1", BaseEndpoint: &server.URL, Credentials: credentials.NewStaticCredentialsProvider("local", "local", "")}
+	ctx, table, bucket := t.Context(), dynamodb.NewFromConfig(cfg), s3.NewFromConfig(cfg)
 	key := map[string]types.AttributeValue{"id": &types.AttributeValueMemberS{Value: "1"}}
 
 	for _, c := range []struct {
@@ -56,15 +56,15 @@ func TestNeedsOfTheSDKsCalls(t *testing.T) {
 			{Put: &types.Put{TableName: new("u"), Item: key}},
 		}})), "[dynamodb:ConditionCheckItem on arn:aws:dynamodb~table/t dynamodb:PutItem on arn:aws:dynamodb~table/u]"},
 		{failure(table.DeleteTable(ctx, &dynamodb.DeleteTableInput{TableName: new("t")})), "unknown"},
-		{failure(sqs.NewFromConfig(cloud).SendMessageBatch(ctx, &sqs.SendMessageBatchInput{
+		{failure(sqs.NewFromConfig(cfg).SendMessageBatch(ctx, &sqs.SendMessageBatchInput{
 			QueueUrl: new(server.URL + "/1/q"), Entries: []sqstypes.SendMessageBatchRequestEntry{{Id: new("1"), MessageBody: new("m")}},
 		})), "[sqs:SendMessage on arn:aws:sqs~q]"},
-		{failure(eventbridge.NewFromConfig(cloud).PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []eventtypes.PutEventsRequestEntry{{EventBusName: new("b")}, {}}})),
+		{failure(eventbridge.NewFromConfig(cfg).PutEvents(ctx, &eventbridge.PutEventsInput{Entries: []eventtypes.PutEventsRequestEntry{{EventBusName: new("b")}, {}}})),
 			"[events:PutEvents on arn:aws:events~event-bus/b events:PutEvents on arn:aws:events~event-bus/default]"},
-		{failure(secretsmanager.NewFromConfig(cloud).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: new("a/b")})),
+		{failure(secretsmanager.NewFromConfig(cfg).GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: new("a/b")})),
 			"[secretsmanager:GetSecretValue on arn:aws:secretsmanager~secret:a/b-AbCdEf]"},
-		{failure(sns.NewFromConfig(cloud).Publish(ctx, &sns.PublishInput{TopicArn: new("topic"), Message: new("m")})), "[sns:Publish on topic]"},
-		{failure(sts.NewFromConfig(cloud).AssumeRole(ctx, &sts.AssumeRoleInput{RoleArn: new("role"), RoleSessionName: new("s")})), "[sts:AssumeRole on role]"},
+		{failure(sns.NewFromConfig(cfg).Publish(ctx, &sns.PublishInput{TopicArn: new("topic"), Message: new("m")})), "[sns:Publish on topic]"},
+		{failure(sts.NewFromConfig(cfg).AssumeRole(ctx, &sts.AssumeRoleInput{RoleArn: new("role"), RoleSessionName: new("s")})), "[sts:AssumeRole on role]"},
 		{failure(bucket.PutObject(ctx, &s3.PutObjectInput{Bucket: new("b"), Key: new("dt=1/k")})), "[s3:PutObject on arn:aws:s3:::b/dt=1/k]"},
 		{failure(bucket.PutObject(ctx, &s3.PutObjectInput{Bucket: new("b"), Key: new("k"), Tagging: new("a=b")})), "unknown"},
 		{failure(bucket.GetObject(ctx, &s3.GetObjectInput{Bucket: new("b"), Key: new("k")})), "unknown"},

@@ -20,13 +20,13 @@ type input struct {
 	SecretID             string
 }
 
-// Needs returns the permissions that the call must have. It fails on an operation
-// that it has not been taught, so that no new kind of call goes unchecked.
-func (c Call) Needs() ([]iam.Need, error) {
+// Permissions returns the permissions that the call requires. It fails on an unknown
+// operation, so that no new kind of call goes unchecked.
+func (c Call) Permissions() ([]iam.Permission, error) {
 	var in input
 	_ = json.Unmarshal(c.Body, &in) // A call that names no resource matches no grant.
-	on := func(resource string) ([]iam.Need, error) {
-		return []iam.Need{{Action: strings.TrimSuffix(c.Name, "Batch"), Resource: resource}}, nil
+	on := func(resource string) ([]iam.Permission, error) {
+		return []iam.Permission{{Action: strings.TrimSuffix(c.Name, "Batch"), Resource: resource}}, nil
 	}
 	switch c.Name {
 	case "dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:UpdateItem", "dynamodb:DeleteItem", "dynamodb:Query", "dynamodb:Scan":
@@ -36,22 +36,22 @@ func (c Call) Needs() ([]iam.Need, error) {
 		return on(ARN("dynamodb", "table/"+in.TableName))
 	case "dynamodb:TransactWriteItems":
 		// IAM has no action for a transaction, only for its parts.
-		var needs []iam.Need
+		var required []iam.Permission
 		for _, part := range in.TransactItems {
 			for kind, target := range part {
-				needs = append(needs, iam.Need{Action: "dynamodb:" + kind + "Item", Resource: ARN("dynamodb", "table/"+target.TableName)})
+				required = append(required, iam.Permission{Action: "dynamodb:" + kind + "Item", Resource: ARN("dynamodb", "table/"+target.TableName)})
 			}
 		}
-		return needs, nil
+		return required, nil
 	case "sqs:SendMessage", "sqs:SendMessageBatch", "sqs:ChangeMessageVisibility", "sqs:ChangeMessageVisibilityBatch",
 		"sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:DeleteMessageBatch":
 		return on(ARN("sqs", path.Base(in.QueueURL)))
 	case "events:PutEvents":
-		var needs []iam.Need
+		var required []iam.Permission
 		for _, entry := range in.Entries {
-			needs = append(needs, iam.Need{Action: c.Name, Resource: ARN("events", "event-bus/"+cmp.Or(entry.EventBusName, "default"))})
+			required = append(required, iam.Permission{Action: c.Name, Resource: ARN("events", "event-bus/"+cmp.Or(entry.EventBusName, "default"))})
 		}
-		return needs, nil
+		return required, nil
 	case "secretsmanager:GetSecretValue":
 		// Secrets Manager ends the ARN with six characters of its own.
 		return on(ARN("secretsmanager", "secret:"+in.SecretID+"-AbCdEf"))
@@ -62,10 +62,10 @@ func (c Call) Needs() ([]iam.Need, error) {
 	case "s3:PutObject":
 		return on("arn:aws:s3:::" + strings.TrimPrefix(c.path, "/"))
 	}
-	return nil, fmt.Errorf("the rig does not know which permissions %s needs", c.Name)
+	return nil, fmt.Errorf("the local AWS emulation does not know which permissions %s needs", c.Name)
 }
 
-// ARN returns the ARN of a resource in the rig's account and region.
+// ARN returns the ARN of a resource in the emulated account and region.
 func ARN(service, resource string) string {
 	return strings.Join([]string{"arn:aws", service, moto.Region, moto.Account, resource}, ":")
 }

@@ -39,8 +39,8 @@ func IAM(r *http.Request) (*Identity, int) {
 	return &Identity{IAM: &events.APIGatewayV2HTTPRequestContextAuthorizerIAMDescription{UserARN: arn}}, 0
 }
 
-// JWT returns the authorizer that admits a token for this issuer and any of the
-// audience, until it expires. It takes the token's word for all three.
+// JWT returns the authorizer that admits an unexpired token for this issuer and any of the
+// audience. It does not verify the token's signature.
 func JWT(issuer string, audience []string) Authorizer {
 	return func(r *http.Request) (*Identity, int) {
 		var claims struct {
@@ -59,8 +59,8 @@ func JWT(issuer string, audience []string) Authorizer {
 		if claims.Aud == nil {
 			claims.Aud = iam.List{claims.ClientID}
 		}
-		meant := slices.ContainsFunc(claims.Aud, func(name string) bool { return slices.Contains(audience, name) })
-		if !meant || claims.Iss != issuer || claims.Exp <= time.Now().Unix() {
+		forAudience := slices.ContainsFunc(claims.Aud, func(name string) bool { return slices.Contains(audience, name) })
+		if !forAudience || claims.Iss != issuer || claims.Exp <= time.Now().Unix() {
 			return nil, http.StatusUnauthorized
 		}
 		return &Identity{JWT: &events.APIGatewayV2HTTPRequestContextAuthorizerJWTDescription{

@@ -1,5 +1,5 @@
-// Package gateway stands in for an HTTP API of API Gateway: it turns requests into
-// events of format 2.0, and functions' replies into responses. It checks no signature.
+// Package gateway emulates an HTTP API of API Gateway: it turns requests into events of format
+// 2.0, and functions' replies into responses. It checks no signature.
 package gateway
 
 import (
@@ -23,11 +23,11 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/lambda"
 )
 
-// bodyLimit is API Gateway's own. Lambda's is lower.
-const bodyLimit = 10 << 20
+// maxBodyBytes is API Gateway's own. Lambda's is lower.
+const maxBodyBytes = 10 << 20
 
-// textual matches the content types whose bodies are passed on as they are.
-var textual = regexp.MustCompile(`(?i)^(text/|application/(json|xml|javascript))`)
+// textContentType matches the content types whose bodies are passed on as they are.
+var textContentType = regexp.MustCompile(`(?i)^(text/|application/(json|xml|javascript))`)
 
 // Gateway is an http.Handler.
 type Gateway struct {
@@ -58,25 +58,25 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if route.Authorizer != nil {
 			var refusal int
 			if identity, refusal = route.Authorizer(r); identity == nil {
-				refuse(w, refusal)
+				writeError(w, refusal)
 				return
 			}
 		}
 		err := serve(w, r, route, parameters, identity)
 		if errors.Is(err, lambda.ErrTooLarge) || errors.As(err, new(*http.MaxBytesError)) {
-			refuse(w, http.StatusRequestEntityTooLarge)
+			writeError(w, http.StatusRequestEntityTooLarge)
 		} else if err != nil {
 			g.log.Printf("gateway: %s: %v", route.Key, err)
-			refuse(w, http.StatusInternalServerError)
+			writeError(w, http.StatusInternalServerError)
 		}
 		return
 	}
-	refuse(w, http.StatusNotFound)
+	writeError(w, http.StatusNotFound)
 }
 
 // serve has written nothing if it returns an error.
 func serve(w http.ResponseWriter, r *http.Request, route Route, parameters map[string]string, identity *Identity) error {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, bodyLimit))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func serve(w http.ResponseWriter, r *http.Request, route Route, parameters map[s
 		w.Header().Set(name, value)
 	}
 	w.WriteHeader(cmp.Or(reply.StatusCode, http.StatusOK))
-	_, _ = w.Write(body) // A failure here means that the caller has gone.
+	_, _ = w.Write(body) // This fails only if the caller has disconnected.
 	return nil
 }
 
@@ -126,7 +126,7 @@ func newEvent(r *http.Request, route Route, body []byte) events.APIGatewayV2HTTP
 		},
 	}
 	event.Headers["host"] = r.Host
-	if len(body) > 0 && (!textual.MatchString(r.Header.Get("Content-Type")) || !utf8.Valid(body)) {
+	if len(body) > 0 && (!textContentType.MatchString(r.Header.Get("Content-Type")) || !utf8.Valid(body)) {
 		event.Body, event.IsBase64Encoded = base64.StdEncoding.EncodeToString(body), true
 	}
 	return event
@@ -141,8 +141,8 @@ func flatten(values map[string][]string, rename func(string) string) map[string]
 	return flat
 }
 
-// refuse answers in API Gateway's own words.
-func refuse(w http.ResponseWriter, status int) {
+// writeError answers with the body that API Gateway uses for a status.
+func writeError(w http.ResponseWriter, status int) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	fmt.Fprintf(w, `{"message":%q}`, http.StatusText(status))

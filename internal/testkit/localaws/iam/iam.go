@@ -1,5 +1,5 @@
-// Package iam decides whether a role's policies allow an action on a resource. It
-// knows as much of IAM's language as the stack uses, and never allows more than AWS would.
+// Package iam decides whether a role's policies allow an action on a resource. It supports as
+// much of IAM's language as the stack uses, and never allows more than AWS would.
 package iam
 
 import (
@@ -14,10 +14,10 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
-// Need is one permission that a call must have.
-type Need struct{ Action, Resource string }
+// Permission is an action on a resource.
+type Permission struct{ Action, Resource string }
 
-func (n Need) String() string { return n.Action + " on " + n.Resource }
+func (p Permission) String() string { return p.Action + " on " + p.Resource }
 
 // Role holds what a role is allowed. The zero Role allows nothing.
 type Role struct{ allows, denies []statement }
@@ -30,9 +30,9 @@ type statement struct {
 	Condition map[string]map[string]json.RawMessage
 }
 
-// sure reports whether the statement's conditions are known to hold. The only one that
-// is known is that a resource belongs to this account, as everything on the rig does.
-func (s statement) sure() bool {
+// conditionsHold reports whether the statement's conditions are known to hold. The only one it
+// can evaluate is that a resource belongs to this account, which is always true here.
+func (s statement) conditionsHold() bool {
 	for operator, keys := range s.Condition {
 		for key, value := range keys {
 			if operator != "StringEquals" || !strings.HasSuffix(key, ":ResourceAccount") || string(value) != strconv.Quote(moto.Account) {
@@ -54,8 +54,8 @@ func (list *List) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]string)(list))
 }
 
-// Attach adds a policy document. A condition that cannot be weighed counts against the
-// role: its Allow is left out, and its Deny holds. NotAction and the like are an error.
+// Attach adds a policy document. A condition that cannot be evaluated counts against the role:
+// its Allow is ignored, and its Deny applies. NotAction and the like are an error.
 func (r *Role) Attach(document []byte) error {
 	var policy struct {
 		Version   string
@@ -64,37 +64,37 @@ func (r *Role) Attach(document []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(document))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&policy); err != nil {
-		return fmt.Errorf("the rig cannot weigh this policy: %w", err)
+		return fmt.Errorf("the local AWS emulation cannot evaluate this policy: %w", err)
 	}
 	for _, s := range policy.Statement {
 		if s.Effect != "Allow" {
 			r.denies = append(r.denies, s)
-		} else if s.sure() {
+		} else if s.conditionsHold() {
 			r.allows = append(r.allows, s)
 		}
 	}
 	return nil
 }
 
-// Check returns an error that names the first need that the role does not meet.
-func (r *Role) Check(needs ...Need) error {
-	for _, need := range needs {
-		if !slices.ContainsFunc(r.allows, need.in) || slices.ContainsFunc(r.denies, need.in) {
-			return fmt.Errorf("the role does not allow %s", need)
+// Check returns an error that names the first permission that the role lacks.
+func (r *Role) Check(required ...Permission) error {
+	for _, permission := range required {
+		if !slices.ContainsFunc(r.allows, permission.coveredBy) || slices.ContainsFunc(r.denies, permission.coveredBy) {
+			return fmt.Errorf("the role does not allow %s", permission)
 		}
 	}
 	return nil
 }
 
-func (n Need) in(s statement) bool {
+func (p Permission) coveredBy(s statement) bool {
 	// Case matters in a resource, and not in an action.
-	return slices.ContainsFunc(s.Action, func(action string) bool { return like(strings.ToLower(action), strings.ToLower(n.Action)) }) &&
-		slices.ContainsFunc(s.Resource, func(resource string) bool { return like(resource, n.Resource) })
+	return slices.ContainsFunc(s.Action, func(action string) bool { return matchWildcards(strings.ToLower(action), strings.ToLower(p.Action)) }) &&
+		slices.ContainsFunc(s.Resource, func(resource string) bool { return matchWildcards(resource, p.Resource) })
 }
 
 var wildcards = strings.NewReplacer(`\*`, ".*", `\?`, ".")
 
-func like(pattern, text string) bool {
+func matchWildcards(pattern, text string) bool {
 	if !strings.ContainsAny(pattern, "*?") {
 		return pattern == text
 	}

@@ -20,7 +20,7 @@ func TestCheck(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for need, want := range map[[2]string]bool{
+	for permission, want := range map[[2]string]bool{
 		{"dynamodb:GetItem", "table/a.b"}:                               true,
 		{"DynamoDB:getitem", "table/a.b"}:                               true,
 		{"dynamodb:GetItem", "table/A.B"}:                               false,
@@ -36,16 +36,16 @@ func TestCheck(t *testing.T) {
 		{"secretsmanager:GetSecretValue", "secret:token-AbCdEf"}:        true,
 		{"secretsmanager:GetSecretValue", "secret:token-backup-AbCdEf"}: false,
 	} {
-		if err := role.Check(iam.Need{Action: need[0], Resource: need[1]}); (err == nil) != want {
-			t.Errorf("%s: got %v, want allowed to be %t", need, err, want)
+		if err := role.Check(iam.Permission{Action: permission[0], Resource: permission[1]}); (err == nil) != want {
+			t.Errorf("%s: got %v, want allowed to be %t", permission, err, want)
 		}
 	}
-	if role.Check(iam.Need{Action: "s3:PutObject", Resource: "bucket/a"}, iam.Need{Action: "s3:GetObject", Resource: "bucket/a"}) == nil {
-		t.Error("one need of two was enough")
+	if role.Check(iam.Permission{Action: "s3:PutObject", Resource: "bucket/a"}, iam.Permission{Action: "s3:GetObject", Resource: "bucket/a"}) == nil {
+		t.Error("one permission of two was enough")
 	}
 }
 
-func TestWhatCannotBeWeighedIsRefused(t *testing.T) {
+func TestUnsupportedStatementsAreRejected(t *testing.T) {
 	for _, statement := range []string{
 		`{"Effect": "Allow", "NotAction": "s3:*", "Resource": "*"}`,
 		`{"Effect": "Allow", "Action": "s3:*", "Resource": {"Fn::Sub": "${Bucket}"}}`,

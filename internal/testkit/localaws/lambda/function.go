@@ -16,13 +16,13 @@ import (
 )
 
 const (
-	// mostInstances stands in for the account's limit. Further invocations wait.
-	mostInstances = 64
-	// mostStarting keeps a burst from spending the whole machine on cold starts,
-	// when the instances that exist are about to come free.
-	mostStarting = 2
-	// payloadLimit is the most that Lambda takes in one invocation.
-	payloadLimit = 6 << 20
+	// maxInstances is like the account's concurrency limit. Further invocations wait.
+	maxInstances = 64
+	// maxStarting stops a burst from using the whole machine for cold starts, when the existing
+	// instances will soon be free.
+	maxStarting = 2
+	// maxPayloadBytes is the most that Lambda takes in one invocation.
+	maxPayloadBytes = 6 << 20
 )
 
 // ErrTooLarge means that an event was more than Lambda would take.
@@ -34,7 +34,7 @@ var errKilled = errors.New("the function was killed")
 type Spec struct {
 	// Dir holds the bootstrap, and becomes LAMBDA_TASK_ROOT.
 	Dir string
-	// Env is the whole environment, but for Lambda's own variables.
+	// Env is the whole environment, except for Lambda's own variables.
 	Env      []string
 	Timeout  time.Duration
 	MemoryMB int
@@ -44,7 +44,7 @@ type Spec struct {
 type Function struct {
 	name    string
 	log     *log.Logger
-	account account
+	counter usageCounter
 
 	mu sync.Mutex
 	// changed is signalled when an invocation that is waiting may be able to go on.
@@ -63,15 +63,15 @@ func New(name string, spec Spec, output *log.Logger) *Function {
 	return f
 }
 
-// Invoke runs the function on an event, and returns its reply or its failure. As
-// on Lambda, an invocation that has begun runs to its end whatever becomes of ctx.
+// Invoke runs the function on an event, and returns its reply or its failure. As on Lambda, an
+// invocation that has begun runs to its end even if ctx is cancelled.
 func Invoke[Reply, Event any](ctx context.Context, f *Function, event Event) (Reply, error) {
 	var reply Reply
 	payload, err := json.Marshal(event)
 	if err != nil {
 		return reply, err
 	}
-	if len(payload) > payloadLimit {
+	if len(payload) > maxPayloadBytes {
 		return reply, ErrTooLarge
 	}
 	in, err := f.acquire(ctx)
@@ -80,8 +80,8 @@ func Invoke[Reply, Event any](ctx context.Context, f *Function, event Event) (Re
 	}
 	began := time.Now()
 	body, err := in.invoke(payload)
-	f.account.invoked(in, time.Since(began))
-	// A handler's error leaves the process sound, and Lambda would use it again.
+	f.counter.invoked(in, time.Since(began))
+	// After a handler's error the process is healthy, and Lambda would reuse it.
 	f.release(in, err == nil || errors.As(err, new(handlerError)))
 	if err == nil {
 		err = json.Unmarshal(body, &reply)
@@ -111,19 +111,20 @@ func (f *Function) acquire(ctx context.Context) (*instance, error) {
 			in := f.idle[len(f.idle)-1]
 			f.idle = f.idle[:len(f.idle)-1]
 			return in, nil
-		case f.starting < mostStarting && len(f.all)+f.starting < mostInstances:
-			return f.grow()
+		case f.starting < maxStarting && len(f.all)+f.starting < maxInstances:
+			return f.addInstance()
 		}
 		f.changed.Wait()
 	}
 }
 
-// grow starts an instance. It is called with the lock held, and lets go meanwhile.
-func (f *Function) grow() (*instance, error) {
+// addInstance starts an instance. It is called with the lock held, and releases it while it
+// waits.
+func (f *Function) addInstance() (*instance, error) {
 	spec := f.spec
 	f.starting++
 	f.mu.Unlock()
-	in, err := start(f.name, spec, io.MultiWriter(&f.account, &printer{name: f.name, log: f.log}))
+	in, err := start(f.name, spec, io.MultiWriter(&f.counter, &lineLogger{name: f.name, log: f.log}))
 	f.mu.Lock()
 	f.starting--
 	f.changed.Broadcast()
@@ -138,10 +139,10 @@ func (f *Function) grow() (*instance, error) {
 	return in, nil
 }
 
-func (f *Function) release(in *instance, sound bool) {
+func (f *Function) release(in *instance, healthy bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, alive := f.all[in]; alive && sound && in.spec == f.spec {
+	if _, alive := f.all[in]; alive && healthy && in.spec == f.spec {
 		f.idle = append(f.idle, in)
 	} else {
 		f.discard(in)
@@ -176,7 +177,7 @@ func (f *Function) Kill() {
 	f.idle = nil
 }
 
-// Close kills the function for good.
+// Close kills the function, and makes later invocations fail.
 func (f *Function) Close() {
 	f.mu.Lock()
 	f.closed = true

@@ -28,14 +28,14 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	runtime.Start(func(order string) (reply, error) {
+	runtime.Start(func(command string) (reply, error) {
 		switch {
-		case order == "fail":
-			return reply{}, errors.New("failed to order")
-		case order == "panic":
-			panic("panicked to order")
-		case strings.HasPrefix(order, "http://"):
-			response, err := http.Get(order)
+		case command == "fail":
+			return reply{}, errors.New("failed on purpose")
+		case command == "panic":
+			panic("panicked on purpose")
+		case strings.HasPrefix(command, "http://"):
+			response, err := http.Get(command)
 			if err != nil {
 				return reply{}, err
 			}
@@ -72,7 +72,8 @@ func invoke(t *testing.T, f *lambda.Function) reply {
 	return got
 }
 
-// gate holds up the function that calls it, until that hangs up or the gate opens.
+// gate is a server that blocks the function that calls it, until the function disconnects or
+// the gate opens.
 type gate struct {
 	url     string
 	entered chan context.Context
@@ -108,15 +109,15 @@ func (g gate) hold(t *testing.T, f *lambda.Function) (call context.Context, resu
 	return call, done
 }
 
-func TestOnlyACrashCostsTheProcess(t *testing.T) {
+func TestOnlyACrashReplacesTheProcess(t *testing.T) {
 	f := newFunction(t, time.Minute)
-	for order, sameProcess := range map[string]bool{"fail": true, "panic": false} {
+	for command, sameProcess := range map[string]bool{"fail": true, "panic": false} {
 		before := invoke(t, f)
-		if _, err := lambda.Invoke[reply](t.Context(), f, order); err == nil || !strings.Contains(err.Error(), "ed to order") {
-			t.Errorf("%s: got the error %v", order, err)
+		if _, err := lambda.Invoke[reply](t.Context(), f, command); err == nil || !strings.Contains(err.Error(), "ed on purpose") {
+			t.Errorf("%s: got the error %v", command, err)
 		}
 		if after := invoke(t, f); (after == before) != sameProcess {
-			t.Errorf("%s: the process was %d, and is %d", order, before.Process, after.Process)
+			t.Errorf("%s: the process was %d, and is %d", command, before.Process, after.Process)
 		}
 	}
 }
@@ -135,7 +136,7 @@ func TestKillEndsABusyFunction(t *testing.T) {
 	if <-result == nil {
 		t.Error("the invocation succeeded")
 	}
-	// Only the death of the function's own process hangs up on the gate.
+	// The call to the gate is disconnected only when the function's own process dies.
 	<-call.Done()
 	invoke(t, f)
 }

@@ -29,10 +29,10 @@ type instance struct {
 	address  string
 	client   http.Client
 	emulator *child.Process
-	// lifeline keeps the function alive for as long as it is open.
-	lifeline *os.File
-	pidFile  string
-	warm     bool
+	// keepAlive is a pipe. The function is killed when it closes.
+	keepAlive *os.File
+	pidFile   string
+	warm      bool
 }
 
 // start returns once the emulator listens. The function starts with its first event.
@@ -49,7 +49,7 @@ func start(name string, spec *Spec, output io.Writer) (*instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	watched, lifeline, err := os.Pipe()
+	watched, keepAlive, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
@@ -69,9 +69,9 @@ func start(name string, spec *Spec, output io.Writer) (*instance, error) {
 	}, spec.Env...)
 	cmd.Stdout, cmd.Stderr = output, output
 
-	in := &instance{spec: spec, address: address, lifeline: lifeline, pidFile: pidFile, client: http.Client{Transport: &http.Transport{}}}
+	in := &instance{spec: spec, address: address, keepAlive: keepAlive, pidFile: pidFile, client: http.Client{Transport: &http.Transport{}}}
 	if in.emulator, err = child.Start(cmd); err != nil {
-		lifeline.Close()
+		keepAlive.Close()
 		return nil, err
 	}
 	if err := in.emulator.AwaitListening(address); err != nil {
@@ -115,7 +115,7 @@ func (in *instance) invoke(payload []byte) ([]byte, error) {
 
 // kill returns once the function has gone too, since it shares the emulator's output.
 func (in *instance) kill() {
-	in.lifeline.Close()
+	in.keepAlive.Close()
 	in.emulator.Kill()
 	in.client.CloseIdleConnections()
 }

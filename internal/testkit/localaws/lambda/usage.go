@@ -14,30 +14,31 @@ type Usage struct {
 	// Duration is their time on this machine, cold starts and waits for the emulated
 	// services included, each rounded up to a millisecond.
 	Duration time.Duration
-	// GBSeconds weighs each duration by the function's memory.
+	// GBSeconds is the sum of each duration times the function's memory.
 	GBSeconds float64
 	// LogBytes counts what it printed, with Lambda's own lines.
 	LogBytes int
 	// ColdStarts holds each instance's time from starting its process to its first reply.
 	ColdStarts []time.Duration
-	// PeakMemory is the most bytes that any instance has had resident. Only Linux tells it.
+	// PeakMemory is the highest resident size of any instance, in bytes. It is zero except on
+	// Linux.
 	PeakMemory int
 }
 
-// account keeps a function's Usage.
-type account struct {
+// usageCounter keeps a function's Usage.
+type usageCounter struct {
 	mu    sync.Mutex
 	usage Usage
 }
 
 // Usage returns the totals so far.
 func (f *Function) Usage() Usage {
-	f.account.mu.Lock()
-	defer f.account.mu.Unlock()
-	return f.account.usage
+	f.counter.mu.Lock()
+	defer f.counter.mu.Unlock()
+	return f.counter.usage
 }
 
-func (a *account) invoked(in *instance, took time.Duration) {
+func (a *usageCounter) invoked(in *instance, took time.Duration) {
 	took = (took + time.Millisecond - 1).Truncate(time.Millisecond)
 	peak := in.peakMemory()
 	a.mu.Lock()
@@ -62,7 +63,7 @@ func (in *instance) peakMemory() int {
 }
 
 // Write counts what an instance prints.
-func (a *account) Write(output []byte) (int, error) {
+func (a *usageCounter) Write(output []byte) (int, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.usage.LogBytes += len(output)

@@ -42,7 +42,7 @@ type stored struct {
 // write is a write of one item, or a transaction's check on one.
 type write struct{ Key, Item item }
 
-// addUnits counts what a call to DynamoDB costs, and notes what it changed.
+// addUnits counts what a call to DynamoDB costs, and records what it changed.
 func (m *Meter) addUnits(c *Counts, call awscall.Call, succeeded bool, reply []byte) {
 	var in struct {
 		write
@@ -66,13 +66,14 @@ func (m *Meter) addUnits(c *Counts, call awscall.Call, succeeded bool, reply []b
 	}
 }
 
-// readUnits goes by what came back, which is what was read so long as there is no filter.
+// readUnits counts the items in the reply. Without a filter, those are the items that were
+// read.
 func readUnits(reply []byte, consistent bool) float64 {
 	var out struct {
 		Item  item
 		Items []item
 	}
-	_ = json.Unmarshal(reply, &out) // A reply with no item costs the least.
+	_ = json.Unmarshal(reply, &out) // A reply with no item costs the minimum.
 	size := out.Item.size()
 	for _, it := range out.Items {
 		size += it.size()

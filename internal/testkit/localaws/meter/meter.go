@@ -26,10 +26,10 @@ type Counts struct {
 	QueueSends, QueuePolls int
 	ObjectPuts             int
 	// BusEntries counts each 64 KB of an event as one.
-	BusEntries   int
-	TopicNotices int
-	SecretReads  int
-	APIRequests  int
+	BusEntries     int
+	TopicPublishes int
+	SecretReads    int
+	APIRequests    int
 }
 
 // Meter is safe for concurrent use. Its zero value is ready.
@@ -37,9 +37,9 @@ type Meter struct {
 	mu     sync.Mutex
 	counts Counts
 
-	// tabling is held through each call to DynamoDB, so that items changes in the
-	// order that the table does.
-	tabling sync.Mutex
+	// tableMu is held during each call to DynamoDB, so that items changes in the same order as the
+	// table.
+	tableMu sync.Mutex
 	items   map[string]stored
 }
 
@@ -50,16 +50,16 @@ func (m *Meter) Counts() Counts {
 	return m.counts
 }
 
-// Add counts what no call shows.
+// Add counts usage that does not pass through the meter.
 func (m *Meter) Add(add func(*Counts)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	add(&m.counts)
 }
 
-// Pass has the service answer a call. One that is not billed counts for nothing,
-// though the meter still learns from it what the table holds.
-func (m *Meter) Pass(w http.ResponseWriter, r *http.Request, call awscall.Call, service http.Handler, billed bool) {
+// Forward passes a call to the service, and counts it if it is billed. A call that is not
+// billed still updates the meter's record of the table's items.
+func (m *Meter) Forward(w http.ResponseWriter, r *http.Request, call awscall.Call, service http.Handler, billed bool) {
 	if !strings.HasPrefix(call.Name, "dynamodb:") {
 		if billed {
 			m.Add(func(c *Counts) { c.add(call) })
@@ -68,7 +68,7 @@ func (m *Meter) Pass(w http.ResponseWriter, r *http.Request, call awscall.Call, 
 		return
 	}
 	reply := httptest.NewRecorder()
-	m.tabling.Lock()
+	m.tableMu.Lock()
 	service.ServeHTTP(reply, r)
 	m.Add(func(c *Counts) {
 		if !billed {
@@ -76,10 +76,10 @@ func (m *Meter) Pass(w http.ResponseWriter, r *http.Request, call awscall.Call, 
 		}
 		m.addUnits(c, call, reply.Code == http.StatusOK, reply.Body.Bytes())
 	})
-	m.tabling.Unlock()
+	m.tableMu.Unlock()
 	maps.Copy(w.Header(), reply.Header())
 	w.WriteHeader(reply.Code)
-	_, _ = reply.Body.WriteTo(w) // A failure here means that the caller has gone.
+	_, _ = reply.Body.WriteTo(w) // This fails only if the caller has disconnected.
 }
 
 func (c *Counts) add(call awscall.Call) {
@@ -91,17 +91,17 @@ func (c *Counts) add(call awscall.Call) {
 		c.ObjectPuts++
 		c.ObjectBytes += len(call.Body)
 	case call.Name == "sns:Publish":
-		c.TopicNotices++
+		c.TopicPublishes++
 	case call.Name == "secretsmanager:GetSecretValue":
 		c.SecretReads++
 	case call.Name == "events:PutEvents":
 		var in struct{ Entries []struct{ Detail string } }
-		_ = json.Unmarshal(call.Body, &in) // EventBridge would refuse it, for nothing.
+		_ = json.Unmarshal(call.Body, &in) // EventBridge would reject it, and not charge.
 		for _, entry := range in.Entries {
 			c.BusEntries += chunks(len(entry.Detail), chunk)
 		}
 	}
 }
 
-// chunks rounds up, and even nothing is charged as one.
+// chunks divides and rounds up. The minimum charge is one.
 func chunks(size, each int) int { return max((size+each-1)/each, 1) }

@@ -55,7 +55,7 @@ func TestUnits(t *testing.T) {
 		})
 		m.Add(func(counts *meter.Counts) { *counts = meter.Counts{} })
 		reply := httptest.NewRecorder()
-		m.Pass(reply, httptest.NewRequest(http.MethodPost, "/", nil), awscall.Call{Name: c.name, Body: []byte(c.body)}, service, true)
+		m.Forward(reply, httptest.NewRequest(http.MethodPost, "/", nil), awscall.Call{Name: c.name, Body: []byte(c.body)}, service, true)
 		if got := m.Counts(); got != c.want || reply.Body.String() != c.reply {
 			t.Errorf("%s: got %+v and the reply %.20q, want %+v", c.what, got, reply.Body, c.want)
 		}

@@ -1,4 +1,4 @@
-// Package moto runs moto, the emulator that stands in for AWS's services in tests.
+// Package moto runs moto, the emulator of AWS's services, for tests.
 package moto
 
 import (
@@ -19,7 +19,7 @@ import (
 	"github.com/useby/useby/internal/testkit/tools"
 )
 
-// Where moto says that everything is, and the dummy credentials that it takes.
+// moto's region and account, and the dummy credentials that it accepts.
 const (
 	Region    = "us-east-1"
 	Account   = "123456789012"
@@ -32,14 +32,14 @@ var script string
 
 // Server is a running moto, with nothing in it at first.
 type Server struct {
-	// URL is the endpoint of every service. DynamoDB calls pass it one at a time.
+	// URL is the endpoint of every service. It serves DynamoDB calls one at a time.
 	URL string
 
 	process *child.Process
-	front   *http.Server
+	proxy   *http.Server
 }
 
-// Start starts a server on loopback. The context bounds only the start.
+// Start starts a server on loopback. The context applies only to the start.
 func Start(ctx context.Context) (*Server, error) {
 	process, address, err := launch(ctx)
 	if err != nil {
@@ -53,9 +53,9 @@ func Start(ctx context.Context) (*Server, error) {
 	s := &Server{
 		URL:     "http://" + listener.Addr().String(),
 		process: process,
-		front:   &http.Server{Handler: newFront(address)},
+		proxy:   &http.Server{Handler: newProxy(address)},
 	}
-	go s.front.Serve(listener) //nolint:errcheck // It returns only when closed.
+	go s.proxy.Serve(listener) //nolint:errcheck // It returns only when closed.
 	return s, nil
 }
 
@@ -77,7 +77,7 @@ func launch(ctx context.Context) (*child.Process, string, error) {
 		"MOTO_DISABLE_GLOBAL_CORS=true",
 	}
 	cmd.Stderr = os.Stderr
-	// The script ends when this pipe closes, which ties it to us on any system.
+	// The script ends when this pipe closes, so it cannot outlive this process on any system.
 	if _, err := cmd.StdinPipe(); err != nil {
 		return nil, "", err
 	}
@@ -102,7 +102,7 @@ func launch(ctx context.Context) (*child.Process, string, error) {
 }
 
 // ServeHTTP takes a call as if it had been sent to URL.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.front.Handler.ServeHTTP(w, r) }
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.proxy.Handler.ServeHTTP(w, r) }
 
 // Config returns the SDK's configuration for this server.
 func (s *Server) Config() aws.Config {
@@ -115,6 +115,6 @@ func (s *Server) Config() aws.Config {
 
 // Close stops the server. Everything in it is lost.
 func (s *Server) Close() {
-	_ = s.front.Close() // Its only error is the listener's, which is going anyway.
+	_ = s.proxy.Close() // Its only error is the listener's, which no longer matters.
 	s.process.Kill()
 }

@@ -1,5 +1,5 @@
-// Package pattern matches JSON against the patterns that Lambda's filters and
-// EventBridge's rules share. It knows exact values and "exists", and refuses the rest.
+// Package pattern matches JSON against the patterns that Lambda's filters and EventBridge's
+// rules share. It supports exact values and "exists", and rejects the rest.
 package pattern
 
 import (
@@ -45,7 +45,7 @@ func (c *condition) UnmarshalJSON(text []byte) error {
 	}
 	var operator struct{ Exists *bool }
 	if json.Unmarshal(text, &operator) != nil || operator.Exists == nil {
-		return fmt.Errorf("the rig does not know the condition %s", text)
+		return fmt.Errorf("the local AWS emulation does not support the condition %s", text)
 	}
 	c.exists = operator.Exists
 	return nil

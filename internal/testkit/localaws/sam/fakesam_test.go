@@ -17,12 +17,12 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/lambda"
 )
 
-// TestMain makes this program a stand-in for the SAM CLI when it is run by that name.
+// TestMain makes this program a fake SAM CLI when it is run by that name.
 func TestMain(m *testing.M) {
 	if filepath.Base(os.Args[0]) != "sam" {
 		m.Run()
 		stopStack()
-	} else if err := standIn(os.Args[1:]); err != nil {
+	} else if err := fakeSAM(os.Args[1:]); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -41,8 +41,8 @@ type samFunction struct {
 	}
 }
 
-// standIn follows SAM CLI 1.164's source, but runs the function in no container.
-func standIn(args []string) error {
+// fakeSAM follows SAM CLI 1.164's source, but runs the function without a container.
+func fakeSAM(args []string) error {
 	if args[1] == "start-api" {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 		defer stop()

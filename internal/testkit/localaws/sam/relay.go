@@ -18,10 +18,11 @@ import (
 // desktopHost is how a container in Docker's virtual machine reaches this machine's loopback.
 const desktopHost = "host.docker.internal"
 
-// system is this machine's. Only on Linux can Docker run without a virtual machine.
-var system = runtime.GOOS
+// hostOS is a variable so that tests can change it. Only on Linux can Docker run without a
+// virtual machine.
+var hostOS = runtime.GOOS
 
-// relay lets SAM's containers call moto, which listens on a loopback that is not theirs.
+// relay lets SAM's containers call moto, which listens only on the host's loopback.
 type relay struct {
 	// endpoint is the relay's URL as a container sees it, given SAM's flags.
 	endpoint string
@@ -46,7 +47,8 @@ func openRelay(ctx context.Context, stack *localaws.Bare) (*relay, error) {
 	}
 	r := &relay{endpoint: fmt.Sprintf("http://%s:%d", host, listener.Addr().(*net.TCPAddr).Port), key: rand.Text(), moto: stack.Moto}
 	if host == desktopHost {
-		// Given a name and not an address, the SDK puts the bucket's before it.
+		// When the endpoint is a host name and not an IP address, the SDK prefixes the bucket's name
+		// to it.
 		bucket := stack.Functions["recorder"].Environment[deployment.EnvLogBucket]
 		r.flags = []string{"--add-host", bucket + "." + desktopHost + ":host-gateway"}
 	}
@@ -61,7 +63,7 @@ func bridge(ctx context.Context) (listen, host string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	if system != "linux" || strings.Contains(engine, "Docker Desktop") {
+	if hostOS != "linux" || strings.Contains(engine, "Docker Desktop") {
 		return "127.0.0.1", desktopHost, nil
 	}
 	gateways, err := docker(ctx, "network", "inspect", "bridge", "--format", "{{range .IPAM.Config}}{{.Gateway}} {{end}}")
@@ -74,12 +76,12 @@ func bridge(ctx context.Context) (listen, host string, err error) {
 }
 
 func docker(ctx context.Context, args ...string) (string, error) {
-	var complaint strings.Builder
+	var stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "docker", args...)
-	cmd.Stderr = &complaint
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("docker %s: %w: %s", args[0], err, strings.TrimSpace(complaint.String()))
+		return "", fmt.Errorf("docker %s: %w: %s", args[0], err, strings.TrimSpace(stderr.String()))
 	}
 	return string(out), nil
 }
@@ -101,5 +103,5 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, call *http.Request) {
 }
 
 func (r *relay) close() {
-	_ = r.server.Close() // Its only error is the listener's, which is going anyway.
+	_ = r.server.Close() // Its only error is the listener's, which no longer matters.
 }

@@ -59,7 +59,8 @@ func (r Runner) run(ctx context.Context, name string, args ...string) error {
 	}
 	defer link.close()
 
-	// Docker may share only some folders with its containers, and the checkout is likeliest.
+	// Docker may share only some folders with its containers, and the checkout is the most likely
+	// one.
 	work, err := os.MkdirTemp(filepath.Dir(r.Stack.Template), "sam-")
 	if err != nil {
 		return err
@@ -80,7 +81,7 @@ func (r Runner) run(ctx context.Context, name string, args ...string) error {
 	if err != nil {
 		return err
 	}
-	// Killed, SAM would leave its containers behind.
+	// SAM gets an interrupt, because it would leave its containers behind if it were killed.
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(os.Interrupt) })()
 	if err := process.Wait(); err != nil {
 		return errors.Join(fmt.Errorf("sam local %s: %w", args[0], err), ctx.Err())

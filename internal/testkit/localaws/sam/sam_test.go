@@ -22,16 +22,16 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws"
 )
 
-const samples = "../../../../events/"
+const eventsDir = "../../../../events/"
 
 var (
 	stopStack = func() {}
-	stack     = sync.OnceValues(func() (*localaws.Bare, error) {
-		bare, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "testdata/useby.yaml", URL: URL})
+	provision = sync.OnceValues(func() (*localaws.Bare, error) {
+		stack, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "testdata/useby.yaml", URL: URL})
 		if err == nil {
-			stopStack = bare.Close
+			stopStack = stack.Close
 		}
-		return bare, err
+		return stack, err
 	})
 )
 
@@ -51,9 +51,10 @@ func programs(t *testing.T, scripts map[string]string) string {
 	return dir
 }
 
-// runner has the stand-in for SAM, and a Docker on this system whose bridge is loopback.
+// runner returns a Runner with a fake SAM, and a fake Docker that reports this system and has
+// loopback as its bridge.
 func runner(t *testing.T, system string, out io.Writer) Runner {
-	bare, err := stack()
+	stack, err := provision()
 	must(t, err)
 	self, err := os.Executable()
 	must(t, err)
@@ -63,22 +64,22 @@ func runner(t *testing.T, system string, out io.Writer) Runner {
 	// Where temporary files cannot be run, the search would go on to the real programs.
 	for _, name := range []string{"docker", "sam"} {
 		if found, err := exec.LookPath(name); found != filepath.Join(dir, name) {
-			t.Fatalf("the stand-in for %s cannot be run from %s: found %q, %v", name, dir, found, err)
+			t.Fatalf("the fake %s cannot be run from %s: found %q, %v", name, dir, found, err)
 		}
 	}
-	return Runner{Stack: bare, Out: out, Err: t.Output(), Build: func(_ context.Context, _, output string) error { return os.WriteFile(output, nil, 0o755) }}
+	return Runner{Stack: stack, Out: out, Err: t.Output(), Build: func(_ context.Context, _, output string) error { return os.WriteFile(output, nil, 0o755) }}
 }
 
-func logged(t *testing.T, bare *localaws.Bare, prefix string) int {
-	client := s3.NewFromConfig(bare.Moto.Config())
-	listed, err := client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: new(bare.Functions["recorder"].Environment[deployment.EnvLogBucket]), Prefix: &prefix})
+func countObjects(t *testing.T, stack *localaws.Bare, prefix string) int {
+	client := s3.NewFromConfig(stack.Moto.Config())
+	listed, err := client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: new(stack.Functions["recorder"].Environment[deployment.EnvLogBucket]), Prefix: &prefix})
 	must(t, err)
 	return len(listed.Contents)
 }
 
 func TestInvoke(t *testing.T) {
-	// Without a container, the stand-in's function reaches the relay only by its address.
-	system = "linux"
+	// With no container, the fake SAM's function can reach the relay only by its IP address.
+	hostOS = "linux"
 	var out strings.Builder
 	r := runner(t, "Debian", &out)
 	r.Build = func(ctx context.Context, function, output string) error {
@@ -93,15 +94,15 @@ func TestInvoke(t *testing.T) {
 	before, err := os.ReadFile(r.Stack.Template)
 	must(t, err)
 
-	must(t, r.Invoke(t.Context(), samples+"register.json"))
-	must(t, r.Invoke(t.Context(), samples+"stream-close.json"))
+	must(t, r.Invoke(t.Context(), eventsDir+"register.json"))
+	must(t, r.Invoke(t.Context(), eventsDir+"stream-close.json"))
 	if got := out.String(); !strings.Contains(got, `"statusCode":201`) || strings.Count(got, `{"batchItemFailures":[]}`) != 2 || strings.Contains(got, "the-users-own") {
 		t.Errorf("SAM printed:\n%s", got)
 	}
 	table := r.Stack.Functions["register"].Environment[deployment.EnvTable]
 	items, err := dynamodb.NewFromConfig(r.Stack.Moto.Config()).Scan(t.Context(), &dynamodb.ScanInput{TableName: &table})
 	must(t, err)
-	if outcomes := logged(t, r.Stack, "outcomes/"); items.Count != 1 || outcomes != 1 {
+	if outcomes := countObjects(t, r.Stack, "outcomes/"); items.Count != 1 || outcomes != 1 {
 		t.Errorf("there are %d tasks and %d files of outcomes, want one of each", items.Count, outcomes)
 	}
 
@@ -111,7 +112,7 @@ func TestInvoke(t *testing.T) {
 	}
 }
 
-func TestTheAPIIsStoppedGently(t *testing.T) {
+func TestTheAPIIsStoppedWithAnInterrupt(t *testing.T) {
 	printed, out := io.Pipe()
 	r := runner(t, "Docker Desktop", out)
 	ctx, stop := context.WithCancel(t.Context())
@@ -130,12 +131,12 @@ func TestTheAPIIsStoppedGently(t *testing.T) {
 }
 
 func TestTheRelayOfDockerDesktop(t *testing.T) {
-	bare := runner(t, "Docker Desktop", nil).Stack
-	link, err := openRelay(t.Context(), bare)
+	stack := runner(t, "Docker Desktop", nil).Stack
+	link, err := openRelay(t.Context(), stack)
 	must(t, err)
 	defer link.close()
 	put := func(key string) error {
-		// This dialer is Docker Desktop, which leads the names that it knows to loopback.
+		// This dialer acts as Docker Desktop, which resolves the names that it knows to loopback.
 		transport := &http.Transport{DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
 			host, port, _ := net.SplitHostPort(address)
 			if link.flags[1] != host+":host-gateway" {
@@ -147,25 +148,25 @@ func TestTheRelayOfDockerDesktop(t *testing.T) {
 			Region: "us-east-1", BaseEndpoint: &link.endpoint, HTTPClient: &http.Client{Transport: transport},
 			Credentials: credentials.NewStaticCredentialsProvider(key, "local", ""),
 		}).PutObject(t.Context(), &s3.PutObjectInput{
-			Bucket: new(bare.Functions["recorder"].Environment[deployment.EnvLogBucket]), Key: new("relayed/dt=1/" + key), Body: strings.NewReader("row"),
+			Bucket: new(stack.Functions["recorder"].Environment[deployment.EnvLogBucket]), Key: new("relayed/dt=1/" + key), Body: strings.NewReader("row"),
 		})
 		return err
 	}
 	must(t, put(link.key))
-	if err := put("another"); err == nil || logged(t, bare, "relayed/dt=1/") != 1 {
-		t.Errorf("with another key the call gave %v, and there are %d files", err, logged(t, bare, "relayed/dt=1/"))
+	if err := put("another"); err == nil || countObjects(t, stack, "relayed/dt=1/") != 1 {
+		t.Errorf("with another key the call gave %v, and there are %d files", err, countObjects(t, stack, "relayed/dt=1/"))
 	}
 }
 
 func TestTriggered(t *testing.T) {
 	for file, want := range map[string]string{
-		samples + "list.json":            "register",
-		samples + "schedule.json":        "sweeper",
-		samples + "alarm.json":           "sweeper",
-		samples + "delivery.json":        "notifier",
-		samples + "stream-escalate.json": "recorder notifier",
-		"../../../../cdk.json":           "events/ has a sample of each",
-		"testdata/useby.yaml":            "is not an event",
+		eventsDir + "list.json":            "register",
+		eventsDir + "schedule.json":        "sweeper",
+		eventsDir + "alarm.json":           "sweeper",
+		eventsDir + "delivery.json":        "notifier",
+		eventsDir + "stream-escalate.json": "recorder notifier",
+		"../../../../cdk.json":             "events/ has a sample of each",
+		"testdata/useby.yaml":              "is not an event",
 	} {
 		functions, err := Triggered(file)
 		if strings.Join(functions, " ") != want && (err == nil || !strings.Contains(err.Error(), want)) {

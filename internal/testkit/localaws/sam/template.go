@@ -39,7 +39,7 @@ func (r Runner) prepare(ctx context.Context, name string, f localaws.BareFunctio
 		set(&template, environment, "Resources", f.ID, "Properties", "Environment", "Variables"),
 		set(&template, []string{architecture}, "Resources", f.ID, "Properties", "Architectures"),
 		set(&template, code, "Resources", f.ID, "Metadata", "aws:asset:path"),
-		// The shell's variables outrank the template's, but not these.
+		// The shell's variables override the template's, but not these.
 		set(&overrides, environment, f.ID),
 	)
 	if err != nil {

@@ -27,14 +27,16 @@ func Triggered(file string) ([]string, error) {
 		return []string{"register"}, nil
 	case event.DetailType == "Scheduled Event":
 		return []string{"sweeper"}, nil
-	case len(event.Records) == 0:
-	case event.Records[0].EventSource == "aws:dynamodb":
-		return []string{"recorder", "notifier"}, nil
-	case event.Records[0].EventSource != "aws:sqs":
-	case sqsdelivery.Destination(event.Records[0].EventSourceARN) != "":
-		return []string{"notifier"}, nil
-	default:
-		return []string{"sweeper"}, nil
+	}
+	if len(event.Records) > 0 {
+		switch record := event.Records[0]; {
+		case record.EventSource == "aws:dynamodb":
+			return []string{"recorder", "notifier"}, nil
+		case record.EventSource == "aws:sqs" && sqsdelivery.Destination(record.EventSourceARN) != "":
+			return []string{"notifier"}, nil
+		case record.EventSource == "aws:sqs":
+			return []string{"sweeper"}, nil
+		}
 	}
 	return nil, fmt.Errorf("%s is not from the API, the schedule, a queue or the table's stream; events/ has a sample of each", file)
 }

@@ -1,4 +1,4 @@
-// Local-aws runs useby's AWS path on this machine, until it is told to stop.
+// Local-aws runs the local AWS emulation until it is interrupted.
 package main
 
 import (
@@ -32,12 +32,12 @@ func run(ctx context.Context, configFile string) error {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, "Building the stack and its functions. The first time, this takes a few minutes.")
-	r, err := localaws.Start(ctx, localaws.Options{Config: configFile, Secrets: localaws.EnvSecrets(ctx, cfg, os.Stderr), Log: os.Stderr})
+	stack, err := localaws.Start(ctx, localaws.Options{Config: configFile, Secrets: localaws.EnvSecrets(ctx, cfg, os.Stderr), Log: os.Stderr})
 	if err != nil {
 		return err
 	}
-	defer r.Close()
-	fmt.Printf("aws %s\nbucket %s\nlistening on %s\n", *r.AWS().BaseEndpoint, r.Bucket, r.URL)
+	defer stack.Close()
+	fmt.Printf("aws %s\nbucket %s\nlistening on %s\n", *stack.AWS().BaseEndpoint, stack.Bucket, stack.URL)
 	<-ctx.Done()
 	return nil
 }

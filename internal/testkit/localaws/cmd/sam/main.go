@@ -24,7 +24,7 @@ func main() {
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	err := run(ctx, *configFile, *template, *event)
-	// Being told to stop is how the API ends.
+	// An interrupt is the normal way to stop the API.
 	failed := err != nil && (ctx.Err() == nil || *event != "")
 	stop()
 	if failed {
