@@ -11,17 +11,17 @@ import (
 	"strings"
 )
 
-// quota is one of AWS's defaults in us-east-1, and how much of it a task takes up.
+// quota is one of AWS's default quotas in us-east-1, and how much of it one task uses.
 type quota struct {
 	name         string
 	limit, units float64
-	lift         string
+	remedy       string
 }
 
-// rate returns the tasks a second that use the quota up.
+// rate returns the tasks a second at which the quota is reached.
 func (q quota) rate() float64 { return q.limit / q.units }
 
-// quotas returns them in the order that a growing load meets them.
+// quotas returns the quotas in the order that a growing load reaches them.
 func (p perTask) quotas() []quota {
 	const (
 		indexShards = 16
@@ -30,7 +30,7 @@ func (p perTask) quotas() []quota {
 	functions := p.allFunctions()
 	busy := functions.Duration.Seconds() / float64(p.tasks)
 	index := p.each(p.IndexWriteUnits)
-	// The table and its index each have these quotas to themselves.
+	// These quotas apply to the table and to its index separately.
 	writes := max(p.each(p.WriteUnits)-index, index)
 	all := []quota{
 		{"Lambda: 10 concurrent executions, in some new accounts", 10, busy, "Service Quotas: Lambda, Concurrent executions"},
@@ -50,20 +50,20 @@ func (p perTask) quotas() []quota {
 func (p perTask) printCapacity() {
 	const secondsInMonth = 730 * 60 * 60
 	quotas := p.quotas()
-	fmt.Print("\n| | Quota | Met at, in tasks a second | What lifts it |\n|--:|---|--:|---|\n")
+	fmt.Print("\n| | Quota | Reached at (tasks a second) | Remedy |\n|--:|---|--:|---|\n")
 	for i, q := range quotas {
-		fmt.Printf("| %d | %s | %s | %s |\n", i+1, q.name, roughly(q.rate()), q.lift)
+		fmt.Printf("| %d | %s | %s | %s |\n", i+1, q.name, roughly(q.rate()), q.remedy)
 	}
-	fmt.Print("\n| Tasks a second | Quotas met, first to last | A month, estimated |\n|--:|---|--:|\n")
+	fmt.Print("\n| Tasks a second | Quotas reached | Monthly cost |\n|--:|---|--:|\n")
 	for _, rate := range []float64{10, 1_000, 10_000} {
-		var met []string
+		var reached []string
 		for i, q := range quotas {
 			if q.rate() <= rate {
-				met = append(met, strconv.Itoa(i+1))
+				reached = append(reached, strconv.Itoa(i+1))
 			}
 		}
 		dollars := rate * secondsInMonth / 1e6 * p.dollarsPerMillion()
-		fmt.Printf("| %s | %s | $%s |\n", roughly(rate), cmp.Or(strings.Join(met, ", "), "None"), roughly(dollars))
+		fmt.Printf("| %s | %s | $%s |\n", roughly(rate), cmp.Or(strings.Join(reached, ", "), "None"), roughly(dollars))
 	}
 	fmt.Println()
 }

@@ -17,33 +17,35 @@ import (
 // and the agent's: in each round every function is killed, and then one task expires.
 func BenchmarkColdStart(b *testing.B) {
 	const rounds = 9
-	a := startSubject(b, mainAgent)
-	r := startRig(b, testbed.Options{Config: configFor(a)}, 24*time.Hour)
-	register := postTo(b, r.URL())
+	a := startAgent(b, mainAgent)
+	stack := startAWS(b, testbed.Options{Config: configFor(a)}, 24*time.Hour)
+	register := postTo(b, stack.URL())
 	starts := map[string]delays{}
-	// The first round is not counted: it warms the emulated services, and outlasts the deployment's tick.
+	// The first round is not counted. It warms up the emulated services, and lets the deployment's
+	// scheduled sweep finish.
 	for round := range rounds + 1 {
-		before := r.Usage().Functions
+		before := stack.Usage().Functions
 		register.all(b, a.newJobs(b, 1), together(time.Now()))
-		awaitOutcomes(b, r, round+1, api.OutcomeExpired)
+		awaitOutcomes(b, stack, round+1, api.OutcomeExpired)
 		for name, f := range before {
 			n := len(f.ColdStarts)
 			if round > 0 {
-				await(b, "the first reply of "+name, func() bool { return len(r.Usage().Functions[name].ColdStarts) > n })
-				starts[name] = append(starts[name], r.Usage().Functions[name].ColdStarts[n])
+				await(b, "the first reply of "+name, func() bool { return len(stack.Usage().Functions[name].ColdStarts) > n })
+				starts[name] = append(starts[name], stack.Usage().Functions[name].ColdStarts[n])
 			}
 		}
-		// A function that was killed at work would start again by itself, in the next round.
+		// A function that was killed while busy would be invoked again, and start before the next
+		// round.
 		waitUntil(time.Now().Add(500 * time.Millisecond))
-		r.Kill()
+		stack.Kill()
 	}
 	for _, name := range slices.Sorted(maps.Keys(starts)) {
 		b.Run(name, func(b *testing.B) {
 			slices.Sort(starts[name])
-			show(b, starts[name].percentile(50), "p50-ms")
-			show(b, starts[name].percentile(100), "worst-ms")
-			if peak := r.Usage().Functions[name].PeakMemory; peak > 0 {
-				show(b, float64(peak)/(1<<20), "peak-MB")
+			reportMetric(b, starts[name].percentile(50), "p50-ms")
+			reportMetric(b, starts[name].percentile(100), "worst-ms")
+			if peak := stack.Usage().Functions[name].PeakMemory; peak > 0 {
+				reportMetric(b, float64(peak)/(1<<20), "peak-MB")
 			}
 		})
 	}

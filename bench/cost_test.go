@@ -20,41 +20,42 @@ import (
 // of docs/internals/capacity.md.
 func BenchmarkCost(b *testing.B) {
 	// At a higher rate the functions would be billed for waiting on the emulator.
-	const perSecond, tasks, works = 5, 200, 20 * time.Second
-	a := startSubject(b, mainAgent)
-	r := startRig(b, testbed.Options{Config: configFor(a), FullBatchWindows: true}, 0)
-	post, finished := postTo(b, r.URL()), make(chan error, tasks)
+	const perSecond, tasks, workTime = 5, 200, 20 * time.Second
+	a := startAgent(b, mainAgent)
+	stack := startAWS(b, testbed.Options{Config: configFor(a), FullBatchWindows: true}, 0)
+	post, finished := postTo(b, stack.URL()), make(chan error, tasks)
 	jobs, when := a.newJobs(b, tasks), steady(perSecond, 0)
 	for i, j := range jobs {
 		at, _ := when(i)
 		waitUntil(at)
-		time.AfterFunc(works, func() { finished <- j.Set(b.Context(), api.StateCompleted, "") })
+		time.AfterFunc(workTime, func() { finished <- j.Set(b.Context(), api.StateCompleted, "") })
 		check(b, post(b.Context(), api.Registration{Agent: j.agent, TaskID: j.ID, ContextID: j.ContextID, TTL: policy.Duration(90 * time.Second)}))
 	}
 	for range jobs {
 		check(b, <-finished)
 	}
-	awaitOutcomes(b, r, tasks, api.OutcomeFinished)
+	awaitOutcomes(b, stack, tasks, api.OutcomeFinished)
 
 	looks := 0
 	for _, j := range jobs {
 		looks += len(j.Looks())
 	}
-	used := perTask{Usage: r.Usage(), tasks: tasks}
-	show(b, used.each(looks), "looks/task")
-	show(b, used.each(used.WriteUnits), "write-units/task")
-	show(b, used.dollarsPerMillion(), "$/million")
+	used := perTask{Usage: stack.Usage(), tasks: tasks}
+	reportMetric(b, used.each(looks), "looks/task")
+	reportMetric(b, used.each(used.WriteUnits), "write-units/task")
+	reportMetric(b, used.dollarsPerMillion(), "$/million")
 	used.printBill()
 	used.printCapacity()
 }
 
-// awaitOutcomes waits for the log to hold the rows of n tasks, which must all end alike.
-func awaitOutcomes(b *testing.B, r *testbed.AWS, n int, want api.Outcome) {
+// awaitOutcomes waits for the log to hold the rows of n tasks, which must all have this
+// outcome.
+func awaitOutcomes(b *testing.B, stack *testbed.AWS, n int, want api.Outcome) {
 	ended := map[string]bool{}
 	await(b, "the outcome rows", func() bool {
-		// Listing the bucket takes the emulator's time from the functions.
+		// Listing the bucket often would slow the emulator down for the functions.
 		<-time.After(500 * time.Millisecond)
-		rows, err := testbed.Rows[eventlog.Outcome](b.Context(), r, eventlog.Outcomes)
+		rows, err := testbed.Rows[eventlog.Outcome](b.Context(), stack, eventlog.Outcomes)
 		check(b, err)
 		for _, row := range rows {
 			if ended[row.ID] = true; row.Outcome != want {
@@ -65,7 +66,7 @@ func awaitOutcomes(b *testing.B, r *testbed.AWS, n int, want api.Outcome) {
 	})
 }
 
-// perTask shares out what a run used.
+// perTask divides what a run used by its number of tasks.
 type perTask struct {
 	localaws.Usage
 	tasks int
@@ -97,7 +98,8 @@ func (p perTask) bill() []charge {
 		kilobyte = 1000
 		// DynamoDB adds this to each item. It keeps one for a week, and deletes it some days later.
 		itemOverhead, itemMonths = 100, 10.0 / 30
-		// The rig writes no access log. This is a line of it, with a long ARN for the caller.
+		// The emulation writes no access log. This is the size of one line, with a long ARN for the
+		// caller.
 		accessLine = 350
 	)
 	functions := p.allFunctions()
@@ -126,11 +128,11 @@ func (p perTask) dollarsPerMillion() (dollars float64) {
 }
 
 func (p perTask) printBill() {
-	fmt.Print("\n| Unit | For each task | Price of a million | For a million tasks |\n|---|--:|--:|--:|\n")
+	fmt.Print("\n| Unit | For each task | Price for a million | For a million tasks |\n|---|--:|--:|--:|\n")
 	for _, c := range p.bill() {
 		if c.units > 0 {
 			fmt.Printf("| %s | %.3f | $%.3f | $%.2f |\n", c.what, c.units, c.price, c.units*c.price)
 		}
 	}
-	fmt.Printf("| **In all** | | | **$%.2f** |\n", p.dollarsPerMillion())
+	fmt.Printf("| **Total** | | | **$%.2f** |\n", p.dollarsPerMillion())
 }

@@ -8,39 +8,39 @@ import (
 	"time"
 )
 
-// race has each contender in turn do the same work, from nothing and with the machine to
-// itself. Each figure is also given as a multiple of every earlier contender's.
-func race(b *testing.B, measure func(*testing.B, subject, registrar) float64, contenders ...contender) {
+// compare has each system in turn do the same work, from an empty store and with the machine
+// to itself. Each figure is also reported as a multiple of every earlier system's.
+func compare(b *testing.B, measure func(*testing.B, testAgent, registrar) float64, systems ...system) {
 	figures := map[string]float64{}
-	for _, c := range contenders {
+	for _, c := range systems {
 		b.Run(c.name, func(b *testing.B) {
-			a := startSubject(b, mainAgent)
+			a := startAgent(b, mainAgent)
 			figure := measure(b, a, c.start(b, configFor(a)))
 			for other, theirs := range figures {
-				show(b, figure/theirs, "x-"+other)
+				reportMetric(b, figure/theirs, "x-"+other)
 			}
 			figures[c.name] = figure
 		})
 	}
 }
 
-// atRate measures a stream of tasks. Each second has its share of registrations, first
-// looks and cancels, all at once, as it would in service.
-func atRate(perSecond, seconds int) func(*testing.B, subject, registrar) float64 {
-	return func(b *testing.B, a subject, register registrar) float64 {
+// atRate measures a steady stream of tasks. Registrations, first looks and cancels overlap, as
+// they would in production.
+func atRate(perSecond, seconds int) func(*testing.B, testAgent, registrar) float64 {
+	return func(b *testing.B, a testAgent, register registrar) float64 {
 		register.warmUp(b, a, min(perSecond, clients))
 		jobs := a.newJobs(b, perSecond*seconds)
 		register.all(b, jobs, steady(perSecond, firstLook))
 		late := awaitCancels(b, jobs)
-		late.show(b)
-		showWindow(b, jobs)
+		late.report(b)
+		reportRaceWindow(b, jobs)
 		return late.percentile(99)
 	}
 }
 
-// showWindow reports the time from each task's last look to its cancel, as the agent saw
+// reportRaceWindow reports the time from each task's last look to its cancel, as the agent saw
 // them. An answer that arrives in that time is lost.
-func showWindow(b *testing.B, jobs []*job) {
+func reportRaceWindow(b *testing.B, jobs []*job) {
 	var windows delays
 	for _, j := range jobs {
 		cancel := j.Cancels()[0]
@@ -49,43 +49,43 @@ func showWindow(b *testing.B, jobs []*job) {
 		}
 	}
 	slices.Sort(windows)
-	show(b, windows.percentile(50), "window-p50-ms")
-	show(b, windows.percentile(99), "window-p99-ms")
+	reportMetric(b, windows.percentile(50), "window-p50-ms")
+	reportMetric(b, windows.percentile(99), "window-p99-ms")
 }
 
 // withOneDeadline measures tasks that are all stored before any is due.
-func withOneDeadline(n int) func(*testing.B, subject, registrar) float64 {
-	return func(b *testing.B, a subject, register registrar) float64 {
+func withOneDeadline(n int) func(*testing.B, testAgent, registrar) float64 {
+	return func(b *testing.B, a testAgent, register registrar) float64 {
 		jobs := a.newJobs(b, n)
-		lead := leadFor(n, register.warmUp(b, a, 100))
+		lead := timeToRegister(n, register.warmUp(b, a, 100))
 		register.before(b, jobs, time.Now().Add(lead))
 		late := awaitCancels(b, jobs)
-		late.show(b)
+		late.report(b)
 		return late.percentile(99)
 	}
 }
 
 // BenchmarkLightLoad is five deadlines a second, which shows what each design costs when nothing queues.
-func BenchmarkLightLoad(b *testing.B) { race(b, atRate(5, 10), floor, temporal, serve, aws) }
+func BenchmarkLightLoad(b *testing.B) { compare(b, atRate(5, 10), floor, temporal, serve, aws) }
 
-func BenchmarkSteady200(b *testing.B) { race(b, atRate(200, 15), floor, temporal, serve) }
+func BenchmarkSteady200(b *testing.B) { compare(b, atRate(200, 15), floor, temporal, serve) }
 
 func BenchmarkOneDeadline(b *testing.B) {
-	b.Run("1k", func(b *testing.B) { race(b, withOneDeadline(1_000), floor, temporal, serve) })
+	b.Run("1k", func(b *testing.B) { compare(b, withOneDeadline(1_000), floor, temporal, serve) })
 	// Temporal's turn would take longer than every other benchmark together.
-	b.Run("10k", func(b *testing.B) { race(b, withOneDeadline(10_000), floor, serve) })
+	b.Run("10k", func(b *testing.B) { compare(b, withOneDeadline(10_000), floor, serve) })
 }
 
 // BenchmarkRegistrations keeps every client busy for about eight seconds. That is longer
 // than useby takes to have its first look at a task, so looks compete with registrations.
 func BenchmarkRegistrations(b *testing.B) {
-	race(b, func(b *testing.B, a subject, register registrar) float64 {
+	compare(b, func(b *testing.B, a testAgent, register registrar) float64 {
 		rateOf := func(n int) float64 {
 			return float64(n) / register.all(b, a.newJobs(b, n), together(time.Now().Add(time.Hour))).Seconds()
 		}
 		register.warmUp(b, a, clients)
 		rate := rateOf(int(8 * rateOf(256)))
-		show(b, rate, "tasks/s")
+		reportMetric(b, rate, "tasks/s")
 		return rate
 	}, temporal, temporalOnDisk, serve)
 }

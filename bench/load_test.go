@@ -16,30 +16,30 @@ import (
 )
 
 const (
-	// clients is how many registrations are in flight at the most.
+	// clients is the maximum number of registrations in flight.
 	clients = 32
 	// mainAgent is the name of the agent whose cancels are timed.
 	mainAgent = "main"
-	// firstLook is long enough for useby to have had its first look at a task, so
-	// that this part of its work is neither left out nor mixed up with the deadline.
+	// firstLook is long enough for useby to make its first look at a task, so that this work is
+	// included but does not overlap the deadline.
 	firstLook = 6 * time.Second
 )
 
-// subject is an agent on a2a-go's own server, in the benchmark's process.
-type subject struct {
+// testAgent is an agent on a2a-go's own server, in the benchmark's process.
+type testAgent struct {
 	*sampleagent.Agent
 	name string
 }
 
-func startSubject(b *testing.B, name string) subject {
+func startAgent(b *testing.B, name string) testAgent {
 	a, err := sampleagent.Start(sampleagent.Options{})
 	check(b, err)
 	b.Cleanup(a.Close)
-	return subject{a, name}
+	return testAgent{a, name}
 }
 
-// configFor returns useby.yaml with every default. No contender has to read a card.
-func configFor(agents ...subject) string {
+// configFor returns useby.yaml with every default. No system has to read a card.
+func configFor(agents ...testAgent) string {
 	text := "agents:\n"
 	for _, a := range agents {
 		text += fmt.Sprintf("  %s: {url: %q, endpoint: {url: %q}, policy: fresh}\n", a.name, a.URL, a.Endpoint.URL)
@@ -54,12 +54,12 @@ type job struct {
 	deadline time.Time
 }
 
-func (s subject) newJobs(b *testing.B, n int) []*job {
+func (a testAgent) newJobs(b *testing.B, n int) []*job {
 	jobs := make([]*job, n)
 	for i := range jobs {
-		task, err := s.NewTask(b.Context(), sampleagent.Script{})
+		task, err := a.NewTask(b.Context(), sampleagent.Script{})
 		check(b, err)
-		jobs[i] = &job{Task: task, agent: s.name}
+		jobs[i] = &job{Task: task, agent: a.name}
 	}
 	return jobs
 }
@@ -67,13 +67,13 @@ func (s subject) newJobs(b *testing.B, n int) []*job {
 // load says when the job at each place in a list is registered, and when it is due.
 type load func(i int) (registerAt, deadline time.Time)
 
-// together registers jobs as fast as they are taken, all with one deadline.
+// together registers jobs as fast as they are accepted, all with one deadline.
 func together(deadline time.Time) load {
 	return func(int) (time.Time, time.Time) { return time.Time{}, deadline }
 }
 
-// steady registers jobs at a rate from now on, each with the same time to live. The
-// deadlines keep to that rate even if the contender cannot.
+// steady registers jobs at a rate from now on, each with the same time to live. The deadlines
+// keep to that rate even if the system cannot.
 func steady(perSecond int, ttl time.Duration) load {
 	began := time.Now()
 	return func(i int) (time.Time, time.Time) {
@@ -103,18 +103,21 @@ func (register registrar) all(b *testing.B, jobs []*job, when load) time.Duratio
 	return time.Since(began)
 }
 
-// leadFor returns how far off a deadline must be for n jobs to be registered before it.
-func leadFor(n int, each time.Duration) time.Duration { return each*time.Duration(n)*5/4 + firstLook }
+// timeToRegister returns how far off a deadline must be for n jobs to be registered before it.
+func timeToRegister(n int, each time.Duration) time.Duration {
+	return each*time.Duration(n)*5/4 + firstLook
+}
 
-// before registers jobs with one deadline, and sees that all are in ahead of it.
+// before registers jobs with one deadline, and fails unless all are registered well before it.
 func (register registrar) before(b *testing.B, jobs []*job, deadline time.Time) {
 	register.all(b, jobs, together(deadline))
 	if time.Until(deadline) < time.Second {
-		b.Fatal("registering took far longer than the warm-up foretold, and ran into the deadline; is the machine busy?")
+		b.Fatal("registering took far longer than the warm-up predicted, and ran into the deadline; is the machine busy?")
 	}
 }
 
-// createdAt is left to the contender, unless it has fallen so far behind that the deadline would come first.
+// createdAt returns zero, which lets the system choose, unless the system is so far behind
+// that its choice would be after the deadline.
 func createdAt(deadline time.Time) time.Time {
 	if time.Until(deadline) > firstLook/2 {
 		return time.Time{}
@@ -122,9 +125,9 @@ func createdAt(deadline time.Time) time.Time {
 	return deadline.Add(-firstLook)
 }
 
-// warmUp has a contender cancel a few tasks, so that no figure counts a cold start or a
-// new connection. It returns how long a registration took, with all the clients at work.
-func (register registrar) warmUp(b *testing.B, a subject, n int) (each time.Duration) {
+// warmUp has a system cancel a few tasks, so that no figure includes a cold start or a new
+// connection. It returns how long a registration took, with all the clients busy.
+func (register registrar) warmUp(b *testing.B, a testAgent, n int) (each time.Duration) {
 	for range 2 {
 		jobs := a.newJobs(b, n)
 		each = register.all(b, jobs, together(time.Now())) / time.Duration(n)
@@ -153,14 +156,14 @@ func awaitCancels(b *testing.B, jobs []*job) (late delays) {
 }
 
 // percentile returns milliseconds, by the nearest rank.
-func (l delays) percentile(p float64) float64 {
-	return l[int(math.Ceil(p/100*float64(len(l))))-1].Seconds() * 1000
+func (d delays) percentile(p float64) float64 {
+	return d[int(math.Ceil(p/100*float64(len(d))))-1].Seconds() * 1000
 }
 
-func (l delays) show(b *testing.B) {
-	early, _ := slices.BinarySearch(l, 0)
-	show(b, float64(early), "early")
-	show(b, l.percentile(50), "p50-ms")
-	show(b, l.percentile(99), "p99-ms")
-	show(b, l.percentile(100), "worst-ms")
+func (d delays) report(b *testing.B) {
+	early, _ := slices.BinarySearch(d, 0)
+	reportMetric(b, float64(early), "early")
+	reportMetric(b, d.percentile(50), "p50-ms")
+	reportMetric(b, d.percentile(99), "p99-ms")
+	reportMetric(b, d.percentile(100), "worst-ms")
 }

@@ -1,10 +1,11 @@
 //go:build unix
 
-// Package bench measures useby, beside the least that its job can take and beside
-// Temporal. `make bench` runs it, and docs/internals/performance.md has the figures.
+// Package bench measures useby, and compares it with Temporal and with "the floor": the least
+// work that can cancel a task on time. `make bench` runs it, and docs/internals/performance.md
+// has the figures.
 //
-// With -cpuprofile or -memprofile, useby serve runs inside the benchmark's own process,
-// so that the profile shows it. `go tool pprof -tagfocus part=useby` leaves out the agent.
+// With -cpuprofile or -memprofile, useby serve runs inside the benchmark's own process, so
+// that the profile shows it. `go tool pprof -tagfocus part=useby` leaves out the agent.
 package bench
 
 import (
@@ -18,22 +19,22 @@ import (
 	"github.com/useby/useby/internal/testkit/testbed"
 )
 
-// scratch holds the programs that are built once for every benchmark, and their logs.
-var scratch string
+// tempDir holds the programs that are built once for every benchmark, and their logs.
+var tempDir string
 
-var usebyBinary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), scratch) })
+var usebyBinary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), tempDir) })
 
 func TestMain(m *testing.M) {
 	var err error
-	if scratch, err = os.MkdirTemp("", "useby-bench-"); err != nil {
+	if tempDir, err = os.MkdirTemp("", "useby-bench-"); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	if m.Run() != 0 {
-		fmt.Fprintln(os.Stderr, "the logs are in", scratch)
+		fmt.Fprintln(os.Stderr, "the logs are in", tempDir)
 		os.Exit(1)
 	}
-	os.RemoveAll(scratch)
+	os.RemoveAll(tempDir)
 }
 
 func check(b *testing.B, err error) {
@@ -45,18 +46,18 @@ func check(b *testing.B, err error) {
 
 // newLog returns a file for what a program prints, which is kept if anything fails.
 func newLog(b *testing.B, program string) *os.File {
-	log, err := os.CreateTemp(scratch, program+"-*.log")
+	log, err := os.CreateTemp(tempDir, program+"-*.log")
 	check(b, err)
 	b.Cleanup(func() { log.Close() })
 	return log
 }
 
-// patience bounds a wait for something that has gone wrong.
-const patience = 5 * time.Minute
+// waitTimeout matters only when something has gone wrong.
+const waitTimeout = 5 * time.Minute
 
 func await(b *testing.B, what string, done func() bool) {
 	b.Helper()
-	limit := time.After(patience)
+	limit := time.After(waitTimeout)
 	for again := time.Tick(50 * time.Millisecond); !done(); {
 		select {
 		case <-again:
@@ -68,8 +69,9 @@ func await(b *testing.B, what string, done func() bool) {
 
 func waitUntil(at time.Time) { <-time.After(time.Until(at)) }
 
-// show reports a figure in place of the time that the benchmark took, which is mostly waiting.
-func show(b *testing.B, figure float64, unit string) {
+// reportMetric reports a figure, and hides the time that the benchmark took, which is mostly
+// waiting.
+func reportMetric(b *testing.B, figure float64, unit string) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(figure, unit)
 }

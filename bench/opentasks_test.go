@@ -31,9 +31,9 @@ import (
 )
 
 const (
-	crowdAgent = "crowd"
-	// crowdGap is the time between two looks at a long wait under the default policy.
-	crowdGap = 27 * task.Minute
+	waitingAgent = "crowd"
+	// lookInterval is the time between two looks at a long wait under the default policy.
+	lookInterval = 27 * task.Minute
 )
 
 // BenchmarkOpenTasks starts useby serve on a folder of tasks that are all waiting, and
@@ -46,18 +46,18 @@ func BenchmarkOpenTasks(b *testing.B) {
 func amongOpenTasks(b *testing.B, n int) {
 	binary, err := usebyBinary()
 	check(b, err)
-	a, dir := startSubject(b, mainAgent), b.TempDir()
-	crowdURL, looks := startCrowd(b)
-	waitUntil(storeCrowd(b, filepath.Join(dir, "data"), n))
+	a, dir := startAgent(b, mainAgent), b.TempDir()
+	waitingURL, looks := startWaitingAgent(b)
+	waitUntil(storeWaitingTasks(b, filepath.Join(dir, "data"), n))
 
 	began := time.Now()
 	server, err := testbed.StartServe(b.Context(), binary, testbed.Options{
-		Config: configFor(a) + fmt.Sprintf("  %s: {url: %[2]q, endpoint: {url: %[2]q}}\n", crowdAgent, crowdURL),
+		Config: configFor(a) + fmt.Sprintf("  %s: {url: %[2]q, endpoint: {url: %[2]q}}\n", waitingAgent, waitingURL),
 		Dir:    dir, Log: newLog(b, "serve"),
 	})
 	check(b, err)
 	b.Cleanup(server.Close)
-	show(b, time.Since(began).Seconds(), "ready-s")
+	reportMetric(b, time.Since(began).Seconds(), "ready-s")
 
 	ctx, stop := context.WithCancel(b.Context())
 	defer stop()
@@ -65,13 +65,13 @@ func amongOpenTasks(b *testing.B, n int) {
 	go func() { peak <- peakHeap(ctx, server.URL()) }()
 	atRate(200, 30)(b, a, postTo(b, server.URL()))
 	stop()
-	show(b, <-peak/1e6, "heap-MB")
-	show(b, float64(looks.Load())/time.Since(began).Seconds(), "other-looks/s")
+	reportMetric(b, <-peak/1e6, "heap-MB")
+	reportMetric(b, float64(looks.Load())/time.Since(began).Seconds(), "other-looks/s")
 }
 
-// startCrowd starts an agent whose every task waits for credentials. An agent on the
-// SDK would have to hold them all, in the memory and on the cores that useby shares.
-func startCrowd(b *testing.B) (url string, looks *atomic.Int64) {
+// startWaitingAgent starts an agent whose tasks all wait for credentials. An agent on the SDK
+// would have to store them all, and would take memory and CPU from useby.
+func startWaitingAgent(b *testing.B) (url string, looks *atomic.Int64) {
 	looks = new(atomic.Int64)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var call struct {
@@ -89,14 +89,14 @@ func startCrowd(b *testing.B) (url string, looks *atomic.Int64) {
 	return server.URL, looks
 }
 
-// storeCrowd writes the tasks as a useby that had watched them for hours would have
-// left them, with their next looks spread evenly from the time that it returns.
-func storeCrowd(b *testing.B, dir string, n int) (from time.Time) {
+// storeWaitingTasks writes the tasks as useby would have left them after some hours. Their
+// next looks are spread evenly from the time that it returns.
+func storeWaitingTasks(b *testing.B, dir string, n int) (from time.Time) {
 	type name struct{ id, taskID string }
 	names := make([]name, n)
 	for i := range names {
 		taskID := fmt.Sprintf("%036d", i)
-		names[i] = name{task.ID(crowdAgent, "", taskID), taskID}
+		names[i] = name{task.ID(waitingAgent, "", taskID), taskID}
 	}
 	// In the order of their keys they take far less time to write.
 	slices.SortFunc(names, func(x, y name) int { return strings.Compare(x.id, y.id) })
@@ -127,9 +127,9 @@ func storeCrowd(b *testing.B, dir string, n int) (from time.Time) {
 var defaultPolicy = policy.Builtin()["default"]
 
 func waitingTask(taskID string, from task.Time) (*task.Record, error) {
-	due := from.Add(rand.N(crowdGap))
-	seen := due.Add(-crowdGap)
-	reg := api.Registration{Agent: crowdAgent, TaskID: taskID, ContextID: taskID, Policy: "default"}
+	due := from.Add(rand.N(lookInterval))
+	seen := due.Add(-lookInterval)
+	reg := api.Registration{Agent: waitingAgent, TaskID: taskID, ContextID: taskID, Policy: "default"}
 	r, err := task.New(reg, defaultPolicy, "sender", taskID[20:], seen.Add(-5*task.Hour).Std())
 	if err != nil {
 		return nil, err

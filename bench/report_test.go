@@ -25,14 +25,14 @@ import (
 
 var reportLogs = flag.String("report-logs", "", "a `folder` that keeps BenchmarkReport's logs between runs")
 
-// reportStrays are left among the logs, and must be named.
-var reportStrays = []logscan.Skipped{
+// badLogFiles are put among the logs, and the report must name them.
+var badLogFiles = []logscan.Skipped{
 	{File: "outcomes/dt=2026-03-03/cut.jsonl.gz", Reason: "it is truncated"},
 	{File: "outcomes/dt=2026-03-03/notes.txt", Reason: "it is not named as a log's files are"},
 }
 
-// BenchmarkReport times the whole of `useby report --html`, as its own process on two
-// cores, over both logs of a fortnight's tasks on thirty agents.
+// BenchmarkReport times the whole of `useby report --html`, as its own process on two cores,
+// over both logs of two weeks' tasks on thirty agents.
 func BenchmarkReport(b *testing.B) {
 	useby := filepath.Join(b.TempDir(), "useby")
 	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", useby, "../cmd/useby").CombinedOutput(); err != nil {
@@ -41,7 +41,7 @@ func BenchmarkReport(b *testing.B) {
 	for _, outcomes := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprintf("outcomes=%d", outcomes), func(b *testing.B) {
 			dir := filepath.Join(cmp.Or(*reportLogs, b.TempDir()), strconv.Itoa(outcomes))
-			writeFleetLogs(b, dir, outcomes)
+			writeWorkloadLogs(b, dir, outcomes)
 			var peak, cpu float64
 			for b.Loop() {
 				state := runReport(b, useby, dir, outcomes)
@@ -55,24 +55,24 @@ func BenchmarkReport(b *testing.B) {
 	}
 }
 
-// writeFleetLogs plays every task to its end, and logs it in the recorder's largest batches.
-func writeFleetLogs(b *testing.B, dir string, tasks int) {
+// writeWorkloadLogs runs every task to its end, and logs it in the recorder's largest batches.
+func writeWorkloadLogs(b *testing.B, dir string, tasks int) {
 	const agents, batch, tasksAtOnce = 30, 1000, 5000
-	if _, err := os.Stat(filepath.Join(dir, reportStrays[1].File)); err == nil {
+	if _, err := os.Stat(filepath.Join(dir, badLogFiles[1].File)); err == nil {
 		return
 	}
-	stage, played := new(fakelogs.Stage), 0
+	generator, generated := new(fakelogs.Stage), 0
 	for script := range fakelogs.FleetScripts(agents, tasks) {
-		stage.Play(script)
-		if played++; played%tasksAtOnce != 0 && played < tasks {
+		generator.Play(script)
+		if generated++; generated%tasksAtOnce != 0 && generated < tasks {
 			continue
 		}
 		files := fakelogs.Memory{}
-		if err := stage.Write(b.Context(), files, batch); err != nil {
+		if err := generator.Write(b.Context(), files, batch); err != nil {
 			b.Fatal(err)
 		}
-		if played == tasks {
-			files[reportStrays[0].File], files[reportStrays[1].File] = []byte("\x1f\x8b\x08"), []byte("notes")
+		if generated == tasks {
+			files[badLogFiles[0].File], files[badLogFiles[1].File] = []byte("\x1f\x8b\x08"), []byte("notes")
 		}
 		if err := files.Save(dir); err != nil {
 			b.Fatal(err)
@@ -81,24 +81,24 @@ func writeFleetLogs(b *testing.B, dir string, tasks int) {
 }
 
 func runReport(b *testing.B, useby, dir string, outcomes int) *os.ProcessState {
-	// Linux starts a child's peak memory at its parent's, so this forgets the parent's.
+	// On Linux a child's peak memory starts at its parent's, so this resets the parent's.
 	b.StopTimer()
 	debug.FreeOSMemory()
 	_ = os.WriteFile("/proc/self/clear_refs", []byte("5"), 0) // Other systems have no such file.
 	b.StartTimer()
 
-	var complaints bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(b.Context(), useby, "report", "--from", dir, "--json", "--html", filepath.Join(dir, "report.html"))
-	cmd.Env, cmd.Stderr = []string{"GOMAXPROCS=2"}, &complaints
+	cmd.Env, cmd.Stderr = []string{"GOMAXPROCS=2"}, &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		b.Fatalf("%v\n%s", err, &complaints)
+		b.Fatalf("%v\n%s", err, &stderr)
 	}
 	var r report.Report
 	if err := json.Unmarshal(out, &r); err != nil {
 		b.Fatal(err)
 	}
-	if r.Total.Closed() != outcomes || !slices.Equal(r.Skipped, reportStrays) {
+	if r.Total.Closed() != outcomes || !slices.Equal(r.Skipped, badLogFiles) {
 		b.Fatalf("counted %d of %d outcomes, and skipped %+v", r.Total.Closed(), outcomes, r.Skipped)
 	}
 	b.ReportMetric(float64(r.Files), "files")

@@ -22,16 +22,16 @@ import (
 // BenchmarkSweepReads counts the read units of one scheduled sweep by the real function,
 // as first the tasks that are stored and then those that are due grow tenfold.
 func BenchmarkSweepReads(b *testing.B) {
-	a := startSubject(b, mainAgent)
-	r := startRig(b, testbed.Options{Config: configFor(a)}, 24*time.Hour)
-	// The tick of the deployment must be over before any is counted.
-	await(b, "the first tick", func() bool { return r.Usage().Functions["sweeper"].Invocations > 0 })
+	a := startAgent(b, mainAgent)
+	stack := startAWS(b, testbed.Options{Config: configFor(a)}, 24*time.Hour)
+	// The deployment's own scheduled sweep must end before any is counted.
+	await(b, "the first tick", func() bool { return stack.Usage().Functions["sweeper"].Invocations > 0 })
 
-	// Tasks go straight into the table, with no alarms: some as if tomorrow, and some as if so long
-	// ago that even a routine look's alarm is overdue.
+	// Tasks go straight into the table, with no wake-ups. Some are registered as if tomorrow, and
+	// some so long ago that even a routine look's wake-up is overdue.
 	registerAt := func(offset time.Duration, jobs []*job) {
 		clock := shiftedClock{offset: offset}
-		tasks := store.NewTasks(dynamo.New(dynamodb.NewFromConfig(r.AWS()), r.Table), noWakeups{}, clock, slog.Default())
+		tasks := store.NewTasks(dynamo.New(dynamodb.NewFromConfig(stack.AWS()), stack.Table), noWakeups{}, clock, slog.Default())
 		c := control.New(parseConfig(b, configFor(a)), tasks, clock, slog.Default())
 		for _, j := range jobs {
 			check(b, c.Register(b.Context(), api.Registration{Agent: j.agent, TaskID: j.ID}).Err)
@@ -48,9 +48,9 @@ func BenchmarkSweepReads(b *testing.B) {
 			}
 			registerAt(-80*time.Second, due)
 
-			before := r.Usage().ReadUnits
-			check(b, r.Tick(b.Context()))
-			show(b, r.Usage().ReadUnits-before, "read-units")
+			before := stack.Usage().ReadUnits
+			check(b, stack.Tick(b.Context()))
+			reportMetric(b, stack.Usage().ReadUnits-before, "read-units")
 			for _, j := range due {
 				if len(j.Looks()) == 0 {
 					b.Fatal("the sweep passed over a task that was due")

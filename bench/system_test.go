@@ -24,10 +24,11 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// contender is one way to have a task cancelled at its deadline.
-type contender struct {
+// system is one way to cancel a task at its deadline.
+type system struct {
 	name string
-	// start starts it with nothing stored, until the benchmark ends. It is given useby.yaml.
+	// start starts it with nothing stored, until the benchmark ends. configuration is the text of
+	// useby.yaml.
 	start func(b *testing.B, configuration string) registrar
 }
 
@@ -35,10 +36,10 @@ type contender struct {
 type registrar func(context.Context, api.Registration) error
 
 var (
-	floor = contender{"floor", startFloor}
-	serve = contender{"serve", startServe}
-	aws   = contender{"aws", func(b *testing.B, configuration string) registrar {
-		return postTo(b, startRig(b, testbed.Options{Config: configuration}, 0).URL())
+	floor = system{"floor", startFloor}
+	serve = system{"serve", startServe}
+	aws   = system{"aws", func(b *testing.B, configuration string) registrar {
+		return postTo(b, startAWS(b, testbed.Options{Config: configuration}, 0).URL())
 	}}
 )
 
@@ -48,21 +49,21 @@ func parseConfig(b *testing.B, configuration string) *config.Config {
 	return cfg
 }
 
-// startFloor starts the least that the job can take: a timer for each task, and then
-// useby's own two calls, as many at once as useby makes. It stores nothing.
+// startFloor starts the least work that can do the job: a timer for each task, and then the
+// two calls that useby makes, with the same concurrency. It stores nothing.
 func startFloor(b *testing.B, configuration string) registrar {
 	agents := agent.New(parseConfig(b, configuration).Agents, agent.Options{})
 	b.Cleanup(agents.Close)
 	ctx := b.Context()
 	return func(_ context.Context, reg api.Registration) error {
 		time.AfterFunc(time.Until(reg.UsefulBy), func() {
-			line, err := agents.Open(ctx, reg.Agent, true)
+			session, err := agents.Open(ctx, reg.Agent, true)
 			if err != nil {
-				return // The task is then missed among the cancels.
+				return // awaitCancels then fails for this task.
 			}
-			defer line.Close()
-			if _, fault := line.GetTask(ctx, sweep.TaskRef{TaskID: reg.TaskID}); fault == nil {
-				_, _ = line.CancelTask(ctx, sweep.TaskRef{TaskID: reg.TaskID}, sweep.CancelReason{Clock: "ttl", Reason: "passed its usefulBy time"})
+			defer session.Close()
+			if _, fault := session.GetTask(ctx, sweep.TaskRef{TaskID: reg.TaskID}); fault == nil {
+				_, _ = session.CancelTask(ctx, sweep.TaskRef{TaskID: reg.TaskID}, sweep.CancelReason{Clock: "ttl", Reason: "passed its usefulBy time"})
 			}
 		})
 		return nil
@@ -71,7 +72,7 @@ func startFloor(b *testing.B, configuration string) registrar {
 
 func startServe(b *testing.B, configuration string) registrar {
 	if flag.Lookup("test.cpuprofile").Value.String()+flag.Lookup("test.memprofile").Value.String() != "" {
-		return startServeHere(b, configuration)
+		return startServeInProcess(b, configuration)
 	}
 	binary, err := usebyBinary()
 	check(b, err)
@@ -81,7 +82,7 @@ func startServe(b *testing.B, configuration string) registrar {
 	return postTo(b, server.URL())
 }
 
-func startServeHere(b *testing.B, configuration string) (register registrar) {
+func startServeInProcess(b *testing.B, configuration string) (register registrar) {
 	// The server's goroutines inherit the label.
 	pprof.Do(b.Context(), pprof.Labels("part", "useby"), func(ctx context.Context) {
 		server, err := local.Start(ctx, local.Options{
@@ -95,22 +96,23 @@ func startServeHere(b *testing.B, configuration string) (register registrar) {
 	return register
 }
 
-// startRig starts the AWS path with its schedule at this period, or at the stack's own if that is zero.
-func startRig(b *testing.B, options testbed.Options, tick time.Duration) *testbed.AWS {
-	options.Dir, options.Log = b.TempDir(), newLog(b, "rig")
-	r, err := testbed.StartAWS(b.Context(), options, tick)
+// startAWS starts the local AWS emulation with its schedule at this period, or at the stack's
+// own if that is zero.
+func startAWS(b *testing.B, options testbed.Options, tick time.Duration) *testbed.AWS {
+	options.Dir, options.Log = b.TempDir(), newLog(b, "localaws")
+	stack, err := testbed.StartAWS(b.Context(), options, tick)
 	check(b, err)
 	b.Cleanup(func() {
-		r.Close()
-		check(b, r.DeniedCalls())
+		stack.Close()
+		check(b, stack.DeniedCalls())
 	})
-	return r
+	return stack
 }
 
-// postTo returns the client that useby and Temporal are both measured with. Unlike
-// useby's own, it never tries again, so that no failure is hidden.
+// postTo returns the client that useby and Temporal are both measured with. Unlike useby's
+// own, it never retries, so that no failure is hidden.
 func postTo(b *testing.B, url string) registrar {
-	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}, Timeout: patience}
+	client := http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}, Timeout: waitTimeout}
 	b.Cleanup(client.CloseIdleConnections)
 	return func(ctx context.Context, reg api.Registration) error {
 		body, err := json.Marshal(reg)

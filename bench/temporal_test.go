@@ -14,25 +14,25 @@ import (
 	"github.com/useby/useby/internal/testkit/tools"
 )
 
-// Temporal's development server is at its fastest with its database in memory, and so
-// is measured that way, though useby syncs each write. Only on disk is it as durable.
+// Temporal's development server is fastest with its database in memory, so it is measured that
+// way, though useby syncs each write. It is as durable as useby only on disk.
 var (
-	temporal = contender{"temporal", func(b *testing.B, configuration string) registrar {
+	temporal = system{"temporal", func(b *testing.B, configuration string) registrar {
 		return startTemporal(b, configuration)
 	}}
-	temporalOnDisk = contender{"temporal-on-disk", func(b *testing.B, configuration string) registrar {
+	temporalOnDisk = system{"temporal-on-disk", func(b *testing.B, configuration string) registrar {
 		return startTemporal(b, configuration, "--db-filename", filepath.Join(b.TempDir(), "temporal.db"),
 			"--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=FULL")
 	}}
 )
 
-// temporalSettings take away whatever would hold Temporal back but its own work. Larger
-// batches, faster polls, fewer partitions or less indexing do not make it more punctual.
+// temporalSettings remove every limit on Temporal except its own work. Larger batches, faster
+// polls, fewer partitions or less indexing do not make it more punctual.
 var temporalSettings = []string{
 	"frontend.enableServerVersionCheck=false",
 	"system.enableEagerWorkflowStart=true",
 
-	// No rate limit is in reach.
+	// These rate limits are never reached.
 	"frontend.rps=100000",
 	"frontend.namespaceRPS=100000",
 	"history.rps=100000",
@@ -42,7 +42,7 @@ var temporalSettings = []string{
 }
 
 var temporalWorker = sync.OnceValues(func() (string, error) {
-	binary := filepath.Join(scratch, "temporal-worker")
+	binary := filepath.Join(tempDir, "temporal-worker")
 	if out, err := exec.Command("go", "build", "-C", "temporal", "-o", binary).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building Temporal's worker: %w\n%s", err, out)
 	}

@@ -19,219 +19,219 @@ const (
 	rightToken = "right-0f6c1d2e"
 	wrongToken = "wrong-7b93aa41"
 
-	guestAgents = `
+	extraAgentsConfig = `
   guarded: {url: %[1]s, timeout: 5s, push: true, auth: {type: bearer, secret: right-token}}
   locked-out: {url: %[1]s, timeout: 5s, auth: {type: bearer, secret: wrong-token}}
-  adopting: {url: %[2]s, timeout: 5s, policy: reaps, adopt: {every: 1s}}
+  adopting: {url: %[2]s, timeout: 5s, policy: short-wait, adopt: {every: 1s}}
   sessions: {url: %[3]s, timeout: 5s, taskHeaders: [X-Session]}
   cannot-push: {url: %[3]s, timeout: 5s, push: true}
 `
-	guestWebhook = `
+	extraWebhookConfig = `
   - {webhook: %s/guarded, agents: [guarded], events: [registered, state-changed, escalated, cancel-requested, cancel-refused, closed]}
 `
-	guestPolicies = `
-  distant: {poll: 1h}
-  reaps: {poll: 1s, clocks: {input-required: 2s}}
+	extraPoliciesConfig = `
+  rare-polls: {poll: 1h}
+  short-wait: {poll: 1s, clocks: {input-required: 2s}}
 `
 )
 
-// withAgentSecrets adds the secrets that the guests' configuration names.
+// withAgentSecrets adds the secrets that the extra agents' configuration names.
 func withAgentSecrets(secrets map[string]string) map[string]string {
 	secrets["right-token"], secrets["wrong-token"] = rightToken, wrongToken
 	return secrets
 }
 
-// guests are agents that one runtime has for one test. Shared, each runtime would
-// adopt the other's tasks.
-type guests struct{ guarded, adopting *sampleagent.Agent }
+// extraAgents are agents that one runtime has for one test. If the runtimes shared them, each
+// would adopt the other's tasks.
+type extraAgents struct{ guarded, adopting *sampleagent.Agent }
 
-func (s *scene) deployGuests() guests {
+func (f *fixture) deployExtraAgents() extraAgents {
 	launch := func(options sampleagent.Options) *sampleagent.Agent {
-		a := must(sampleagent.Start(options)).in(s)
-		s.Cleanup(a.Close)
+		a := must(sampleagent.Start(options)).in(f)
+		f.Cleanup(a.Close)
 		return a
 	}
-	g := guests{
+	extra := extraAgents{
 		guarded:  launch(sampleagent.Options{Push: true, Credential: sampleagent.Credential{Header: "Authorization", Value: "Bearer " + rightToken}}),
 		adopting: launch(sampleagent.Options{ListTasks: true}),
 	}
-	s.check(s.runtime.Deploy(s.Context(), strings.NewReplacer(
-		"\nagents:\n", "\nagents:"+fmt.Sprintf(guestAgents, g.guarded.URL, g.adopting.URL, agent.URL),
-		"\nnotify:\n", "\nnotify:"+fmt.Sprintf(guestWebhook, receiver.URL),
-		"\npolicies:\n", "\npolicies:"+guestPolicies,
+	f.check(f.runtime.Deploy(f.Context(), strings.NewReplacer(
+		"\nagents:\n", "\nagents:"+fmt.Sprintf(extraAgentsConfig, extra.guarded.URL, extra.adopting.URL, agent.URL),
+		"\nnotify:\n", "\nnotify:"+fmt.Sprintf(extraWebhookConfig, receiver.URL),
+		"\npolicies:\n", "\npolicies:"+extraPoliciesConfig,
 	).Replace(configuration())))
-	return g
+	return extra
 }
 
-// watchAt is watch, on another sample agent.
-func (s *scene) watchAt(a *sampleagent.Agent, script script, reg registration) *watched {
-	s.Helper()
-	started := must(a.NewTask(s.Context(), script)).in(s)
+// registerTaskAt is like registerTask, on another sample agent.
+func (f *fixture) registerTaskAt(a *sampleagent.Agent, script script, reg registration) *watchedTask {
+	f.Helper()
+	started := must(a.NewTask(f.Context(), script)).in(f)
 	reg.TaskID = started.ID
-	return (&watched{Task: started, s: s, reg: reg}).register()
+	return (&watchedTask{Task: started, f: f, reg: reg}).register()
 }
 
 func TestAgents(t *testing.T) {
-	onBoth(t, scenario{"join and leave", func(s *scene) {
-		g := s.deployGuests()
-		staying := s.watch(script{}, registration{Agent: "sessions", Policy: "watched"})
-		s.Run("while there", func(t *testing.T) {
-			tell(t, s.runtime, []scenario{
+	runOnBoth(t, scenario{"join and leave", func(f *fixture) {
+		extra := f.deployExtraAgents()
+		staying := f.registerTask(script{}, registration{Agent: "sessions", Policy: "fast-poll"})
+		f.Run("while there", func(t *testing.T) {
+			runScenarios(t, f.runtime, []scenario{
 				{"a relayed event retires a task", relayedEventRetires},
-				{"a push retires a task, beside the sender's own", g.pushRetires},
-				{"adoption finds and enforces, and respects a release", g.adoptionEnforces},
-				{"a rejected credential is escalated once", g.rejectedOnce},
+				{"a push retires a task, beside the sender's own", extra.pushRetires},
+				{"adoption finds and enforces, and respects a release", extra.adoptionEnforces},
+				{"a rejected credential is escalated once", extra.rejectedOnce},
 				{"a task's headers reach the agent", headersReach},
-				{"no secret or content is kept or shown", g.nothingLeaks},
+				{"no secret or content is kept or shown", extra.nothingLeaks},
 			})
 		})
 
-		s.check(s.runtime.Deploy(s.Context(), configuration()))
-		contains(s, "the escalation", staying.event(api.EventEscalated).Reason, "no longer in the configuration")
+		f.check(f.runtime.Deploy(f.Context(), configuration()))
+		contains(f, "the escalation", staying.awaitEvent(api.EventEscalated).Reason, "no longer in the configuration")
 		looks := len(staying.Looks())
-		must(s.api().Cancel(s.Context(), staying.first.ID, api.Why{})).in(s)
-		equal(s, "escalations", staying.swept(2).Escalations, 1)
-		equal(s, "looks after the agent left", len(staying.Looks())-looks, 0)
-		staying.neverCancelled()
+		must(f.api().Cancel(f.Context(), staying.registered.ID, api.Why{})).in(f)
+		equal(f, "escalations", staying.awaitSweeps(2).Escalations, 1)
+		equal(f, "looks after the agent left", len(staying.Looks())-looks, 0)
+		staying.wantNoCancel()
 		staying.release()
 	}})
 }
 
-func contains(s *scene, what, got, want string) {
-	s.Helper()
+func contains(f *fixture, what, got, want string) {
+	f.Helper()
 	if !strings.Contains(got, want) {
-		s.Fatalf("%s is %.300q, want it to hold %q", what, got, want)
+		f.Fatalf("%s is %.300q, want it to hold %q", what, got, want)
 	}
 }
 
-// swept waits for n more sweeps of the task, whether or not their looks succeed.
-func (w *watched) swept(n int) api.Task {
-	w.s.Helper()
+// awaitSweeps waits for n more sweeps of the task, whether or not their looks succeed.
+func (w *watchedTask) awaitSweeps(n int) api.Task {
+	w.f.Helper()
 	t := w.get()
 	for range n {
 		due := t.NextLookAt
-		t = w.until("another sweep", func(t api.Task) bool { return t.NextLookAt.After(due) })
+		t = w.await("another sweep", func(t api.Task) bool { return t.NextLookAt.After(due) })
 	}
 	return t
 }
 
-func (w *watched) release() {
-	w.s.Helper()
-	must(w.s.api().Release(w.s.Context(), w.first.ID, api.Why{})).in(w.s)
+func (w *watchedTask) release() {
+	w.f.Helper()
+	must(w.f.api().Release(w.f.Context(), w.registered.ID, api.Why{})).in(w.f)
 }
 
-// resting waits for the first look, and checks that no routine one will follow
-// while a test has patience.
-func (w *watched) resting() {
-	w.s.Helper()
-	w.event(api.EventStateChanged)
-	equal(w.s, "the next look is far off", time.Until(w.get().NextLookAt) > 2*patience, true)
+// wantNoRoutineLook waits for the first look, and checks that no routine look will follow
+// before the test would time out.
+func (w *watchedTask) wantNoRoutineLook() {
+	w.f.Helper()
+	w.awaitEvent(api.EventStateChanged)
+	equal(w.f, "the next look is far off", time.Until(w.get().NextLookAt) > 2*waitTimeout, true)
 }
 
-// pushAddress waits for useby to ask for the task's pushes, and returns where to.
-func (w *watched) pushAddress() string {
-	w.s.Helper()
-	url := w.s.runtime.URL() + "/v1/push/" + w.first.ID
-	w.s.await("a push configuration", func() bool { return slices.Contains(w.PushURLs(), url) })
+// awaitPushURL waits for useby to set up the task's pushes, and returns their URL.
+func (w *watchedTask) awaitPushURL() string {
+	w.f.Helper()
+	url := w.f.runtime.URL() + "/v1/push/" + w.registered.ID
+	w.f.await("a push configuration", func() bool { return slices.Contains(w.PushURLs(), url) })
 	return url
 }
 
 // post sends JSON, with a bearer token unless that is empty, and returns the status.
-func (s *scene) post(url, token, body string) int {
-	s.Helper()
-	req := must(http.NewRequestWithContext(s.Context(), http.MethodPost, url, strings.NewReader(body))).in(s)
+func (f *fixture) post(url, token, body string) int {
+	f.Helper()
+	req := must(http.NewRequestWithContext(f.Context(), http.MethodPost, url, strings.NewReader(body))).in(f)
 	req.Header.Set("Content-Type", "application/json")
 	if token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
 	reply, err := http.DefaultClient.Do(req)
-	s.check(err)
-	s.check(reply.Body.Close())
+	f.check(err)
+	f.check(reply.Body.Close())
 	return reply.StatusCode
 }
 
-// relay passes on the news that the task has completed, true or not.
-func (w *watched) relay(message string) {
-	w.s.Helper()
+// relayCompleted relays an event that says that the task has completed, whether or not it has.
+func (w *watchedTask) relayCompleted(message string) {
+	w.f.Helper()
 	event := fmt.Sprintf(`{"statusUpdate": {"taskId": %q, "status": {"state": "TASK_STATE_COMPLETED", "message": {"parts": [{"text": %q}]}}}}`, w.ID, message)
-	equal(w.s, "the reply to a relayed event", w.s.post(w.s.runtime.URL()+"/v1/tasks/"+w.first.ID+"/events", "", event), http.StatusAccepted)
+	equal(w.f, "the reply to a relayed event", w.f.post(w.f.runtime.URL()+"/v1/tasks/"+w.registered.ID+"/events", "", event), http.StatusAccepted)
 }
 
-func relayedEventRetires(s *scene) {
-	w := s.watch(script{}, registration{Policy: "distant"})
-	w.resting()
-	w.set(api.StateFailed, "")
-	w.relay("")
-	t, _ := w.closes(api.OutcomeFinished)
-	equal(s, "the state, which is the look's and not the event's", t.State, api.StateFailed)
+func relayedEventRetires(f *fixture) {
+	w := f.registerTask(script{}, registration{Policy: "rare-polls"})
+	w.wantNoRoutineLook()
+	w.setState(api.StateFailed, "")
+	w.relayCompleted("")
+	t, _ := w.wantOutcome(api.OutcomeFinished)
+	equal(f, "the state, which is the look's and not the event's", t.State, api.StateFailed)
 }
 
-func (g guests) pushRetires(s *scene) {
-	var heard atomic.Int32
-	sender := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { heard.Add(1) }))
+func (extra extraAgents) pushRetires(f *fixture) {
+	var pushes atomic.Int32
+	sender := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { pushes.Add(1) }))
 	defer sender.Close()
-	started := must(g.guarded.NewTask(s.Context(), script{})).in(s)
-	s.check(started.PushTo(s.Context(), sender.URL))
-	w := (&watched{Task: started, s: s, reg: registration{Agent: "guarded", TaskID: started.ID, Policy: "distant"}}).register()
-	w.resting()
-	url := w.pushAddress()
+	started := must(extra.guarded.NewTask(f.Context(), script{})).in(f)
+	f.check(started.PushTo(f.Context(), sender.URL))
+	w := (&watchedTask{Task: started, f: f, reg: registration{Agent: "guarded", TaskID: started.ID, Policy: "rare-polls"}}).register()
+	w.wantNoRoutineLook()
+	url := w.awaitPushURL()
 
 	for _, token := range []string{"", "guess", rightToken} {
-		equal(s, "the reply to the token "+token, s.post(url, token, "{}"), http.StatusUnauthorized)
+		equal(f, "the reply to the token "+token, f.post(url, token, "{}"), http.StatusUnauthorized)
 	}
-	w.resting()
-	w.finishes()
-	equal(s, "pushes to the sender", heard.Load(), 1)
-	equal(s, "the reply for a closed task", s.post(url, w.PushToken(url), "not JSON"), http.StatusAccepted)
+	w.wantNoRoutineLook()
+	w.finish()
+	equal(f, "pushes to the sender", pushes.Load(), 1)
+	equal(f, "the reply for a closed task", f.post(url, w.PushToken(url), "not JSON"), http.StatusAccepted)
 }
 
-func (g guests) adoptionEnforces(s *scene) {
-	found := func(state api.State) *watched {
-		w := &watched{Task: must(g.adopting.NewTask(s.Context(), script{State: state})).in(s), s: s}
-		s.await("adoption", func() bool {
-			for t, err := range s.api().Tasks(s.Context(), api.Filter{Agent: "adopting", TaskID: w.ID}) {
-				w.first = must(t, err).in(s)
+func (extra extraAgents) adoptionEnforces(f *fixture) {
+	adopted := func(state api.State) *watchedTask {
+		w := &watchedTask{Task: must(extra.adopting.NewTask(f.Context(), script{State: state})).in(f), f: f}
+		f.await("adoption", func() bool {
+			for t, err := range f.api().Tasks(f.Context(), api.Filter{Agent: "adopting", TaskID: w.ID}) {
+				w.registered = must(t, err).in(f)
 			}
-			return w.first.Adopted
+			return w.registered.Adopted
 		})
 		return w
 	}
-	spared := found(api.StateWorking)
-	spared.release()
-	spared.set(api.StateInputRequired, "")
+	released := adopted(api.StateWorking)
+	released.release()
+	released.setState(api.StateInputRequired, "")
 
 	// The pass that finds this one lists the other too.
 	began := time.Now()
-	_, row := found(api.StateInputRequired).expires(policy.InputRequired, began.Add(2*time.Second))
-	equal(s, "the row's adopted", row.Adopted, true)
-	equal(s, "the released task's outcome", spared.get().Outcome, api.OutcomeReleased)
-	spared.neverCancelled()
-	s.await("a pass that finds only the released task", func() bool { return strings.Contains(s.useby("agents"), "1 open task") })
+	_, row := adopted(api.StateInputRequired).wantExpired(policy.InputRequired, began.Add(2*time.Second))
+	equal(f, "the row's adopted", row.Adopted, true)
+	equal(f, "the released task's outcome", released.get().Outcome, api.OutcomeReleased)
+	released.wantNoCancel()
+	f.await("a pass that finds only the released task", func() bool { return strings.Contains(f.useby("agents"), "1 open task") })
 }
 
-func (g guests) rejectedOnce(s *scene) {
-	var tasks []*watched
+func (extra extraAgents) rejectedOnce(f *fixture) {
+	var tasks []*watchedTask
 	for range 3 {
-		tasks = append(tasks, s.watchAt(g.guarded, script{}, registration{Agent: "locked-out", Policy: "watched"}))
+		tasks = append(tasks, f.registerTaskAt(extra.guarded, script{}, registration{Agent: "locked-out", Policy: "fast-poll"}))
 	}
 	escalations := 0
 	for _, w := range tasks {
-		t := w.swept(2)
-		contains(s, "lastError", t.LastError, "rejected useby's credential")
+		t := w.awaitSweeps(2)
+		contains(f, "lastError", t.LastError, "rejected useby's credential")
 		escalations += t.Escalations
 	}
-	equal(s, "escalations", escalations, 1)
+	equal(f, "escalations", escalations, 1)
 	for _, w := range tasks {
 		w.release()
 	}
-	s.holdsNone(tasks[0], wrongToken, sampleagent.ErrorText)
+	f.wantNoLeak(tasks[0], wrongToken, sampleagent.ErrorText)
 }
 
-func headersReach(s *scene) {
+func headersReach(f *fixture) {
 	inSession := script{Session: sampleagent.Credential{Header: "X-Session", Value: "s-1"}}
-	without := s.watch(inSession, registration{Agent: "sessions", Policy: "watched"})
-	with := s.watch(inSession, registration{Agent: "sessions", TTL: ttl(2 * time.Second), Headers: map[string]string{"x-session": "s-1"}})
-	with.expires(policy.TTL, with.first.UsefulBy)
-	equal(s, "the state with no header", without.swept(1).State, api.StateUnknown)
+	without := f.registerTask(inSession, registration{Agent: "sessions", Policy: "fast-poll"})
+	with := f.registerTask(inSession, registration{Agent: "sessions", TTL: ttl(2 * time.Second), Headers: map[string]string{"x-session": "s-1"}})
+	with.wantExpired(policy.TTL, with.registered.UsefulBy)
+	equal(f, "the state with no header", without.awaitSweeps(1).State, api.StateUnknown)
 	without.release()
 }

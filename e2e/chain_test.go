@@ -34,25 +34,25 @@ type hop struct {
 	usefulBy, ended time.Time
 }
 
-func (s *scene) startHop(name string) *hop {
+func (f *fixture) startHop(name string) *hop {
 	mux := http.NewServeMux()
 	server := httptest.NewServer(mux)
-	s.Cleanup(server.Close)
+	f.Cleanup(server.Close)
 	h := &hop{name: name, url: server.URL, card: &a2a.AgentCard{
 		Name: name, SupportedInterfaces: []*a2a.AgentInterface{a2a.NewAgentInterface(server.URL, a2a.TransportProtocolJSONRPC)},
 	}}
-	// So wide a skew leaves the stopping to useby, however busy the machine. The wrapper's
-	// own timer is tested on a fake clock.
-	mux.Handle("POST /", a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(wrapper.Wrap(h, wrapper.Options{Skew: 2 * patience, OnError: s.unexpected}))))
+	// With so large a skew, useby stops the task before the wrapper does, however busy the
+	// machine. The wrapper's own timer is tested on a fake clock.
+	mux.Handle("POST /", a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(wrapper.Wrap(h, wrapper.Options{Skew: 2 * waitTimeout, OnError: f.reportError}))))
 	mux.Handle("GET "+a2asrv.WellKnownAgentCardPath, a2asrv.NewStaticAgentCardHandler(h.card))
 	return h
 }
 
-func (s *scene) unexpected(_ context.Context, err error) { s.Error(err) }
+func (f *fixture) reportError(_ context.Context, err error) { f.Error(err) }
 
-func (s *scene) reach(h *hop, ttl time.Duration) *a2aclient.Client {
-	deadlines := sender.New(s.api(), h.name, sender.Options{TTL: ttl, Timeout: patience, OnError: s.unexpected})
-	return must(a2aclient.NewFromCard(s.Context(), h.card, a2aclient.WithCallInterceptors(deadlines), a2aclient.WithJSONRPCTransport(http.DefaultClient))).in(s)
+func (f *fixture) clientFor(h *hop, ttl time.Duration) *a2aclient.Client {
+	deadlines := sender.New(f.api(), h.name, sender.Options{TTL: ttl, Timeout: waitTimeout, OnError: f.reportError})
+	return must(a2aclient.NewFromCard(f.Context(), h.card, a2aclient.WithCallInterceptors(deadlines), a2aclient.WithJSONRPCTransport(http.DefaultClient))).in(f)
 }
 
 func delegate(ctx context.Context, to *a2aclient.Client, references ...a2a.TaskID) error {
@@ -65,7 +65,7 @@ func delegate(ctx context.Context, to *a2aclient.Client, references ...a2a.TaskI
 func (h *hop) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
 		var err error
-		// It delegates before it shows its own task, so the chain is whole before any cancel.
+		// It delegates before it shows its own task, so every hop has a task before any cancel.
 		if h.next != nil {
 			err = delegate(ctx, h.next, run.TaskID)
 		}
@@ -87,41 +87,42 @@ func (h *hop) stopped() bool {
 }
 
 func TestAChainOfAgents(t *testing.T) {
-	onBoth(t, scenario{"stops at every hop at the first sender's deadline", func(s *scene) {
-		hops, agents := []*hop{s.startHop("planner"), s.startHop("broker"), s.startHop("carrier")}, "\nagents:\n"
+	runOnBoth(t, scenario{"stops at every hop at the first sender's deadline", func(f *fixture) {
+		hops, agents := []*hop{f.startHop("planner"), f.startHop("broker"), f.startHop("carrier")}, "\nagents:\n"
 		for _, h := range hops {
-			agents += fmt.Sprintf("  %s: {url: %s, policy: unhurried}\n", h.name, h.url)
+			agents += fmt.Sprintf("  %s: {url: %s, policy: published-ttl}\n", h.name, h.url)
 		}
-		s.check(s.runtime.Deploy(s.Context(), strings.NewReplacer(
-			"\nagents:\n", agents, "\npolicies:\n", "\npolicies:\n  unhurried: {publish: true, clocks: {ttl: 1h}}\n",
+		f.check(f.runtime.Deploy(f.Context(), strings.NewReplacer(
+			"\nagents:\n", agents, "\npolicies:\n", "\npolicies:\n  published-ttl: {publish: true, clocks: {ttl: 1h}}\n",
 		).Replace(configuration())))
-		defer func() { s.check(s.runtime.Deploy(s.Context(), configuration())) }()
-		published := must(s.api().PublishedPolicies(s.Context())).in(s)
-		equal(s, "policies published", len(published), 1)
+		defer func() { f.check(f.runtime.Deploy(f.Context(), configuration())) }()
+		published := must(f.api().PublishedPolicies(f.Context())).in(f)
+		equal(f, "policies published", len(published), 1)
 
-		// Left to themselves, the second hop would allow half an hour and the third an hour.
-		hops[0].next, hops[1].next = s.reach(hops[1], 30*time.Minute), s.reach(hops[2], 0)
+		// Without the first sender's deadline, the second hop would allow half an hour and the third
+		// an hour.
+		hops[0].next, hops[1].next = f.clientFor(hops[1], 30*time.Minute), f.clientFor(hops[2], 0)
 		const limit = 3 * time.Second
 		began := time.Now()
-		s.check(delegate(s.Context(), s.reach(hops[0], limit)))
+		f.check(delegate(f.Context(), f.clientFor(hops[0], limit)))
 
 		for i, h := range hops {
-			s.await(h.name+" to stop", h.stopped)
-			equal(s, h.name+"'s deadline", h.usefulBy, hops[0].usefulBy)
+			f.await(h.name+" to stop", h.stopped)
+			equal(f, h.name+"'s deadline", h.usefulBy, hops[0].usefulBy)
 			if h.usefulBy.Before(began.Add(limit)) || h.ended.Before(h.usefulBy) {
-				s.Fatalf("%s was sent work at %v, had until %v and stopped at %v", h.name, began, h.usefulBy, h.ended)
+				f.Fatalf("%s was sent work at %v, had until %v and stopped at %v", h.name, began, h.usefulBy, h.ended)
 			}
 
-			w := &watched{s: s}
-			for task, err := range s.api().Tasks(s.Context(), api.Filter{Agent: h.name, TaskID: string(h.taskID)}) {
-				w.first = must(task, err).in(s)
+			w := &watchedTask{f: f}
+			for task, err := range f.api().Tasks(f.Context(), api.Filter{Agent: h.name, TaskID: string(h.taskID)}) {
+				w.registered = must(task, err).in(f)
 			}
-			task, row := w.closes(api.OutcomeExpired)
-			equal(s, "the deadline that useby held", task.UsefulBy.Sub(h.usefulBy), 0)
-			equal(s, "the policy's revision", task.PolicyRevision, published[0].Revision)
-			equal(s, "the row", fmt.Sprintln(row.Agent, row.Clock, row.State), fmt.Sprintln(h.name, policy.TTL, api.StateCanceled))
+			task, row := w.wantOutcome(api.OutcomeExpired)
+			equal(f, "the deadline that useby held", task.UsefulBy.Sub(h.usefulBy), 0)
+			equal(f, "the policy's revision", task.PolicyRevision, published[0].Revision)
+			equal(f, "the row", fmt.Sprintln(row.Agent, row.Clock, row.State), fmt.Sprintln(h.name, policy.TTL, api.StateCanceled))
 			if i > 0 {
-				equal(s, "the task that it served", strings.Join(task.ReferenceTaskIDs, " "), string(hops[i-1].taskID))
+				equal(f, "the task that it served", strings.Join(task.ReferenceTaskIDs, " "), string(hops[i-1].taskID))
 			}
 		}
 	}})

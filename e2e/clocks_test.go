@@ -9,86 +9,86 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// The arithmetic of every clock is in internal/core/task's tables. These show that each
-// rule holds with a real agent, store and timer.
+// The tests of internal/core/task cover every clock's arithmetic. These show that each rule
+// holds with a real agent, store and timer.
 func TestClocks(t *testing.T) {
-	onBoth(t,
-		scenario{"a task that never starts expires", expiresIn(api.StateSubmitted, "starts", policy.Submitted)},
-		scenario{"a wait for credentials expires", expiresIn(api.StateAuthRequired, "logs-in", policy.AuthRequired)},
-		scenario{"a task that only streams artifact chunks is never idle", func(s *scene) {
-			w := s.watch(script{}, registration{Policy: "moves"})
+	runOnBoth(t,
+		scenario{"a task that never starts expires", expiresIn(api.StateSubmitted, "short-submitted", policy.Submitted)},
+		scenario{"a wait for credentials expires", expiresIn(api.StateAuthRequired, "short-auth", policy.AuthRequired)},
+		scenario{"a task that only streams artifact chunks is never idle", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Policy: "short-idle"})
 			var last time.Time
-			until := w.event(api.EventStateChanged).At.Add(8 * time.Second)
-			s.await("a look well past the idle limit", func() bool {
+			until := w.awaitEvent(api.EventStateChanged).At.Add(8 * time.Second)
+			f.await("a look well past the idle limit", func() bool {
 				last = time.Now()
-				s.check(w.Chunk(s.Context(), "more"))
+				f.check(w.Chunk(f.Context(), "more"))
 				looks := w.Looks()
 				return looks[len(looks)-1].After(until)
 			})
-			w.expires(policy.Idle, last.Add(6*time.Second))
+			w.wantExpired(policy.Idle, last.Add(6*time.Second))
 		}},
-		scenario{"a second question restarts the wait, though no look saw the answer", func(s *scene) {
-			w := s.watch(script{State: api.StateInputRequired}, registration{Policy: "answers"})
-			w.seenAfter(w.event(api.EventStateChanged).At)
+		scenario{"a second question restarts the wait, though no look saw the answer", func(f *fixture) {
+			w := f.registerTask(script{State: api.StateInputRequired}, registration{Policy: "short-input"})
+			w.awaitLookAfter(w.awaitEvent(api.EventStateChanged).At)
 			asked := time.Now()
-			w.set(api.StateInputRequired, "which month?")
-			w.expires(policy.InputRequired, asked.Add(6*time.Second))
+			w.setState(api.StateInputRequired, "which month?")
+			w.wantExpired(policy.InputRequired, asked.Add(6*time.Second))
 		}},
-		scenario{"waiting is not charged to working", func(s *scene) {
-			w := s.watch(script{State: api.StateInputRequired}, registration{Policy: "works"})
-			w.seenAfter(w.event(api.EventStateChanged).At.Add(4 * time.Second))
+		scenario{"waiting is not charged to working", func(f *fixture) {
+			w := f.registerTask(script{State: api.StateInputRequired}, registration{Policy: "short-working"})
+			w.awaitLookAfter(w.awaitEvent(api.EventStateChanged).At.Add(4 * time.Second))
 			answered := time.Now()
-			w.set(api.StateWorking, "")
-			if _, row := w.expires(policy.Working, answered.Add(4*time.Second)); row.InputWaitMs < 4000 || row.WorkingMs < 4000 {
-				s.Fatalf("input_wait_ms = %d, working_ms = %d", row.InputWaitMs, row.WorkingMs)
+			w.setState(api.StateWorking, "")
+			if _, row := w.wantExpired(policy.Working, answered.Add(4*time.Second)); row.InputWaitMs < 4000 || row.WorkingMs < 4000 {
+				f.Fatalf("input_wait_ms = %d, working_ms = %d", row.InputWaitMs, row.WorkingMs)
 			}
 		}},
-		scenario{"a state's clock never cancels while the agent is unreachable", func(s *scene) {
-			w := s.watch(script{State: api.StateInputRequired}, registration{Policy: "answers"})
-			deadline := w.event(api.EventStateChanged).At.Add(6 * time.Second)
+		scenario{"a state's clock never cancels while the agent is unreachable", func(f *fixture) {
+			w := f.registerTask(script{State: api.StateInputRequired}, registration{Policy: "short-input"})
+			deadline := w.awaitEvent(api.EventStateChanged).At.Add(6 * time.Second)
 			w.Outage(true)
-			w.until("failed looks past the deadline", func(t api.Task) bool { return t.NextLookAt.After(deadline.Add(2 * time.Second)) })
+			w.await("failed looks past the deadline", func(t api.Task) bool { return t.NextLookAt.After(deadline.Add(2 * time.Second)) })
 			recovered := time.Now()
 			w.Outage(false)
-			w.expires(policy.InputRequired, recovered)
+			w.wantExpired(policy.InputRequired, recovered)
 		}},
-		scenario{"a question answered between two attempts withdraws the cancel", func(s *scene) {
-			w := s.watch(script{State: api.StateAuthRequired, OnCancel: sampleagent.Refuse}, registration{Policy: "logs-in"})
-			w.called(w.Cancels, 1)
-			w.set(api.StateWorking, "")
-			w.event(api.EventCancelWithdrawn)
-			equal(s, "phase", w.get().Phase, api.PhaseWatching)
-			w.set(api.StateCompleted, "")
-			w.closes(api.OutcomeFinished)
+		scenario{"a question answered between two attempts withdraws the cancel", func(f *fixture) {
+			w := f.registerTask(script{State: api.StateAuthRequired, OnCancel: sampleagent.Refuse}, registration{Policy: "short-auth"})
+			w.awaitCalls(w.Cancels, 1)
+			w.setState(api.StateWorking, "")
+			w.awaitEvent(api.EventCancelWithdrawn)
+			equal(f, "phase", w.get().Phase, api.PhaseWatching)
+			w.setState(api.StateCompleted, "")
+			w.wantOutcome(api.OutcomeFinished)
 		}},
-		scenario{"a warning comes its whole grant before the cancel", func(s *scene) {
-			w := s.watch(script{}, registration{Policy: "warns"})
-			w.expires(policy.TTL, w.event(api.EventEscalated).At.Add(3*time.Second))
+		scenario{"a warning comes its whole grant before the cancel", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Policy: "escalate-then-cancel"})
+			w.wantExpired(policy.TTL, w.awaitEvent(api.EventEscalated).At.Add(3*time.Second))
 		}},
-		scenario{"progress earns a renewal", func(s *scene) {
-			w := s.watch(script{}, registration{Policy: "extends"})
-			_, row := w.expires(policy.Working, w.event(api.EventRenewed).At.Add(8*time.Second))
-			equal(s, "renewals", row.Renewals, 1)
+		scenario{"progress earns a renewal", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Policy: "renew-then-cancel"})
+			_, row := w.wantExpired(policy.Working, w.awaitEvent(api.EventRenewed).At.Add(8*time.Second))
+			equal(f, "renewals", row.Renewals, 1)
 		}},
-		scenario{"a durable task is escalated and left alone", func(s *scene) {
-			w := s.watch(script{}, registration{Agent: "renders", Policy: "tells"})
-			w.seenAfter(w.event(api.EventEscalated).At.Add(time.Second))
-			t, _ := w.finishes()
-			equal(s, "escalations", t.Escalations, 1)
+		scenario{"a durable task is escalated and left alone", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Agent: "renders", Policy: "escalate-only"})
+			w.awaitLookAfter(w.awaitEvent(api.EventEscalated).At.Add(time.Second))
+			t, _ := w.finish()
+			equal(f, "escalations", t.Escalations, 1)
 		}},
-		scenario{"shadow records what it would cancel, and watches to the end", func(s *scene) {
-			w := s.watch(script{}, registration{Policy: "rehearses"})
-			w.seenAfter(w.event(api.EventWouldCancel).At)
-			_, row := w.finishes()
-			equal(s, "shadow and late", row.Shadow && row.Late, true)
+		scenario{"shadow records what it would cancel, and watches to the end", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Policy: "shadow-ttl"})
+			w.awaitLookAfter(w.awaitEvent(api.EventWouldCancel).At)
+			_, row := w.finish()
+			equal(f, "shadow and late", row.Shadow && row.Late, true)
 		}},
 	)
 }
 
-func expiresIn(state api.State, policyName string, clock policy.Clock) func(*scene) {
-	return func(s *scene) {
+func expiresIn(state api.State, policyName string, clock policy.Clock) func(*fixture) {
+	return func(f *fixture) {
 		// However old the task, a state's clock counts from useby's first look.
-		w := s.watch(script{State: state}, registration{Policy: policyName, CreatedAt: time.Now().Add(-time.Hour)})
-		w.expires(clock, w.event(api.EventStateChanged).At.Add(2*time.Second))
+		w := f.registerTask(script{State: state}, registration{Policy: policyName, CreatedAt: time.Now().Add(-time.Hour)})
+		w.wantExpired(clock, w.awaitEvent(api.EventStateChanged).At.Add(2*time.Second))
 	}
 }

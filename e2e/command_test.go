@@ -10,37 +10,39 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
-// useby runs the command against the scene's API, and returns what it printed.
-func (s *scene) useby(args ...string) string {
-	s.Helper()
-	return command(s.T, s.runtime.URL(), args...)
+// useby runs the command against the fixture's API, and returns what it printed.
+func (f *fixture) useby(args ...string) string {
+	f.Helper()
+	return command(f.T, f.runtime.URL(), args...)
 }
 
-// operator runs the command with credentials for the rig's AWS.
-func (s *scene) operator(args ...string) string {
-	s.Helper()
-	return commandWith(s.T, s.credentials(), args...)
+// usebyOnAWS runs the command with credentials for the local AWS emulation.
+func (f *fixture) usebyOnAWS(args ...string) string {
+	f.Helper()
+	return commandWith(f.T, f.credentials(), args...)
 }
 
-// operatorFails runs a command on the rig that must exit with 1, and returns all that it printed.
-func (s *scene) operatorFails(args ...string) string {
-	s.Helper()
-	out, err := prepare(s.T, s.credentials(), args).CombinedOutput()
+// usebyOnAWSFails is like usebyOnAWS, for a command that must exit with 1. It returns both of
+// its outputs.
+func (f *fixture) usebyOnAWSFails(args ...string) string {
+	f.Helper()
+	out, err := newCommand(f.T, f.credentials(), args).CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
-		s.Fatalf("useby %q gave %v:\n%s", args, err, out)
+		f.Fatalf("useby %q gave %v:\n%s", args, err, out)
 	}
 	return string(out)
 }
 
-func (s *scene) credentials() []string {
+func (f *fixture) credentials() []string {
 	return []string{
-		"AWS_ENDPOINT_URL=" + *s.aws().AWS().BaseEndpoint, "AWS_REGION=" + moto.Region,
+		"AWS_ENDPOINT_URL=" + *f.aws().AWS().BaseEndpoint, "AWS_REGION=" + moto.Region,
 		"AWS_ACCESS_KEY_ID=" + moto.AccessKey, "AWS_SECRET_ACCESS_KEY=" + moto.SecretKey,
 	}
 }
 
-// prepare returns the command, in an empty folder and with none of this process's environment.
-func prepare(t *testing.T, env, args []string) *exec.Cmd {
+// newCommand returns the command, in an empty folder and with none of this process's
+// environment.
+func newCommand(t *testing.T, env, args []string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), must(binary()).in(t), args...)
 	cmd.Dir, cmd.Env = t.TempDir(), append([]string{"AWS_EC2_METADATA_DISABLED=true"}, env...)
@@ -55,7 +57,7 @@ func command(t *testing.T, apiURL string, args ...string) string {
 func commandWith(t *testing.T, env []string, args ...string) string {
 	t.Helper()
 	var stderr bytes.Buffer
-	cmd := prepare(t, env, args)
+	cmd := newCommand(t, env, args)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {

@@ -11,10 +11,10 @@ import (
 )
 
 func TestKill9(t *testing.T) {
-	onBoth(t, scenario{"every acknowledged task is enforced and recorded", func(s *scene) {
+	runOnBoth(t, scenario{"every acknowledged task is enforced and recorded", func(f *fixture) {
 		var (
 			mu           sync.Mutex
-			acknowledged []*watched
+			acknowledged []*watchedTask
 			stop         atomic.Bool
 			senders      sync.WaitGroup
 		)
@@ -29,16 +29,16 @@ func TestKill9(t *testing.T) {
 		// Deadlines are spread out, so that a kill finds tasks at every stage.
 		senders.Go(func() {
 			for i := 0; !stop.Load(); i++ {
-				started, err := agent.NewTask(s.Context(), script{})
-				api, _ := client.New(s.Context(), s.runtime.URL(), client.Options{})
+				started, err := agent.NewTask(f.Context(), script{})
+				api, _ := client.New(f.Context(), f.runtime.URL(), client.Options{})
 				if err != nil || api == nil {
-					s.Errorf("starting a task: %v", err)
+					f.Errorf("starting a task: %v", err)
 					return
 				}
-				reg := registration{Agent: "impatient", TaskID: started.ID, TTL: ttl(time.Duration(1+i%8) * 400 * time.Millisecond)}
-				if t, _, err := api.Register(s.Context(), reg); err == nil {
+				reg := registration{Agent: "short-timeout", TaskID: started.ID, TTL: ttl(time.Duration(1+i%8) * 400 * time.Millisecond)}
+				if t, _, err := api.Register(f.Context(), reg); err == nil {
 					mu.Lock()
-					acknowledged = append(acknowledged, &watched{Task: started, s: s, reg: reg, first: t})
+					acknowledged = append(acknowledged, &watchedTask{Task: started, f: f, reg: reg, registered: t})
 					mu.Unlock()
 				}
 				<-time.After(100 * time.Millisecond)
@@ -49,17 +49,17 @@ func TestKill9(t *testing.T) {
 
 		for range 3 {
 			goal := cancelled() + 5
-			s.await("more cancels", func() bool { return cancelled() >= goal })
-			s.check(s.runtime.Crash(s.Context()))
+			f.await("more cancels", func() bool { return cancelled() >= goal })
+			f.check(f.runtime.Crash(f.Context()))
 		}
 		stop.Store(true)
 		senders.Wait()
-		s.check(s.runtime.Crash(s.Context()))
+		f.check(f.runtime.Crash(f.Context()))
 
 		for _, w := range acknowledged {
-			t, _ := w.expires(policy.TTL, w.first.UsefulBy)
-			s.eventRows(t)
-			s.outcomeRow(t.ID, "")
+			t, _ := w.wantExpired(policy.TTL, w.registered.UsefulBy)
+			f.eventRows(t)
+			f.outcomeRow(t.ID, "")
 		}
 	}})
 }

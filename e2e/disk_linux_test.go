@@ -9,35 +9,35 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// limitFiles makes the kernel fail the server's writes beyond this many bytes of any file,
+// limitFileSize makes the kernel fail the server's writes beyond this many bytes of any file,
 // as a full disk would. It needs no root, but only Linux can do it to a running process.
-func (v victim) limitFiles(bytes uint64) {
+func (srv ownServer) limitFileSize(bytes uint64) {
 	var limit unix.Rlimit
-	v.check(unix.Prlimit(v.Pid(), unix.RLIMIT_FSIZE, nil, &limit))
+	srv.check(unix.Prlimit(srv.Pid(), unix.RLIMIT_FSIZE, nil, &limit))
 	limit.Cur = min(bytes, limit.Max)
-	v.check(unix.Prlimit(v.Pid(), unix.RLIMIT_FSIZE, &limit, nil))
+	srv.check(unix.Prlimit(srv.Pid(), unix.RLIMIT_FSIZE, &limit, nil))
 }
 
 func TestAFullDisk(t *testing.T) {
 	t.Parallel()
 	cause := unix.EFBIG.Error()
-	for name, mend := range map[string]func(victim){
-		"room is made":            func(v victim) { v.limitFiles(unix.RLIM_INFINITY) },
-		"the server is restarted": func(v victim) { v.check(v.Crash(v.Context())) },
+	for name, fix := range map[string]func(ownServer){
+		"space is freed":          func(srv ownServer) { srv.limitFileSize(unix.RLIM_INFINITY) },
+		"the server is restarted": func(srv ownServer) { srv.check(srv.Crash(srv.Context())) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			v := startVictim(t)
-			notBefore := map[*watched]time.Time{}
+			srv := startOwnServer(t)
+			notBefore := map[*watchedTask]time.Time{}
 
-			// First the store cannot grow, so some writes find room in it and some do not.
-			v.limitFiles(uint64(must(os.Stat(filepath.Join(v.Data(), "useby.db"))).in(t).Size()) * 4)
-			var turnedAway *watched
-			for turnedAway == nil {
-				w := v.begin(script{}, registration{TTL: ttl(2 * time.Second)})
-				if problem := w.tryToRegister(); problem != nil {
-					v.blamesTheStore(problem, cause)
-					turnedAway = w
-				} else if notBefore[w] = w.first.UsefulBy; len(notBefore) > 10_000 {
+			// First the store cannot grow, so only the writes that fit in its free pages succeed.
+			srv.limitFileSize(uint64(must(os.Stat(filepath.Join(srv.Data(), "useby.db"))).in(t).Size()) * 4)
+			var rejected *watchedTask
+			for rejected == nil {
+				w := srv.newTask(script{}, registration{TTL: ttl(2 * time.Second)})
+				if problem := w.registerOnce(); problem != nil {
+					srv.wantStoreFailure(problem, cause)
+					rejected = w
+				} else if notBefore[w] = w.registered.UsefulBy; len(notBefore) > 10_000 {
 					t.Fatal("the store never filled")
 				}
 			}
@@ -45,24 +45,24 @@ func TestAFullDisk(t *testing.T) {
 				t.Fatal("no task was stored before the disk filled")
 			}
 
-			// Then no write succeeds, and a file of the log is torn off after its first bytes.
-			// There is room for a moment now and then, so that rows are sure to be waiting.
-			from := len(v.log.String())
-			v.await("the log to say what is wrong", func() bool {
-				v.limitFiles(unix.RLIM_INFINITY)
-				w := v.watch(script{}, registration{TTL: ttl(time.Second)})
-				notBefore[w] = w.first.UsefulBy
-				v.limitFiles(20)
-				return hasLine(v.log.String()[from:], "writing the log failed", cause)
+			// Then no write succeeds, and a log file is cut off after its first bytes. The limit is lifted
+			// briefly in each round, so that there are rows waiting to be written.
+			from := len(srv.log.String())
+			srv.await("the log to say what is wrong", func() bool {
+				srv.limitFileSize(unix.RLIM_INFINITY)
+				w := srv.registerTask(script{}, registration{TTL: ttl(time.Second)})
+				notBefore[w] = w.registered.UsefulBy
+				srv.limitFileSize(20)
+				return hasLine(srv.log.String()[from:], "writing the log failed", cause)
 			})
-			v.blamesTheStore(turnedAway.tryToRegister(), cause)
+			srv.wantStoreFailure(rejected.registerOnce(), cause)
 			for w := range notBefore {
 				equal(t, "a stored task, read back", w.get().TaskID, w.ID)
 			}
 
-			mend(v)
-			notBefore[turnedAway] = turnedAway.register().first.UsefulBy
-			v.allExpire(notBefore)
+			fix(srv)
+			notBefore[rejected] = rejected.register().registered.UsefulBy
+			srv.wantAllExpired(notBefore)
 		})
 	}
 }

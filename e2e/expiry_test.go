@@ -17,128 +17,128 @@ type (
 )
 
 func TestExpiry(t *testing.T) {
-	onBoth(t,
+	runOnBoth(t,
 		scenario{"a silent task is cancelled after its deadline", silentTaskExpires},
-		scenario{"a task that finished is never sent a cancel", func(s *scene) {
-			w := s.begin(script{}, registration{UsefulBy: time.Now()})
-			w.set(api.StateCompleted, "")
-			w.register().closes(api.OutcomeFinished)
-			w.neverCancelled()
+		scenario{"a task that finished is never sent a cancel", func(f *fixture) {
+			w := f.newTask(script{}, registration{UsefulBy: time.Now()})
+			w.setState(api.StateCompleted, "")
+			w.register().wantOutcome(api.OutcomeFinished)
+			w.wantNoCancel()
 		}},
-		scenario{"a task that finishes while watched is retired", func(s *scene) {
-			w := s.watch(script{}, registration{Policy: "watched", TTL: ttl(time.Hour)})
-			w.event(api.EventStateChanged)
-			t, _ := w.finishes()
-			equal(s, "late", t.Late, false)
+		scenario{"a task that finishes while watched is retired", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Policy: "fast-poll", TTL: ttl(time.Hour)})
+			w.awaitEvent(api.EventStateChanged)
+			t, _ := w.finish()
+			equal(f, "late", t.Late, false)
 		}},
-		scenario{"a task that finishes as the cancel arrives is finished", func(s *scene) {
-			w := s.watch(script{OnCancel: sampleagent.FinishFirst}, registration{TTL: ttl(time.Second)})
-			t, _ := w.closes(api.OutcomeFinished)
-			equal(s, "state", t.State, api.StateCompleted)
-			equal(s, "refusals", t.Refusals, 0)
-			equal(s, "cancels sent", len(w.Cancels()), 1)
+		scenario{"a task that finishes as the cancel arrives is finished", func(f *fixture) {
+			w := f.registerTask(script{OnCancel: sampleagent.FinishFirst}, registration{TTL: ttl(time.Second)})
+			t, _ := w.wantOutcome(api.OutcomeFinished)
+			equal(f, "state", t.State, api.StateCompleted)
+			equal(f, "refusals", t.Refusals, 0)
+			equal(f, "cancels sent", len(w.Cancels()), 1)
 		}},
-		scenario{"an agent that refuses is asked three times", refuses(sampleagent.Refuse)},
-		scenario{"so is one that answers with the task running", refuses(sampleagent.StillRunning)},
-		scenario{"a cancel that hangs is a refusal", func(s *scene) {
-			w := s.watch(script{OnCancel: sampleagent.Hang}, registration{Agent: "impatient", TTL: ttl(time.Second)})
-			w.event(api.EventCancelRefused)
-			w.set(api.StateCompleted, "")
-			w.closes(api.OutcomeFinished)
+		scenario{"an agent that refuses is asked three times", agentRefuses(sampleagent.Refuse)},
+		scenario{"so is one that answers with the task running", agentRefuses(sampleagent.StillRunning)},
+		scenario{"a cancel that hangs is a refusal", func(f *fixture) {
+			w := f.registerTask(script{OnCancel: sampleagent.Hang}, registration{Agent: "short-timeout", TTL: ttl(time.Second)})
+			w.awaitEvent(api.EventCancelRefused)
+			w.setState(api.StateCompleted, "")
+			w.wantOutcome(api.OutcomeFinished)
 		}},
-		scenario{"an agent that is down has not refused, and ttl does not wait for a look", func(s *scene) {
-			w := s.begin(script{}, registration{TTL: ttl(time.Second)})
+		scenario{"an agent that is down has not refused, and ttl does not wait for a look", func(f *fixture) {
+			w := f.newTask(script{}, registration{TTL: ttl(time.Second)})
 			w.Outage(true)
-			w.register().called(w.Cancels, 1)
+			w.register().awaitCalls(w.Cancels, 1)
 			w.Outage(false)
-			t, _ := w.expires(policy.TTL, w.first.UsefulBy)
-			equal(s, "refusals", t.Refusals, 0)
+			t, _ := w.wantExpired(policy.TTL, w.registered.UsefulBy)
+			equal(f, "refusals", t.Refusals, 0)
 		}},
 		scenario{"a repeated registration changes nothing", repeatChangesNothing},
-		scenario{"one TaskNotFound closes nothing", func(s *scene) {
-			w := s.begin(script{}, registration{Policy: "loses"})
+		scenario{"one TaskNotFound closes nothing", func(f *fixture) {
+			w := f.newTask(script{}, registration{Policy: "short-lost-after"})
 			w.Hide(1)
-			t := w.register().seenAfter(time.Now())
-			equal(s, "phase", t.Phase, api.PhaseWatching)
-			equal(s, "last error", t.LastError, "")
-			w.finishes()
+			t := w.register().awaitLookAfter(time.Now())
+			equal(f, "phase", t.Phase, api.PhaseWatching)
+			equal(f, "last error", t.LastError, "")
+			w.finish()
 		}},
-		scenario{"a task that stays unknown is lost, and can be registered again", func(s *scene) {
-			w := s.begin(script{}, registration{Policy: "loses"})
+		scenario{"a task that stays unknown is lost, and can be registered again", func(f *fixture) {
+			w := f.newTask(script{}, registration{Policy: "short-lost-after"})
 			w.Hide(-1)
-			t, _ := w.register().closes(api.OutcomeLost)
-			equal(s, "escalations", t.Escalations, 1)
+			t, _ := w.register().wantOutcome(api.OutcomeLost)
+			equal(f, "escalations", t.Escalations, 1)
 			if looks := w.Looks(); len(looks) < 3 || t.ClosedAt.Sub(looks[0]) < 3*time.Second-time.Millisecond {
-				s.Fatalf("lost at %s, after looks at %v", t.ClosedAt, looks)
+				f.Fatalf("lost at %s, after looks at %v", t.ClosedAt, looks)
 			}
 			w.Hide(0)
-			equal(s, "phase of the new record", w.register().first.Phase, api.PhaseWatching)
-			w.finishes()
+			equal(f, "phase of the new record", w.register().registered.Phase, api.PhaseWatching)
+			w.finish()
 		}},
-		scenario{"a silent task with no clock is abandoned without a cancel", func(s *scene) {
-			w := s.watch(script{}, registration{Policy: "gives-up"})
-			t, _ := w.closes(api.OutcomeAbandoned)
-			equal(s, "escalations", t.Escalations, 1)
-			w.neverCancelled()
+		scenario{"a silent task with no clock is abandoned without a cancel", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Policy: "short-give-up"})
+			t, _ := w.wantOutcome(api.OutcomeAbandoned)
+			equal(f, "escalations", t.Escalations, 1)
+			w.wantNoCancel()
 		}},
 	)
 }
 
-func silentTaskExpires(s *scene) {
+func silentTaskExpires(f *fixture) {
 	asked := time.Now()
-	w := s.watch(script{}, registration{Policy: "watched", TTL: ttl(4 * time.Second), Labels: map[string]string{"Team": "<b>"}})
-	equal(s, "deadline", *w.first.Deadline, api.Deadline{Clock: policy.TTL, At: w.first.UsefulBy, Action: policy.Cancel})
-	if w.first.UsefulBy.Before(asked.Add(4 * time.Second)) {
-		s.Fatalf("usefulBy is only %s after the request", w.first.UsefulBy.Sub(asked))
+	w := f.registerTask(script{}, registration{Policy: "fast-poll", TTL: ttl(4 * time.Second), Labels: map[string]string{"Team": "<b>"}})
+	equal(f, "deadline", *w.registered.Deadline, api.Deadline{Clock: policy.TTL, At: w.registered.UsefulBy, Action: policy.Cancel})
+	if w.registered.UsefulBy.Before(asked.Add(4 * time.Second)) {
+		f.Fatalf("usefulBy is only %s after the request", w.registered.UsefulBy.Sub(asked))
 	}
 
-	t, row := w.expires(policy.TTL, w.first.UsefulBy)
-	equal(s, "cancels sent", len(w.Cancels()), 1)
-	equal(s, "row",
+	t, row := w.wantExpired(policy.TTL, w.registered.UsefulBy)
+	equal(f, "cancels sent", len(w.Cancels()), 1)
+	equal(f, "row",
 		fmt.Sprint(row.V, row.Agent, row.TaskID, row.ContextID, row.Policy, row.PolicyRevision, row.Clock, row.State, row.CancelAttempts, *row.LimitMs, row.Labels),
-		fmt.Sprint(1, "main", w.ID, w.ContextID, "watched", t.PolicyRevision, policy.TTL, api.StateCanceled, 1, 4000, `{"Team":"\u003cb\u003e"}`))
+		fmt.Sprint(1, "main", w.ID, w.ContextID, "fast-poll", t.PolicyRevision, policy.TTL, api.StateCanceled, 1, 4000, `{"Team":"\u003cb\u003e"}`))
 	if row.DurationMs < 4000 || row.CancelLagMs == nil {
-		s.Fatalf("duration_ms = %d, cancel_lag_ms = %v", row.DurationMs, row.CancelLagMs)
+		f.Fatalf("duration_ms = %d, cancel_lag_ms = %v", row.DurationMs, row.CancelLagMs)
 	}
 	var types []api.EventType
-	for _, e := range s.eventRows(t) {
+	for _, e := range f.eventRows(t) {
 		types = append(types, e.Type)
 	}
-	equal(s, "events", fmt.Sprint(types), "[registered state-changed cancel-requested closed]")
+	equal(f, "events", fmt.Sprint(types), "[registered state-changed cancel-requested closed]")
 }
 
-func refuses(behaviour sampleagent.Behaviour) func(*scene) {
-	return func(s *scene) {
-		w := s.watch(script{OnCancel: behaviour}, registration{Policy: "watched", TTL: ttl(time.Second)})
-		t := w.until("three refusals", func(t api.Task) bool { return t.Refusals == 3 })
-		equal(s, "phase", t.Phase, api.PhaseWatching)
-		equal(s, "escalations", t.Escalations, 1)
+func agentRefuses(behaviour sampleagent.Behaviour) func(*fixture) {
+	return func(f *fixture) {
+		w := f.registerTask(script{OnCancel: behaviour}, registration{Policy: "fast-poll", TTL: ttl(time.Second)})
+		t := w.await("three refusals", func(t api.Task) bool { return t.Refusals == 3 })
+		equal(f, "phase", t.Phase, api.PhaseWatching)
+		equal(f, "escalations", t.Escalations, 1)
 
-		w.called(w.Looks, 2)
-		w.set(api.StateCompleted, "")
-		_, row := w.closes(api.OutcomeFinished)
-		equal(s, "cancels sent", len(w.Cancels()), 3)
-		equal(s, "refusals in the row", row.Refusals, 3)
-		equal(s, "late", row.Late, true)
+		w.awaitCalls(w.Looks, 2)
+		w.setState(api.StateCompleted, "")
+		_, row := w.wantOutcome(api.OutcomeFinished)
+		equal(f, "cancels sent", len(w.Cancels()), 3)
+		equal(f, "refusals in the row", row.Refusals, 3)
+		equal(f, "late", row.Late, true)
 	}
 }
 
-func repeatChangesNothing(s *scene) {
-	w := s.watch(script{}, registration{TTL: ttl(3 * time.Second)})
+func repeatChangesNothing(f *fixture) {
+	w := f.registerTask(script{}, registration{TTL: ttl(3 * time.Second)})
 	repeat := func() api.Task {
-		t, created, err := s.api().Register(s.Context(), w.reg)
-		s.check(err)
-		equal(s, "created", created, false)
-		equal(s, "usefulBy", t.UsefulBy, w.first.UsefulBy)
-		equal(s, "the first event", t.History[0], w.first.History[0])
+		t, created, err := f.api().Register(f.Context(), w.reg)
+		f.check(err)
+		equal(f, "created", created, false)
+		equal(f, "usefulBy", t.UsefulBy, w.registered.UsefulBy)
+		equal(f, "the first event", t.History[0], w.registered.History[0])
 		return t
 	}
 	repeat()
 	other := w.reg
 	other.TTL = ttl(time.Second)
-	_, _, err := s.api().Register(s.Context(), other)
-	s.refused(err, http.StatusConflict)
+	_, _, err := f.api().Register(f.Context(), other)
+	f.wantStatus(err, http.StatusConflict)
 
-	closed, _ := w.expires(policy.TTL, w.first.UsefulBy)
-	equal(s, "events after a late repeat", len(repeat().History), len(closed.History))
+	closed, _ := w.wantExpired(policy.TTL, w.registered.UsefulBy)
+	equal(f, "events after a late repeat", len(repeat().History), len(closed.History))
 }

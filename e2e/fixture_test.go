@@ -17,49 +17,49 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// patience only bounds a failing test, so it allows for a very busy machine.
-const patience = 2 * time.Minute
+// waitTimeout matters only when a test fails, so it allows for a very busy machine.
+const waitTimeout = 2 * time.Minute
 
-// scene is one test's view of a running useby.
-type scene struct {
+// fixture is one test's handle on a running useby.
+type fixture struct {
 	*testing.T
 	runtime testbed.Runtime
 }
 
-func (s *scene) api() *client.Client {
-	return must(client.New(s.Context(), s.runtime.URL(), client.Options{})).in(s)
+func (f *fixture) api() *client.Client {
+	return must(client.New(f.Context(), f.runtime.URL(), client.Options{})).in(f)
 }
 
-func (s *scene) check(err error) {
-	s.Helper()
+func (f *fixture) check(err error) {
+	f.Helper()
 	if err != nil {
-		s.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
-// refused checks that a call got this status.
-func (s *scene) refused(err error, status int) {
-	s.Helper()
+// wantStatus checks that a call failed with this status.
+func (f *fixture) wantStatus(err error, status int) {
+	f.Helper()
 	if problem, ok := errors.AsType[*api.Problem](err); !ok || problem.Status != status {
-		s.Fatalf("got %v, want status %d", err, status)
+		f.Fatalf("got %v, want status %d", err, status)
 	}
 }
 
-func equal[T comparable](s testing.TB, what string, got, want T) {
-	s.Helper()
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
 	if got != want {
-		s.Fatalf("%s = %v, want %v", what, got, want)
+		t.Fatalf("%s = %v, want %v", what, got, want)
 	}
 }
 
-// await asks until the answer is yes: often at first, then less, to spare the rig.
-func (s *scene) await(what string, done func() bool) {
-	s.Helper()
+// await polls until done returns true. It backs off, to reduce the load on the emulation.
+func (f *fixture) await(what string, done func() bool) {
+	f.Helper()
 	began := time.Now()
 	for !done() {
 		waited := time.Since(began)
-		if waited > patience {
-			s.Fatalf("gave up waiting for %s", what)
+		if waited > waitTimeout {
+			f.Fatalf("gave up waiting for %s", what)
 		}
 		<-time.After(min(50*time.Millisecond+waited/4, 750*time.Millisecond))
 	}
@@ -67,115 +67,117 @@ func (s *scene) await(what string, done func() bool) {
 
 func ttl(d time.Duration) policy.Duration { return policy.Duration(d) }
 
-// watched is a task on the agent that useby has been told about.
-type watched struct {
+// watchedTask is a task on the sample agent, with its registration in useby.
+type watchedTask struct {
 	*sampleagent.Task
-	s   *scene
+	f   *fixture
 	reg api.Registration
-	// first is the reply to its registration.
-	first api.Task
+	// registered is useby's reply to its registration.
+	registered api.Task
 }
 
-// begin starts a task on the agent, without registering it.
-func (s *scene) begin(script sampleagent.Script, reg api.Registration) *watched {
-	s.Helper()
-	started := must(agent.NewTask(s.Context(), script)).in(s)
+// newTask starts a task on the agent, without registering it.
+func (f *fixture) newTask(script sampleagent.Script, reg api.Registration) *watchedTask {
+	f.Helper()
+	started := must(agent.NewTask(f.Context(), script)).in(f)
 	reg.Agent, reg.TaskID, reg.ContextID = cmp.Or(reg.Agent, "main"), started.ID, started.ContextID
-	return &watched{Task: started, s: s, reg: reg}
+	return &watchedTask{Task: started, f: f, reg: reg}
 }
 
-func (w *watched) register() *watched {
-	w.s.Helper()
+func (w *watchedTask) register() *watchedTask {
+	w.f.Helper()
 	var err error
-	w.first, _, err = w.s.api().Register(w.s.Context(), w.reg)
-	w.s.check(err)
+	w.registered, _, err = w.f.api().Register(w.f.Context(), w.reg)
+	w.f.check(err)
 	return w
 }
 
-// watch starts a task and registers it.
-func (s *scene) watch(script sampleagent.Script, reg api.Registration) *watched {
-	s.Helper()
-	return s.begin(script, reg).register()
+// registerTask starts a task and registers it.
+func (f *fixture) registerTask(script sampleagent.Script, reg api.Registration) *watchedTask {
+	f.Helper()
+	return f.newTask(script, reg).register()
 }
 
-func (w *watched) set(state api.State, message string) {
-	w.s.Helper()
-	w.s.check(w.Set(w.s.Context(), state, message))
+// setState changes the task's status at the agent.
+func (w *watchedTask) setState(state api.State, message string) {
+	w.f.Helper()
+	w.f.check(w.Set(w.f.Context(), state, message))
 }
 
-func (w *watched) get() api.Task {
-	w.s.Helper()
-	return must(w.s.api().Task(w.s.Context(), w.first.ID)).in(w.s)
+// get returns the task as useby's API shows it now.
+func (w *watchedTask) get() api.Task {
+	w.f.Helper()
+	return must(w.f.api().Task(w.f.Context(), w.registered.ID)).in(w.f)
 }
 
-// until waits for useby's view of the task to pass a test, which a closed one never will.
-func (w *watched) until(what string, done func(api.Task) bool) (t api.Task) {
-	w.s.Helper()
-	w.s.await(what, func() bool {
+// await polls useby until done accepts the task. It fails if the task closes first.
+func (w *watchedTask) await(what string, done func(api.Task) bool) (t api.Task) {
+	w.f.Helper()
+	w.f.await(what, func() bool {
 		if t = w.get(); t.Phase == api.PhaseClosed && !done(t) {
-			w.s.Fatalf("waiting for %s, the task closed: %+v", what, t)
+			w.f.Fatalf("waiting for %s, the task closed: %+v", what, t)
 		}
 		return done(t)
 	})
 	return t
 }
 
-// event waits for the task's first event of a type.
-func (w *watched) event(kind api.EventType) api.Event {
-	w.s.Helper()
+// awaitEvent waits for the task's first event of a type.
+func (w *watchedTask) awaitEvent(kind api.EventType) api.Event {
+	w.f.Helper()
 	is := func(e api.Event) bool { return e.Type == kind }
-	t := w.until(string(kind), func(t api.Task) bool { return slices.ContainsFunc(t.History, is) })
+	t := w.await(string(kind), func(t api.Task) bool { return slices.ContainsFunc(t.History, is) })
 	return t.History[slices.IndexFunc(t.History, is)]
 }
 
-// seenAfter waits for a successful look later than a time.
-func (w *watched) seenAfter(at time.Time) api.Task {
-	w.s.Helper()
-	return w.until("a look after "+at.Format(time.StampMilli), func(t api.Task) bool { return t.LastLookAt.After(at) })
+// awaitLookAfter waits for a successful look after a time.
+func (w *watchedTask) awaitLookAfter(at time.Time) api.Task {
+	w.f.Helper()
+	return w.await("a look after "+at.Format(time.StampMilli), func(t api.Task) bool { return t.LastLookAt.After(at) })
 }
 
-// called waits until the agent has had n more calls of a kind.
-func (w *watched) called(calls func() []time.Time, n int) {
-	w.s.Helper()
+// awaitCalls waits until the agent has had n more calls of a kind.
+func (w *watchedTask) awaitCalls(calls func() []time.Time, n int) {
+	w.f.Helper()
 	n += len(calls())
-	w.s.await(fmt.Sprint(n, " calls"), func() bool { return len(calls()) >= n })
+	w.f.await(fmt.Sprint(n, " calls"), func() bool { return len(calls()) >= n })
 }
 
-// closes waits for the task to close and for its outcome row, and checks both.
-func (w *watched) closes(want api.Outcome) (api.Task, eventlog.Outcome) {
-	w.s.Helper()
-	t := w.until("it to close", func(t api.Task) bool { return t.Phase == api.PhaseClosed })
+// wantOutcome waits for the task to close and for its outcome row, and checks both.
+func (w *watchedTask) wantOutcome(want api.Outcome) (api.Task, eventlog.Outcome) {
+	w.f.Helper()
+	t := w.await("it to close", func(t api.Task) bool { return t.Phase == api.PhaseClosed })
 	if t.Outcome != want {
-		w.s.Fatalf("outcome = %s, want %s: %+v", t.Outcome, want, t)
+		w.f.Fatalf("outcome = %s, want %s: %+v", t.Outcome, want, t)
 	}
-	row := w.s.outcomeRow(t.ID, t.History[len(t.History)-1].ID)
-	equal(w.s, "the row's outcome", row.Outcome, want)
+	row := w.f.outcomeRow(t.ID, t.History[len(t.History)-1].ID)
+	equal(w.f, "the row's outcome", row.Outcome, want)
 	return t, row
 }
 
-// outcomeRow waits for a task's row with this event id, or with any if that is
-// empty. The log may hold the row more than once, but not in two forms.
-func (s *scene) outcomeRow(id, eventID string) eventlog.Outcome {
-	s.Helper()
+// outcomeRow waits for a task's row with this event id, or with any if that is empty. The log
+// may hold duplicates of the row, but they must be identical.
+func (f *fixture) outcomeRow(id, eventID string) eventlog.Outcome {
+	f.Helper()
 	var rows []eventlog.Outcome
-	s.await("the outcome row", func() bool {
-		rows = must(testbed.Rows[eventlog.Outcome](s.Context(), s.runtime, eventlog.Outcomes)).in(s)
+	f.await("the outcome row", func() bool {
+		rows = must(testbed.Rows[eventlog.Outcome](f.Context(), f.runtime, eventlog.Outcomes)).in(f)
 		rows = slices.DeleteFunc(rows, func(row eventlog.Outcome) bool { return row.ID != id || eventID != "" && row.EventID != eventID })
 		return len(rows) > 0
 	})
 	for _, row := range rows {
 		if !reflect.DeepEqual(row, rows[0]) {
-			s.Fatalf("two outcomes for one task:\n%+v\n%+v", rows[0], row)
+			f.Fatalf("two outcomes for one task:\n%+v\n%+v", rows[0], row)
 		}
 	}
 	return rows[0]
 }
 
 // eventRows waits until the log has every event of a closed task, and returns each once.
-func (s *scene) eventRows(t api.Task) (rows []eventlog.Event) {
-	s.Helper()
-	s.await("the event rows", func() bool {
-		all := must(testbed.Rows[eventlog.Event](s.Context(), s.runtime, eventlog.Events)).in(s)
+func (f *fixture) eventRows(t api.Task) (rows []eventlog.Event) {
+	f.Helper()
+	f.await("the event rows", func() bool {
+		all := must(testbed.Rows[eventlog.Event](f.Context(), f.runtime, eventlog.Events)).in(f)
 		rows = nil
 		for _, e := range t.History {
 			if i := slices.IndexFunc(all, func(row eventlog.Event) bool { return row.EventID == e.ID }); i >= 0 {
@@ -187,29 +189,29 @@ func (s *scene) eventRows(t api.Task) (rows []eventlog.Event) {
 	return rows
 }
 
-// expires checks that a clock cancelled the task, and that the agent heard nothing
-// of it before a time.
-func (w *watched) expires(clock policy.Clock, notBefore time.Time) (api.Task, eventlog.Outcome) {
-	w.s.Helper()
-	t, row := w.closes(api.OutcomeExpired)
-	equal(w.s, "clock", t.Clock, clock)
-	equal(w.s, "the agent's state", w.State(), api.StateCanceled)
+// wantExpired checks that a clock cancelled the task, and that the agent got no cancel before
+// a time.
+func (w *watchedTask) wantExpired(clock policy.Clock, notBefore time.Time) (api.Task, eventlog.Outcome) {
+	w.f.Helper()
+	t, row := w.wantOutcome(api.OutcomeExpired)
+	equal(w.f, "clock", t.Clock, clock)
+	equal(w.f, "the agent's state", w.State(), api.StateCanceled)
 	if first := w.Cancels()[0]; first.Before(notBefore) {
-		w.s.Fatalf("the cancel came %s early", notBefore.Sub(first))
+		w.f.Fatalf("the cancel came %s early", notBefore.Sub(first))
 	}
 	return t, row
 }
 
-func (w *watched) neverCancelled() {
-	w.s.Helper()
-	equal(w.s, "cancels sent", len(w.Cancels()), 0)
+func (w *watchedTask) wantNoCancel() {
+	w.f.Helper()
+	equal(w.f, "cancels sent", len(w.Cancels()), 0)
 }
 
-// finishes completes the task, and checks that useby never tried to cancel it.
-func (w *watched) finishes() (api.Task, eventlog.Outcome) {
-	w.s.Helper()
-	w.set(api.StateCompleted, "")
-	t, row := w.closes(api.OutcomeFinished)
-	w.neverCancelled()
+// finish completes the task, and checks that useby never tried to cancel it.
+func (w *watchedTask) finish() (api.Task, eventlog.Outcome) {
+	w.f.Helper()
+	w.setState(api.StateCompleted, "")
+	t, row := w.wantOutcome(api.OutcomeFinished)
+	w.wantNoCancel()
 	return t, row
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// internal/httpapi has the full table of bad input. These show that the errors,
-// and awkward text, get through API Gateway's events unharmed.
+// internal/httpapi has the full table of bad input. These show that the errors, and unusual
+// text, pass through API Gateway's events unchanged.
 func TestInput(t *testing.T) {
-	onBoth(t,
-		scenario{"bad input names its cause and stores nothing", func(s *scene) {
+	runOnBoth(t,
+		scenario{"bad input names its cause and stores nothing", func(f *fixture) {
 			const begin = `{"agent": "main", "taskId": "bad-input"`
 			for _, bad := range []struct {
 				body   string
@@ -29,36 +29,36 @@ func TestInput(t *testing.T) {
 				{begin + `, "usefulBy": "2100-01-02T15:04:05"}`, 422, "no time zone"},
 				{begin + strings.Repeat(" ", 1<<20) + "}", 413, "1 MiB"},
 			} {
-				reply, err := http.Post(s.runtime.URL()+"/v1/tasks", "application/json", strings.NewReader(bad.body))
-				s.check(err)
+				reply, err := http.Post(f.runtime.URL()+"/v1/tasks", "application/json", strings.NewReader(bad.body))
+				f.check(err)
 				var problem api.Problem
-				s.check(json.NewDecoder(reply.Body).Decode(&problem))
-				s.check(reply.Body.Close())
-				equal(s, "reply", fmt.Sprint(reply.StatusCode, reply.Header.Get("Content-Type")), fmt.Sprint(bad.status, "application/problem+json"))
+				f.check(json.NewDecoder(reply.Body).Decode(&problem))
+				f.check(reply.Body.Close())
+				equal(f, "reply", fmt.Sprint(reply.StatusCode, reply.Header.Get("Content-Type")), fmt.Sprint(bad.status, "application/problem+json"))
 				if !strings.Contains(problem.Detail, bad.cause) {
-					s.Errorf("detail = %q, want it to say %q", problem.Detail, bad.cause)
+					f.Errorf("detail = %q, want it to say %q", problem.Detail, bad.cause)
 				}
 			}
-			for t, err := range s.api().Tasks(s.Context(), api.Filter{TaskID: "bad-input"}) {
-				s.Fatalf("stored: %+v, %v", t, err)
+			for t, err := range f.api().Tasks(f.Context(), api.Filter{TaskID: "bad-input"}) {
+				f.Fatalf("stored: %+v, %v", t, err)
 			}
 		}},
-		scenario{"identifiers are opaque text", func(s *scene) {
+		scenario{"identifiers are opaque text", func(f *fixture) {
 			const id = `../a b/ü:%2F+&x=1#"'<😀>`
-			registered, _, err := s.api().Register(s.Context(), registration{Agent: "main", TaskID: id, ContextID: id, TTL: ttl(time.Hour)})
-			s.check(err)
+			registered, _, err := f.api().Register(f.Context(), registration{Agent: "main", TaskID: id, ContextID: id, TTL: ttl(time.Hour)})
+			f.check(err)
 			var found []string
-			for t, err := range s.api().Tasks(s.Context(), api.Filter{ContextID: id}) {
-				s.check(err)
+			for t, err := range f.api().Tasks(f.Context(), api.Filter{ContextID: id}) {
+				f.check(err)
 				found = append(found, t.TaskID)
 			}
-			equal(s, "found", strings.Join(found, "\n"), id)
-			equal(s, "reason", must(s.api().Release(s.Context(), registered.ID, api.Why{Reason: id})).in(s).Reason, id)
-			equal(s, "task_id", s.outcomeRow(registered.ID, "").TaskID, id)
+			equal(f, "found", strings.Join(found, "\n"), id)
+			equal(f, "reason", must(f.api().Release(f.Context(), registered.ID, api.Why{Reason: id})).in(f).Reason, id)
+			equal(f, "task_id", f.outcomeRow(registered.ID, "").TaskID, id)
 		}},
-		scenario{"health and the OpenAPI document are served", func(s *scene) {
+		scenario{"health and the OpenAPI document are served", func(f *fixture) {
 			for path, want := range map[string]string{"/healthz": `"ok"`, "/openapi.json": `"/v1/tasks/batch"`} {
-				contains(s, "the reply to "+path, s.replies(path), want)
+				contains(f, "the reply to "+path, f.responseBodies(path), want)
 			}
 		}},
 	)

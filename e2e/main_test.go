@@ -1,6 +1,23 @@
-// Package e2e_test runs the real binaries against a real A2A agent. Nothing here
-// asserts that anything is quick: a test waits for what must happen, and checks
-// that it did not happen early.
+// Package e2e_test runs the real binaries against a real A2A agent, on both runtimes: useby
+// serve and the local AWS emulation.
+//
+// To add a scenario, add it to a runOnBoth call, such as the one in TestExpiry:
+//
+//	scenario{"a task expires at its ttl", func(f *fixture) {
+//		w := f.registerTask(script{}, registration{TTL: ttl(time.Second)})
+//		w.wantExpired(policy.TTL, w.registered.UsefulBy)
+//	}},
+//
+// The script says how the sample agent treats the task. Agents and policies are in
+// testdata/useby.yaml, and the helpers in fixture_test.go and task_test.go. To run it alone:
+//
+//	go test ./e2e -run 'TestExpiry/serve/a_task_expires'
+//
+// The scenarios of one test run in parallel and share the runtimes. So one that deploys,
+// crashes useby or injects a fault needs a test of its own.
+//
+// Never assert that something is quick. Wait for what must happen, and check that it did not
+// happen early.
 package e2e_test
 
 import (
@@ -23,14 +40,14 @@ import (
 //go:embed testdata/useby.yaml
 var configTemplate string
 
-// What every test shares. Starting a runtime is the slow part, so each starts
-// once, when a test first needs it.
+// All tests share these. Starting a runtime is slow, so each starts once, when a test first
+// needs it.
 var (
-	scratch string
+	tempDir string
 	agent   *sampleagent.Agent
 	started []testbed.Runtime
 
-	binary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), scratch) })
+	binary = sync.OnceValues(func() (string, error) { return testbed.Build(context.Background(), tempDir) })
 
 	serveRuntime = sync.OnceValues(func() (*testbed.Serve, error) {
 		return start("serve", func(options testbed.Options) (*testbed.Serve, error) {
@@ -57,7 +74,7 @@ func configuration() string {
 var startedMu sync.Mutex
 
 func start[R testbed.Runtime](name string, run func(testbed.Options) (R, error)) (runtime R, err error) {
-	dir := filepath.Join(scratch, name)
+	dir := filepath.Join(tempDir, name)
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return runtime, err
 	}
@@ -86,7 +103,7 @@ func run(m *testing.M) (err error) {
 	if err := flag.Set("test.parallel", "24"); err != nil {
 		return err
 	}
-	if scratch, err = os.MkdirTemp("", "useby-e2e-"); err != nil {
+	if tempDir, err = os.MkdirTemp("", "useby-e2e-"); err != nil {
 		return err
 	}
 	if agent, err = sampleagent.Start(sampleagent.Options{}); err != nil {
@@ -102,39 +119,41 @@ func run(m *testing.M) (err error) {
 		err = errors.Join(err, runtime.DeniedCalls())
 	}
 	if status != 0 || err != nil {
-		return errors.Join(err, fmt.Errorf("useby's logs and data are in %s", scratch))
+		return errors.Join(err, fmt.Errorf("useby's logs and data are in %s", tempDir))
 	}
-	return os.RemoveAll(scratch)
+	return os.RemoveAll(tempDir)
 }
 
-// scenario is one story, told on a running useby.
+// scenario is a subtest that needs a running useby.
 type scenario struct {
 	name string
-	run  func(*scene)
+	run  func(*fixture)
 }
 
-func tell(t *testing.T, runtime testbed.Runtime, scenarios []scenario) {
-	for _, s := range scenarios {
-		t.Run(s.name, func(t *testing.T) {
+// runScenarios runs the scenarios in parallel on one runtime.
+func runScenarios(t *testing.T, runtime testbed.Runtime, scenarios []scenario) {
+	for _, c := range scenarios {
+		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			s.run(&scene{T: t, runtime: runtime})
+			c.run(&fixture{T: t, runtime: runtime})
 		})
 	}
 }
 
-// onBoth tells the scenarios on each runtime, all at once.
-func onBoth(t *testing.T, scenarios ...scenario) {
+// runOnBoth runs the scenarios on both runtimes, all in parallel.
+func runOnBoth(t *testing.T, scenarios ...scenario) {
 	t.Run("serve", func(t *testing.T) {
 		t.Parallel()
-		tell(t, must(serveRuntime()).in(t), scenarios)
+		runScenarios(t, must(serveRuntime()).in(t), scenarios)
 	})
 	t.Run("aws", func(t *testing.T) {
 		t.Parallel()
-		tell(t, must(awsRuntime()).in(t), scenarios)
+		runScenarios(t, must(awsRuntime()).in(t), scenarios)
 	})
 }
 
-// result lets a call that returns a value and an error be checked in line.
+// result lets a call that returns a value and an error be checked in one expression:
+// must(call()).in(t).
 type result[T any] struct {
 	value T
 	err   error

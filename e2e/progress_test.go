@@ -11,47 +11,47 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-func TestSignsOfLife(t *testing.T) {
-	onBoth(t,
-		scenario{"an answer that shows only in the history restarts the wait", func(s *scene) {
-			w := s.watch(script{State: api.StateInputRequired}, registration{Policy: "answers"})
-			w.seenAfter(w.event(api.EventStateChanged).At)
+func TestWhatCountsAsProgress(t *testing.T) {
+	runOnBoth(t,
+		scenario{"an answer that shows only in the history restarts the wait", func(f *fixture) {
+			w := f.registerTask(script{State: api.StateInputRequired}, registration{Policy: "short-input"})
+			w.awaitLookAfter(w.awaitEvent(api.EventStateChanged).At)
 			answered := time.Now()
-			s.check(w.Answer(s.Context(), "March"))
-			w.expires(policy.InputRequired, answered.Add(6*time.Second))
+			f.check(w.Answer(f.Context(), "March"))
+			w.wantExpired(policy.InputRequired, answered.Add(6*time.Second))
 		}},
-		scenario{"relayed events keep a task from being idle", func(s *scene) {
-			w := s.watch(script{}, registration{Policy: "moves"})
+		scenario{"relayed events keep a task from being idle", func(f *fixture) {
+			w := f.registerTask(script{}, registration{Policy: "short-idle"})
 			var last time.Time
-			until := w.event(api.EventStateChanged).At.Add(8 * time.Second)
-			s.await("a look well past the idle limit", func() bool {
+			until := w.awaitEvent(api.EventStateChanged).At.Add(8 * time.Second)
+			f.await("a look well past the idle limit", func() bool {
 				last = time.Now()
-				s.check(s.api().Relay(s.Context(), w.first.ID, fmt.Appendf(nil, `{"statusUpdate": {"taskId": %q}}`, w.ID)))
+				f.check(f.api().Relay(f.Context(), w.registered.ID, fmt.Appendf(nil, `{"statusUpdate": {"taskId": %q}}`, w.ID)))
 				looks := w.Looks()
 				return looks[len(looks)-1].After(until)
 			})
-			w.expires(policy.Idle, last.Add(6*time.Second))
+			w.wantExpired(policy.Idle, last.Add(6*time.Second))
 		}},
-		scenario{"noise is escalated once, and cancels nothing", func(s *scene) {
-			w := s.watch(script{StampsReads: true}, registration{Policy: "moves"})
-			told := w.event(api.EventEscalated)
-			if told.Clock != policy.Idle || !strings.Contains(told.Reason, "ignoreChanges: [timestamp]") {
-				s.Fatalf("the escalation is %+v", told)
+		scenario{"noise is escalated once, and cancels nothing", func(f *fixture) {
+			w := f.registerTask(script{StampsReads: true}, registration{Policy: "short-idle"})
+			escalation := w.awaitEvent(api.EventEscalated)
+			if escalation.Clock != policy.Idle || !strings.Contains(escalation.Reason, "ignoreChanges: [timestamp]") {
+				f.Fatalf("the escalation is %+v", escalation)
 			}
-			w.seenAfter(told.At.Add(7 * time.Second))
-			t, _ := w.finishes()
-			equal(s, "escalations", t.Escalations, 1)
+			w.awaitLookAfter(escalation.At.Add(7 * time.Second))
+			t, _ := w.finish()
+			equal(f, "escalations", t.Escalations, 1)
 		}},
-		scenario{"with ignoreChanges its clock works", func(s *scene) {
-			w := s.watch(script{StampsReads: true}, registration{Agent: "stamps", Policy: "moves"})
-			t, _ := w.expires(policy.Idle, w.event(api.EventStateChanged).At.Add(6*time.Second))
-			equal(s, "escalations", t.Escalations, 0)
-			equal(s, "what the agent was told", w.CancelMetadata(), `{"urn:useby:deadline:v1":{"clock":"idle","reason":"showed no progress for 6s"}}`)
+		scenario{"with ignoreChanges its clock works", func(f *fixture) {
+			w := f.registerTask(script{StampsReads: true}, registration{Agent: "stamps", Policy: "short-idle"})
+			t, _ := w.wantExpired(policy.Idle, w.awaitEvent(api.EventStateChanged).At.Add(6*time.Second))
+			equal(f, "escalations", t.Escalations, 0)
+			equal(f, "what the agent was told", w.CancelMetadata(), `{"urn:useby:deadline:v1":{"clock":"idle","reason":"showed no progress for 6s"}}`)
 		}},
-		scenario{"a task that fails under the cancel is expired", func(s *scene) {
-			t, row := s.watch(script{OnCancel: sampleagent.Fail}, registration{TTL: ttl(time.Second)}).closes(api.OutcomeExpired)
-			equal(s, "the row's state and clock", fmt.Sprint(row.State, " ", row.Clock, " ", *row.CancelSent), "failed ttl true")
-			equal(s, "escalations", t.Escalations, 0)
+		scenario{"a task that fails under the cancel is expired", func(f *fixture) {
+			t, row := f.registerTask(script{OnCancel: sampleagent.Fail}, registration{TTL: ttl(time.Second)}).wantOutcome(api.OutcomeExpired)
+			equal(f, "the row's state and clock", fmt.Sprint(row.State, " ", row.Clock, " ", *row.CancelSent), "failed ttl true")
+			equal(f, "escalations", t.Escalations, 0)
 		}},
 	)
 }

@@ -13,41 +13,43 @@ import (
 )
 
 func TestARenewalRacesTheDeadline(t *testing.T) {
-	onBoth(t, scenario{"it wins and the task lives, or it gets 409", func(s *scene) {
-		// The rig is a hundred times slower, and its race a hundred times wider.
-		races, apart, spread := 3000, 2*time.Millisecond, 100*time.Microsecond
-		if _, onRig := s.runtime.(*testbed.AWS); onRig {
-			races, apart, spread = raceSteps, 200*time.Millisecond, 10*time.Millisecond
+	runOnBoth(t, scenario{"it wins and the task lives, or it gets 409", func(f *fixture) {
+		// The emulation is a hundred times slower, so its race lasts a hundred times longer.
+		races, interval, spread := 3000, 2*time.Millisecond, 100*time.Microsecond
+		if _, onAWS := f.runtime.(*testbed.AWS); onAWS {
+			races, interval, spread = raceSteps, 200*time.Millisecond, 10*time.Millisecond
 		}
-		// Only a round with both results had renewals on either side of a commit. A busy
-		// machine moves the commits, so each further round is lighter and searches wider.
-		for ; raceSteps*spread < patience/2; races, spread = max(races/4, raceSteps), 8*spread {
-			won := raceRenewals(s, races, apart, spread)
-			s.Logf("of %d renewals over %s, %d won and %d got 409", races, raceSteps*spread, won, races-won)
+		// Only a round with both results had renewals on both sides of a commit. A busy machine delays
+		// the commits, so each further round has fewer tasks and a wider spread.
+		for ; raceSteps*spread < waitTimeout/2; races, spread = max(races/4, raceSteps), 8*spread {
+			won := raceRenewals(f, races, interval, spread)
+			f.Logf("of %d renewals over %s, %d won and %d got 409", races, raceSteps*spread, won, races-won)
 			if 0 < won && won < races {
 				return
 			}
 		}
-		s.Fatal("no race took place: in each round, every renewal had the same result")
+		f.Fatal("no race took place: in each round, every renewal had the same result")
 	}})
 }
 
-// A renewal is sent at one of so many steps around its deadline, of which some are before it.
+// A renewal is sent at one of raceSteps times around its deadline, of which raceStepsBefore
+// are before it.
 const raceSteps, raceStepsBefore = 40, 15
 
-// raceRenewals renews tasks whose deadlines are apart, at steps of spread around those deadlines.
-// It checks what became of each task, and returns how many of the renewals won.
-func raceRenewals(s *scene, races int, apart, spread time.Duration) (won int) {
-	client := s.api()
-	tasks := make([]*watched, races)
+// raceRenewals registers tasks with deadlines at the given interval, and renews each at a
+// multiple of spread before or after its deadline. It checks each task's result, and returns
+// how many renewals won.
+func raceRenewals(f *fixture, races int, interval, spread time.Duration) (won int) {
+	client := f.api()
+	tasks := make([]*watchedTask, races)
 	for i := range tasks {
-		tasks[i] = s.begin(script{}, registration{})
+		tasks[i] = f.newTask(script{}, registration{})
 	}
 	var renewals sync.WaitGroup
 	results := make([]error, races)
 	first := time.Now().Add(2*time.Second + raceStepsBefore*spread)
 	for i, w := range tasks {
-		w.reg.UsefulBy = first.Add(time.Duration(i) * apart)
+		w.reg.UsefulBy = first.Add(time.Duration(i) * interval)
 		w.reg.AllowPast = true
 	}
 	done := 0
@@ -56,13 +58,13 @@ func raceRenewals(s *scene, races int, apart, spread time.Duration) (won int) {
 		for _, w := range batch {
 			regs = append(regs, w.reg)
 		}
-		for _, result := range must(client.RegisterBatch(s.Context(), regs)).in(s) {
-			equal(s, "status", result.Status, http.StatusCreated)
+		for _, result := range must(client.RegisterBatch(f.Context(), regs)).in(f) {
+			equal(f, "status", result.Status, http.StatusCreated)
 			i, w := done, tasks[done]
-			w.first, done = *result.Task, done+1
+			w.registered, done = *result.Task, done+1
 			renewals.Go(func() {
 				<-time.After(time.Until(w.reg.UsefulBy) + time.Duration(i%raceSteps-raceStepsBefore)*spread)
-				_, results[i] = client.Renew(s.Context(), w.first.ID, api.Renewal{For: ttl(time.Hour), Reason: "racing"})
+				_, results[i] = client.Renew(f.Context(), w.registered.ID, api.Renewal{For: ttl(time.Hour), Reason: "racing"})
 			})
 		}
 	}
@@ -70,15 +72,15 @@ func raceRenewals(s *scene, races int, apart, spread time.Duration) (won int) {
 
 	for i, w := range tasks {
 		if problem, refused := errors.AsType[*api.Problem](results[i]); refused && problem.Status == http.StatusConflict {
-			w.until("it to expire", func(t api.Task) bool { return t.Outcome == api.OutcomeExpired && t.Renewals == 0 })
+			w.await("it to expire", func(t api.Task) bool { return t.Outcome == api.OutcomeExpired && t.Renewals == 0 })
 			continue
 		}
-		s.check(results[i])
+		f.check(results[i])
 		won++
-		t := w.seenAfter(w.first.UsefulBy.Add(-time.Millisecond))
-		equal(s, "attempts on a renewed task", t.CancelAttempts, 0)
-		must(client.Release(s.Context(), t.ID, api.Why{})).in(s)
-		w.neverCancelled()
+		t := w.awaitLookAfter(w.registered.UsefulBy.Add(-time.Millisecond))
+		equal(f, "attempts on a renewed task", t.CancelAttempts, 0)
+		must(client.Release(f.Context(), t.ID, api.Why{})).in(f)
+		w.wantNoCancel()
 	}
 	return won
 }

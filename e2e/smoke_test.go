@@ -9,30 +9,30 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-func TestSmokeOnTheRig(t *testing.T) {
-	onAWS(t, localaws.Faults{},
-		scenario{"it passes, given only the API's address", func(s *scene) {
+func TestSmokeOnAWS(t *testing.T) {
+	runOnAWS(t, localaws.Faults{},
+		scenario{"it passes, given only the API's address", func(f *fixture) {
 			var report smoke.Report
-			s.decode([]byte(s.operator("smoke", "--api", s.runtime.URL()+"/", "--json")), &report)
-			equal(s, "passed", report.Passed, true)
-			row := s.outcomeRow(report.ID, "")
-			equal(s, "outcome", row.Outcome, api.OutcomeReleased)
-			equal(s, "cancels and escalations", row.CancelAttempts+row.Escalations, 0)
+			f.decode([]byte(f.usebyOnAWS("smoke", "--api", f.runtime.URL()+"/", "--json")), &report)
+			equal(f, "passed", report.Passed, true)
+			row := f.outcomeRow(report.ID, "")
+			equal(f, "outcome", row.Outcome, api.OutcomeReleased)
+			equal(f, "cancels and escalations", row.CancelAttempts+row.Escalations, 0)
 		}},
-		scenario{"a caller who is refused is told what to do", func(s *scene) {
-			unsigned := must(s.aws().URLAs("")).in(s)
-			s.says(s.operatorFails("smoke", "--api", unsigned), "failed at: access\n", "execute-api:Invoke", "log           skipped")
+		scenario{"a caller who is refused is told what to do", func(f *fixture) {
+			unsigned := must(f.aws().URLAs("")).in(f)
+			f.wantPhrases(f.usebyOnAWSFails("smoke", "--api", unsigned), "failed at: access\n", "execute-api:Invoke", "log           skipped")
 		}},
-		scenario{"a stack that is not there fails only the log", func(s *scene) {
-			s.says(s.operatorFails("smoke", "--api", s.runtime.URL(), "--stack", "other"), "failed at: log\n", "other does not exist")
+		scenario{"a stack that is not there fails only the log", func(f *fixture) {
+			f.wantPhrases(f.usebyOnAWSFails("smoke", "--api", f.runtime.URL(), "--stack", "other"), "failed at: log\n", "other does not exist")
 		}},
 	)
 }
 
 func TestSmokeNamesALogThatGetsNothing(t *testing.T) {
-	onAWS(t, localaws.Faults{DiscardRecords: true}, scenario{"every batch is discarded", func(s *scene) {
-		out := s.operatorFails("smoke", "--api", s.runtime.URL(), "--timeout", "5s")
-		s.says(out, "registration  passed", "release       passed", "did not reach the log", "useby replay")
-		equal(s, "the log is named last", strings.HasSuffix(out, " log\n"), true)
+	runOnAWS(t, localaws.Faults{DiscardRecords: true}, scenario{"every batch is discarded", func(f *fixture) {
+		out := f.usebyOnAWSFails("smoke", "--api", f.runtime.URL(), "--timeout", "5s")
+		f.wantPhrases(out, "registration  passed", "release       passed", "did not reach the log", "useby replay")
+		equal(f, "the log is named last", strings.HasSuffix(out, " log\n"), true)
 	}})
 }

@@ -13,7 +13,7 @@ import (
 
 var signingKey = "whsec_" + base64.StdEncoding.EncodeToString([]byte("a key for these tests only"))
 
-// receiver is every webhook in the configuration, each at its own path.
+// receiver serves every webhook in the configuration, each at its own path.
 var receiver = new(webhookServer)
 
 type webhookServer struct {
@@ -21,8 +21,9 @@ type webhookServer struct {
 
 	mu    sync.Mutex
 	posts []post
-	// answers holds, by a task's id, what chooses the status of a post about it.
-	answers map[string]func(*http.Request) int
+	// responders holds, by task id, the function that chooses the status for a post about that
+	// task.
+	responders map[string]func(*http.Request) int
 }
 
 type post struct {
@@ -33,7 +34,7 @@ type post struct {
 }
 
 func (w *webhookServer) start() {
-	w.answers = map[string]func(*http.Request) int{}
+	w.responders = map[string]func(*http.Request) int{}
 	w.Server = httptest.NewServer(w)
 }
 
@@ -46,28 +47,28 @@ func (w *webhookServer) ServeHTTP(reply http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	answer := func(*http.Request) int { return http.StatusNoContent }
+	respond := func(*http.Request) int { return http.StatusNoContent }
 	w.mu.Lock()
 	w.posts = append(w.posts, post{r.URL.Path, r.Header, body, time.Now()})
-	for taskID, other := range w.answers {
+	for taskID, other := range w.responders {
 		if bytes.Contains(body, []byte(taskID)) {
-			answer = other
+			respond = other
 		}
 	}
 	w.mu.Unlock()
-	reply.WriteHeader(answer(r))
+	reply.WriteHeader(respond(r))
 }
 
-// answer has posts about the task answered so.
-func (w *watched) answer(status func(*http.Request) int) *watched {
+// respondWith sets how the receiver responds to posts about the task.
+func (w *watchedTask) respondWith(status func(*http.Request) int) *watchedTask {
 	receiver.mu.Lock()
 	defer receiver.mu.Unlock()
-	receiver.answers[w.ID] = status
+	receiver.responders[w.ID] = status
 	return w
 }
 
 // posts returns what has been posted to a path about the task.
-func (w *watched) posts(path string) []post {
+func (w *watchedTask) posts(path string) []post {
 	receiver.mu.Lock()
 	defer receiver.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(receiver.posts), func(p post) bool {
@@ -75,12 +76,12 @@ func (w *watched) posts(path string) []post {
 	})
 }
 
-// posted waits until there are at least n of those.
-func (w *watched) posted(path string, n int) []post {
-	w.s.Helper()
-	w.s.await("posts to "+path, func() bool { return len(w.posts(path)) >= n })
+// awaitPosts waits for at least n posts to a path about the task.
+func (w *watchedTask) awaitPosts(path string, n int) []post {
+	w.f.Helper()
+	w.f.await("posts to "+path, func() bool { return len(w.posts(path)) >= n })
 	return w.posts(path)
 }
 
-// always is the answer that never changes.
+// always returns a responder with a fixed status.
 func always(status int) func(*http.Request) int { return func(*http.Request) int { return status } }

@@ -2,9 +2,9 @@
 # $RECEIVER is the webhooks' server.
 agents:
   main: &agent {url: $AGENT, timeout: 5s}
-  impatient: {url: $AGENT, timeout: 2s}
+  short-timeout: {url: $AGENT, timeout: 2s}
   alerts: *agent
-  unheard: *agent
+  dead-webhook: *agent
   paused: *agent
   paused-between: *agent
   paused-partly: *agent
@@ -13,9 +13,9 @@ agents:
   renders: {<<: *agent, policy: durable}
 
 notify:
-  - {webhook: $RECEIVER/signed, secret: signing-key, agents: [alerts, unheard]}
+  - {webhook: $RECEIVER/signed, secret: signing-key, agents: [alerts, dead-webhook]}
   - {webhook: $RECEIVER/closed, events: [closed], agents: [alerts]}
-  - {webhook: $RECEIVER/dead, agents: [unheard]}
+  - {webhook: $RECEIVER/dead, agents: [dead-webhook]}
   - {slack: slack-url, agents: [alerts]}
 
 aws:
@@ -23,17 +23,17 @@ aws:
 
 policies:
   alerts: {poll: 1s, clocks: {ttl: {limit: 1s, then: [escalate: 1h, cancel]}}}
-  watched: {poll: 1s}
-  slow: {poll: 2m}
+  fast-poll: {poll: 1s}
+  slow-poll: {poll: 2m}
   support: {poll: 1s, clocks: {input-required: 4s}}
-  starts: {clocks: {submitted: 2s}}
-  logs-in: {clocks: {auth-required: 2s}}
-  answers: {poll: 1s, clocks: {input-required: 6s}}
-  works: {poll: 1s, clocks: {working: 4s}}
-  moves: {poll: 1s, clocks: {idle: 6s}}
-  warns: {clocks: {ttl: {limit: 1s, then: [escalate: 3s, cancel]}}}
-  extends: {poll: 1s, clocks: {working: {limit: 2s, then: [renew: 8s, cancel]}}}
-  tells: {poll: 1s, durable: true, clocks: {idle: {limit: 1s, then: [escalate]}}}
-  rehearses: {poll: 1s, shadow: true, clocks: {ttl: 1s}}
-  loses: {poll: 1s, lostAfter: 3s}
-  gives-up: {giveUpAfter: 2s}
+  short-submitted: {clocks: {submitted: 2s}}
+  short-auth: {clocks: {auth-required: 2s}}
+  short-input: {poll: 1s, clocks: {input-required: 6s}}
+  short-working: {poll: 1s, clocks: {working: 4s}}
+  short-idle: {poll: 1s, clocks: {idle: 6s}}
+  escalate-then-cancel: {clocks: {ttl: {limit: 1s, then: [escalate: 3s, cancel]}}}
+  renew-then-cancel: {poll: 1s, clocks: {working: {limit: 2s, then: [renew: 8s, cancel]}}}
+  escalate-only: {poll: 1s, durable: true, clocks: {idle: {limit: 1s, then: [escalate]}}}
+  shadow-ttl: {poll: 1s, shadow: true, clocks: {ttl: 1s}}
+  short-lost-after: {poll: 1s, lostAfter: 3s}
+  short-give-up: {giveUpAfter: 2s}

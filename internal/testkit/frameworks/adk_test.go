@@ -6,7 +6,7 @@ import "testing"
 
 func TestGoogleADK(t *testing.T) {
 	t.Parallel()
-	origin := shared(t, "adk")
+	origin := sharedAgent(t, "adk")
 	withSecret := func(name string) framework {
 		return framework{origin, `url: "$ORIGIN", auth: {type: bearer, secret: ` + name + `}`, "/jsonrpc"}
 	}
@@ -15,12 +15,12 @@ func TestGoogleADK(t *testing.T) {
 	// ADK reports an unknown task as an InternalError, so check and the lost task both
 	// depend on useby reading the error's message.
 	adk.runCommon(t)
-	adk.run(t, "a probe says what a cancel does", probes("refused"))
+	adk.run(t, "a probe says what a cancel does", probeFinds("refused"))
 	adk.run(t, "check passes",
-		passesCheck(checked{Version: "0.3", Binding: "jsonrpc", Credential: "yes", Streaming: "yes", Push: "no", ListTasks: "no"}))
-	withSecret("wrong").run(t, "a wrong token fails the check, but not as a credential", func(s *scene) {
-		if got, passed := s.checkAgent(); passed || got.Credential != "unknown" {
-			s.Errorf("check found %+v (passed: %t)", got, passed)
+		passesCheck(checkResult{Version: "0.3", Binding: "jsonrpc", Credential: "yes", Streaming: "yes", Push: "no", ListTasks: "no"}))
+	withSecret("wrong").run(t, "a wrong token fails the check, but not as a credential", func(f *fixture) {
+		if got, passed := f.checkAgent(); passed || got.Credential != "unknown" {
+			f.Errorf("check found %+v (passed: %t)", got, passed)
 		}
 	})
 	adk.run(t, "a cancel throws and the model works on", throwsOnCancel(rpcError{-32603, "Task cancellation is not supported yet."}))

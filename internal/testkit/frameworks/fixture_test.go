@@ -20,7 +20,7 @@ import (
 
 // framework says how to reach an agent on one framework.
 type framework struct {
-	// origin returns that of a running agent.
+	// origin returns the origin of a running agent.
 	origin func(t *testing.T) string
 	// entry is the keys of its entry in useby.yaml, with $ORIGIN for the origin.
 	entry string
@@ -28,16 +28,16 @@ type framework struct {
 	path string
 }
 
-// shared starts a JavaScript agent that all of a test's scenes use.
-func shared(t *testing.T, name string) func(*testing.T) string {
+// sharedAgent starts a JavaScript agent that all of a test's subtests use.
+func sharedAgent(t *testing.T, name string) func(*testing.T) string {
 	origin := startJS(t, name)
 	return func(*testing.T) string { return origin }
 }
 
 // with returns the framework with more keys in its entry.
-func (f framework) with(keys string) framework {
-	f.entry += ", " + keys
-	return f
+func (fw framework) with(keys string) framework {
+	fw.entry += ", " + keys
+	return fw
 }
 
 const (
@@ -53,96 +53,96 @@ policies:
   long-idle: {poll: 1s, clocks: {idle: {limit: 1h, then: [cancel]}}}
 `
 
-// scene is one test's agent, its sender and a useby of its own.
-type scene struct {
+// fixture is one subtest's agent, its sender and its own useby.
+type fixture struct {
 	*testing.T
 	sender sender
-	tap    *tap
+	proxy  *countingProxy
 	config string
 	useby  *client.Client
 }
 
-// run plays a scene beside the others.
-func (f framework) run(t *testing.T, name string, play func(*scene)) {
+// run runs a subtest in parallel with the others.
+func (fw framework) run(t *testing.T, name string, test func(*fixture)) {
 	t.Run(name, func(t *testing.T) {
 		t.Parallel()
-		origin := f.origin(t)
-		s := &scene{T: t, sender: sender{t, origin + f.path}, tap: newTap(t, origin)}
-		s.config = "agents:\n  writer: {" + strings.ReplaceAll(f.entry, "$ORIGIN", s.tap.url) + "}" + policies
-		play(s)
+		origin := fw.origin(t)
+		f := &fixture{T: t, sender: sender{t, origin + fw.path}, proxy: newCountingProxy(t, origin)}
+		f.config = "agents:\n  writer: {" + strings.ReplaceAll(fw.entry, "$ORIGIN", f.proxy.url) + "}" + policies
+		test(f)
 	})
 }
 
 // serve starts useby serve.
-func (s *scene) serve() {
-	s.Helper()
-	server, err := testbed.StartServe(s.Context(), binary, testbed.Options{
-		Config: s.config, Secrets: map[string]string{"token": agentToken}, Dir: s.TempDir(), Log: logOnFailure(s.T, "useby"),
+func (f *fixture) serve() {
+	f.Helper()
+	server, err := testbed.StartServe(f.Context(), binary, testbed.Options{
+		Config: f.config, Secrets: map[string]string{"token": agentToken}, Dir: f.TempDir(), Log: logOnFailure(f.T, "useby"),
 	})
-	check(s.T, err)
-	s.Cleanup(server.Close)
-	s.useby, err = client.New(s.Context(), server.URL(), client.Options{})
-	check(s.T, err)
+	check(f.T, err)
+	f.Cleanup(server.Close)
+	f.useby, err = client.New(f.Context(), server.URL(), client.Options{})
+	check(f.T, err)
 }
 
 // command runs useby with --json, decodes what it prints, and reports whether it succeeded.
-func command[Output any](s *scene, args ...string) (printed Output, succeeded bool) {
-	s.Helper()
-	cmd := exec.CommandContext(s.Context(), binary, append(args, "--json")...)
-	cmd.Dir, cmd.Stderr = s.TempDir(), logOnFailure(s.T, "useby "+args[0])
+func command[Output any](f *fixture, args ...string) (printed Output, succeeded bool) {
+	f.Helper()
+	cmd := exec.CommandContext(f.Context(), binary, append(args, "--json")...)
+	cmd.Dir, cmd.Stderr = f.TempDir(), logOnFailure(f.T, "useby "+args[0])
 	cmd.Env = []string{"AWS_EC2_METADATA_DISABLED=true", "USEBY_SECRET_TOKEN=" + agentToken, "USEBY_SECRET_WRONG=wrong"}
-	check(s.T, os.WriteFile(filepath.Join(cmd.Dir, "useby.yaml"), []byte(s.config), 0o600))
+	check(f.T, os.WriteFile(filepath.Join(cmd.Dir, "useby.yaml"), []byte(f.config), 0o600))
 	out, err := cmd.Output()
-	check(s.T, json.Unmarshal(out, &printed))
+	check(f.T, json.Unmarshal(out, &printed))
 	return printed, err == nil
 }
 
-// watched is a task that useby has registered.
-type watched struct {
-	s  *scene
+// watchedTask is a task that useby has registered.
+type watchedTask struct {
+	f  *fixture
 	id string
 }
 
-func (s *scene) register(j job, policyName string) watched {
-	s.Helper()
-	return s.registerAs(api.Registration{TaskID: j.id, Policy: policyName})
+func (f *fixture) register(j job, policyName string) watchedTask {
+	f.Helper()
+	return f.registerAs(api.Registration{TaskID: j.id, Policy: policyName})
 }
 
-// registerAs starts useby serve, and registers the scene's task.
-func (s *scene) registerAs(registration api.Registration) watched {
-	s.Helper()
-	s.serve()
+// registerAs starts useby serve, and registers the subtest's task.
+func (f *fixture) registerAs(registration api.Registration) watchedTask {
+	f.Helper()
+	f.serve()
 	registration.Agent = "writer"
-	task, _, err := s.useby.Register(s.Context(), registration)
-	check(s.T, err)
-	return watched{s, task.ID}
+	task, _, err := f.useby.Register(f.Context(), registration)
+	check(f.T, err)
+	return watchedTask{f, task.ID}
 }
 
-func (w watched) read() api.Task {
-	w.s.Helper()
-	task, err := w.s.useby.Task(w.s.Context(), w.id)
-	check(w.s.T, err)
+func (w watchedTask) read() api.Task {
+	w.f.Helper()
+	task, err := w.f.useby.Task(w.f.Context(), w.id)
+	check(w.f.T, err)
 	return task
 }
 
 // await returns the task once it is as wanted, and fails if it closes first.
-func (w watched) await(what string, wanted func(api.Task) bool) api.Task {
-	w.s.Helper()
-	task := await(w.s.T, what, w.read, func(task api.Task) bool { return wanted(task) || task.Phase == api.PhaseClosed })
+func (w watchedTask) await(what string, wanted func(api.Task) bool) api.Task {
+	w.f.Helper()
+	task := await(w.f.T, what, w.read, func(task api.Task) bool { return wanted(task) || task.Phase == api.PhaseClosed })
 	if !wanted(task) {
-		w.s.Fatalf("the task closed before %s: %+v", what, task)
+		w.f.Fatalf("the task closed before %s: %+v", what, task)
 	}
 	return task
 }
 
-func (w watched) awaitEnd() api.Task {
-	w.s.Helper()
+func (w watchedTask) awaitEnd() api.Task {
+	w.f.Helper()
 	return w.await("its end", func(task api.Task) bool { return task.Phase == api.PhaseClosed })
 }
 
 // awaitLooks returns the task once n more looks have seen it.
-func (w watched) awaitLooks(n int) api.Task {
-	w.s.Helper()
+func (w watchedTask) awaitLooks(n int) api.Task {
+	w.f.Helper()
 	task := w.read()
 	for range n {
 		last := task.LastLookAt
@@ -160,16 +160,16 @@ type ending struct {
 }
 
 // wantEnding waits for the task to close, and checks how, and that no cancel came early.
-func (w watched) wantEnding(want ending) api.Task {
-	w.s.Helper()
+func (w watchedTask) wantEnding(want ending) api.Task {
+	w.f.Helper()
 	task := w.awaitEnd()
-	got := ending{task.Outcome, task.State, task.Clock, w.s.tap.cancelsSent(), task.Refusals, task.Escalations}
+	got := ending{task.Outcome, task.State, task.Clock, w.f.proxy.cancelsSent(), task.Refusals, task.Escalations}
 	if got != want {
-		w.s.Errorf("the task ended as %+v, want %+v\n%+v", got, want, task)
+		w.f.Errorf("the task ended as %+v, want %+v\n%+v", got, want, task)
 	}
 	i := slices.IndexFunc(task.History, func(e api.Event) bool { return e.Type == api.EventCancelRequested })
 	if i >= 0 && task.History[i].At.Before(task.CreatedAt.Add(shortLimit)) {
-		w.s.Errorf("the cancel came early: %+v", task)
+		w.f.Errorf("the cancel came early: %+v", task)
 	}
 	return task
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/useby/useby/internal/testkit/testbed"
 )
 
-// waitLimit is generous, since only a broken program or a swamped machine meets it.
-const waitLimit = time.Minute
+// waitTimeout is long, because only a broken program or an overloaded machine reaches it.
+const waitTimeout = time.Minute
 
 // binary is the useby command.
 var binary string
@@ -56,7 +56,7 @@ func check(t *testing.T, err error) {
 // await reads a value until it is as wanted, and returns it.
 func await[T any](t *testing.T, what string, read func() T, wanted func(T) bool) T {
 	t.Helper()
-	limit := time.After(waitLimit)
+	limit := time.After(waitTimeout)
 	for retry := time.Tick(50 * time.Millisecond); ; {
 		got := read()
 		if wanted(got) {

@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// model stands in for a model's provider, for one task. The task's prompt is its
-// address, and the agent asks it for one word at a time. So the test sets the pace of
-// the work, and sees whether the work goes on.
+// model is a fake model provider for one task. The task's prompt is its address, and the agent
+// asks it for one word at a time. So the test controls the speed of the work, and sees whether
+// the work continues.
 type model struct {
 	t      *testing.T
 	prompt string
@@ -75,7 +75,7 @@ func (m *model) say() {
 // finish ends the answer.
 func (m *model) finish() { close(m.finished) }
 
-// endCleanup lets an agent that cleans up after a cancel be done with that.
+// endCleanup lets an agent finish its cleanup after a cancel.
 func (m *model) endCleanup() { close(m.cleaned) }
 
 func (m *model) awaitStart() {
@@ -92,7 +92,7 @@ func (m *model) await(event <-chan struct{}, what string) {
 	m.t.Helper()
 	select {
 	case <-event:
-	case <-time.After(waitLimit):
+	case <-time.After(waitTimeout):
 		m.t.Fatalf("the agent did not %s", what)
 	}
 }

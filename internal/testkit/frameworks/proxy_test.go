@@ -15,32 +15,32 @@ import (
 	"testing"
 )
 
-// tap is a proxy between useby and an agent, so that a test need not take useby's word
-// for what it sent. It changes nothing.
-type tap struct {
+// countingProxy sits between useby and an agent, so that a test can see what useby really
+// sent. It changes nothing.
+type countingProxy struct {
 	url string
 
 	mu      sync.Mutex
 	cancels int
-	// looks counts those since the first cancel.
+	// looks counts the looks since the first cancel.
 	looks int
 	hold  *hold
 }
 
-// hold keeps back one look until it is released.
+// hold blocks one look until it is released.
 type hold struct {
 	look              int
 	reached, released chan struct{}
 }
 
-func newTap(t *testing.T, origin string) *tap {
+func newCountingProxy(t *testing.T, origin string) *countingProxy {
 	target, err := url.Parse(origin)
 	check(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	// An idle connection that the agent closes would come back as a 502.
 	proxy.Transport = &http.Transport{DisableKeepAlives: true}
-	p := &tap{}
+	p := &countingProxy{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
@@ -60,8 +60,8 @@ func newTap(t *testing.T, origin string) *tap {
 	return p
 }
 
-// count notes a call, and returns its hold if it has one.
-func (p *tap) count(method string) *hold {
+// count counts a call, and returns its hold if it has one.
+func (p *countingProxy) count(method string) *hold {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch method {
@@ -76,15 +76,15 @@ func (p *tap) count(method string) *hold {
 	return nil
 }
 
-// holdLook keeps back the nth look after the first cancel.
-func (p *tap) holdLook(n int) *hold {
+// holdLook blocks the nth look after the first cancel.
+func (p *countingProxy) holdLook(n int) *hold {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.hold = &hold{look: n, reached: make(chan struct{}), released: make(chan struct{})}
 	return p.hold
 }
 
-func (p *tap) cancelsSent() int {
+func (p *countingProxy) cancelsSent() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.cancels

@@ -15,7 +15,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// sender calls an agent directly, in A2A 0.3 over JSON-RPC, which all of them speak.
+// sender calls an agent directly, in A2A 0.3 over JSON-RPC, which every framework supports.
 type sender struct {
 	t   *testing.T
 	url string
@@ -84,7 +84,7 @@ func (s sender) post(method string, with params) io.ReadCloser {
 	req.Close = true
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Authorization", "Bearer "+agentToken)
-	res, err := (&http.Client{Timeout: waitLimit}).Do(req)
+	res, err := (&http.Client{Timeout: waitTimeout}).Do(req)
 	check(s.t, err)
 	if res.StatusCode != http.StatusOK {
 		s.t.Fatalf("%s got %s", method, res.Status)

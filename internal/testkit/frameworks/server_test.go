@@ -52,7 +52,7 @@ func startServer(t *testing.T, tool string, args ...string) string {
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
 
-	defer time.AfterFunc(waitLimit, func() { _ = cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(waitTimeout, func() { _ = cmd.Process.Kill() }).Stop()
 	printed := bufio.NewReader(stdout)
 	line, _ := printed.ReadString('\n')
 	origin, ready := strings.CutPrefix(strings.TrimSpace(line), "listening on ")

@@ -26,7 +26,7 @@ import (
 
 // fixture is a stack, and an agent that needs a secret. Its schedule fires only on a
 // deployment, so whatever happens on time was done by the queues.
-type bench struct {
+type fixture struct {
 	*localaws.Stack
 	agent *sampleagent.Agent
 	api   *client.Client
@@ -58,7 +58,7 @@ func writeConfig(t *testing.T, url, more string) string {
 	return path
 }
 
-func start(t *testing.T) bench {
+func start(t *testing.T) fixture {
 	agent, err := sampleagent.Start(sampleagent.Options{Credential: sampleagent.Credential{Header: "Authorization", Value: "Bearer abc"}})
 	check(t, err)
 	t.Cleanup(agent.Close)
@@ -73,11 +73,11 @@ func start(t *testing.T) bench {
 	t.Cleanup(stack.Close)
 	c, err := client.New(t.Context(), stack.URL, client.Options{})
 	check(t, err)
-	return bench{Stack: stack, agent: agent, api: c}
+	return fixture{Stack: stack, agent: agent, api: c}
 }
 
-// as returns a client whose requests are signed by arn, and carry token.
-func (f bench) as(t *testing.T, arn, token string) *client.Client {
+// clientAs returns a client whose requests are signed by arn, and carry token.
+func (f fixture) clientAs(t *testing.T, arn, token string) *client.Client {
 	url, err := f.URLAs(arn)
 	check(t, err)
 	c, err := client.New(t.Context(), url, client.Options{Token: token})
@@ -85,7 +85,7 @@ func (f bench) as(t *testing.T, arn, token string) *client.Client {
 	return c
 }
 
-func (f bench) register(t *testing.T, ttl time.Duration) (*sampleagent.Task, string) {
+func (f fixture) register(t *testing.T, ttl time.Duration) (*sampleagent.Task, string) {
 	t.Helper()
 	task, err := f.agent.NewTask(t.Context(), sampleagent.Script{})
 	check(t, err)
@@ -94,7 +94,7 @@ func (f bench) register(t *testing.T, ttl time.Duration) (*sampleagent.Task, str
 	return task, registered.ID
 }
 
-func (f bench) keys(t *testing.T, prefix string) (keys []string) {
+func (f fixture) keys(t *testing.T, prefix string) (keys []string) {
 	t.Helper()
 	out, err := s3.NewFromConfig(f.AWS()).ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: &f.Bucket, Prefix: &prefix})
 	check(t, err)
@@ -104,7 +104,7 @@ func (f bench) keys(t *testing.T, prefix string) (keys []string) {
 	return keys
 }
 
-func (f bench) awaitOutcome(t *testing.T, id string, want api.Outcome) {
+func (f fixture) awaitOutcome(t *testing.T, id string, want api.Outcome) {
 	t.Helper()
 	eventually(t, "the outcome "+string(want), func() bool {
 		return slices.ContainsFunc(f.keys(t, "outcomes/"), func(key string) bool {
@@ -157,12 +157,12 @@ func TestStack(t *testing.T) {
 
 	t.Run("a test chooses the caller", func(t *testing.T) {
 		const other = "arn:aws:sts::123456789012:assumed-role/orchestrator/session"
-		task, _, err := f.as(t, other, "").Register(t.Context(), api.Registration{Agent: "first", TaskID: "chosen"})
+		task, _, err := f.clientAs(t, other, "").Register(t.Context(), api.Registration{Agent: "first", TaskID: "chosen"})
 		check(t, err)
 		if got := task.History[0].Caller; got != other {
 			t.Errorf("the task was registered by %q, want %q", got, other)
 		}
-		if _, err := f.as(t, "", "").Agents(t.Context()); err == nil || !strings.Contains(err.Error(), "403") {
+		if _, err := f.clientAs(t, "", "").Agents(t.Context()); err == nil || !strings.Contains(err.Error(), "403") {
 			t.Errorf("nobody got %v, want 403", err)
 		}
 	})
