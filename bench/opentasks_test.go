@@ -31,7 +31,7 @@ import (
 )
 
 const (
-	waitingAgent = "crowd"
+	waitingAgent = "waiting"
 	// lookInterval is the time between two looks at a long wait under the default policy.
 	lookInterval = 27 * task.Minute
 )

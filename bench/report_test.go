@@ -34,10 +34,8 @@ var badLogFiles = []logscan.Skipped{
 // BenchmarkReport times the whole of `useby report --html`, as its own process on two cores,
 // over both logs of two weeks' tasks on thirty agents.
 func BenchmarkReport(b *testing.B) {
-	useby := filepath.Join(b.TempDir(), "useby")
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", useby, "../cmd/useby").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	useby, err := usebyBinary()
+	check(b, err)
 	for _, outcomes := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprintf("outcomes=%d", outcomes), func(b *testing.B) {
 			dir := filepath.Join(cmp.Or(*reportLogs, b.TempDir()), strconv.Itoa(outcomes))

@@ -97,29 +97,6 @@ func TestAgents(t *testing.T) {
 	}})
 }
 
-func contains(f *fixture, what, got, want string) {
-	f.Helper()
-	if !strings.Contains(got, want) {
-		f.Fatalf("%s is %.300q, want it to hold %q", what, got, want)
-	}
-}
-
-// awaitSweeps waits for n more sweeps of the task, whether or not their looks succeed.
-func (w *watchedTask) awaitSweeps(n int) api.Task {
-	w.f.Helper()
-	t := w.get()
-	for range n {
-		due := t.NextLookAt
-		t = w.await("another sweep", func(t api.Task) bool { return t.NextLookAt.After(due) })
-	}
-	return t
-}
-
-func (w *watchedTask) release() {
-	w.f.Helper()
-	must(w.f.api().Release(w.f.Context(), w.registered.ID, api.Why{})).in(w.f)
-}
-
 // wantNoRoutineLook waits for the first look, and checks that no routine look will follow
 // before the test would time out.
 func (w *watchedTask) wantNoRoutineLook() {

@@ -12,20 +12,9 @@ import (
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/testkit/localaws"
-	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
-
-// runOnAWS runs the scenarios in parallel on the local AWS emulation, with these faults.
-func runOnAWS(t *testing.T, faults localaws.Faults, scenarios ...scenario) {
-	aws := must(awsRuntime()).in(t)
-	aws.SetFaults(faults)
-	t.Cleanup(func() { aws.SetFaults(localaws.Faults{}) })
-	runScenarios(t, aws, scenarios)
-}
-
-func (f *fixture) aws() *testbed.AWS { return f.runtime.(*testbed.AWS) }
 
 func TestWithEveryMessageDropped(t *testing.T) {
 	runOnAWS(t, localaws.Faults{DropMessages: true},
@@ -90,7 +79,7 @@ func partialPause(f *fixture) {
 	}
 	for _, w := range tasks {
 		w.awaitEvent(api.EventCancelHeld)
-		must(f.api().Release(f.Context(), w.registered.ID, api.Why{})).in(f)
+		w.release()
 		w.wantNoCancel()
 	}
 }

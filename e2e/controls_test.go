@@ -64,7 +64,7 @@ func TestControls(t *testing.T) {
 			w.register().awaitCalls(w.Cancels, 1)
 			must(f.api().Pause(f.Context(), "paused-between", api.Why{})).in(f)
 			equal(f, "reason", w.awaitEvent(api.EventCancelWithdrawn).Reason, "the agent is paused")
-			must(f.api().Release(f.Context(), w.registered.ID, api.Why{})).in(f)
+			w.release()
 			must(f.api().Resume(f.Context(), "paused-between", api.Why{})).in(f)
 		}},
 	)

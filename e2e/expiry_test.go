@@ -11,11 +11,6 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-type (
-	script       = sampleagent.Script
-	registration = api.Registration
-)
-
 func TestExpiry(t *testing.T) {
 	runOnBoth(t,
 		scenario{"a silent task is cancelled after its deadline", silentTaskExpires},

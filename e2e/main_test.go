@@ -34,6 +34,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/a2a/sampleagent"
+	"github.com/useby/useby/internal/testkit/localaws"
 	"github.com/useby/useby/internal/testkit/testbed"
 )
 
@@ -152,19 +153,10 @@ func runOnBoth(t *testing.T, scenarios ...scenario) {
 	})
 }
 
-// result lets a call that returns a value and an error be checked in one expression:
-// must(call()).in(t).
-type result[T any] struct {
-	value T
-	err   error
-}
-
-func must[T any](value T, err error) result[T] { return result[T]{value, err} }
-
-func (r result[T]) in(t testing.TB) T {
-	t.Helper()
-	if r.err != nil {
-		t.Fatal(r.err)
-	}
-	return r.value
+// runOnAWS runs the scenarios in parallel on the local AWS emulation, with these faults.
+func runOnAWS(t *testing.T, faults localaws.Faults, scenarios ...scenario) {
+	aws := must(awsRuntime()).in(t)
+	aws.SetFaults(faults)
+	t.Cleanup(func() { aws.SetFaults(localaws.Faults{}) })
+	runScenarios(t, aws, scenarios)
 }

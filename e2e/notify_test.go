@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"encoding/json"
 	"net/http"
 	"regexp"
 	"slices"
@@ -27,11 +26,6 @@ func (f *fixture) newEscalatingTask(agent string) *watchedTask {
 	return f.newTask(script{}, registration{Agent: agent, Policy: "alerts", Labels: map[string]string{"note": "<!channel> see https://example.com"}})
 }
 
-func (f *fixture) decode(data []byte, into any) {
-	f.Helper()
-	f.check(json.Unmarshal(data, into))
-}
-
 // verifySignature checks a post's signature with the official library, and returns its event.
 func (f *fixture) verifySignature(p post) (n api.Notification) {
 	f.Helper()
@@ -39,15 +33,6 @@ func (f *fixture) verifySignature(p post) (n api.Notification) {
 	f.decode(p.body, &n)
 	equal(f, "webhook-id", p.header.Get("webhook-id"), n.ID)
 	return n
-}
-
-func (f *fixture) wantPhrases(text string, phrases ...string) {
-	f.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			f.Fatalf("%q is not in:\n%s", phrase, text)
-		}
-	}
 }
 
 // runSuggested runs one of the commands that a message suggests, exactly as it is written

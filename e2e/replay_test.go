@@ -8,7 +8,6 @@ import (
 	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/testkit/localaws"
 	"github.com/useby/useby/internal/testkit/testbed"
-	"github.com/useby/useby/shared/api"
 )
 
 // replayBatches runs useby replay on the stream's failed batches.
@@ -31,7 +30,7 @@ func TestReplayOfDiscardedBatches(t *testing.T) {
 
 func discardedBatches(f *fixture) {
 	w := f.registerTask(script{}, registration{Agent: "alerts", Policy: "fast-poll"})
-	must(f.api().Release(f.Context(), w.registered.ID, api.Why{})).in(f)
+	w.release()
 	logged := func() bool {
 		rows := must(testbed.Rows[eventlog.Outcome](f.Context(), f.runtime, eventlog.Outcomes)).in(f)
 		return slices.ContainsFunc(rows, func(row eventlog.Outcome) bool { return row.ID == w.registered.ID })

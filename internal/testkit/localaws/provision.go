@@ -52,7 +52,7 @@ type BareFunction struct {
 
 // Provision creates a template's resources. The context applies only to their creation.
 func Provision(ctx context.Context, options BareOptions) (*Bare, error) {
-	dir, err := os.MkdirTemp("", "useby-bare-")
+	dir, err := os.MkdirTemp("", "useby-provision-")
 	if err != nil {
 		return nil, err
 	}
