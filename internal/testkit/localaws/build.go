@@ -32,6 +32,28 @@ type synthContext struct {
 	Bundling [0]string `json:"aws:cdk:bundling-stacks"`
 }
 
+// synthesiseOnce synthesises a configuration, unless this stack has already synthesised the
+// same text. Synthesis takes seconds, and tests often go back to their first configuration.
+func (s *Stack) synthesiseOnce(ctx context.Context, configFile string) (*assembly, error) {
+	text, err := os.ReadFile(configFile)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	synthesised := s.assemblies[string(text)]
+	s.mu.Unlock()
+	if synthesised != nil {
+		return synthesised, nil
+	}
+	if synthesised, err = synthesise(ctx, s.dir, configFile); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.assemblies[string(text)] = synthesised
+	return synthesised, nil
+}
+
 // synthesise runs the CDK app, into a new folder under parent.
 func synthesise(ctx context.Context, parent, configFile string) (*assembly, error) {
 	// The app would report the same error, but only after a slow build.

@@ -60,14 +60,17 @@ func (d *deployer) deployFunction(ctx context.Context, id string, p functionProp
 	return f, nil
 }
 
-// unpack returns a folder with the files that the stack deploys for a function,
+// unpack returns a new folder with the files that the stack deploys for a function,
 // and its bootstrap as built for this machine.
 func (d *deployer) unpack(id string) (string, error) {
 	metadata := d.Resources[id].Metadata
 	if metadata.Function == "" || metadata.AssetPath == "" {
 		return "", errors.New("the function's metadata does not say where its code is")
 	}
-	dir := filepath.Join(d.assembly.dir, id)
+	dir, err := os.MkdirTemp(d.assembly.dir, id+"-")
+	if err != nil {
+		return "", err
+	}
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join(d.assembly.dir, metadata.AssetPath))); err != nil {
 		return "", err
 	}

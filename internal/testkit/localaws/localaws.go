@@ -57,7 +57,7 @@ type Stack struct {
 
 	options Options
 	log     *log.Logger
-	// dir holds the binaries, and a folder for each deployment.
+	// dir holds the binaries, and a folder for each synthesis.
 	dir      string
 	moto     *moto.Server
 	gateway  *gateway.Gateway
@@ -82,6 +82,8 @@ type Stack struct {
 
 	mu        sync.Mutex
 	functions map[string]*function
+	// assemblies holds each synthesis so far, by the text of its configuration.
+	assemblies map[string]*assembly
 	// outputs holds the stack's outputs, by name.
 	outputs map[string]string
 	// scheduled holds the function that each schedule invokes, by its rule's ARN.
@@ -108,6 +110,7 @@ func Start(ctx context.Context, options Options) (*Stack, error) {
 		cursors:      map[string]*string{},
 		stopTriggers: func() {},
 		functions:    map[string]*function{},
+		assemblies:   map[string]*assembly{},
 		scheduled:    map[string]*function{},
 		denied:       map[string]error{},
 	}
@@ -124,7 +127,7 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	var synthesised *assembly
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		synthesised, err = synthesise(groupCtx, s.dir, s.options.Config)
+		synthesised, err = s.synthesiseOnce(groupCtx, s.options.Config)
 		return err
 	})
 	group.Go(func() error { return buildFunctions(groupCtx, s.binaries()) })
@@ -185,7 +188,7 @@ func (s *Stack) AWS() aws.Config {
 // running invocations finish on the old version, and the schedule fires at once. A
 // configuration that does not synthesise changes nothing.
 func (s *Stack) Deploy(ctx context.Context, config string) error {
-	synthesised, err := synthesise(ctx, s.dir, config)
+	synthesised, err := s.synthesiseOnce(ctx, config)
 	if err != nil {
 		return err
 	}

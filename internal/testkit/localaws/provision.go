@@ -109,8 +109,7 @@ func (b *Bare) create(ctx context.Context) (err error) {
 	return d.createSecrets(ctx)
 }
 
-// Spec returns a function that is built for this machine and calls moto. Call it at most once
-// for each function.
+// Spec returns a function that is built for this machine and calls moto.
 func (b *Bare) Spec(ctx context.Context, name string) (lambda.Spec, error) {
 	f, ok := b.Functions[name]
 	if !ok {
