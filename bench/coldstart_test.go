@@ -34,8 +34,7 @@ func BenchmarkColdStart(b *testing.B) {
 				starts[name] = append(starts[name], stack.Usage().Functions[name].ColdStarts[n])
 			}
 		}
-		// A function that was killed while busy would be invoked again, and start before the next
-		// round.
+		// A function that was killed while busy would be invoked again, and start before the next round.
 		waitUntil(time.Now().Add(500 * time.Millisecond))
 		stack.Kill()
 	}

@@ -48,8 +48,7 @@ func BenchmarkCost(b *testing.B) {
 	used.printCapacity()
 }
 
-// awaitOutcomes waits for the log to hold the rows of n tasks, which must all have this
-// outcome.
+// awaitOutcomes waits for the log to hold the rows of n tasks, which must all have this outcome.
 func awaitOutcomes(b *testing.B, stack *testbed.AWS, n int, want api.Outcome) {
 	ended := map[string]bool{}
 	await(b, "the outcome rows", func() bool {
@@ -98,8 +97,7 @@ func (p perTask) bill() []charge {
 		kilobyte = 1000
 		// DynamoDB adds this to each item. It keeps one for a week, and deletes it some days later.
 		itemOverhead, itemMonths = 100, 10.0 / 30
-		// The emulation writes no access log. This is the size of one line, with a long ARN for the
-		// caller.
+		// The emulation writes no access log. This is the size of one line, with a long ARN for the caller.
 		accessLine = 350
 	)
 	functions := p.allFunctions()

@@ -24,8 +24,7 @@ func onBothRuntimes(b *testing.B, measure func(*testing.B, system)) {
 }
 
 // BenchmarkHungAgent times one agent's cancels while another hangs on every call about a
-// thousand due tasks. That agent is healthy until just before, so its circuit breaker is still
-// closed.
+// thousand due tasks. That agent is healthy until just before, so its circuit breaker is still closed.
 func BenchmarkHungAgent(b *testing.B) {
 	// The deadlines go on for longer than the first hung calls take to time out.
 	const perSecond, seconds = 4, 15

@@ -69,8 +69,7 @@ func await(b *testing.B, what string, done func() bool) {
 
 func waitUntil(at time.Time) { <-time.After(time.Until(at)) }
 
-// reportMetric reports a figure, and hides the time that the benchmark took, which is mostly
-// waiting.
+// reportMetric reports a figure, and hides the time that the benchmark took, which is mostly waiting.
 func reportMetric(b *testing.B, figure float64, unit string) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(figure, unit)

@@ -27,8 +27,7 @@ import (
 // system is one way to cancel a task at its deadline.
 type system struct {
 	name string
-	// start starts it with nothing stored, until the benchmark ends. configuration is the text of
-	// useby.yaml.
+	// start starts it with nothing stored, until the benchmark ends. configuration is the text of useby.yaml.
 	start func(b *testing.B, configuration string) registrar
 }
 

@@ -35,8 +35,7 @@ func (f *fixture) verifySignature(p post) (n api.Notification) {
 	return n
 }
 
-// runSuggested runs one of the commands that a message suggests, exactly as it is written
-// there.
+// runSuggested runs one of the commands that a message suggests, exactly as it is written there.
 func (f *fixture) runSuggested(message, name string) {
 	f.Helper()
 	line := regexp.MustCompile(`(?m)^  useby (` + name + ` .*)$`).FindStringSubmatch(message)

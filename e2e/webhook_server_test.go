@@ -21,8 +21,7 @@ type webhookServer struct {
 
 	mu    sync.Mutex
 	posts []post
-	// responders holds, by task id, the function that chooses the status for a post about that
-	// task.
+	// responders holds, by task id, the function that chooses the status for a post about that task.
 	responders map[string]func(*http.Request) int
 }
 

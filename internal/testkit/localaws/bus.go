@@ -26,8 +26,7 @@ func (d *deployer) createBus(ctx context.Context, id string) (attributes, error)
 	return attributes{template.Ref: p.Name, "Name": p.Name, "Arn": *out.EventBusArn}, nil
 }
 
-// busRule is a rule that moto runs. The stack keeps a copy, to know which queue's reader to
-// wake.
+// busRule is a rule that moto runs. The stack keeps a copy, to know which queue's reader to wake.
 type busRule struct {
 	bus, target, queue string
 	pattern            pattern.Pattern

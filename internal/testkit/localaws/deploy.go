@@ -70,8 +70,7 @@ func (s *Stack) replaceTriggers(triggers []trigger) {
 	}
 }
 
-// buildEach calls build with the properties of every resource of a type, and returns the
-// results.
+// buildEach calls build with the properties of every resource of a type, and returns the results.
 func buildEach[Properties, Result any](ctx context.Context, d *deployer, resourceType string,
 	build func(ctx context.Context, id string, p Properties) (Result, error),
 ) ([]Result, error) {

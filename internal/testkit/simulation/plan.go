@@ -22,8 +22,7 @@ type plan struct {
 	maxConcurrent int
 	// backlog is how many extra tasks are due together at an agent that always hangs.
 	backlog int
-	// raceChance is the probability that a caller or an agent acts just as a cancel begins or is
-	// withdrawn.
+	// raceChance is the probability that a caller or an agent acts just as a cancel begins or is withdrawn.
 	raceChance float64
 }
 

@@ -11,8 +11,7 @@ import (
 var policies = map[string]policy.Policy{
 	"quote":  newPolicy(clocks{policy.TTL: rule(45, cancel)}),
 	"warned": newPolicy(clocks{policy.TTL: rule(30, renew(30), escalate(20), cancel)}),
-	// This ttl is longer than a wake-up can be delayed, so the scheduled sweep has to schedule
-	// one.
+	// This ttl is longer than a wake-up can be delayed, so the scheduled sweep has to schedule one.
 	"long": modified(newPolicy(clocks{policy.TTL: rule(2400, cancel)}), func(p *policy.Policy) { p.Expect = seconds(2000) }),
 	"support": newPolicy(clocks{
 		policy.Submitted: rule(40, cancel), policy.InputRequired: rule(40, cancel), policy.AuthRequired: rule(40, escalate(15), cancel),

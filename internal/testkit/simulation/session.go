@@ -96,8 +96,7 @@ func (s *session) PushURL(id string) string {
 	return "https://useby.example/" + id
 }
 
-// Close does not wait for the turn: a sweeper closes a session straight after a call that had
-// it.
+// Close does not wait for the turn: a sweeper closes a session straight after a call that had it.
 func (s *session) Close() {
 	if s.closed {
 		return

@@ -90,8 +90,7 @@ func firstPerGuarantee(all []oracle.Violation) (kept []oracle.Violation) {
 	return kept
 }
 
-// requiredCases lists what must occur in some run, so that the runs cannot pass by doing
-// nothing.
+// requiredCases lists what must occur in some run, so that the runs cannot pass by doing nothing.
 func requiredCases() []string {
 	all := []string{
 		"a renewal wins after the deadline", "a renewal loses to a cancel", "a clock renews", "a clock is skewed",

@@ -186,8 +186,7 @@ func (s faultyStore) Due(ctx context.Context, until task.Time) iter.Seq2[string,
 			return
 		}
 		for _, id := range ids {
-			// Giving up the turn lets the goroutine that was started for the previous id make its first
-			// call.
+			// Giving up the turn lets the goroutine that was started for the previous id make its first call.
 			if takeTurn(ctx, "index"); !yield(id, nil) {
 				return
 			}

@@ -82,8 +82,7 @@ type noWakeups struct{}
 
 func (noWakeups) Schedule(context.Context, store.Wakeup) error { return nil }
 
-// wantRejected tries everything that could change the task, and checks that each attempt
-// fails.
+// wantRejected tries everything that could change the task, and checks that each attempt fails.
 func wantRejected(t *testing.T, s store.Store, r *task.Record) {
 	log := slog.New(slog.DiscardHandler)
 	tasks := store.NewTasks(s, noWakeups{}, wallclock.System{}, log)

@@ -161,8 +161,7 @@ func wantDeliveries(t *testing.T, dir string, want contents) {
 	runOutbox(t, box, []notify.Destination{webhook(receiver.URL)}, posted.Load)
 }
 
-// rowCounter is a logscan.Sink that collects event ids, and counts outcomes minus closed
-// events.
+// rowCounter is a logscan.Sink that collects event ids, and counts outcomes minus closed events.
 type rowCounter struct {
 	events    map[string]bool
 	unmatched int

@@ -118,8 +118,7 @@ func (f *Function) acquire(ctx context.Context) (*instance, error) {
 	}
 }
 
-// addInstance starts an instance. It is called with the lock held, and releases it while it
-// waits.
+// addInstance starts an instance. It is called with the lock held, and releases it while it waits.
 func (f *Function) addInstance() (*instance, error) {
 	spec := f.spec
 	f.starting++

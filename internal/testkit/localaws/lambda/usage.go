@@ -20,8 +20,7 @@ type Usage struct {
 	LogBytes int
 	// ColdStarts holds each instance's time from starting its process to its first reply.
 	ColdStarts []time.Duration
-	// PeakMemory is the highest resident size of any instance, in bytes. It is zero except on
-	// Linux.
+	// PeakMemory is the highest resident size of any instance, in bytes. It is zero except on Linux.
 	PeakMemory int
 }
 

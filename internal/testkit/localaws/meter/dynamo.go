@@ -66,8 +66,7 @@ func (m *Meter) addUnits(c *Counts, call awscall.Call, succeeded bool, reply []b
 	}
 }
 
-// readUnits counts the items in the reply. Without a filter, those are the items that were
-// read.
+// readUnits counts the items in the reply. Without a filter, those are the items that were read.
 func readUnits(reply []byte, consistent bool) float64 {
 	var out struct {
 		Item  item

@@ -37,8 +37,7 @@ type Meter struct {
 	mu     sync.Mutex
 	counts Counts
 
-	// tableMu is held during each call to DynamoDB, so that items changes in the same order as the
-	// table.
+	// tableMu is held during each call to DynamoDB, so that items changes in the same order as the table.
 	tableMu sync.Mutex
 	items   map[string]stored
 }

@@ -12,8 +12,7 @@ import (
 )
 
 // proxy passes calls to moto, and serialises those to DynamoDB and to SQS. moto checks a
-// condition and writes in two steps, and can lose a message that is sent while it deletes
-// another.
+// condition and writes in two steps, and can lose a message that is sent while it deletes another.
 type proxy struct {
 	address   string
 	transport http.Transport

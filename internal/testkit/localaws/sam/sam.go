@@ -59,8 +59,7 @@ func (r Runner) run(ctx context.Context, name string, args ...string) error {
 	}
 	defer link.close()
 
-	// Docker may share only some folders with its containers, and the checkout is the most likely
-	// one.
+	// Docker may share only some folders with its containers, and the checkout is the most likely one.
 	work, err := os.MkdirTemp(filepath.Dir(r.Stack.Template), "sam-")
 	if err != nil {
 		return err

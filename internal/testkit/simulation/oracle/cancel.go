@@ -12,8 +12,7 @@ import (
 // maxLookAge is how long after its reply a look can justify sending a cancel.
 const maxLookAge = time.Second + time.Millisecond
 
-// Session is what one sweeper does with one task, from opening a sweep.Session to its last
-// write.
+// Session is what one sweeper does with one task, from opening a sweep.Session to its last write.
 type Session struct {
 	Task *Task
 	// Committed says that one of its writes began an attempt to cancel.
@@ -39,8 +38,7 @@ type attempt struct {
 	runningAtCommit, runningAtSend bool
 	// active says that its cancel has been neither withdrawn nor given up.
 	active bool
-	// survived says that it was withdrawn, or that a look saw the task running after it was given
-	// up.
+	// survived says that it was withdrawn, or that a look saw the task running after it was given up.
 	survived bool
 	// commitAcknowledged says that the sweeper was told that its commit succeeded. settled says
 	// that it then saved the result.
@@ -96,8 +94,7 @@ func (o *Oracle) WriteAcknowledged(s *Session) {
 	}
 }
 
-// CancelAnswered records whether the agent got the CancelTask, or may have as far as useby
-// knows.
+// CancelAnswered records whether the agent got the CancelTask, or may have as far as useby knows.
 func (s *Session) CancelAnswered(arrived bool) {
 	if s.attempt != nil {
 		s.attempt.arrived = arrived

@@ -47,8 +47,7 @@ func (t *Task) NewDuplicate() *Task {
 	return t.duplicate
 }
 
-// Upgraded records that the task's record has lost the fields that the first release did not
-// store.
+// Upgraded records that the task's record has lost the fields that the first release did not store.
 func (t *Task) Upgraded() { t.upgrades++ }
 
 // Snapshot is all that an agent shows of a task. Each number stands for some content. Status
