@@ -8,15 +8,15 @@ import (
 
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
-	"github.com/useby/useby/shared/internal/stage"
+	"github.com/useby/useby/shared/internal/fixture"
 	"github.com/useby/useby/shared/policy"
 )
 
-var check = stage.Check
+var check = fixture.Check
 
 func Example() {
 	ctx := context.Background()
-	usebyURL, _, stop := stage.Start()
+	usebyURL, _, stop := fixture.Start()
 	defer stop()
 
 	useby, err := client.New(ctx, usebyURL, client.Options{})
@@ -37,7 +37,7 @@ func Example() {
 // A refusal has a kind, and names the field at fault.
 func Example_errors() {
 	ctx := context.Background()
-	usebyURL, _, stop := stage.Start()
+	usebyURL, _, stop := fixture.Start()
 	defer stop()
 	useby, err := client.New(ctx, usebyURL, client.Options{})
 	check(err)

@@ -10,10 +10,10 @@ import (
 
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/deadline"
-	"github.com/useby/useby/shared/internal/stage"
+	"github.com/useby/useby/shared/internal/fixture"
 )
 
-var check = stage.Check
+var check = fixture.Check
 
 func ExampleStamp() {
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("Bid on lot 7"))
@@ -37,7 +37,7 @@ func ExampleNewContext() {
 // An agent puts its published policy on its card, where a client reads it.
 func ExampleExtension() {
 	ctx := context.Background()
-	usebyURL, card, stop := stage.Start()
+	usebyURL, card, stop := fixture.Start()
 	defer stop()
 	useby, err := client.New(ctx, usebyURL, client.Options{})
 	check(err)
