@@ -24,19 +24,19 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// vault holds one secret under every name.
-type vault struct {
+// fakeSecrets holds one secret under every name.
+type fakeSecrets struct {
 	value atomic.Pointer[string]
 	reads atomic.Int32
 }
 
-func vaultOf(value string) *vault {
-	v := &vault{}
+func secretsOf(value string) *fakeSecrets {
+	v := &fakeSecrets{}
 	v.value.Store(&value)
 	return v
 }
 
-func (v *vault) Secret(context.Context, string) (string, error) {
+func (v *fakeSecrets) Secret(context.Context, string) (string, error) {
 	v.reads.Add(1)
 	return *v.value.Load(), nil
 }
@@ -48,29 +48,29 @@ var (
 	sigv4  = &config.Auth{Type: config.SigV4, Service: "bedrock-agentcore", Region: "eu-west-1"}
 )
 
-func with(auth *config.Auth) config.Agent {
-	settings := at(config.JSONRPC, config.Version10)
+func agentWithAuth(auth *config.Auth) config.Agent {
+	settings := endpointAgent(config.JSONRPC, config.Version10)
 	settings.Auth = auth
 	return settings
 }
 
-// guarded lets in only requests whose Authorization is right.
-func guarded(right func(r *http.Request) bool) http.HandlerFunc {
+// requireAuth lets in only requests whose Authorization is right.
+func requireAuth(right func(r *http.Request) bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if right(r) {
-			says(200, working)(w, r)
+			responds(200, working)(w, r)
 		} else {
-			says(401, "not "+r.Header.Get("Authorization"))(w, r)
+			responds(401, "not "+r.Header.Get("Authorization"))(w, r)
 		}
 	}
 }
 
-func wants(token string) http.HandlerFunc {
-	return guarded(func(r *http.Request) bool { return r.Header.Get("Authorization") == "Bearer "+token })
+func requireToken(token string) http.HandlerFunc {
+	return requireAuth(func(r *http.Request) bool { return r.Header.Get("Authorization") == "Bearer "+token })
 }
 
-// crowd makes 30 looks at once, which must all end alike.
-func crowd(t *testing.T, p *Pool, kind task.FaultKind) {
+// concurrentLooks makes 30 looks at once, which must all give the same kind of fault.
+func concurrentLooks(t *testing.T, p *Pool, kind task.FaultKind) {
 	t.Helper()
 	var callers sync.WaitGroup
 	faults := make([]*task.Fault, 30)
@@ -87,7 +87,7 @@ func TestASecretWorksAndRotatesOnEveryBinding(t *testing.T) {
 	for _, binding := range bindings {
 		for auth, want := range map[*config.Auth]sampleagent.Credential{bearer: {Header: "Authorization", Value: "Bearer "}, apiKey: {Header: "X-Key"}} {
 			t.Run(string(binding)+" "+string(auth.Type), func(t *testing.T) {
-				a, secrets := startSample(t, sampleagent.Options{Binding: binding}), &vault{}
+				a, secrets := startSample(t, sampleagent.Options{Binding: binding}), &fakeSecrets{}
 				id := newTask(t, a, sampleagent.Script{}).ID
 				p := newPool(t, config.Agent{URL: a.URL, Auth: auth}, Options{Secrets: secrets})
 				for _, value := range []string{"PRIVATE-1", "PRIVATE-2"} {
@@ -104,34 +104,34 @@ func TestASecretWorksAndRotatesOnEveryBinding(t *testing.T) {
 
 func TestRejectionsCauseNoStampede(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		secrets := vaultOf("PRIVATE-1")
-		p := n.pool(with(bearer), Options{Secrets: secrets})
-		step := func(kind task.FaultKind, reads int32, mostRequests int) {
+		secrets := secretsOf("PRIVATE-1")
+		p := n.pool(agentWithAuth(bearer), Options{Secrets: secrets})
+		step := func(kind task.FaultKind, reads int32, maxRequests int) {
 			t.Helper()
-			crowd(t, p, kind)
-			if got, requests := secrets.reads.Swap(0), len(n.take()); got != reads || requests > mostRequests {
-				t.Fatalf("%d reads of the secret and %d requests, want %d and at most %d", got, requests, reads, mostRequests)
+			concurrentLooks(t, p, kind)
+			if got, requests := secrets.reads.Swap(0), len(n.take()); got != reads || requests > maxRequests {
+				t.Fatalf("%d reads of the secret and %d requests, want %d and at most %d", got, requests, reads, maxRequests)
 			}
 		}
-		n.serve("agent", wants("PRIVATE-1"))
+		n.serve("agent", requireToken("PRIVATE-1"))
 		step("", 1, 30)
-		n.serve("agent", wants("PRIVATE-2"))
+		n.serve("agent", requireToken("PRIVATE-2"))
 		step(task.FaultDenied, 1, 30)
 		step(task.FaultDenied, 0, 30)
 		secrets.value.Store(new("PRIVATE-2"))
-		elapse(5 * time.Second)
+		advance(5 * time.Second)
 		step("", 1, 60)
 	})
 }
 
 func TestASecretThatCannotBeUsedIsDeniedWithoutACall(t *testing.T) {
-	for value, says := range map[string]string{"": "USEBY_SECRET_TOKEN", "PRIVATE\nPRIVATE": "one line"} {
+	for value, wantText := range map[string]string{"": "USEBY_SECRET_TOKEN", "PRIVATE\nPRIVATE": "one line"} {
 		t.Setenv("USEBY_SECRET_TOKEN", value)
 		simulate(t, func(t *testing.T, n *network) {
-			n.serve("agent", wants(""))
-			fault := lookAt(t, n.pool(with(bearer), Options{}), "t1")
+			n.serve("agent", requireToken(""))
+			fault := lookAt(t, n.pool(agentWithAuth(bearer), Options{}), "t1")
 			wantKind(t, fault, task.FaultDenied)
-			if !strings.Contains(fault.Text, says) {
+			if !strings.Contains(fault.Text, wantText) {
 				t.Errorf("the fault says %q", fault.Text)
 			}
 			n.expect()
@@ -140,12 +140,12 @@ func TestASecretThatCannotBeUsedIsDeniedWithoutACall(t *testing.T) {
 }
 
 func TestNothingFollowsARedirectToAnotherOrigin(t *testing.T) {
-	each(t, map[string]string{
+	simulateEach(t, map[string]string{
 		"host": "http://other/", "port": "http://agent:81/", "scheme": "https://agent:80/", "subdomain": "//a.agent/", "user": "http://agent@other/",
 	}, func(t *testing.T, n *network, location string) {
-		n.serve("agent", says(307, "", "Location", location+"?PRIVATE"))
-		for _, settings := range []config.Agent{with(apiKey), {URL: "http://agent", CardURL: "http://agent/card", Auth: apiKey}} {
-			wantKind(t, lookAt(t, n.pool(settings, Options{Secrets: vaultOf("PRIVATE")}), "t1"), task.FaultUnreachable)
+		n.serve("agent", responds(307, "", "Location", location+"?PRIVATE"))
+		for _, settings := range []config.Agent{agentWithAuth(apiKey), {URL: "http://agent", CardURL: "http://agent/card", Auth: apiKey}} {
+			wantKind(t, lookAt(t, n.pool(settings, Options{Secrets: secretsOf("PRIVATE")}), "t1"), task.FaultUnreachable)
 		}
 		n.expect("POST agent/a2a", "GET agent/card")
 		if n.dials != 2 {
@@ -156,15 +156,15 @@ func TestNothingFollowsARedirectToAnotherOrigin(t *testing.T) {
 
 func TestACardOnAnotherOriginGetsNoCredential(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		card := says(200, card10("JSONRPC 1.0 http://cards/rpc"))
+		card := responds(200, card10("JSONRPC 1.0 http://cards/rpc"))
 		n.serve("cards", card)
-		n.serve("agent", withCard(card, wants("PRIVATE")))
-		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", CardURL: "http://cards/1", Auth: bearer}, Options{Secrets: vaultOf("PRIVATE")}), "t1"), "")
+		n.serve("agent", withCard(card, requireToken("PRIVATE")))
+		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", CardURL: "http://cards/1", Auth: bearer}, Options{Secrets: secretsOf("PRIVATE")}), "t1"), "")
 		if got := n.expect("GET cards/1", "POST agent/rpc")[0].header; strings.Contains(fmt.Sprint(got), "PRIVATE") {
 			t.Errorf("the card's host was sent %v", got)
 		}
 
-		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", Auth: bearer}, Options{Secrets: vaultOf("PRIVATE")}), "t1"), "")
+		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", Auth: bearer}, Options{Secrets: secretsOf("PRIVATE")}), "t1"), "")
 		if got := n.expect("GET agent"+cardPath, "POST agent/rpc")[0].header; got.Get("Authorization") == "" {
 			t.Error("the agent's own card was asked for without the credential")
 		}
@@ -176,54 +176,54 @@ func issuer(secret string, granted *atomic.Int32) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		id, given, _ := r.BasicAuth()
 		if id != "useby" || given != secret || r.FormValue("scope") != "tasks" || r.FormValue("grant_type") != "client_credentials" {
-			says(401, `{"error":"invalid_client","error_description":"PRIVATE"}`, "Content-Type", "application/json")(w, r)
+			responds(401, `{"error":"invalid_client","error_description":"PRIVATE"}`, "Content-Type", "application/json")(w, r)
 			return
 		}
-		says(200, fmt.Sprintf(`{"access_token":"PRIVATE-%d","expires_in":600}`, granted.Add(1)), "Content-Type", "application/json")(w, r)
+		responds(200, fmt.Sprintf(`{"access_token":"PRIVATE-%d","expires_in":600}`, granted.Add(1)), "Content-Type", "application/json")(w, r)
 	}
 }
 
 func TestOAuth2(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		var granted atomic.Int32
-		secrets := vaultOf("PRIVATE-a")
-		p := n.pool(with(oauth), Options{Secrets: secrets})
+		secrets := secretsOf("PRIVATE-a")
+		p := n.pool(agentWithAuth(oauth), Options{Secrets: secrets})
 		step := func(what string, token int32) {
 			t.Helper()
-			n.serve("agent", wants(fmt.Sprintf("PRIVATE-%d", token)))
-			crowd(t, p, "")
+			n.serve("agent", requireToken(fmt.Sprintf("PRIVATE-%d", token)))
+			concurrentLooks(t, p, "")
 			if granted.Load() != token {
 				t.Fatalf("%s: %d tokens were granted, want %d", what, granted.Load(), token)
 			}
 		}
 		n.serve("issuer", issuer("PRIVATE-a", &granted))
 		step("at first", 1)
-		elapse(5 * time.Minute)
+		advance(5 * time.Minute)
 		step("while it lasts", 1)
-		elapse(5 * time.Minute)
+		advance(5 * time.Minute)
 		step("once it has expired", 2)
 		step("once it is revoked", 3)
 
-		elapse(time.Minute)
+		advance(time.Minute)
 		secrets.value.Store(new("PRIVATE-b"))
 		n.serve("issuer", issuer("PRIVATE-b", &granted))
 		step("once the client's secret is rotated", 4)
 
-		n.serve("issuer", says(503, ""))
-		elapse(9 * time.Minute)
+		n.serve("issuer", responds(503, ""))
+		advance(9 * time.Minute)
 		step("while the issuer is down and the token is still good", 4)
-		elapse(time.Minute)
-		crowd(t, p, task.FaultDenied)
+		advance(time.Minute)
+		concurrentLooks(t, p, task.FaultDenied)
 	})
 }
 
 func TestOAuth2SendsTheAudienceAndResource(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("issuer", issuer("s", new(atomic.Int32)))
-		n.serve("agent", wants("PRIVATE-1"))
-		settings := with(oauth)
+		n.serve("agent", requireToken("PRIVATE-1"))
+		settings := agentWithAuth(oauth)
 		settings.Auth.Audience, settings.Auth.Resource = "quotes api", "https://agent/?a&b"
-		wantKind(t, lookAt(t, n.pool(settings, Options{Secrets: vaultOf("s")}), "t1"), "")
+		wantKind(t, lookAt(t, n.pool(settings, Options{Secrets: secretsOf("s")}), "t1"), "")
 		const want = "audience=quotes+api&grant_type=client_credentials&resource=https%3A%2F%2Fagent%2F%3Fa%26b&scope=tasks"
 		if got := n.take()[0].body; got != want {
 			t.Errorf("the token request is %s, want %s", got, want)
@@ -231,15 +231,15 @@ func TestOAuth2SendsTheAudienceAndResource(t *testing.T) {
 	})
 }
 
-func TestAnAgentThatRejectsEveryTokenUsesUpFew(t *testing.T) {
+func TestTokenRenewalsAreRateLimited(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		var granted atomic.Int32
 		n.serve("issuer", issuer("s", &granted))
-		n.serve("agent", says(401, ""))
-		p := n.pool(with(oauth), Options{Secrets: vaultOf("s")})
+		n.serve("agent", responds(401, ""))
+		p := n.pool(agentWithAuth(oauth), Options{Secrets: secretsOf("s")})
 		for range time.Hour / (4 * time.Second) {
 			wantKind(t, lookAt(t, p, "t1"), task.FaultDenied)
-			elapse(4 * time.Second)
+			advance(4 * time.Second)
 		}
 		if granted.Load() > 20 {
 			t.Errorf("%d tokens in an hour", granted.Load())
@@ -247,27 +247,27 @@ func TestAnAgentThatRejectsEveryTokenUsesUpFew(t *testing.T) {
 	})
 }
 
-func TestATokenThatCannotBeHadIsDenied(t *testing.T) {
+func TestAFailedTokenRequestIsDenied(t *testing.T) {
 	type refusal struct {
-		issuer http.HandlerFunc
-		says   string
+		issuer   http.HandlerFunc
+		wantText string
 	}
-	each(t, map[string]refusal{
+	simulateEach(t, map[string]refusal{
 		"a wrong secret":      {issuer("another", nil), "invalid_client"},
-		"an error of its own": {says(400, `{"error":"PRIVATE"}`, "Content-Type", "application/json"), "HTTP 400"},
-		"a redirect":          {says(307, "", "Location", "http://agent/steal"), "HTTP 307"},
-		"no token":            {says(200, `{"PRIVATE":1}`, "Content-Type", "application/json"), "no token"},
+		"an error of its own": {responds(400, `{"error":"PRIVATE"}`, "Content-Type", "application/json"), "HTTP 400"},
+		"a redirect":          {responds(307, "", "Location", "http://agent/steal"), "HTTP 307"},
+		"no token":            {responds(200, `{"PRIVATE":1}`, "Content-Type", "application/json"), "no token"},
 		"no issuer":           {nil, "no token"},
-		"silence":             {hangs, "in time"},
+		"no response":         {hangs, "in time"},
 	}, func(t *testing.T, n *network, c refusal) {
 		n.serve("issuer", c.issuer)
-		n.serve("agent", says(200, working))
-		p, began := n.pool(with(oauth), Options{Secrets: vaultOf("PRIVATE")}), time.Now()
-		crowd(t, p, task.FaultDenied)
+		n.serve("agent", responds(200, working))
+		p, began := n.pool(agentWithAuth(oauth), Options{Secrets: secretsOf("PRIVATE")}), time.Now()
+		concurrentLooks(t, p, task.FaultDenied)
 		if took := time.Since(began); took > timeout {
 			t.Errorf("the calls took %s", took)
 		}
-		if fault := lookAt(t, p, "t1"); c.says != "in time" && !strings.Contains(fault.Text, c.says) {
+		if fault := lookAt(t, p, "t1"); c.wantText != "in time" && !strings.Contains(fault.Text, c.wantText) {
 			t.Errorf("the fault says %q", fault.Text)
 		}
 		// The library tries the secret in a header and then in the body.
@@ -289,9 +289,9 @@ func TestTheCardTheTokenAndARetryShareOneTimeout(t *testing.T) {
 			}
 		}
 		n.serve("issuer", slowly(issuer("s", new(atomic.Int32))))
-		n.serve("agent", slowly(withCard(says(200, card10("JSONRPC 1.0 /rpc")), wants("PRIVATE-2"))))
+		n.serve("agent", slowly(withCard(responds(200, card10("JSONRPC 1.0 /rpc")), requireToken("PRIVATE-2"))))
 		began := time.Now()
-		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", Auth: oauth}, Options{Secrets: vaultOf("s")}), "t1"), task.FaultTimeout)
+		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent", Auth: oauth}, Options{Secrets: secretsOf("s")}), "t1"), task.FaultTimeout)
 		if took, requests := time.Since(began), n.take(); took != timeout || len(requests) != 5 {
 			t.Errorf("%v took %s", requests, took)
 		}
@@ -300,7 +300,7 @@ func TestTheCardTheTokenAndARetryShareOneTimeout(t *testing.T) {
 
 // signedBy checks a signature as AWS does, from what arrived.
 func signedBy(key string) http.HandlerFunc {
-	return guarded(func(r *http.Request) bool {
+	return requireAuth(func(r *http.Request) bool {
 		given := r.Header.Get("Authorization")
 		_, names, _ := strings.Cut(given, "SignedHeaders=")
 		names, _, _ = strings.Cut(names, ",")
@@ -328,15 +328,15 @@ func (n *network) aws(context.Context) (aws.Config, error) {
 }
 
 func TestSigV4SignsWhatIsSent(t *testing.T) {
-	each(t, map[string]config.Binding{"JSON-RPC": config.JSONRPC, "REST": config.REST}, func(t *testing.T, n *network, binding config.Binding) {
+	simulateEach(t, map[string]config.Binding{"JSON-RPC": config.JSONRPC, "REST": config.REST}, func(t *testing.T, n *network, binding config.Binding) {
 		n.serve("agent", signedBy("OWN"))
-		settings := at(binding, config.Version10)
+		settings := endpointAgent(binding, config.Version10)
 		settings.Endpoint.URL = "http://agent/runtimes/arn%3Aaws%3A1%3Aruntime%2Fr/invocations?qualifier=DEFAULT"
 		settings.Auth, settings.TaskHeaders = sigv4, []string{"X-Session"}
-		line, ref := open(t, n.pool(settings, Options{AWS: n.aws})), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{"X-Session": "s1"}}
-		_, fault := line.GetTask(t.Context(), ref)
+		session, ref := open(t, n.pool(settings, Options{AWS: n.aws})), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{"X-Session": "s1"}}
+		_, fault := session.GetTask(t.Context(), ref)
 		wantKind(t, fault, "")
-		_, fault = line.CancelTask(t.Context(), ref, expired)
+		_, fault = session.CancelTask(t.Context(), ref, expired)
 		wantKind(t, fault, "")
 		if got := n.take()[0]; !strings.Contains(got.uri, "arn%3Aaws%3A1%3Aruntime%2Fr") || !strings.Contains(got.header.Get("Authorization"), "x-session") {
 			t.Errorf("the request was %v, signed %s", got, got.header.Get("Authorization"))
@@ -357,20 +357,20 @@ func TestSigV4WithARole(t *testing.T) {
 				<SecretAccessKey>PRIVATE</SecretAccessKey><SessionToken>PRIVATE</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration>
 				</Credentials></AssumeRoleResult></AssumeRoleResponse>`, assumed.Add(1))
 		})
-		p := n.pool(with(&role), Options{AWS: n.aws})
+		p := n.pool(agentWithAuth(&role), Options{AWS: n.aws})
 		for _, key := range []string{"ROLE1", "ROLE2"} {
 			n.serve("agent", signedBy(key))
-			crowd(t, p, "")
+			concurrentLooks(t, p, "")
 		}
 
-		n.serve("sts", says(403, `<ErrorResponse><Error><Code>AccessDenied</Code><Message>PRIVATE</Message></Error></ErrorResponse>`))
-		fault := lookAt(t, n.pool(with(&role), Options{AWS: n.aws}), "t1")
+		n.serve("sts", responds(403, `<ErrorResponse><Error><Code>AccessDenied</Code><Message>PRIVATE</Message></Error></ErrorResponse>`))
+		fault := lookAt(t, n.pool(agentWithAuth(&role), Options{AWS: n.aws}), "t1")
 		wantKind(t, fault, task.FaultDenied)
 		if !strings.Contains(fault.Text, "trust policy") {
 			t.Errorf("the fault says %q", fault.Text)
 		}
 
 		none := func(context.Context) (aws.Config, error) { return aws.Config{}, errors.New("PRIVATE") }
-		wantKind(t, lookAt(t, n.pool(with(sigv4), Options{AWS: none}), "t1"), task.FaultDenied)
+		wantKind(t, lookAt(t, n.pool(agentWithAuth(sigv4), Options{AWS: none}), "t1"), task.FaultDenied)
 	})
 }

@@ -7,50 +7,50 @@ import (
 )
 
 const (
-	// largestReply caps a reply, after decompression.
-	largestReply = 16 << 20
-	// smallReply is what any call may read without asking for room.
-	smallReply = 256 << 10
-	// sharedLargeReplies is how many large replies may be held at once, beyond one for each agent.
-	sharedLargeReplies = 3
+	// maxReplySize caps a reply, after decompression.
+	maxReplySize = 16 << 20
+	// smallReplySize is how much a call may read without a slot.
+	smallReplySize = 256 << 10
+	// sharedLargeReplySlots is the number of slots that all agents share.
+	sharedLargeReplySlots = 3
 )
 
 var errTooLarge = errors.New("the reply is too large")
 
-// intake bounds the memory that replies take. A large one needs a place, good for
-// the largest there can be: replies that each held part of a budget could all be
-// stuck waiting for the rest. Each agent has a place that no other can take.
-type intake struct {
+// bodyReader limits the memory that replies use. A large reply needs a slot, and a slot
+// covers the maximum size. A budget in bytes could deadlock, with each reply holding a
+// part and waiting for more. Each agent also has one slot of its own.
+type bodyReader struct {
 	own, shared chan struct{}
 }
 
 // read returns a whole body. size is its declared size, or negative. The caller
 // calls release once it is done with the bytes, even after an error.
-func (in intake) read(ctx context.Context, body io.Reader, size int64) (data []byte, release func(), err error) {
+func (r bodyReader) read(ctx context.Context, body io.Reader, size int64) (data []byte, release func(), err error) {
 	release = func() {}
-	if size > largestReply {
+	if size > maxReplySize {
 		return nil, release, errTooLarge
 	}
-	if data, err = io.ReadAll(io.LimitReader(body, smallReply)); err != nil || len(data) < smallReply {
+	if data, err = io.ReadAll(io.LimitReader(body, smallReplySize)); err != nil || len(data) < smallReplySize {
 		return data, release, err
 	}
 
-	place, err := in.take(ctx)
+	slot, err := r.acquire(ctx)
 	if err != nil {
 		return nil, release, err
 	}
-	release = func() { <-place }
-	for err == nil && len(data) <= largestReply {
+	release = func() { <-slot }
+	for err == nil && len(data) <= maxReplySize {
 		if len(data) == cap(data) {
-			// The one byte more is what shows the end, or the excess.
-			data = append(make([]byte, 0, min(max(int(size), 4*len(data)), largestReply)+1), data...)
+			// The extra byte is needed to see EOF, or that the reply is too large.
+			data = append(make([]byte, 0, min(max(int(size), 4*len(data)), maxReplySize)+1), data...)
 		}
 		var n int
 		n, err = body.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
 	}
 	switch {
-	case len(data) > largestReply:
+	case len(data) > maxReplySize:
 		return nil, release, errTooLarge
 	case !errors.Is(err, io.EOF):
 		return nil, release, err
@@ -58,18 +58,18 @@ func (in intake) read(ctx context.Context, body io.Reader, size int64) (data []b
 	return data, release, nil
 }
 
-// take waits for a place, and uses a shared one only if the agent's own is taken.
-func (in intake) take(ctx context.Context) (chan struct{}, error) {
+// acquire waits for a slot. It prefers the agent's own to a shared one.
+func (r bodyReader) acquire(ctx context.Context) (chan struct{}, error) {
 	select {
-	case in.own <- struct{}{}:
-		return in.own, nil
+	case r.own <- struct{}{}:
+		return r.own, nil
 	default:
 	}
 	select {
-	case in.own <- struct{}{}:
-		return in.own, nil
-	case in.shared <- struct{}{}:
-		return in.shared, nil
+	case r.own <- struct{}{}:
+		return r.own, nil
+	case r.shared <- struct{}{}:
+		return r.shared, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

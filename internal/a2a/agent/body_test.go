@@ -18,8 +18,8 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// sized is a working task whose reply has exactly this size.
-func sized(size int) string {
+// replyOfSize is a working task whose reply has exactly this size.
+func replyOfSize(size int) string {
 	const shape = `{"id":"t1","status":{"state":"working"},"artifacts":["*"]}`
 	return strings.Replace(shape, "*", strings.Repeat("x", size-len(shape)+1), 1)
 }
@@ -42,7 +42,7 @@ func floods(status, size int, taken *atomic.Int64) http.HandlerFunc {
 func TestRepliesAreCapped(t *testing.T) {
 	var bomb bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&bomb, gzip.BestSpeed)
-	_, _ = io.WriteString(zip, sized(largestReply+1))
+	_, _ = io.WriteString(zip, replyOfSize(maxReplySize+1))
 	check(t, zip.Close())
 	drips := func(status int) http.HandlerFunc {
 		return func(w http.ResponseWriter, r *http.Request) {
@@ -63,25 +63,25 @@ func TestRepliesAreCapped(t *testing.T) {
 		want    task.FaultKind
 	}
 	var taken atomic.Int64
-	each(t, map[string]size{
-		"just large":                {says(200, sized(smallReply)), ""},
-		"the largest":               {says(200, sized(largestReply)), ""},
-		"a byte more":               {says(200, sized(largestReply+1)), task.FaultErrorReply},
-		"a byte more, compressed":   {says(200, bomb.String(), "Content-Encoding", "gzip"), task.FaultErrorReply},
+	simulateEach(t, map[string]size{
+		"just large":                {responds(200, replyOfSize(smallReplySize)), ""},
+		"the largest":               {responds(200, replyOfSize(maxReplySize)), ""},
+		"a byte more":               {responds(200, replyOfSize(maxReplySize+1)), task.FaultErrorReply},
+		"a byte more, compressed":   {responds(200, bomb.String(), "Content-Encoding", "gzip"), task.FaultErrorReply},
 		"a gigabyte":                {floods(200, 1<<30, &taken), task.FaultErrorReply},
-		"a gigabyte, declared":      {says(200, "", "Content-Length", "1073741824"), task.FaultErrorReply},
+		"a gigabyte, declared":      {responds(200, "", "Content-Length", "1073741824"), task.FaultErrorReply},
 		"an error of a gigabyte":    {floods(500, 1<<30, &taken), task.FaultErrorReply},
 		"one that never ends":       {drips(200), task.FaultTimeout},
 		"an outage that never ends": {drips(503), task.FaultUnreachable},
 	}, func(t *testing.T, n *network, c size) {
 		n.serve("agent", c.handler)
-		p, began := n.pool(at(config.REST, config.Version10), Options{}), time.Now()
+		p, began := n.pool(endpointAgent(config.REST, config.Version10), Options{}), time.Now()
 		wantKind(t, lookAt(t, p, "t1"), c.want)
 		synctest.Wait()
-		if took, read := time.Since(began), taken.Swap(0); took > timeout || read > largestReply+1<<20 {
+		if took, read := time.Since(began), taken.Swap(0); took > timeout || read > maxReplySize+1<<20 {
 			t.Errorf("%d bytes were read in %s", read, took)
 		}
-		if in := p.agents["a"].intake; len(in.own)+len(in.shared) != 0 {
+		if in := p.agents["a"].bodies; len(in.own)+len(in.shared) != 0 {
 			t.Error("the reply's place was not given back")
 		}
 	})
@@ -92,8 +92,8 @@ func TestAFloodIsBoundedAndStarvesNoOtherAgent(t *testing.T) {
 		const callers, each = 32, 8 << 20
 		var taken atomic.Int64
 		n.serve("flood", floods(200, each, &taken))
-		n.serve("agent", says(200, sized(5<<20)))
-		calm, flood := limited(callers), limited(callers)
+		n.serve("agent", responds(200, replyOfSize(5<<20)))
+		calm, flood := agentWithLimit(callers), agentWithLimit(callers)
 		calm.Timeout, flood.Timeout, flood.Endpoint.URL = timeout, timeout, "http://flood"
 		p := New(map[string]config.Agent{"a": calm, "flood": flood}, Options{Dial: n.dial})
 		defer p.Close()
@@ -101,13 +101,13 @@ func TestAFloodIsBoundedAndStarvesNoOtherAgent(t *testing.T) {
 		var flooded sync.WaitGroup
 		defer flooded.Wait()
 		for range callers {
-			line, err := p.Open(t.Context(), "flood", true)
+			session, err := p.Open(t.Context(), "flood", true)
 			check(t, err)
-			flooded.Go(func() { _, _ = line.GetTask(t.Context(), t1) })
+			flooded.Go(func() { _, _ = session.GetTask(t.Context(), t1) })
 		}
 		synctest.Wait()
-		if most := int64((1+sharedLargeReplies)*each + callers*2*smallReply); taken.Load() > most {
-			t.Errorf("%d bytes are in flight, want at most %d", taken.Load(), most)
+		if limit := int64((1+sharedLargeReplySlots)*each + callers*2*smallReplySize); taken.Load() > limit {
+			t.Errorf("%d bytes are in flight, want at most %d", taken.Load(), limit)
 		}
 		began := time.Now()
 		wantKind(t, lookAt(t, p, "t1"), "")
@@ -117,16 +117,16 @@ func TestAFloodIsBoundedAndStarvesNoOtherAgent(t *testing.T) {
 	})
 }
 
-func TestALargeArtifactIsOrdinary(t *testing.T) {
+func TestALargeArtifactIsRead(t *testing.T) {
 	for _, binding := range bindings {
 		t.Run(string(binding), func(t *testing.T) {
 			a := startSample(t, sampleagent.Options{Binding: binding})
 			started := newTask(t, a, sampleagent.Script{})
 			check(t, started.Chunk(t.Context(), strings.Repeat("x", 5<<20)))
-			line := open(t, newPool(t, config.Agent{URL: a.URL, Timeout: time.Minute}, Options{}))
-			sight, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: started.ID})
-			if wantKind(t, fault, ""); len(sight.Digests[task.PartArtifacts]) != 8 || sight.ArtifactBytes < 5<<20 {
-				t.Errorf("got %+v", sight)
+			session := open(t, newPool(t, config.Agent{URL: a.URL, Timeout: time.Minute}, Options{}))
+			snapshot, fault := session.GetTask(t.Context(), sweep.TaskRef{TaskID: started.ID})
+			if wantKind(t, fault, ""); len(snapshot.Digests[task.PartArtifacts]) != 8 || snapshot.ArtifactBytes < 5<<20 {
+				t.Errorf("got %+v", snapshot)
 			}
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/task"
@@ -24,76 +25,77 @@ func (a *agent) findRoute(ctx context.Context) (*route, *failure) {
 	if e := a.Endpoint; e != nil {
 		u, err := url.Parse(e.URL)
 		if err != nil {
-			return nil, unsendable("the agent's endpoint is not a URL")
+			return nil, notSent("the agent's endpoint is not a URL")
 		}
 		return &route{url: u, binding: e.Binding, version: e.Version, tenant: a.Tenant, pinned: !a.EitherVersion}, nil
 	}
-	places, err := cardPlaces(a.Agent)
+	locations, err := cardLocations(a.Agent)
 	if err != nil {
-		return nil, unsendable("the agent's url or cardUrl is not a URL")
+		return nil, notSent("the agent's url or cardUrl is not a URL")
 	}
 
 	var first *failure
-	for _, place := range places {
-		card, failed := a.readCard(ctx, place.card, sameOrigin(place.card, place.home))
+	for _, location := range locations {
+		card, failed := a.readCard(ctx, location.card, sameOrigin(location.card, location.base))
 		if failed == nil {
-			return a.choose(place.home, place.card, card)
+			return a.chooseRoute(location.base, location.card, card)
 		}
-		// Gateways say "no such path" with 403 too, but a 404 says less than any other.
-		if first == nil || first.status == http.StatusNotFound && failed.status != http.StatusNotFound && !place.guess {
+		// Try the next location after a 403 too, since gateways use it for unknown paths.
+		// Report any other failure in preference to a 404, which explains the least.
+		if first == nil || first.status == http.StatusNotFound && failed.status != http.StatusNotFound && !location.guess {
 			first = failed
 		}
-		if failed.status == 0 || busy(failed.status) {
+		if failed.status == 0 || retryableStatus(failed.status) {
 			break
 		}
 	}
 	return nil, first
 }
 
-// cardPlace is an address at which to try for a card.
-type cardPlace struct {
+// cardLocation is a URL that may serve the agent's card.
+type cardLocation struct {
 	card *url.URL
-	// home is the agent's own address, if the card is there.
-	home *url.URL
-	// guess says that a failure here tells nothing about the card.
+	// base is the agent's URL, assuming that the card is found here.
+	base *url.URL
+	// guess is true if the card is unlikely to be here, so a failure is not informative.
 	guess bool
 }
 
-// cardSuffix matches the end of a path that is surely a card's, and otherwise its last segment.
+// cardSuffix matches a well-known card path, or else the last segment of a path.
 var cardSuffix = regexp.MustCompile(`(/\.well-known/.+\.json|(/v1)?/[^/]+)$`)
 
-func cardPlaces(settings config.Agent) (places []cardPlace, err error) {
+func cardLocations(settings config.Agent) (locations []cardLocation, err error) {
 	given, err := url.Parse(settings.URL)
 	if err != nil {
 		return nil, err
 	}
 	if settings.CardURL != "" {
 		card, err := url.Parse(settings.CardURL)
-		return []cardPlace{{card: card, home: given}}, err
+		return []cardLocation{{card: card, base: given}}, err
 	}
 	// People often paste the card's own address, as their framework printed it.
 	suffix := cardSuffix.FindString(given.EscapedPath())
-	itself := cardPlace{card: given, home: withPath(given, strings.TrimSuffix(given.EscapedPath(), suffix)), guess: true}
+	itself := cardLocation{card: given, base: withPath(given, strings.TrimSuffix(given.EscapedPath(), suffix)), guess: true}
 	if strings.HasPrefix(suffix, "/.well-known/") {
-		return []cardPlace{itself}, nil
+		return []cardLocation{itself}, nil
 	}
 	for _, path := range cardPaths {
-		places = append(places, cardPlace{card: under(given, path), home: given})
+		locations = append(locations, cardLocation{card: joinPath(given, path), base: given})
 	}
 	if suffix != "" {
-		places = append(places, itself)
+		locations = append(locations, itself)
 	}
-	return places, nil
+	return locations, nil
 }
 
-func (a *agent) readCard(ctx context.Context, place *url.URL, trusted bool) (reply.Card, *failure) {
+func (a *agent) readCard(ctx context.Context, location *url.URL, trusted bool) (reply.Card, *failure) {
 	var card reply.Card
 	req := &request{
-		method: http.MethodGet, url: place, anonymous: !trusted, repeatable: true,
-		// An agent that speaks both versions lists every interface only when asked so.
+		method: http.MethodGet, url: location, anonymous: !trusted, idempotent: true,
+		// An agent that supports both versions lists every interface only if asked in 1.0.
 		header: http.Header{"Accept": {"application/json"}, versionHeader: {config.Version10}},
 	}
-	failed := a.exchange(ctx, req, func(body []byte) *failure {
+	failed := a.send(ctx, req, func(body []byte) *failure {
 		var ok bool
 		if card, ok = reply.ReadCard(body); !ok {
 			return &failure{status: http.StatusOK, text: "the reply is not an agent card"}
@@ -109,84 +111,83 @@ func (a *agent) readCard(ctx context.Context, place *url.URL, trusted bool) (rep
 		failed.fix = "serve the card without authentication or from the agent's origin, or set endpoint"
 	}
 	if failed.kind != task.FaultDenied {
-		// Whatever went wrong, no call got to the agent, and none will for any task.
-		failed.kind, failed.health = task.FaultUnreachable, down
-		if failed.status != 0 && !busy(failed.status) {
+		// Without a card, no call for any task can reach the agent.
+		failed.kind, failed.health = task.FaultUnreachable, limiter.Down
+		if failed.status != 0 && !retryableStatus(failed.status) {
 			failed.fix = fixCard
 		}
 	}
-	failed.text, failed.answer = "no agent card at "+display(place)+": "+failed.text, ""
+	failed.text, failed.code = "no agent card at "+redact(location)+": "+failed.text, ""
 	return card, failed
 }
 
-// choose takes the card's interface that is likeliest to work from here.
-func (a *agent) choose(home, place *url.URL, card reply.Card) (*route, *failure) {
-	offers := slices.Clone(card.Offers)
-	slices.SortStableFunc(offers, func(x, y reply.Offer) int { return cmp.Compare(risk(home, x), risk(home, y)) })
+// chooseRoute picks the card's interface that is most likely to work.
+func (a *agent) chooseRoute(base, location *url.URL, card reply.Card) (*route, *failure) {
+	interfaces := slices.Clone(card.Interfaces)
+	slices.SortStableFunc(interfaces, func(x, y reply.Interface) int { return cmp.Compare(interfaceRank(base, x), interfaceRank(base, y)) })
 	failed := &failure{
-		kind: task.FaultUnreachable, health: down,
+		kind: task.FaultUnreachable, health: limiter.Down,
 		text: "the agent's card offers nothing that useby speaks: A2A 1.0 or 0.3, over JSON-RPC, REST or gRPC",
 		fix:  "mend the card, or set endpoint",
 	}
-	for _, offer := range offers {
+	for _, iface := range interfaces {
 		var target *url.URL
-		if offer.Binding != config.GRPC {
-			target = rehome(home, offer.URL)
-		} else if other := grpcPort(offer.URL); other == "" || other == port(home) {
-			target = &url.URL{Scheme: home.Scheme, Host: home.Host}
+		if iface.Binding != config.GRPC {
+			target = rebase(base, iface.URL)
+		} else if other := grpcPort(iface.URL); other == "" || other == port(base) {
+			target = &url.URL{Scheme: base.Scheme, Host: base.Host}
 		} else {
 			failed.text = "the agent's card offers only gRPC, on another port than its url, so its endpoint must be set in the configuration"
 			failed.fix = fmt.Sprintf("set endpoint: {url: %q, binding: grpc, version: %q}",
-				home.Scheme+"://"+strings.TrimSuffix(home.Host, ":"+home.Port())+":"+other, offer.Version)
+				base.Scheme+"://"+strings.TrimSuffix(base.Host, ":"+base.Port())+":"+other, iface.Version)
 		}
 		if target != nil {
 			return &route{
-				url: target, binding: offer.Binding, version: offer.Version,
-				tenant: cmp.Or(a.Tenant, offer.Tenant), card: &card, cardURL: place,
+				url: target, binding: iface.Binding, version: iface.Version,
+				tenant: cmp.Or(a.Tenant, iface.Tenant), card: &card, cardURL: location,
 			}, nil
 		}
 	}
 	return nil, failed
 }
 
-// risk orders interfaces: gRPC is the first thing that a proxy breaks, one at another
-// address may be on another server, and 0.3 has neither tenants nor ListTasks.
-func risk(home *url.URL, offer reply.Offer) int {
-	risk := 0
-	if offer.Binding == config.GRPC {
-		risk += 4
+// interfaceRank orders interfaces, lowest first. Proxies often break gRPC, an interface on
+// another origin may be another server, and 0.3 has no tenants or ListTasks.
+func interfaceRank(base *url.URL, iface reply.Interface) int {
+	rank := 0
+	if iface.Binding == config.GRPC {
+		rank += 4
 	}
-	if u, err := home.Parse(offer.URL); err != nil || !sameOrigin(u, home) {
-		risk += 2
+	if u, err := base.Parse(iface.URL); err != nil || !sameOrigin(u, base) {
+		rank += 2
 	}
-	if offer.Version == config.Version03 {
-		risk++
+	if iface.Version == config.Version03 {
+		rank++
 	}
-	return risk
+	return rank
 }
 
-// rehome moves a card's address to the configured origin, since cards often give
-// the one that the agent listens on behind its proxy. It returns nil for no address.
-func rehome(home *url.URL, address string) *url.URL {
+// rebase moves an address from a card to the configured origin, because cards often give
+// the agent's address behind its proxy. It returns nil if the address is invalid.
+func rebase(base *url.URL, address string) *url.URL {
 	if !strings.Contains(address, "://") && !strings.HasPrefix(address, "/") {
 		address = "//" + address
 	}
-	given, err := home.Parse(address)
+	given, err := base.Parse(address)
 	if err != nil {
 		return nil
 	}
-	target := withPath(home, given.EscapedPath())
-	if !sameOrigin(given, home) && strings.Trim(given.Path, "/") == "" && home.Path != "" {
-		// The agent thinks that it has a host to itself, and the proxy has put it at
-		// a path. The root of the configured origin is somebody else's.
-		target = new(*home)
+	target := withPath(base, given.EscapedPath())
+	if !sameOrigin(given, base) && strings.Trim(given.Path, "/") == "" && base.Path != "" {
+		// The card gives the root path, but a proxy serves the agent under a prefix. The root
+		// of the configured origin belongs to another service.
+		target = new(*base)
 	}
 	addQuery(target, given.RawQuery)
 	return target
 }
 
-// grpcPort returns the port of a gRPC target, in any of its spellings, or empty if
-// it gives none.
+// grpcPort returns the port of a gRPC target in any format, or "" if it has none.
 func grpcPort(address string) string {
 	if _, rest, found := strings.Cut(address, "://"); found {
 		address = strings.TrimLeft(rest, "/")

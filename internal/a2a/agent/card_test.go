@@ -37,7 +37,7 @@ func withCard(card, calls http.HandlerFunc) http.HandlerFunc {
 func TestTheCardChoosesThePathAndNeverTheOrigin(t *testing.T) {
 	type choice struct{ url, card, want, version string }
 	const arn = "/runtimes/arn%3Aaws%3Abedrock-agentcore%3Aeu-west-1%3A1%3Aruntime%2Fr/invocations"
-	each(t, map[string]choice{
+	simulateEach(t, map[string]choice{
 		"localhost":      {"", card10("JSONRPC 1.0 http://localhost:9999/rpc"), "POST agent/rpc", "1.0"},
 		"0.0.0.0":        {"", card10("JSONRPC 1.0 http://0.0.0.0:8080"), "POST agent/", "1.0"},
 		"another scheme": {"", card10("JSONRPC 1.0 https://agent/rpc/"), "POST agent/rpc/", "1.0"},
@@ -64,7 +64,7 @@ func TestTheCardChoosesThePathAndNeverTheOrigin(t *testing.T) {
 		"one at the right address":  {"", card10("JSONRPC 1.0 http://localhost:1/far", "JSONRPC 0.3 http://agent/near"), "POST agent/near", "0.3"},
 		"some that useby can't use": {"", card10("WEBSOCKET 1.0 /ws", "JSONRPC 2.0 /two", "json-rpc 1.0 /one"), "POST agent/one", "1.0"},
 	}, func(t *testing.T, n *network, c choice) {
-		n.serve("agent", withCard(says(200, c.card), says(200, working)))
+		n.serve("agent", withCard(responds(200, c.card), responds(200, working)))
 		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent" + c.url}, Options{}), "t1"), "")
 		requests := n.take()
 		if last := requests[len(requests)-1]; len(requests) != 2 || last.String() != c.want || last.header.Get(versionHeader) != c.version {
@@ -74,10 +74,10 @@ func TestTheCardChoosesThePathAndNeverTheOrigin(t *testing.T) {
 }
 
 func TestWhereACardIsLookedFor(t *testing.T) {
-	card := says(200, card10("JSONRPC 1.0 /rpc"))
+	card := responds(200, card10("JSONRPC 1.0 /rpc"))
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", paths(map[string]http.HandlerFunc{
-			"/desk/.well-known/agent.json": card, cardPath: card, "/rpc": says(200, working),
+			"/desk/.well-known/agent.json": card, cardPath: card, "/rpc": responds(200, working),
 		}))
 		wantKind(t, lookAt(t, n.pool(config.Agent{URL: "http://agent/desk/"}, Options{}), "t1"), "")
 		n.expect("GET agent/desk"+cardPath, "GET agent/desk/.well-known/agent.json", "POST agent/rpc")
@@ -89,39 +89,39 @@ func TestWhereACardIsLookedFor(t *testing.T) {
 
 func TestACardThatCannotBeUsed(t *testing.T) {
 	type bad struct {
-		card      http.HandlerFunc
-		kind      task.FaultKind
-		says, fix string
+		card          http.HandlerFunc
+		kind          task.FaultKind
+		wantText, fix string
 	}
-	each(t, map[string]bad{
-		"missing":                 {says(404, "PRIVATE"), task.FaultUnreachable, "no agent card at http://agent" + cardPath, "cardUrl"},
-		"an error that A2A knows": {says(404, rpcError(-32001)), task.FaultUnreachable, "no agent card", "cardUrl"},
-		"a web page":              {says(200, "<html>PRIVATE"), task.FaultUnreachable, "not an agent card", "cardUrl"},
-		"a crash":                 {says(500, "PRIVATE"), task.FaultUnreachable, "HTTP 500", "cardUrl"},
+	simulateEach(t, map[string]bad{
+		"missing":                 {responds(404, "PRIVATE"), task.FaultUnreachable, "no agent card at http://agent" + cardPath, "cardUrl"},
+		"an error that A2A knows": {responds(404, rpcError(-32001)), task.FaultUnreachable, "no agent card", "cardUrl"},
+		"a web page":              {responds(200, "<html>PRIVATE"), task.FaultUnreachable, "not an agent card", "cardUrl"},
+		"a crash":                 {responds(500, "PRIVATE"), task.FaultUnreachable, "HTTP 500", "cardUrl"},
 		"silent":                  {hangs, task.FaultUnreachable, "card", ""},
-		"protected":               {says(401, "PRIVATE"), task.FaultDenied, "none is configured", "add auth"},
-		"of another protocol":     {says(200, card10("PRIVATE 1.0 /ws")), task.FaultUnreachable, "nothing that useby speaks", "endpoint"},
+		"protected":               {responds(401, "PRIVATE"), task.FaultDenied, "none is configured", "add auth"},
+		"of another protocol":     {responds(200, card10("PRIVATE 1.0 /ws")), task.FaultUnreachable, "nothing that useby speaks", "endpoint"},
 		"gRPC on another port": {
-			says(200, card10("GRPC 1.0 dns:///PRIVATE:50051")), task.FaultUnreachable,
+			responds(200, card10("GRPC 1.0 dns:///PRIVATE:50051")), task.FaultUnreachable,
 			"endpoint must be set", `{url: "http://agent:50051", binding: grpc, version: "1.0"}`,
 		},
 	}, func(t *testing.T, n *network, c bad) {
-		n.serve("agent", withCard(c.card, says(200, working)))
+		n.serve("agent", withCard(c.card, responds(200, working)))
 		p := n.pool(config.Agent{URL: "http://agent?key=PRIVATE"}, Options{})
 		_, fault := open(t, p).CancelTask(t.Context(), t1, expired)
 		wantKind(t, fault, c.kind)
 		problem := p.Check(t.Context(), "a").Problem
-		if !strings.Contains(fault.Text, c.says) || !strings.Contains(problem.Fix, c.fix) {
+		if !strings.Contains(fault.Text, c.wantText) || !strings.Contains(problem.Fix, c.fix) {
 			t.Errorf("the fault says %q, and the fix %q", fault.Text, problem.Fix)
 		}
-		elapse(timeout)
+		advance(timeout)
 	})
 }
 
 func TestACardIsReadOnceAndAgainWhenTheAgentChanges(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		deploy := func(path string) {
-			n.serve("agent", paths(map[string]http.HandlerFunc{cardPath: says(200, card10("JSONRPC 1.0 "+path)), path: says(200, working)}))
+			n.serve("agent", paths(map[string]http.HandlerFunc{cardPath: responds(200, card10("JSONRPC 1.0 "+path)), path: responds(200, working)}))
 		}
 		deploy("/old")
 		p := n.pool(config.Agent{URL: "http://agent"}, Options{})
@@ -138,15 +138,15 @@ func TestACardIsReadOnceAndAgainWhenTheAgentChanges(t *testing.T) {
 		wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
 		wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
 		n.expect("POST agent/old", "POST agent/old")
-		elapse(routeRest)
+		advance(minRefreshInterval)
 		wantKind(t, lookAt(t, p, "t1"), "")
 		n.expect("GET agent"+cardPath, "POST agent/new")
 
 		// An old card is replaced without keeping anyone waiting.
-		n.serve("agent", withCard(says(200, card10("JSONRPC 1.0 /newer")), says(200, working)))
-		elapse(routeLife)
+		n.serve("agent", withCard(responds(200, card10("JSONRPC 1.0 /newer")), responds(200, working)))
+		advance(routeTTL)
 		wantKind(t, lookAt(t, p, "t1"), "")
-		elapse(time.Second)
+		advance(time.Second)
 		n.take()
 		wantKind(t, lookAt(t, p, "t1"), "")
 		n.expect("POST agent/newer")
@@ -154,14 +154,14 @@ func TestACardIsReadOnceAndAgainWhenTheAgentChanges(t *testing.T) {
 }
 
 func TestAStaleCardIsKeptIfItCannotBeReadAgain(t *testing.T) {
-	each(t, map[string]http.HandlerFunc{"gone": says(404, ""), "broken": says(200, "{}"), "silent": hangs},
+	simulateEach(t, map[string]http.HandlerFunc{"gone": responds(404, ""), "broken": responds(200, "{}"), "silent": hangs},
 		func(t *testing.T, n *network, card http.HandlerFunc) {
-			n.serve("agent", withCard(says(200, card10("JSONRPC 1.0 /rpc")), says(200, rpcError(-32601))))
+			n.serve("agent", withCard(responds(200, card10("JSONRPC 1.0 /rpc")), responds(200, rpcError(-32601))))
 			p := n.pool(config.Agent{URL: "http://agent"}, Options{})
 			wantKind(t, lookAt(t, p, "t1"), task.FaultErrorReply)
-			elapse(routeRest)
+			advance(minRefreshInterval)
 
-			n.serve("agent", withCard(card, says(200, working)))
+			n.serve("agent", withCard(card, responds(200, working)))
 			began := time.Now()
 			for range 5 {
 				wantKind(t, lookAt(t, p, "t1"), "")
@@ -169,6 +169,6 @@ func TestAStaleCardIsKeptIfItCannotBeReadAgain(t *testing.T) {
 			if took := time.Since(began); took > time.Second {
 				t.Errorf("five looks waited %s for the card", took)
 			}
-			elapse(timeout)
+			advance(timeout)
 		})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// Report is what trying an agent showed. Its addresses have no query.
+// Report is the result of checking an agent. Its URLs have no query.
 type Report struct {
 	Agent string `json:"agent"`
 	// Card is where the card was found; empty if it was not, or was not needed.
@@ -21,16 +21,16 @@ type Report struct {
 	Version  string         `json:"version,omitempty"`
 	// Tenant may be the card's text, and so needs quoting for a terminal.
 	Tenant string `json:"tenant,omitempty"`
-	// Credential says whether the agent let useby in, with no credential if none is
-	// configured. That does not prove that useby may see the sender's tasks.
+	// Credential says whether the agent accepted useby's credential, or the call without one
+	// if none is configured. It does not prove that useby can see the sender's tasks.
 	Credential Finding `json:"credential"`
-	// Streaming and Push are the card's word. ListTasks was tried.
+	// Streaming and Push come from the card. ListTasks comes from a real call.
 	Streaming Finding `json:"streaming"`
 	Push      Finding `json:"push"`
 	ListTasks Finding `json:"listTasks"`
 	// Extensions holds those that useby declares on every call.
 	Extensions []string `json:"extensions,omitempty"`
-	// Workarounds says how useby has to reword its calls for this agent.
+	// Workarounds describes the changes that useby makes to its calls for this agent.
 	Workarounds []string `json:"workarounds,omitempty"`
 	// Problem is what would stop useby from looking at a task; nil if nothing would.
 	Problem *Problem `json:"problem,omitempty"`
@@ -55,11 +55,11 @@ type Problem struct {
 	Fix  string `json:"fix"`
 }
 
-// Check tries an agent: it reads the card, asks about a task that does not exist, and
-// lists a page of tasks. It changes nothing.
+// Check tests an agent: it reads the card, asks for a task that does not exist, and lists
+// a page of tasks. It changes nothing.
 func (p *Pool) Check(ctx context.Context, agent string) (report Report) {
 	report = Report{Agent: agent, Credential: Unknown, Streaming: Unknown, Push: Unknown, ListTasks: Unknown}
-	line, err := p.open(ctx, agent, false)
+	session, err := p.open(ctx, agent, false)
 	if err != nil {
 		report.Problem = &Problem{Text: err.Error(), Fix: "try again in a minute"}
 		if p.agents[agent] == nil {
@@ -67,12 +67,12 @@ func (p *Pool) Check(ctx context.Context, agent string) (report Report) {
 		}
 		return report
 	}
-	defer line.Close()
+	defer session.Close()
 
 	// Agents that keep ids in a UUID column fail on anything else.
-	nothing := sweep.TaskRef{TaskID: uuid.NewString(), ContextID: uuid.NewString()}
-	_, failed := line.getTask(ctx, nothing)
-	defer report.describe(line)
+	missing := sweep.TaskRef{TaskID: uuid.NewString(), ContextID: uuid.NewString()}
+	_, failed := session.getTask(ctx, missing)
+	defer report.describe(session)
 	switch {
 	case failed == nil:
 		report.Problem = &Problem{
@@ -89,14 +89,14 @@ func (p *Pool) Check(ctx context.Context, agent string) (report Report) {
 	}
 	report.Credential = Yes
 
-	if line.agent.Push {
-		// Only the way that the agent turns this down matters: it has no such task.
-		_ = line.SetPush(ctx, nothing, "useby", line.agent.URL, "unused")
+	if session.agent.Push {
+		// This must fail, since the task does not exist. It is sent to find any workaround.
+		_ = session.SetPush(ctx, missing, "useby", session.agent.URL, "unused")
 	}
-	switch _, r, failed := line.list(ctx, api.StateWorking, ""); {
+	switch _, r, failed := session.list(ctx, api.StateWorking, ""); {
 	case failed == nil:
 		report.ListTasks = Yes
-	case r.lacks(failed):
+	case r.unsupported(failed):
 		report.ListTasks = No
 	default:
 		report.ListProblem = failed.problem()
@@ -104,16 +104,16 @@ func (p *Pool) Check(ctx context.Context, agent string) (report Report) {
 	return report
 }
 
-func (report *Report) describe(line *Session) {
-	if line.route == nil {
+func (report *Report) describe(session *Session) {
+	if session.route == nil {
 		return
 	}
-	r := line.route.speaking(line.using)
-	report.Extensions, report.Workarounds = line.extensions(line.using), line.using.explain(line.route)
-	report.Endpoint, report.Binding, report.Version, report.Tenant = display(r.url), r.binding, r.version, r.tenant
+	r := session.route.withVersion(session.using)
+	report.Extensions, report.Workarounds = session.extensions(session.using), session.using.describe(session.route)
+	report.Endpoint, report.Binding, report.Version, report.Tenant = redact(r.url), r.binding, r.version, r.tenant
 	if r.card != nil {
 		finding := map[bool]Finding{true: Yes, false: No}
-		report.Card, report.Streaming, report.Push = display(r.cardURL), finding[r.card.Streaming], finding[r.card.Push]
+		report.Card, report.Streaming, report.Push = redact(r.cardURL), finding[r.card.Streaming], finding[r.card.Push]
 	}
 }
 

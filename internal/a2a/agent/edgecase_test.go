@@ -20,31 +20,31 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// echoing sends each cancel twice and hears only the second answer, as when a proxy
-// retries a call whose reply was lost.
-type echoing struct{ sweep.Agents }
+// doubleCancelAgents sends each cancel twice and returns the second reply, like a proxy
+// that retries a call whose reply was lost.
+type doubleCancelAgents struct{ sweep.Agents }
 
-type echoingLine struct{ sweep.Session }
+type doubleCancelSession struct{ sweep.Session }
 
-func (e echoing) Open(ctx context.Context, agent string, urgent bool) (sweep.Session, error) {
-	line, err := e.Agents.Open(ctx, agent, urgent)
-	return echoingLine{line}, err
+func (e doubleCancelAgents) Open(ctx context.Context, agent string, urgent bool) (sweep.Session, error) {
+	session, err := e.Agents.Open(ctx, agent, urgent)
+	return doubleCancelSession{session}, err
 }
 
-func (l echoingLine) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
-	_, _ = l.Session.CancelTask(ctx, ref, why)
-	return l.Session.CancelTask(ctx, ref, why)
+func (s doubleCancelSession) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
+	_, _ = s.Session.CancelTask(ctx, ref, why)
+	return s.Session.CancelTask(ctx, ref, why)
 }
 
 func repeatedCancelExpires(t *testing.T, a realAgent) {
 	settings := config.Agent{URL: a.url}
 	w := register(t, settings, a.start(t, "comply").id)
-	w.sweeper = sweep.New(w.tasks, echoing{newPool(t, settings, Options{Now: w.Now})}, w, slog.New(slog.DiscardHandler))
+	w.sweeper = sweep.New(w.tasks, doubleCancelAgents{newPool(t, settings, Options{Now: w.Now})}, w, slog.New(slog.DiscardHandler))
 	w.untilClosed()
 	w.want(api.OutcomeExpired, api.StateCanceled, 0)
 }
 
-func TestWhatALookMakesOfAnOddReply(t *testing.T) {
+func TestALookAtAnUnusualReply(t *testing.T) {
 	for result, want := range map[string]api.State{
 		`null`:                                  api.StateUnknown,
 		`{}`:                                    api.StateUnknown,
@@ -54,7 +54,7 @@ func TestWhatALookMakesOfAnOddReply(t *testing.T) {
 		`{"id":"t1","status":{"state":"input-required"}}`:                                     api.StateInputRequired,
 		`{"id":"t1","status":{"state":"completed","timestamp":"2026-01-02T12:00:00.250000"}}`: api.StateCompleted,
 	} {
-		server := httptest.NewServer(says(200, rpc(result)))
+		server := httptest.NewServer(responds(200, rpc(result)))
 		t.Cleanup(server.Close)
 		w := register(t, endpointAt(server.URL), "t1")
 		w.untilDeadline()
@@ -79,7 +79,7 @@ func TestAGoAgentHidesAnotherIdentitysTask(t *testing.T) {
 	}})
 	server := httptest.NewServer(a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(nil, a2asrv.WithTaskStore(store))))
 	defer server.Close()
-	watchOne := func(ctx context.Context, id string) *watch {
+	watchOne := func(ctx context.Context, id string) *fixture {
 		_, err := store.Create(ctx, &a2a.Task{ID: a2a.TaskID(id), ContextID: "c", Status: a2a.TaskStatus{State: a2a.TaskStateCompleted}})
 		check(t, err)
 		w := register(t, endpointAt(server.URL), id)
@@ -99,7 +99,7 @@ func TestAGoAgentHidesAnotherIdentitysTask(t *testing.T) {
 func TestTooLargeAReplyOverGRPCIsAFailedLook(t *testing.T) {
 	a := startSample(t, sampleagent.Options{Binding: config.GRPC})
 	started := newTask(t, a, sampleagent.Script{})
-	check(t, started.Chunk(t.Context(), strings.Repeat("x", largestReply)))
+	check(t, started.Chunk(t.Context(), strings.Repeat("x", maxReplySize)))
 	fault := lookAt(t, newPool(t, config.Agent{URL: a.URL, Timeout: time.Minute}, Options{}), started.ID)
 	if wantKind(t, fault, task.FaultErrorReply); !strings.Contains(fault.Text, "16 MiB") {
 		t.Errorf("the fault says %q", fault.Text)

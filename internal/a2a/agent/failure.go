@@ -10,58 +10,50 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/core/task"
 )
 
-// failure is a failed call, with more about it than the rules need. Its words are
-// useby's own: the errors of the SDK and of net/http quote replies and whole URLs.
+// failure describes a failed call in more detail than task.Fault. Its text is written
+// here, because the errors of the SDK and of net/http quote replies and whole URLs.
 type failure struct {
 	kind task.FaultKind
 	// text says what happened, and fix what an operator can do about it.
 	text, fix string
-	// status and answer are what the agent said, where it did.
+	// status and code are the HTTP status and the A2A error, if there were any.
 	status int
-	answer reply.Error
+	code   reply.Error
 
-	health health
-	// about is the task that the failure may be peculiar to.
-	about      string
+	health limiter.Health
+	// taskID is set if the failure may affect only that task.
+	taskID     string
 	retryAfter time.Time
-	// throttled says that the agent limits how often it may be called.
+	// throttled is true if the agent's rate limit rejected the call.
 	throttled bool
-	// inDoubt says that the agent may have carried out the call all the same.
+	// inDoubt is true if the agent may have carried out the call despite the failure.
 	inDoubt bool
-	// wantsHistory says that a look succeeded, but must be made again to see the history.
-	wantsHistory bool
-	// moved says that the agent may no longer be what its card described.
-	moved bool
+	// needsHistory is true if a look succeeded, but must be repeated to get the history.
+	needsHistory bool
+	// routeSuspect is true if the agent may no longer match its cached card.
+	routeSuspect bool
 }
-
-// health is what a call shows about the agent as a whole.
-type health int
-
-const (
-	unclear health = iota
-	up
-	down
-)
 
 func (f *failure) fault() *task.Fault {
 	if f == nil {
 		return nil
 	}
-	return &task.Fault{Kind: f.kind, Text: f.text, Fix: f.fix, NotBefore: notBefore(f.retryAfter), InDoubt: f.inDoubt}
+	return &task.Fault{Kind: f.kind, Text: f.text, Fix: f.fix, NotBefore: limiter.NotBefore(f.retryAfter), InDoubt: f.inDoubt}
 }
 
-// unsendable is a call that useby itself declines to make.
-func unsendable(why string) *failure {
+// notSent is the failure of a call that useby refuses to send.
+func notSent(why string) *failure {
 	return &failure{kind: task.FaultUnreachable, text: "not sent, because " + why}
 }
 
 func timedOut(timeout time.Duration) *failure {
 	return &failure{
-		kind: task.FaultTimeout, health: down,
+		kind: task.FaultTimeout, health: limiter.Down,
 		text: fmt.Sprintf("the agent did not answer within %s", task.DurationOf(timeout)),
 		fix:  "look at the agent's own logs, or raise its timeout",
 	}
@@ -69,16 +61,16 @@ func timedOut(timeout time.Duration) *failure {
 
 func unreadable(what string) *failure {
 	return &failure{
-		kind: task.FaultErrorReply, health: up, moved: true, inDoubt: true,
+		kind: task.FaultErrorReply, health: limiter.Up, routeSuspect: true, inDoubt: true,
 		text: "the agent's reply " + what,
 		fix:  "check that the endpoint, binding and version are the agent's, and set endpoint if its card is wrong",
 	}
 }
 
-// disconnected explains an error of the network. sent says that the request may have gone.
+// disconnected describes a network error. sent is true if the request may have been sent.
 func disconnected(target *url.URL, err error, sent bool) *failure {
 	f := &failure{
-		kind: task.FaultUnreachable, health: down, moved: true, inDoubt: sent,
+		kind: task.FaultUnreachable, health: limiter.Down, routeSuspect: true, inDoubt: sent,
 		fix: "check the address, and that the agent is running and can be reached from where useby runs",
 	}
 	var (

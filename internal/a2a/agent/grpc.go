@@ -25,11 +25,11 @@ import (
 	"github.com/useby/useby/internal/a2a/reply"
 )
 
-// A unary gRPC call is one HTTP/2 POST with a short prefix on each body. Sending it
-// as that, and not on a grpc.ClientConn, puts it under the same caps, credentials
-// and judgement of "sent" as every other call.
+// A unary gRPC call is one HTTP/2 POST with a short prefix on each body. It is sent that
+// way, without a grpc.ClientConn, so that it shares the size limits, credentials and
+// detection of "may have been sent" with all other calls.
 
-// prefixSize covers a message's flag of compression and its length.
+// prefixSize is the size of a message's compression flag and length.
 const prefixSize = 5
 
 func grpcClient(rec *recorder, old bool) a2aclient.Transport {
@@ -59,7 +59,7 @@ func (*recorder) NewStream(context.Context, *grpc.StreamDesc, string, ...grpc.Ca
 	return nil, errors.ErrUnsupported
 }
 
-// grpcErrors reads a code that comes with no reason.
+// grpcErrors maps the status codes that come without an A2A reason.
 var grpcErrors = map[codes.Code]reply.Error{
 	codes.NotFound:         reply.TaskNotFound,
 	codes.Unimplemented:    reply.MethodNotFound,
@@ -69,8 +69,8 @@ var grpcErrors = map[codes.Code]reply.Error{
 	codes.PermissionDenied: reply.Unauthorized,
 }
 
-// judgeGRPC returns the message in a response of status 200, or else the failure.
-func (a *agent) judgeGRPC(res *response) ([]byte, *failure) {
+// classifyGRPC returns the message in a response of status 200, or else the failure.
+func (a *agent) classifyGRPC(res *response) ([]byte, *failure) {
 	trailer := res.trailer
 	if trailer.Get("Grpc-Status") == "" {
 		// A reply with no message has only headers.
@@ -91,7 +91,7 @@ func (a *agent) judgeGRPC(res *response) ([]byte, *failure) {
 		}
 		return body[prefixSize:], nil
 	case codes.Unavailable, codes.ResourceExhausted, codes.DeadlineExceeded:
-		failed := a.tryLater("gRPC "+code.String(), wait)
+		failed := a.busyFailure("gRPC "+code.String(), wait)
 		failed.throttled, failed.inDoubt = code == codes.ResourceExhausted, code == codes.DeadlineExceeded
 		return nil, failed
 	case codes.Unauthenticated, codes.PermissionDenied:
@@ -104,7 +104,7 @@ func (a *agent) judgeGRPC(res *response) ([]byte, *failure) {
 		answer = reply.Other
 	}
 	message, _ := url.PathUnescape(trailer.Get("Grpc-Message"))
-	return nil, a.answered(answer.Clarify(message), wait)
+	return nil, a.errorFailure(answer.Refine(message), wait)
 }
 
 // grpcDetails returns the A2A error and the wait that a status's details give, if any.

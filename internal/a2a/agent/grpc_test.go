@@ -51,7 +51,7 @@ func (grpcAgent) GetTask(ctx context.Context, req *pb.GetTaskRequest) (*pb.Task,
 	case "stateless":
 		found.Status = nil
 	case "huge":
-		found.ContextId = strings.Repeat("x", largestReply)
+		found.ContextId = strings.Repeat("x", maxReplySize)
 	}
 	return found, nil
 }
@@ -78,7 +78,7 @@ func TestGRPCAtAnEndpoint(t *testing.T) {
 			p := newPool(t, config.Agent{
 				Auth:     bearer,
 				Endpoint: &config.Endpoint{URL: scheme + "://" + listener.Addr().String(), Binding: config.GRPC, Version: config.Version10},
-			}, Options{Secrets: vaultOf("PRIVATE"), Now: func() time.Time { return now }})
+			}, Options{Secrets: secretsOf("PRIVATE"), Now: func() time.Time { return now }})
 			p.agents["a"].grpc.TLSClientConfig = &tls.Config{RootCAs: roots}
 
 			for id, want := range map[string]task.FaultKind{
@@ -102,10 +102,10 @@ func TestWhatIsNotGRPC(t *testing.T) {
 		handler http.HandlerFunc
 		want    task.FaultKind
 	}{
-		"a proxy's 404":       {says(404, "<html>PRIVATE"), task.FaultUnreachable},
-		"a web page":          {says(200, "<html>PRIVATE"), task.FaultErrorReply},
-		"no message":          {says(200, "", "Grpc-Status", "0"), task.FaultErrorReply},
-		"a message cut short": {says(200, "\x00\xff\xff\xff\xffPRIVATE", "Grpc-Status", "0"), task.FaultErrorReply},
+		"a proxy's 404":       {responds(404, "<html>PRIVATE"), task.FaultUnreachable},
+		"a web page":          {responds(200, "<html>PRIVATE"), task.FaultErrorReply},
+		"no message":          {responds(200, "", "Grpc-Status", "0"), task.FaultErrorReply},
+		"a message cut short": {responds(200, "\x00\xff\xff\xff\xffPRIVATE", "Grpc-Status", "0"), task.FaultErrorReply},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := httptest.NewUnstartedServer(c.handler)
@@ -113,7 +113,7 @@ func TestWhatIsNotGRPC(t *testing.T) {
 			server.Config.Protocols.SetUnencryptedHTTP2(true)
 			server.Start()
 			defer server.Close()
-			settings := at(config.GRPC, config.Version10)
+			settings := endpointAgent(config.GRPC, config.Version10)
 			settings.Endpoint.URL = server.URL
 			wantKind(t, lookAt(t, newPool(t, settings, Options{}), "t1"), c.want)
 		})

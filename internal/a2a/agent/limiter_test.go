@@ -11,28 +11,29 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
 )
 
-func limited(maxConcurrent int) config.Agent {
-	settings := at(config.JSONRPC, config.Version10)
+func agentWithLimit(maxConcurrent int) config.Agent {
+	settings := endpointAgent(config.JSONRPC, config.Version10)
 	settings.MaxConcurrent = maxConcurrent
 	return settings
 }
 
-func TestUrgentCallersGoFirstAndOthersInTurn(t *testing.T) {
+func TestUrgentCallersGoFirstAndOthersInOrder(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		p := n.pool(limited(1), Options{})
+		p := n.pool(agentWithLimit(1), Options{})
 		first := open(t, p)
 		var order []string
 		var callers sync.WaitGroup
 		for _, name := range []string{"routine 1", "urgent 1", "routine 2", "urgent 2"} {
 			callers.Go(func() {
-				line, _ := p.Open(t.Context(), "a", name[0] == 'u')
+				session, _ := p.Open(t.Context(), "a", name[0] == 'u')
 				order = append(order, name)
-				line.Close()
+				session.Close()
 			})
 			synctest.Wait()
 		}
@@ -43,12 +44,12 @@ func TestUrgentCallersGoFirstAndOthersInTurn(t *testing.T) {
 			t.Errorf("the order was %v", order)
 		}
 
-		// Neither closing twice nor giving up has changed the room.
+		// Closing twice and giving up a wait must not change the number of slots.
 		held := open(t, p)
 		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 		defer stop()
 		if _, err := p.Open(ctx, "a", true); !errors.Is(err, context.DeadlineExceeded) {
-			t.Fatalf("a second line: %v", err)
+			t.Fatalf("a second session: %v", err)
 		}
 		held.Close()
 		open(t, p)
@@ -59,12 +60,12 @@ func TestConnectionsAreReused(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", func(w http.ResponseWriter, r *http.Request) {
 			<-time.After(time.Millisecond)
-			says(200, working)(w, r)
+			responds(200, working)(w, r)
 		})
-		p := n.pool(limited(30), Options{})
+		p := n.pool(agentWithLimit(30), Options{})
 		for range 5 {
-			crowd(t, p, "")
-			elapse(time.Second)
+			concurrentLooks(t, p, "")
+			advance(time.Second)
 		}
 		if n.dials != 30 {
 			t.Errorf("%d connections for 30 callers", n.dials)
@@ -72,83 +73,83 @@ func TestConnectionsAreReused(t *testing.T) {
 	})
 }
 
-func TestRetryAfterPutsOffTheWholeAgent(t *testing.T) {
+func TestRetryAfterDelaysEveryCallToTheAgent(t *testing.T) {
 	type wait struct {
 		header string
 		want   time.Duration
 	}
-	each(t, map[string]wait{
+	simulateEach(t, map[string]wait{
 		"seconds":    {"7", 7 * time.Second},
 		"a fraction": {"1.5", 1500 * time.Millisecond},
 		"a date":     {"Sat, 01 Jan 2000 00:01:00 GMT", time.Minute},
-		"for ever":   {"99999999999999999999999", longestRetryAfter},
-		"a far date": {"Fri, 31 Dec 9999 00:00:00 GMT", longestRetryAfter},
+		"for ever":   {"99999999999999999999999", maxRetryAfter},
+		"a far date": {"Fri, 31 Dec 9999 00:00:00 GMT", maxRetryAfter},
 	}, func(t *testing.T, n *network, c wait) {
-		n.serve("agent", says(429, "", "Retry-After", c.header))
-		p, until := n.pool(limited(2), Options{}), task.At(time.Now().Add(c.want))
-		line := open(t, p)
-		_, fault := line.GetTask(t.Context(), t1)
+		n.serve("agent", responds(429, "", "Retry-After", c.header))
+		p, until := n.pool(agentWithLimit(2), Options{}), task.At(time.Now().Add(c.want))
+		session := open(t, p)
+		_, fault := session.GetTask(t.Context(), t1)
 		wantKind(t, fault, task.FaultUnreachable)
 		if fault.NotBefore != until {
 			t.Errorf("NotBefore is %s, want %s", fault.NotBefore, until)
 		}
 
-		n.serve("agent", says(200, working))
-		_, fault = line.CancelTask(t.Context(), t1, expired)
+		n.serve("agent", responds(200, working))
+		_, fault = session.CancelTask(t.Context(), t1, expired)
 		for _, fault := range []*task.Fault{fault, lookAt(t, p, "t2")} {
 			wantKind(t, fault, task.FaultSkipped)
 			if late := fault.NotBefore.Sub(until).Std(); late < 0 || late > c.want/10 {
-				t.Errorf("put off until %s after the wait", late)
+				t.Errorf("delayed until %s after the wait", late)
 			}
 		}
 		n.expect("POST agent/a2a")
-		elapse(c.want)
+		advance(c.want)
 		wantKind(t, lookAt(t, p, "t1"), "")
 	})
 }
 
-func TestWhatDoesNotTripTheBreaker(t *testing.T) {
-	type trouble struct {
+func TestWhatDoesNotOpenTheBreaker(t *testing.T) {
+	type testCase struct {
 		handler http.HandlerFunc
 		cancel  bool
 		tasks   int
 		want    task.FaultKind
 	}
-	each(t, map[string]trouble{
+	simulateEach(t, map[string]testCase{
 		"hung cancels":              {hangs, true, 10, task.FaultTimeout},
 		"one task's hung looks":     {hangs, false, 1, task.FaultTimeout},
-		"a plain 503":               {says(503, ""), false, 10, task.FaultUnreachable},
-		"a senseless Retry-After":   {says(503, "", "Retry-After", "NaN"), false, 10, task.FaultUnreachable},
-		"a Retry-After in the past": {says(503, "", "Retry-After", "-5"), false, 10, task.FaultUnreachable},
-		"errors":                    {says(500, ""), false, 10, task.FaultErrorReply},
-	}, func(t *testing.T, n *network, c trouble) {
+		"a plain 503":               {responds(503, ""), false, 10, task.FaultUnreachable},
+		"a senseless Retry-After":   {responds(503, "", "Retry-After", "NaN"), false, 10, task.FaultUnreachable},
+		"a Retry-After in the past": {responds(503, "", "Retry-After", "-5"), false, 10, task.FaultUnreachable},
+		"errors":                    {responds(500, ""), false, 10, task.FaultErrorReply},
+	}, func(t *testing.T, n *network, c testCase) {
 		n.serve("agent", c.handler)
-		p := n.pool(limited(1), Options{})
+		p := n.pool(agentWithLimit(1), Options{})
 		for i := range 10 {
-			line := open(t, p)
-			call := line.GetTask
+			session := open(t, p)
+			call := session.GetTask
 			if c.cancel {
 				call = func(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
-					return line.CancelTask(ctx, ref, expired)
+					return session.CancelTask(ctx, ref, expired)
 				}
 			}
 			_, fault := call(t.Context(), sweep.TaskRef{TaskID: fmt.Sprint(i % c.tasks)})
 			wantKind(t, fault, c.want)
-			line.Close()
+			session.Close()
 		}
 	})
 }
 
-func TestAHangingAgentTurnsAwayThoseWhoWait(t *testing.T) {
+func TestAHangingAgentRejectsQueuedCallers(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", hangs)
-		p, began := n.pool(limited(4), Options{}), time.Now()
+		p, began := n.pool(agentWithLimit(4), Options{}), time.Now()
 		faults := make([]*task.Fault, 1000)
 		var callers sync.WaitGroup
 		for i := range faults {
 			callers.Go(func() { faults[i] = lookAt(t, p, fmt.Sprint(i)) })
 		}
-		elapse(timeout)
+		advance(timeout)
 		// Two more may get in before the third timeout is known.
 		callers.Wait()
 		if calls, took := len(n.take()), time.Since(began); calls > 6 || took > 2*timeout {
@@ -161,28 +162,28 @@ func TestAHangingAgentTurnsAwayThoseWhoWait(t *testing.T) {
 			}
 		}
 		if len(returns) < 100 {
-			t.Errorf("those put off come back at only %d different times", len(returns))
+			t.Errorf("rejected callers retry at only %d different times", len(returns))
 		}
 	})
 }
 
 func TestTheBreakerProbesBacksOffAndRecovers(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		p := n.pool(limited(4), Options{})
-		for range strikesToTrip {
+		p := n.pool(agentWithLimit(4), Options{})
+		for range limiter.FailureThreshold {
 			wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
 		}
-		for _, rest := range []time.Duration{1, 2, 4, 8, 16, 20, 20} {
-			rest *= time.Second
+		for _, openFor := range []time.Duration{1, 2, 4, 8, 16, 20, 20} {
+			openFor *= time.Second
 			fault := lookAt(t, p, "t1")
 			wantKind(t, fault, task.FaultSkipped)
 			wait := time.Until(fault.NotBefore.Std())
-			if wait < rest || wait > rest*3/2 {
-				t.Fatalf("put off for %s during a rest of %s", wait, rest)
+			if wait < openFor || wait > openFor*3/2 {
+				t.Fatalf("delayed for %s while the breaker is open for %s", wait, openFor)
 			}
-			elapse(wait)
+			advance(wait)
 
-			// A probe that makes no call leaves the chance to another.
+			// If a probe makes no call, another caller may probe.
 			open(t, p).Close()
 			probe := open(t, p)
 			wantKind(t, lookAt(t, p, "t2"), task.FaultSkipped)
@@ -191,21 +192,21 @@ func TestTheBreakerProbesBacksOffAndRecovers(t *testing.T) {
 			probe.Close()
 		}
 
-		n.serve("agent", says(200, working))
-		elapse(longestRest)
+		n.serve("agent", responds(200, working))
+		advance(limiter.MaxOpenTime)
 		wantKind(t, lookAt(t, p, "t1"), "")
-		crowd(t, p, "")
+		concurrentLooks(t, p, "")
 	})
 }
 
-func TestOnlyFailuresInARowCount(t *testing.T) {
+func TestOnlyConsecutiveFailuresCount(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		p := n.pool(limited(1), Options{})
+		p := n.pool(agentWithLimit(1), Options{})
 		for range 5 {
 			n.serve("agent", nil)
 			wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
 			wantKind(t, lookAt(t, p, "t1"), task.FaultUnreachable)
-			n.serve("agent", says(200, rpcError(-32001)))
+			n.serve("agent", responds(200, rpcError(-32001)))
 			wantKind(t, lookAt(t, p, "t1"), task.FaultNotFound)
 		}
 	})

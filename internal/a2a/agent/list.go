@@ -16,7 +16,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// Throttled is the fault of a call that the agent's rate limit turned away.
+// Throttled is the fault of a call that the agent's rate limit rejected.
 type Throttled struct{ *task.Fault }
 
 func (t Throttled) Unwrap() error { return t.Fault }
@@ -28,60 +28,60 @@ func (f *failure) err() error {
 	return f.fault()
 }
 
-// pageSize is the most that A2A allows.
+// pageSize is the maximum that A2A allows.
 const pageSize = 100
 
-// ListTasks returns a page of the agent's tasks in one state, or in any if state is
-// empty. It waits its turn behind urgent callers. An error is adopt.ErrNoListTasks, a
-// *task.Fault, which may be Throttled, or the context's.
+// ListTasks returns a page of the agent's tasks in one state, or in any if state is empty.
+// It queues behind urgent callers. An error is adopt.ErrNoListTasks, a *task.Fault, which
+// may be Throttled, or the context's.
 func (p *Pool) ListTasks(ctx context.Context, agent string, state api.State, pageToken string) (adopt.Page, error) {
-	line, err := p.open(ctx, agent, false)
+	session, err := p.open(ctx, agent, false)
 	if err != nil {
 		return adopt.Page{}, err
 	}
-	defer line.Close()
-	page, r, failed := line.list(ctx, state, pageToken)
+	defer session.Close()
+	page, r, failed := session.list(ctx, state, pageToken)
 	switch {
 	case failed == nil:
 		return page, nil
 	case ctx.Err() != nil:
 		return adopt.Page{}, ctx.Err()
-	case r.lacks(failed):
+	case r.unsupported(failed):
 		return adopt.Page{}, adopt.ErrNoListTasks
 	}
 	return adopt.Page{}, failed.err()
 }
 
-// FindTask describes one task as a list would, for an agent that has none. An error
-// is a *task.Fault, which may be Throttled, or the context's.
+// FindTask gets one task in the form that ListTasks returns, for agents without ListTasks.
+// An error is a *task.Fault, which may be Throttled, or the context's.
 func (p *Pool) FindTask(ctx context.Context, agent, taskID string) (adopt.Listed, error) {
-	line, err := p.open(ctx, agent, false)
+	session, err := p.open(ctx, agent, false)
 	if err != nil {
 		return adopt.Listed{}, err
 	}
-	defer line.Close()
-	sight, failed := line.getTask(ctx, sweep.TaskRef{TaskID: taskID})
+	defer session.Close()
+	snapshot, failed := session.getTask(ctx, sweep.TaskRef{TaskID: taskID})
 	if err := ctx.Err(); err != nil {
 		return adopt.Listed{}, err
 	} else if failed != nil {
 		return adopt.Listed{}, failed.err()
 	}
-	return adopt.Listed{TaskID: taskID, Tenant: line.agent.routes.known().tenant, Snapshot: sight}, nil
+	return adopt.Listed{TaskID: taskID, Tenant: session.agent.routes.cached().tenant, Snapshot: snapshot}, nil
 }
 
-func (l *Session) list(ctx context.Context, state api.State, pageToken string) (adopt.Page, *route, *failure) {
+func (s *Session) list(ctx context.Context, state api.State, pageToken string) (adopt.Page, *route, *failure) {
 	var (
-		filter  a2a.TaskState
-		simpler workarounds
+		filter   a2a.TaskState
+		fallback workarounds
 	)
 	if state != "" {
-		simpler = unfilteredList
+		fallback = unfilteredList
 		filter = a2a.TaskState("TASK_STATE_" + strings.ToUpper(strings.ReplaceAll(string(state), "-", "_")))
 	}
 	var got reply.Page
-	r, failed := l.do(ctx, call{
-		kind: listing, optional: true, simpler: simpler,
-		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+	r, failed := s.do(ctx, call{
+		kind: listing, optional: true, fallback: fallback,
+		build: func(ctx context.Context, client a2aclient.Transport, with params) error {
 			request := &a2a.ListTasksRequest{Tenant: with.tenant, PageSize: pageSize, PageToken: pageToken, HistoryLength: new(0)}
 			if !with.using.has(unfilteredList) {
 				request.Status = filter
@@ -112,7 +112,7 @@ func (l *Session) list(ctx context.Context, state api.State, pageToken string) (
 	for _, t := range got.Tasks {
 		// Not every agent applies the filter.
 		if state == "" || t.State == state {
-			page.Tasks = append(page.Tasks, adopt.Listed{TaskID: t.ID, Tenant: r.tenant, Snapshot: t.Without(l.agent.IgnoreChanges)})
+			page.Tasks = append(page.Tasks, adopt.Listed{TaskID: t.ID, Tenant: r.tenant, Snapshot: t.Without(s.agent.IgnoreChanges)})
 		}
 	}
 	return page, r, nil

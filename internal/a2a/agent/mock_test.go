@@ -24,7 +24,7 @@ import (
 
 const timeout = 10 * time.Second
 
-var quiet = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
+var discardLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError)
 
 // network is a whole network in memory, so that a test can use any origin and
 // synctest's clock. A host that has no handler refuses connections.
@@ -32,19 +32,19 @@ type network struct {
 	t     *testing.T
 	conns chan net.Conn
 
-	mu    sync.Mutex
-	hosts map[string]http.HandlerFunc
-	heard []heard
-	dials int
+	mu       sync.Mutex
+	hosts    map[string]http.HandlerFunc
+	requests []recordedRequest
+	dials    int
 }
 
-// heard is a request as a server got it.
-type heard struct {
+// recordedRequest is a request that a server received.
+type recordedRequest struct {
 	method, host, uri, body string
 	header                  http.Header
 }
 
-func (h heard) String() string { return h.method + " " + h.host + h.uri }
+func (h recordedRequest) String() string { return h.method + " " + h.host + h.uri }
 
 // simulate runs test with a network and a clock of its own.
 func simulate(t *testing.T, test func(t *testing.T, n *network)) {
@@ -61,16 +61,16 @@ func simulate(t *testing.T, test func(t *testing.T, n *network)) {
 	})
 }
 
-// each simulates every case of a table.
-func each[C any](t *testing.T, cases map[string]C, test func(t *testing.T, n *network, c C)) {
+// simulateEach simulates every case of a table.
+func simulateEach[C any](t *testing.T, cases map[string]C, test func(t *testing.T, n *network, c C)) {
 	t.Helper()
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) { simulate(t, func(t *testing.T, n *network) { test(t, n, c) }) })
 	}
 }
 
-// elapse moves the simulated clock on.
-func elapse(d time.Duration) {
+// advance moves the simulated clock on.
+func advance(d time.Duration) {
 	<-time.After(d)
 	synctest.Wait()
 }
@@ -103,7 +103,7 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(strings.NewReader(string(body)))
 	n.mu.Lock()
-	n.heard = append(n.heard, heard{r.Method, r.Host, r.RequestURI, string(body), r.Header})
+	n.requests = append(n.requests, recordedRequest{r.Method, r.Host, r.RequestURI, string(body), r.Header})
 	handler := n.hosts[r.Host]
 	n.mu.Unlock()
 	if handler == nil {
@@ -119,19 +119,19 @@ func (n *network) serve(host string, handler http.HandlerFunc) {
 }
 
 // take returns the requests since it was last called.
-func (n *network) take() []heard {
+func (n *network) take() []recordedRequest {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	taken := n.heard
-	n.heard = nil
+	taken := n.requests
+	n.requests = nil
 	return taken
 }
 
 // expect checks the requests since take was last called, and returns them.
-func (n *network) expect(want ...string) []heard {
+func (n *network) expect(want ...string) []recordedRequest {
 	n.t.Helper()
 	taken := n.take()
-	if !slices.EqualFunc(taken, want, func(h heard, want string) bool { return h.String() == want }) {
+	if !slices.EqualFunc(taken, want, func(h recordedRequest, want string) bool { return h.String() == want }) {
 		n.t.Fatalf("requests:\n got %v\nwant %v", taken, want)
 	}
 	return taken
@@ -143,8 +143,10 @@ func (n *network) pool(settings config.Agent, opts Options) *Pool {
 	return newPool(n.t, settings, opts)
 }
 
-// line opens a line to an agent with nothing special about its surroundings.
-func (n *network) line(settings config.Agent) *Session { return open(n.t, n.pool(settings, Options{})) }
+// session opens a session with default options.
+func (n *network) session(settings config.Agent) *Session {
+	return open(n.t, n.pool(settings, Options{}))
+}
 
 func newPool(t *testing.T, settings config.Agent, opts Options) *Pool {
 	if settings.Timeout == 0 {
@@ -160,26 +162,26 @@ func newPool(t *testing.T, settings config.Agent, opts Options) *Pool {
 
 func open(t *testing.T, p *Pool) *Session {
 	t.Helper()
-	line, err := p.open(t.Context(), "a", false)
+	session, err := p.open(t.Context(), "a", false)
 	if err != nil {
 		t.Fatalf("Open: %v", err)
 	}
-	return line
+	return session
 }
 
-// lookAt opens a line for one look.
+// lookAt opens a session for one look.
 func lookAt(t *testing.T, p *Pool, id string) *task.Fault {
-	line, err := p.Open(t.Context(), "a", false)
+	session, err := p.Open(t.Context(), "a", false)
 	if err != nil {
 		return asFault(err)
 	}
-	defer line.Close()
-	_, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: id})
+	defer session.Close()
+	_, fault := session.GetTask(t.Context(), sweep.TaskRef{TaskID: id})
 	return fault
 }
 
-// at configures an agent at the host "agent" that needs no card.
-func at(binding config.Binding, version string) config.Agent {
+// endpointAgent configures an agent at the host "agent" that needs no card.
+func endpointAgent(binding config.Binding, version string) config.Agent {
 	return config.Agent{URL: "http://agent", Endpoint: &config.Endpoint{URL: "http://agent/a2a", Binding: binding, Version: version}}
 }
 
@@ -195,8 +197,8 @@ func rpcError(code int) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":"1","error":{"code":%d,"message":"PRIVATE"}}`, code)
 }
 
-// says answers every request alike. headers are names and values in turn.
-func says(status int, body string, headers ...string) http.HandlerFunc {
+// responds gives every request the same response. headers alternates names and values.
+func responds(status int, body string, headers ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		for pair := range slices.Chunk(headers, 2) {
 			w.Header().Set(pair[0], pair[1])
@@ -219,8 +221,8 @@ func paths(handlers map[string]http.HandlerFunc) http.HandlerFunc {
 	}
 }
 
-// wantKind checks a fault, which is to be nil if kind is empty. Whatever a test's
-// agent or secret says that must not be stored has PRIVATE in it.
+// wantKind checks a fault, which must be nil if kind is empty. Test agents and secrets put
+// PRIVATE in any text that must not be stored.
 func wantKind(t *testing.T, fault *task.Fault, kind task.FaultKind) {
 	t.Helper()
 	switch {

@@ -34,10 +34,10 @@ func TestAnAgentWithoutPushOrListTasksSaysSo(t *testing.T) {
 }
 
 func TestAnOutageIsNotALackOfPushOrListTasks(t *testing.T) {
-	each(t, map[string]http.HandlerFunc{"503": says(503, ""), "a proxy's 404": says(404, "<html>"), "500": says(500, ""), "a web page": says(200, "<html>")},
+	simulateEach(t, map[string]http.HandlerFunc{"503": responds(503, ""), "a proxy's 404": responds(404, "<html>"), "500": responds(500, ""), "a web page": responds(200, "<html>")},
 		func(t *testing.T, n *network, handler http.HandlerFunc) {
 			n.serve("agent", handler)
-			p := n.pool(at(config.REST, config.Version10), Options{})
+			p := n.pool(endpointAgent(config.REST, config.Version10), Options{})
 			if fault := open(t, p).SetPush(t.Context(), t1, "useby", "http://useby", "token"); fault == nil || fault == ErrNoPush {
 				t.Errorf("SetPush = %v", fault)
 			}
@@ -75,19 +75,19 @@ func TestListTasksPages(t *testing.T) {
 	}
 }
 
-func TestWaitOut(t *testing.T) {
+func TestWaitForBackoff(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		n.serve("agent", says(429, "", "Retry-After", "30"))
-		p, began := n.pool(at(config.JSONRPC, config.Version10), Options{}), time.Now()
+		n.serve("agent", responds(429, "", "Retry-After", "30"))
+		p, began := n.pool(endpointAgent(config.JSONRPC, config.Version10), Options{}), time.Now()
 		if p.WaitForBackoff(t.Context(), "a") {
 			t.Error("it waited before it was asked to")
 		}
 		_, err := p.FindTask(t.Context(), "a", "t1")
 		wantKind(t, asFault(err), task.FaultUnreachable)
 		if waited := p.WaitForBackoff(t.Context(), "a"); !waited || time.Since(began) < 30*time.Second {
-			t.Errorf("WaitOut = %t after %s", waited, time.Since(began))
+			t.Errorf("WaitForBackoff = %t after %s", waited, time.Since(began))
 		}
-		n.serve("agent", says(200, working))
+		n.serve("agent", responds(200, working))
 		if got, err := p.FindTask(t.Context(), "a", "t1"); got.State != api.StateWorking {
 			t.Errorf("FindTask = %+v, %v", got, err)
 		}
@@ -97,8 +97,8 @@ func TestWaitOut(t *testing.T) {
 func TestOnlyARateLimitIsThrottled(t *testing.T) {
 	for status, want := range map[int]bool{429: true, 503: false, 500: false} {
 		simulate(t, func(t *testing.T, n *network) {
-			n.serve("agent", says(status, ""))
-			p := n.pool(at(config.JSONRPC, config.Version10), Options{})
+			n.serve("agent", responds(status, ""))
+			p := n.pool(endpointAgent(config.JSONRPC, config.Version10), Options{})
 			_, listing := p.ListTasks(t.Context(), "a", "", "")
 			_, finding := p.FindTask(t.Context(), "a", "t1")
 			for _, err := range []error{listing, finding} {
@@ -110,11 +110,11 @@ func TestOnlyARateLimitIsThrottled(t *testing.T) {
 	}
 }
 
-func TestAListThatBendsTheRules(t *testing.T) {
+func TestAListThatViolatesTheSpecification(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		n.serve("agent", says(200, rpc(`{"nextPageToken":"same","tasks":[
+		n.serve("agent", responds(200, rpc(`{"nextPageToken":"same","tasks":[
 			{"id":"done","status":{"state":"completed"}}, {"id":"odd"}, {"id":"t1","status":{"state":"working"}}]}`)))
-		p := n.pool(at(config.JSONRPC, config.Version10), Options{})
+		p := n.pool(endpointAgent(config.JSONRPC, config.Version10), Options{})
 		page, err := p.ListTasks(t.Context(), "a", api.StateWorking, "")
 		if err != nil || len(page.Tasks) != 1 || page.Tasks[0].TaskID != "t1" || page.Unreadable != 1 {
 			t.Errorf("got %+v, %v", page, err)
@@ -130,17 +130,17 @@ func TestACheckNamesTheFixAndCancelsNothing(t *testing.T) {
 		credential Finding
 		fix        string
 	}
-	each(t, map[string]probe{
-		"a wrong secret":  {says(401, "PRIVATE"), No, `secret "token"`},
-		"a wrong version": {says(200, rpcError(-32601)), Unknown, "another version"},
-		"a wrong path":    {says(404, "PRIVATE"), Unknown, "path"},
+	simulateEach(t, map[string]probe{
+		"a wrong secret":  {responds(401, "PRIVATE"), No, `secret "token"`},
+		"a wrong version": {responds(200, rpcError(-32601)), Unknown, "another version"},
+		"a wrong path":    {responds(404, "PRIVATE"), Unknown, "path"},
 		"nobody there":    {nil, Unknown, "is running"},
 		"a hang":          {hangs, Unknown, "timeout"},
 	}, func(t *testing.T, n *network, c probe) {
 		n.serve("agent", c.handler)
-		settings := with(bearer)
+		settings := agentWithAuth(bearer)
 		settings.Endpoint.URL += "?key=PRIVATE"
-		got := n.pool(settings, Options{Secrets: vaultOf("PRIVATE")}).Check(t.Context(), "a")
+		got := n.pool(settings, Options{Secrets: secretsOf("PRIVATE")}).Check(t.Context(), "a")
 		if got.Credential != c.credential || got.Endpoint != "http://agent/a2a" || got.Push != Unknown ||
 			!strings.Contains(got.Problem.Fix, c.fix) || strings.Contains(got.Problem.Text+got.Problem.Fix, "PRIVATE") {
 			t.Errorf("got %+v, %+v", got, got.Problem)
@@ -157,12 +157,12 @@ func TestAListThatIsDeniedDoesNotFailACheck(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		n.serve("agent", func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/a2a/tasks" {
-				says(401, "")(w, r)
+				responds(401, "")(w, r)
 			} else {
-				says(404, `{"message":"Task not found"}`)(w, r)
+				responds(404, `{"message":"Task not found"}`)(w, r)
 			}
 		})
-		got := n.pool(at(config.REST, config.Version10), Options{}).Check(t.Context(), "a")
+		got := n.pool(endpointAgent(config.REST, config.Version10), Options{}).Check(t.Context(), "a")
 		if got.Problem != nil || got.Credential != Yes || got.ListTasks != Unknown || got.ListProblem == nil {
 			t.Errorf("got %+v", got)
 		}

@@ -1,7 +1,7 @@
-// Package agent makes useby's calls to A2A agents, in either version and over any
-// binding. The A2A SDK words each request (compose.go). This package sends it
-// (send.go) and judges the answer (judge.go), because the SDK's clients read replies
-// of any size, fail on parts that useby has no use for, and lose the HTTP status.
+// Package agent makes useby's calls to A2A agents, in either version and over any binding.
+// The A2A SDK builds each request (request.go). This package sends it (send.go) and
+// classifies the response (classify.go), because the SDK's clients read replies of any
+// size, fail on parts that useby does not need, and lose the HTTP status.
 package agent
 
 import (
@@ -15,13 +15,14 @@ import (
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
 
 	"github.com/useby/useby/internal/a2a/auth"
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/secret"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
 )
 
-// Options holds what a Pool takes from its surroundings. The zero value works.
+// Options holds a Pool's dependencies. The zero value works.
 type Options struct {
 	// Secrets holds the agents' credentials; the environment by default. The pool
 	// puts a cache in front of it, unless it is one.
@@ -38,13 +39,13 @@ type Options struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
-// Pool is the way to every configured agent. It implements sweep.Agents.
+// Pool holds a client for every configured agent. It implements sweep.Agents.
 type Pool struct {
 	agents map[string]*agent
 }
 
-// agent is all that the pool holds for one agent. Agents share nothing that one in
-// trouble could use up, bar the spare room for large replies.
+// agent is the state of one agent. Agents share only the spare slots for large replies, so
+// a failing agent cannot use up another's resources.
 type agent struct {
 	config.Agent
 	now        func() time.Time
@@ -52,12 +53,12 @@ type agent struct {
 	credential auth.Credential
 	// web carries everything but gRPC, which must have HTTP/2 even without TLS.
 	web, grpc *http.Transport
-	intake    intake
-	gate      gate
-	routes    routes
+	bodies    bodyReader
+	limiter   *limiter.Limiter
+	routes    routeCache
 }
 
-// New returns a pool. It calls nobody until it is asked to.
+// New returns a pool. It opens no connection until the first call.
 func New(agents map[string]config.Agent, opts Options) *Pool {
 	if opts.Secrets == nil {
 		opts.Secrets = secret.Env{}
@@ -74,24 +75,24 @@ func New(agents map[string]config.Agent, opts Options) *Pool {
 	}
 
 	p := &Pool{agents: map[string]*agent{}}
-	spare := make(chan struct{}, sharedLargeReplies)
+	spare := make(chan struct{}, sharedLargeReplySlots)
 	for name, settings := range agents {
 		a := &agent{
 			Agent:   settings,
 			now:     opts.Now,
 			pushURL: opts.PushURL,
-			intake:  intake{own: make(chan struct{}, 1), shared: spare},
-			gate:    gate{now: opts.Now, room: settings.MaxConcurrent},
+			bodies:  bodyReader{own: make(chan struct{}, 1), shared: spare},
+			limiter: limiter.New(settings.MaxConcurrent, opts.Now),
 		}
 		a.web, a.grpc = newTransports(settings, opts.Dial)
 		a.credential = auth.New(settings.Auth, auth.Sources{Secrets: secrets, AWS: opts.AWS, Transport: a.web, Now: opts.Now})
-		a.routes = routes{now: opts.Now, timeout: settings.Timeout, find: a.findRoute}
+		a.routes = routeCache{now: opts.Now, timeout: settings.Timeout, find: a.findRoute}
 		p.agents[name] = a
 	}
 	return p
 }
 
-// Close drops the pool's connections. Calls in flight are left to end.
+// Close closes the idle connections. Calls in flight continue.
 func (p *Pool) Close() {
 	for _, a := range p.agents {
 		a.web.CloseIdleConnections()
@@ -99,28 +100,28 @@ func (p *Pool) Close() {
 	}
 }
 
-// Open implements sweep.Agents. The line is a *Line.
+// Open implements sweep.Agents. The result is a *Session.
 func (p *Pool) Open(ctx context.Context, agent string, urgent bool) (sweep.Session, error) {
-	line, err := p.open(ctx, agent, urgent)
+	session, err := p.open(ctx, agent, urgent)
 	if err != nil {
 		return nil, err
 	}
-	return line, nil
+	return session, nil
 }
 
-// WaitForBackoff waits for as long as the agent has asked useby to, and reports whether it
-// had asked. It is for a caller who cannot come back later.
+// WaitForBackoff sleeps until the agent's Retry-After has passed, and reports whether it
+// slept. It is for callers that cannot schedule a later retry.
 func (p *Pool) WaitForBackoff(ctx context.Context, agent string) bool {
 	a := p.agents[agent]
 	if a == nil {
 		return false
 	}
-	held := a.gate.held()
-	if held == nil {
+	fault := a.limiter.CheckRetryAfter()
+	if fault == nil {
 		return false
 	}
 	select {
-	case <-time.After(held.NotBefore.Std().Sub(a.now())):
+	case <-time.After(fault.NotBefore.Std().Sub(a.now())):
 		return true
 	case <-ctx.Done():
 		return false
@@ -132,9 +133,9 @@ func (p *Pool) open(ctx context.Context, name string, urgent bool) (*Session, er
 	if a == nil {
 		return nil, &task.Fault{Kind: task.FaultUnconfigured, Text: fmt.Sprintf("agent %q is not in the configuration", name)}
 	}
-	pass, err := a.gate.enter(ctx, urgent)
+	permit, err := a.limiter.Acquire(ctx, urgent)
 	if err != nil {
 		return nil, err
 	}
-	return &Session{agent: a, pass: pass}, nil
+	return &Session{agent: a, permit: permit}, nil
 }

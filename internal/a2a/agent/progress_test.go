@@ -19,19 +19,19 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// within has one clock, which cancels after an hour.
-func within(clock policy.Clock) policy.Policy {
+// cancelAfterHour has one clock, which cancels after an hour.
+func cancelAfterHour(clock policy.Clock) policy.Policy {
 	return policy.New(map[policy.Clock]policy.Rule{clock: {Limit: policy.Duration(time.Hour), Then: []policy.Step{{Action: policy.Cancel}}}})
 }
 
 // untilAge sweeps the task whenever it is due before an age.
-func (w *watch) untilAge(age time.Duration) {
+func (w *fixture) untilAge(age time.Duration) {
 	w.t.Helper()
 	w.until(func() bool { return w.Due.Sub(w.CreatedAt).Std() > age })
 }
 
 // wantExpiry checks that the task is cancelled, and not before an age.
-func (w *watch) wantExpiry(notBefore time.Duration) {
+func (w *fixture) wantExpiry(notBefore time.Duration) {
 	w.t.Helper()
 	w.untilClosed()
 	if got := taskview.Of(w.Record); got.Outcome != api.OutcomeExpired || got.ClosedAt.Sub(got.CreatedAt) < notBefore || got.Escalations != 0 {
@@ -47,13 +47,13 @@ func TestASilentAnswerRestartsTheWaitOnTheJavaScriptSDK(t *testing.T) {
 				a := jsAgent(js, version, binding)
 				job := a.start(t, "comply")
 				controlJS(t, a.url, "end?state=input-required&id="+job.id)
-				w := registerUnder(t, config.Agent{URL: a.url}, api.Registration{TaskID: job.id}, within(policy.InputRequired))
+				w := registerUnder(t, config.Agent{URL: a.url}, api.Registration{TaskID: job.id}, cancelAfterHour(policy.InputRequired))
 				w.untilAge(time.Hour)
 				asked := *w.LastObserved.Digests
 
 				controlJS(t, a.url, "answer?id="+job.id)
 				w.untilAge(2 * time.Hour)
-				wantTruth(t, job, api.StateInputRequired, 0)
+				wantAtAgent(t, job, api.StateInputRequired, 0)
 				if changed := w.LastObserved.Digests.Diff(asked).String(); changed != "history" || w.Counts.CancelAttempts != 0 {
 					t.Fatalf("the answer changed %q, and the task is %+v", changed, taskview.Of(w.Record))
 				}
@@ -67,7 +67,7 @@ func TestMetadataIsProgressOnTheJavaScriptSDK(t *testing.T) {
 	a := jsAgent(startJS(t), config.Version10, config.JSONRPC)
 	job := a.start(t, "comply")
 	controlJS(t, a.url, "report?percent=0&id="+job.id)
-	w := registerUnder(t, config.Agent{URL: a.url}, api.Registration{TaskID: job.id}, within(policy.Idle))
+	w := registerUnder(t, config.Agent{URL: a.url}, api.Registration{TaskID: job.id}, cancelAfterHour(policy.Idle))
 	for n := 1; n <= 4; n++ {
 		w.untilAge(time.Duration(n) * 50 * time.Minute)
 		before := *w.LastObserved.Digests
@@ -79,15 +79,15 @@ func TestMetadataIsProgressOnTheJavaScriptSDK(t *testing.T) {
 	w.wantExpiry(260 * time.Minute)
 }
 
-// scripted is an agent whose one task, t1, is whatever its functions say.
-type scripted struct {
+// scriptedAgent is an agent whose one task, t1, is whatever its functions say.
+type scriptedAgent struct {
 	// get returns the task's members after its id. age is by useby's clock.
 	get func(age time.Duration) string
 	// cancel returns the reply's status and body, and may replace get. By default it complies.
-	cancel func(s *scripted) (int, string)
+	cancel func(s *scriptedAgent) (int, string)
 
 	mu             sync.Mutex
-	watch          *watch
+	fixture        *fixture
 	created        time.Time
 	reads, cancels int
 }
@@ -98,33 +98,33 @@ func always(members string) func(time.Duration) string {
 
 func inState(state string) string { return `"status":{"state":"` + state + `"}` }
 
-func (s *scripted) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *scriptedAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	body, _ := io.ReadAll(r.Body)
 	if !strings.Contains(string(body), `"CancelTask"`) {
 		s.reads++
 	} else if s.cancels++; s.cancel != nil {
-		says(s.cancel(s))(w, r)
+		responds(s.cancel(s))(w, r)
 		return
 	} else {
 		s.get = always(inState("TASK_STATE_CANCELED"))
 	}
-	says(200, s.task())(w, r)
+	responds(200, s.task())(w, r)
 }
 
-func (s *scripted) task() string {
-	return rpc(`{"id":"t1",` + s.get(s.watch.Now().Sub(s.created)) + `}`)
+func (s *scriptedAgent) task() string {
+	return rpc(`{"id":"t1",` + s.get(s.fixture.Now().Sub(s.created)) + `}`)
 }
 
-func (s *scripted) start(t *testing.T, clock policy.Clock, ignored ...string) *watch {
+func (s *scriptedAgent) start(t *testing.T, clock policy.Clock, ignored ...string) *fixture {
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	settings := endpointAt(server.URL)
 	settings.IgnoreChanges = task.PartsNamed(ignored...)
-	s.watch = registerUnder(t, settings, api.Registration{TaskID: "t1"}, within(clock))
-	s.created = s.watch.Now()
-	return s.watch
+	s.fixture = registerUnder(t, settings, api.Registration{TaskID: "t1"}, cancelAfterHour(clock))
+	s.created = s.fixture.Now()
+	return s.fixture
 }
 
 const (
@@ -149,12 +149,12 @@ func TestLiveWorkIsNotCancelled(t *testing.T) {
 		"a heartbeat under a question":    {policy.InputRequired, `"status":{"state":"input-required","timestamp":"%d"}`, time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &scripted{get: func(age time.Duration) string { return fmt.Sprintf(c.format, min(age, workFor)/c.every) }}
+			s := &scriptedAgent{get: func(age time.Duration) string { return fmt.Sprintf(c.format, min(age, workFor)/c.every) }}
 			s.start(t, c.clock).wantExpiry(workFor + time.Hour)
 		})
 	}
 	t.Run("an artifact grows faster than useby reads", func(t *testing.T) {
-		s, text := new(scripted), ""
+		s, text := new(scriptedAgent), ""
 		s.get = func(age time.Duration) string {
 			if age < workFor {
 				text += "token "
@@ -178,8 +178,8 @@ func TestNoiseIsEscalatedAndThenIgnored(t *testing.T) {
 		"metadata":  {policy.Idle, atWork + `,"metadata":{"accessedAt":%d}`},
 		"other":     {policy.Idle, atWork + `,"lastRead":%d`},
 	} {
-		noisy := func() *scripted {
-			s := new(scripted)
+		noisy := func() *scriptedAgent {
+			s := new(scriptedAgent)
 			s.get = func(time.Duration) string { return fmt.Sprintf(c.format, s.reads) }
 			return s
 		}
@@ -205,7 +205,7 @@ func TestASignedURLIsNoise(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := new(scripted)
+			s := new(scriptedAgent)
 			s.get = func(age time.Duration) string {
 				return atWork + `,"artifacts":[{"parts":[{"url":"https://files.example.com/a?` + signature(age, s.reads) + `"}]}]`
 			}
@@ -217,11 +217,11 @@ func TestASignedURLIsNoise(t *testing.T) {
 	}
 }
 
-func TestTheOutcomeIsTrue(t *testing.T) {
+func TestTheOutcomeMatchesTheAgentsState(t *testing.T) {
 	const busy = `{"code":%d,"message":"Session operation in progress, please retry"}`
 	// later has the task end a second after the cancel's reply.
-	later := func(s *scripted, state string) {
-		ends := s.watch.Now().Sub(s.created) + time.Second
+	later := func(s *scriptedAgent, state string) {
+		ends := s.fixture.Now().Sub(s.created) + time.Second
 		s.get = func(age time.Duration) string {
 			if age < ends {
 				return asking
@@ -229,8 +229,8 @@ func TestTheOutcomeIsTrue(t *testing.T) {
 			return inState(state)
 		}
 	}
-	busyAtFirst := func(status, code int) func(s *scripted) (int, string) {
-		return func(s *scripted) (int, string) {
+	busyAtFirst := func(status, code int) func(s *scriptedAgent) (int, string) {
+		return func(s *scriptedAgent) (int, string) {
 			if s.cancels < 5 {
 				return status, fmt.Sprintf(busy, code)
 			}
@@ -239,26 +239,26 @@ func TestTheOutcomeIsTrue(t *testing.T) {
 		}
 	}
 	for name, c := range map[string]struct {
-		cancel   func(s *scripted) (int, string)
+		cancel   func(s *scriptedAgent) (int, string)
 		state    api.State
 		refusals int
 	}{
-		"failed in the reply":       {func(s *scripted) (int, string) { s.get = always(inState("failed")); return 200, s.task() }, api.StateFailed, 0},
-		"failed behind an error":    {func(s *scripted) (int, string) { s.get = always(inState("failed")); return 200, rpcError(-32603) }, api.StateFailed, 0},
-		"failed a moment later":     {func(s *scripted) (int, string) { later(s, "failed"); return 200, rpcError(-32603) }, api.StateFailed, 1},
-		"cancelled a moment later":  {func(s *scripted) (int, string) { later(s, "canceled"); return 200, s.task() }, api.StateCanceled, 1},
+		"failed in the reply":       {func(s *scriptedAgent) (int, string) { s.get = always(inState("failed")); return 200, s.task() }, api.StateFailed, 0},
+		"failed behind an error":    {func(s *scriptedAgent) (int, string) { s.get = always(inState("failed")); return 200, rpcError(-32603) }, api.StateFailed, 0},
+		"failed a moment later":     {func(s *scriptedAgent) (int, string) { later(s, "failed"); return 200, rpcError(-32603) }, api.StateFailed, 1},
+		"cancelled a moment later":  {func(s *scriptedAgent) (int, string) { later(s, "canceled"); return 200, s.task() }, api.StateCanceled, 1},
 		"AgentCore is busy":         {busyAtFirst(409, -32054), api.StateCanceled, 0},
 		"AgentCore limits the rate": {busyAtFirst(409, -32053), api.StateCanceled, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := (&scripted{get: always(asking), cancel: c.cancel}).start(t, policy.InputRequired)
+			w := (&scriptedAgent{get: always(asking), cancel: c.cancel}).start(t, policy.InputRequired)
 			w.wantExpiry(time.Hour)
 			w.want(api.OutcomeExpired, c.state, c.refusals)
 		})
 	}
 
 	t.Run("each cancel draws a new question", func(t *testing.T) {
-		s := &scripted{get: always(asking), cancel: func(s *scripted) (int, string) {
+		s := &scriptedAgent{get: always(asking), cancel: func(s *scriptedAgent) (int, string) {
 			s.get = always(fmt.Sprintf(`"status":{"state":"input-required","message":{"messageId":"%d"}}`, s.cancels))
 			return 200, s.task()
 		}}
@@ -270,7 +270,7 @@ func TestTheOutcomeIsTrue(t *testing.T) {
 	})
 
 	t.Run("an internal error that means TaskNotFound", func(t *testing.T) {
-		server := httptest.NewServer(says(200, `{"jsonrpc":"2.0","id":"1","error":{"code":-32603,"message":"Task not found: t"}}`))
+		server := httptest.NewServer(responds(200, `{"jsonrpc":"2.0","id":"1","error":{"code":-32603,"message":"Task not found: t"}}`))
 		defer server.Close()
 		w := register(t, endpointAt(server.URL), "t")
 		w.untilClosed()
@@ -286,17 +286,17 @@ func TestWhetherAFailedCancelMayHaveWorked(t *testing.T) {
 		handler http.HandlerFunc
 		inDoubt bool
 	}
-	each(t, map[string]reply{
+	simulateEach(t, map[string]reply{
 		"no connection":       {nil, false},
-		"a rate limit":        {says(429, ""), false},
-		"no server behind it": {says(503, ""), false},
-		"a refusal":           {says(200, rpcError(-32002)), false},
-		"a gateway's timeout": {says(504, ""), true},
-		"an empty reply":      {says(204, ""), true},
+		"a rate limit":        {responds(429, ""), false},
+		"no server behind it": {responds(503, ""), false},
+		"a refusal":           {responds(200, rpcError(-32002)), false},
+		"a gateway's timeout": {responds(504, ""), true},
+		"an empty reply":      {responds(204, ""), true},
 		"a broken connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, true},
 	}, func(t *testing.T, n *network, c reply) {
 		n.serve("agent", c.handler)
-		if _, fault := n.line(at(config.JSONRPC, config.Version10)).CancelTask(t.Context(), t1, expired); fault == nil || fault.InDoubt != c.inDoubt {
+		if _, fault := n.session(endpointAgent(config.JSONRPC, config.Version10)).CancelTask(t.Context(), t1, expired); fault == nil || fault.InDoubt != c.inDoubt {
 			t.Errorf("got %+v", fault)
 		}
 	})
@@ -315,8 +315,8 @@ func TestACancelCarriesItsClockAndReason(t *testing.T) {
 	}
 	// a2a-go's server does not read the body of a cancel over REST.
 	simulate(t, func(t *testing.T, n *network) {
-		n.serve("agent", says(200, working))
-		_, fault := n.line(at(config.REST, config.Version10)).CancelTask(t.Context(), t1, expired)
+		n.serve("agent", responds(200, working))
+		_, fault := n.session(endpointAgent(config.REST, config.Version10)).CancelTask(t.Context(), t1, expired)
 		wantKind(t, fault, "")
 		var body struct{ Metadata json.RawMessage }
 		if got := n.take()[0]; json.Unmarshal([]byte(got.body), &body) != nil || string(body.Metadata) != want || got.header.Get("Content-Type") != "application/json" {

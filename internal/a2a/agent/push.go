@@ -13,26 +13,26 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// ErrNoPush is the fault that SetPush returns, as this very pointer, when the agent
-// has no push notifications. Asking again will not help.
+// ErrNoPush is returned by SetPush when the agent does not support push notifications, so
+// a retry will not help. Compare it with ==.
 var ErrNoPush = &task.Fault{Kind: task.FaultErrorReply, Text: "the agent does not support push notifications"}
 
 // PushURL implements sweep.Session.
-func (l *Session) PushURL(id string) string {
-	if !l.agent.Push || l.agent.pushURL == "" {
+func (s *Session) PushURL(id string) string {
+	if !s.agent.Push || s.agent.pushURL == "" {
 		return ""
 	}
-	return l.agent.pushURL + id
+	return s.agent.pushURL + id
 }
 
-// SetPush asks the agent to notify url of the task's changes, with token. Any
-// configuration that the sender set stays, and one with the same configID is replaced.
-// Look at the task on the same line first: without that, an id such as "a/b" is not
-// sent where the agent might misread it.
-func (l *Session) SetPush(ctx context.Context, ref sweep.TaskRef, configID, url, token string) *task.Fault {
-	r, failed := l.do(ctx, call{
-		ref: ref, kind: change, optional: true, simpler: tokenOnlyPush,
-		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+// SetPush asks the agent to notify url of the task's changes, with token. It keeps the
+// sender's configurations, and replaces one with the same configID. Look at the task in
+// the same session first. Otherwise an id such as "a/b" is not sent on a binding where the
+// agent might misread it.
+func (s *Session) SetPush(ctx context.Context, ref sweep.TaskRef, configID, url, token string) *task.Fault {
+	r, failed := s.do(ctx, call{
+		ref: ref, kind: mutation, optional: true, fallback: tokenOnlyPush,
+		build: func(ctx context.Context, client a2aclient.Transport, with params) error {
 			push := &a2a.PushConfig{Tenant: with.tenant, TaskID: with.id, ID: configID, URL: url, Token: token}
 			if !with.using.has(tokenOnlyPush) {
 				// Some agents send only the token, and some only this.
@@ -51,9 +51,9 @@ func (l *Session) SetPush(ctx context.Context, ref sweep.TaskRef, configID, url,
 	if failed == nil {
 		return nil
 	}
-	// Agents without push fail in many ways; then their card settles it.
+	// Agents without push fail in many ways, so the card decides.
 	undeclared := r != nil && r.card != nil && !r.card.Push && failed.kind == task.FaultErrorReply
-	if failed.answer == reply.PushNotSupported || r.lacks(failed) || undeclared {
+	if failed.code == reply.PushNotSupported || r.unsupported(failed) || undeclared {
 		return ErrNoPush
 	}
 	return failed.fault()

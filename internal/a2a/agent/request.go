@@ -23,7 +23,7 @@ import (
 
 var versionHeader = http.CanonicalHeaderKey(a2a.SvcParamVersion)
 
-// request is a call in the form that goes on the wire, less its credential.
+// request is an encoded call, without its credential.
 type request struct {
 	method string
 	url    *url.URL
@@ -32,16 +32,16 @@ type request struct {
 	// format reads its reply.
 	format reply.Format
 	grpc   bool
-	// anonymous keeps the agent's credential off it.
+	// anonymous is true if the agent's credential must not be sent.
 	anonymous bool
-	// repeatable lets net/http send it again if an idle connection turns out dead.
-	repeatable bool
+	// idempotent lets net/http resend the request if an idle connection was dead.
+	idempotent bool
 }
 
-// wording makes one call on an SDK client, which records it rather than sends it.
-type wording func(ctx context.Context, client a2aclient.Transport, with params) error
+// buildFunc makes one call on an SDK client, which records the request and sends nothing.
+type buildFunc func(ctx context.Context, client a2aclient.Transport, with params) error
 
-// params is what a wording fills in.
+// params holds the values that a buildFunc puts in its request.
 type params struct {
 	id     a2a.TaskID
 	tenant string
@@ -50,40 +50,40 @@ type params struct {
 
 var (
 	errRecorded = errors.New("the request was recorded")
-	// nowhere is the address that the SDK's clients are given.
-	nowhere = &url.URL{Scheme: "http", Host: "agent.invalid", Path: "/"}
-	// standIn takes a task id's place over REST, where the SDK would put the id in
-	// the path as it is.
-	standIn = rand.Text()
+	// placeholderURL is the address that the SDK's clients are given.
+	placeholderURL = &url.URL{Scheme: "http", Host: "agent.invalid", Path: "/"}
+	// placeholderID replaces the task id over REST, because the SDK does not escape the id
+	// in the path.
+	placeholderID = rand.Text()
 )
 
-// compose has the SDK word a call for this route.
-func (r *route) compose(ctx context.Context, id, tenant string, using workarounds, word wording) (*request, *failure) {
+// buildRequest uses the SDK to encode a call for this route.
+func (r *route) buildRequest(ctx context.Context, id, tenant string, using workarounds, build buildFunc) (*request, *failure) {
 	if r.version == config.Version03 {
 		tenant = ""
 	}
 	rec := &recorder{}
 	client, err := r.client(rec)
-	switch {
-	case err != nil:
-	case r.binding == config.REST:
-		err = word(ctx, client, params{id: a2a.TaskID(standIn), using: using})
-	default:
-		err = word(ctx, client, params{id: a2a.TaskID(id), tenant: tenant, using: using})
+	if err == nil {
+		with := params{id: a2a.TaskID(id), tenant: tenant, using: using}
+		if r.binding == config.REST {
+			with.id, with.tenant = a2a.TaskID(placeholderID), ""
+		}
+		err = build(ctx, client, with)
 	}
 	req := rec.request
 	if errors.Is(err, a2a.ErrUnsupportedOperation) {
-		return nil, &failure{kind: task.FaultErrorReply, answer: reply.UnsupportedOperation, text: "the agent's protocol has no such call"}
+		return nil, &failure{kind: task.FaultErrorReply, code: reply.UnsupportedOperation, text: "the agent's protocol has no such call"}
 	} else if req == nil {
-		return nil, unsendable("the request cannot be written in the agent's protocol")
+		return nil, notSent("the request cannot be written in the agent's protocol")
 	}
 
 	req.header.Set(versionHeader, r.version)
 	switch r.binding {
 	case config.REST:
-		return req, r.placeREST(req, id, tenant)
+		return req, r.setRESTPath(req, id, tenant)
 	case config.GRPC:
-		req.url = under(r.url, req.url.Path)
+		req.url = joinPath(r.url, req.url.Path)
 	default:
 		req.url = r.url
 		req.header.Set("Accept", "application/json")
@@ -97,34 +97,34 @@ func (r *route) client(rec *recorder) (a2aclient.Transport, error) {
 	case r.binding == config.GRPC:
 		return grpcClient(rec, old), nil
 	case r.binding == config.REST && old:
-		return a2av0.NewRESTTransport(a2av0.RESTTransportConfig{URL: nowhere.String(), Client: web})
+		return a2av0.NewRESTTransport(a2av0.RESTTransportConfig{URL: placeholderURL.String(), Client: web})
 	case r.binding == config.REST:
-		return a2aclient.NewRESTTransport(nowhere, web), nil
+		return a2aclient.NewRESTTransport(placeholderURL, web), nil
 	case old:
-		return a2av0.NewJSONRPCTransport(a2av0.JSONRPCTransportConfig{URL: nowhere.String(), Client: web}), nil
+		return a2av0.NewJSONRPCTransport(a2av0.JSONRPCTransportConfig{URL: placeholderURL.String(), Client: web}), nil
 	}
-	return a2aclient.NewJSONRPCTransport(nowhere.String(), web), nil
+	return a2aclient.NewJSONRPCTransport(placeholderURL.String(), web), nil
 }
 
-// placeREST puts a recorded request under the route's URL, with the real task id.
-func (r *route) placeREST(req *request, id, tenant string) *failure {
-	if dots(id) || slices.ContainsFunc(strings.Split(strings.ReplaceAll(tenant, `\`, "/"), "/"), dots) {
-		return unsendable(`over REST a task id or tenant of "." or ".." would name another path`)
+// setRESTPath puts a recorded request under the route's URL, with the real task id.
+func (r *route) setRESTPath(req *request, id, tenant string) *failure {
+	if isDotSegment(id) || slices.ContainsFunc(strings.Split(strings.ReplaceAll(tenant, `\`, "/"), "/"), isDotSegment) {
+		return notSent(`over REST a task id or tenant of "." or ".." would name another path`)
 	}
-	path, query := strings.Replace(req.url.Path, standIn, segment(id), 1), req.url.RawQuery
+	path, query := strings.Replace(req.url.Path, placeholderID, escapeSegment(id), 1), req.url.RawQuery
 	if tenant != "" {
-		path = "/" + segment(tenant) + path
+		path = "/" + escapeSegment(tenant) + path
 	}
-	req.url = under(r.url, path)
+	req.url = joinPath(r.url, path)
 	addQuery(req.url, query)
 
 	quoted, _ := json.Marshal(id)
-	req.body = bytes.ReplaceAll(req.body, []byte(standIn), quoted[1:len(quoted)-1])
+	req.body = bytes.ReplaceAll(req.body, []byte(placeholderID), quoted[1:len(quoted)-1])
 	return nil
 }
 
-// declare names extensions in a request, in the header of the route's version.
-func (r *route) declare(req *request, uris []string) {
+// declareExtensions lists extensions in the header that the route's version uses.
+func (r *route) declareExtensions(req *request, uris []string) {
 	if len(uris) == 0 {
 		return
 	}
@@ -134,7 +134,7 @@ func (r *route) declare(req *request, uris []string) {
 	}
 }
 
-// addContextID adds a parameter that A2A does not have, and so the SDK cannot word.
+// addContextID adds a parameter that is not in A2A, so the SDK cannot encode it.
 func (r *route) addContextID(req *request, id string) {
 	switch r.binding {
 	case config.REST:
@@ -145,19 +145,19 @@ func (r *route) addContextID(req *request, id string) {
 	}
 }
 
-// addMember puts a member at the start of the first JSON object with a name, which
-// must have others.
+// addMember inserts a member at the start of the first JSON object with the given name.
+// That object must not be empty.
 func (req *request) addMember(object, member string) {
 	start := `"` + object + `":{`
 	req.body = bytes.Replace(req.body, []byte(start), []byte(start+member+","), 1)
 }
 
-// idsInPaths reports whether the agent has to pick a task's id out of a path.
+// idsInPaths reports whether the agent parses the task id from a path.
 func (r *route) idsInPaths() bool {
 	return r.binding == config.REST || r.binding == config.GRPC && r.version == config.Version03
 }
 
-// recorder stands where the SDK's clients expect the network.
+// recorder is a transport for the SDK's clients that captures the request.
 type recorder struct{ request *request }
 
 // RoundTrip implements http.RoundTripper.

@@ -14,7 +14,7 @@ import (
 
 func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 	type escape struct{ text, want string }
-	each(t, map[string]escape{
+	simulateEach(t, map[string]escape{
 		"a way up":      {"../../other", "..%2F..%2Fother"},
 		"a query":       {"a?b=c#d", "a%3Fb%3Dc%23d"},
 		"a verb":        {"a:subscribe", "a%3Asubscribe"},
@@ -25,22 +25,22 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 		"a second root": {"//other", "%2F%2Fother"},
 	}, func(t *testing.T, n *network, c escape) {
 		id := quote(c.text)
-		n.serve("agent", says(200, `{"id":`+id+`,"status":{"state":"working"},"history":[{"messageId":"m1"}]}`))
-		settings := at(config.REST, config.Version10)
+		n.serve("agent", responds(200, `{"id":`+id+`,"status":{"state":"working"},"history":[{"messageId":"m1"}]}`))
+		settings := endpointAgent(config.REST, config.Version10)
 		settings.Endpoint.URL = "http://agent/a%2Fb/?key=k%20"
-		line, ref := n.line(settings), sweep.TaskRef{TaskID: c.text}
-		_, fault := line.GetTask(t.Context(), ref)
+		session, ref := n.session(settings), sweep.TaskRef{TaskID: c.text}
+		_, fault := session.GetTask(t.Context(), ref)
 		wantKind(t, fault, "")
-		_, fault = line.CancelTask(t.Context(), ref, expired)
+		_, fault = session.CancelTask(t.Context(), ref, expired)
 		wantKind(t, fault, "")
-		wantKind(t, line.SetPush(t.Context(), ref, "useby", "http://useby/push", "token"), "")
+		wantKind(t, session.SetPush(t.Context(), ref, "useby", "http://useby/push", "token"), "")
 		path := "agent/a%2Fb/tasks/" + c.want
 		push := n.expect("GET "+path+"?key=k%20&historyLength=0", "POST "+path+":cancel?key=k%20", "POST "+path+"/pushNotificationConfigs?key=k%20")[2]
 		if !strings.Contains(push.body, `"taskId":`+id) {
 			t.Errorf("the push configuration is %s", push.body)
 		}
 
-		_, _ = line.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Tenant: c.text})
+		_, _ = session.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Tenant: c.text})
 		if strings.HasPrefix(c.text, "../") {
 			n.expect()
 		} else {
@@ -51,9 +51,9 @@ func TestNoTaskIDOrTenantChangesARequestsPath(t *testing.T) {
 
 func TestDotsAreNeverSentInAPath(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		n.serve("agent", says(200, working))
+		n.serve("agent", responds(200, working))
 		for _, ref := range []sweep.TaskRef{{TaskID: "."}, {TaskID: ".."}, {TaskID: "t1", Tenant: ".."}, {TaskID: "t1", Tenant: `a\..\b`}} {
-			_, fault := n.line(at(config.REST, config.Version10)).CancelTask(t.Context(), ref, expired)
+			_, fault := n.session(endpointAgent(config.REST, config.Version10)).CancelTask(t.Context(), ref, expired)
 			wantKind(t, fault, task.FaultUnreachable)
 		}
 		n.expect()
@@ -88,38 +88,38 @@ func TestTheTenantIsTheTasksOrElseTheConfigurationsOrElseTheCards(t *testing.T) 
 
 			configured := newPool(t, config.Agent{URL: a.URL, Tenant: "other"}, Options{})
 			wantKind(t, lookAt(t, configured, id), task.FaultNotFound)
-			if sight, fault := open(t, configured).CancelTask(t.Context(), sweep.TaskRef{TaskID: id, Tenant: "acme"}, expired); sight.State != api.StateCanceled {
-				t.Errorf("CancelTask = %+v, %v", sight, fault)
+			if snapshot, fault := open(t, configured).CancelTask(t.Context(), sweep.TaskRef{TaskID: id, Tenant: "acme"}, expired); snapshot.State != api.StateCanceled {
+				t.Errorf("CancelTask = %+v, %v", snapshot, fault)
 			}
 		})
 	}
 }
 
 func TestATaskSetsOnlyTheHeadersThatAreConfigured(t *testing.T) {
-	const session = "X-Amzn-Bedrock-Agentcore-Runtime-Session-Id"
+	const header = "X-Amzn-Bedrock-Agentcore-Runtime-Session-Id"
 	simulate(t, func(t *testing.T, n *network) {
-		n.serve("agent", says(200, working))
-		settings := at(config.JSONRPC, config.Version10)
-		settings.TaskHeaders = []string{session}
-		line := n.line(settings)
-		_, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{strings.ToLower(session): "s1", "X-Retired": "x"}})
+		n.serve("agent", responds(200, working))
+		settings := endpointAgent(config.JSONRPC, config.Version10)
+		settings.TaskHeaders = []string{header}
+		session := n.session(settings)
+		_, fault := session.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{strings.ToLower(header): "s1", "X-Retired": "x"}})
 		wantKind(t, fault, "")
-		if got := n.expect("POST agent/a2a")[0].header; got.Get(session) != "s1" || got.Get("X-Retired") != "" {
+		if got := n.expect("POST agent/a2a")[0].header; got.Get(header) != "s1" || got.Get("X-Retired") != "" {
 			t.Errorf("the headers were %v", got)
 		}
 
-		_, fault = line.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{session: "PRIVATE\r\nX: y"}})
+		_, fault = session.GetTask(t.Context(), sweep.TaskRef{TaskID: "t1", Headers: map[string]string{header: "PRIVATE\r\nX: y"}})
 		wantKind(t, fault, task.FaultUnreachable)
 		n.expect()
 	})
 }
 
 func TestARedirectWithinTheOriginKeepsTheCall(t *testing.T) {
-	each(t, map[string]int{"301": 301, "302": 302, "307": 307, "308": 308}, func(t *testing.T, n *network, status int) {
+	simulateEach(t, map[string]int{"301": 301, "302": 302, "307": 307, "308": 308}, func(t *testing.T, n *network, status int) {
 		n.serve("agent", paths(map[string]http.HandlerFunc{
-			"/a2a": says(status, "", "Location", "http://agent/a2a/"), "/a2a/": says(200, working),
+			"/a2a": responds(status, "", "Location", "http://agent/a2a/"), "/a2a/": responds(200, working),
 		}))
-		wantKind(t, lookAt(t, n.pool(at(config.JSONRPC, config.Version10), Options{}), "t1"), "")
+		wantKind(t, lookAt(t, n.pool(endpointAgent(config.JSONRPC, config.Version10), Options{}), "t1"), "")
 		if requests := n.expect("POST agent/a2a", "POST agent/a2a/"); requests[0].body != requests[1].body {
 			t.Errorf("the body became %s", requests[1].body)
 		}

@@ -7,16 +7,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/task"
 )
 
 const (
-	// routeLife is how long a card is trusted while nothing casts doubt on it.
-	routeLife = 10 * time.Minute
-	// routeRest is the least time between two reads of a card that useby has.
-	routeRest = 5 * time.Second
+	// routeTTL is how long a route is cached, unless a call makes it suspect.
+	routeTTL = 10 * time.Minute
+	// minRefreshInterval is the minimum time between reads of a card that is cached.
+	minRefreshInterval = 5 * time.Second
 )
 
 // route is where and how an agent takes calls.
@@ -24,63 +25,63 @@ type route struct {
 	url     *url.URL
 	binding config.Binding
 	version string
-	// tenant is for a task that names none.
+	// tenant is the default for tasks that have none.
 	tenant string
 	// card and cardURL are nil for an endpoint that the configuration gave.
 	card    *reply.Card
 	cardURL *url.URL
-	// pinned says that the configuration names the version.
+	// pinned is true if the configuration sets the version.
 	pinned bool
-	// learned holds the workarounds that have worked here.
-	learned *atomic.Uint32
+	// workarounds holds those that have worked on this route.
+	workarounds *atomic.Uint32
 }
 
-// routes keeps an agent's route, finding it once however many callers ask. A route
-// is given up only for a newer one: a card that is down must not stop a cancel.
-type routes struct {
+// routeCache caches an agent's route. Concurrent callers share one refresh. A route is
+// dropped only when a newer one is found, so an unavailable card cannot block a cancel.
+type routeCache struct {
 	now     func() time.Time
 	timeout time.Duration
 	find    func(context.Context) (*route, *failure)
 
 	mu      sync.Mutex
 	current *route
-	// tried is when the last search ended, and doubted whether a call has since
-	// suggested that the agent has changed.
-	tried   time.Time
-	doubted bool
-	search  *search
+	// lastRefresh is when the last refresh ended. suspect is true if a later call suggested
+	// that the agent has changed.
+	lastRefresh time.Time
+	suspect     bool
+	refresh     *refresh
 }
 
-// search is one attempt to find the route. It outlives the caller that began it.
-type search struct {
+// refresh is one attempt to find the route. It continues if its caller gives up.
+type refresh struct {
 	done   chan struct{}
 	failed *failure
-	// enough is when those who have an older route stop waiting, in real time.
-	enough time.Time
+	// waitUntil is when callers that have an older route stop waiting, in real time.
+	waitUntil time.Time
 }
 
-func (r *routes) get(ctx context.Context) (*route, *failure) {
+func (r *routeCache) get(ctx context.Context) (*route, *failure) {
 	r.mu.Lock()
-	age := r.now().Sub(r.tried)
-	if r.search == nil && (r.current == nil || age >= routeLife || r.doubted && age >= routeRest) {
-		r.search = &search{done: make(chan struct{}), enough: time.Now().Add(min(r.timeout/4, time.Second))}
-		go r.run(context.WithoutCancel(ctx), r.search)
+	age := r.now().Sub(r.lastRefresh)
+	if r.refresh == nil && (r.current == nil || age >= routeTTL || r.suspect && age >= minRefreshInterval) {
+		r.refresh = &refresh{done: make(chan struct{}), waitUntil: time.Now().Add(min(r.timeout/4, time.Second))}
+		go r.run(context.WithoutCancel(ctx), r.refresh)
 	}
-	current, doubted, s := r.current, r.doubted, r.search
+	current, suspect, pending := r.current, r.suspect, r.refresh
 	r.mu.Unlock()
-	if current != nil && (s == nil || !doubted) {
+	if current != nil && (pending == nil || !suspect) {
 		return current, nil
 	}
 
-	var enough <-chan time.Time
+	var stopWaiting <-chan time.Time
 	if current != nil {
-		enough = time.After(time.Until(s.enough))
+		stopWaiting = time.After(time.Until(pending.waitUntil))
 	}
-	failed := &failure{kind: task.FaultUnreachable, health: down, text: "the agent's card did not come in time", fix: fixCard}
+	failed := &failure{kind: task.FaultUnreachable, health: limiter.Down, text: "the agent's card did not come in time", fix: fixCard}
 	select {
-	case <-s.done:
-		failed = s.failed
-	case <-enough:
+	case <-pending.done:
+		failed = pending.failed
+	case <-stopWaiting:
 	case <-ctx.Done():
 	}
 	r.mu.Lock()
@@ -88,11 +89,11 @@ func (r *routes) get(ctx context.Context) (*route, *failure) {
 	if r.current != nil {
 		return r.current, nil
 	}
-	// Each caller adds to its failure.
+	// Return a copy, because callers modify the failure.
 	return nil, new(*failed)
 }
 
-func (r *routes) run(ctx context.Context, s *search) {
+func (r *routeCache) run(ctx context.Context, pending *refresh) {
 	ctx, stop := context.WithTimeout(ctx, r.timeout)
 	defer stop()
 	found, failed := r.find(ctx)
@@ -100,26 +101,26 @@ func (r *routes) run(ctx context.Context, s *search) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if failed == nil {
-		found.learned = new(atomic.Uint32)
+		found.workarounds = new(atomic.Uint32)
 		if old := r.current; old != nil && old.url.String() == found.url.String() && old.binding == found.binding && old.version == found.version {
 			// The card's own version gets another try, as one old replica may have rejected it.
-			found.learned.Store(old.learned.Load() &^ uint32(otherVersion))
+			found.workarounds.Store(old.workarounds.Load() &^ uint32(otherVersion))
 		}
 		r.current = found
 	}
-	r.tried, r.doubted, r.search, s.failed = r.now(), false, nil, failed
-	close(s.done)
+	r.lastRefresh, r.suspect, r.refresh, pending.failed = r.now(), false, nil, failed
+	close(pending.done)
 }
 
-// doubt has the card read again before long, unless used has been replaced already.
-func (r *routes) doubt(used *route) {
+// markSuspect causes an early refresh, unless used has already been replaced.
+func (r *routeCache) markSuspect(used *route) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.doubted = r.doubted || r.current == used
+	r.suspect = r.suspect || r.current == used
 }
 
-// known returns the route if one has been found, and otherwise nil.
-func (r *routes) known() *route {
+// cached returns the current route, or nil if none has been found.
+func (r *routeCache) cached() *route {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.current

@@ -30,11 +30,11 @@ type realAgent struct {
 type realTask struct {
 	id            string
 	finish, chunk func()
-	truth         func() truth
+	actual        func() taskState
 }
 
-// truth is the agent's own view of a task.
-type truth struct {
+// taskState is the agent's own view of a task.
+type taskState struct {
 	ID       string
 	State    api.State
 	Cancels  int
@@ -97,8 +97,8 @@ func goAgent(t *testing.T, version string, binding config.Binding) realAgent {
 				id:     started.ID,
 				finish: func() { check(t, started.Set(t.Context(), api.StateCompleted, "done")) },
 				chunk:  func() { check(t, started.Chunk(t.Context(), "more")) },
-				truth: func() truth {
-					return truth{started.ID, started.State(), len(started.Cancels()), started.PushURLs()}
+				actual: func() taskState {
+					return taskState{started.ID, started.State(), len(started.Cancels()), started.PushURLs()}
 				},
 			}
 		},
@@ -114,7 +114,7 @@ func startJS(t *testing.T) string {
 	if testing.Verbose() {
 		node.Stderr = os.Stderr
 	}
-	lifeline, err := node.StdinPipe()
+	stdin, err := node.StdinPipe()
 	check(t, err)
 	out, err := node.StdoutPipe()
 	check(t, err)
@@ -122,7 +122,7 @@ func startJS(t *testing.T) string {
 		t.Fatalf("%v: %s", err, install)
 	}
 	t.Cleanup(func() {
-		_ = lifeline.Close()
+		_ = stdin.Close()
 		_ = node.Wait()
 	})
 	origin, err := bufio.NewReader(out).ReadString('\n')
@@ -132,9 +132,9 @@ func startJS(t *testing.T) string {
 	return strings.TrimSpace(origin)
 }
 
-// controlJS gives a command to the JavaScript agent at home.
-func controlJS(t *testing.T, home, command string) (got truth) {
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, home+"/control/"+command, nil)
+// controlJS gives a command to the JavaScript agent at base.
+func controlJS(t *testing.T, base, command string) (got taskState) {
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, base+"/control/"+command, nil)
 	check(t, err)
 	req.Close = true
 	res, err := http.DefaultClient.Do(req)
@@ -145,10 +145,10 @@ func controlJS(t *testing.T, home, command string) (got truth) {
 }
 
 func jsAgent(origin, version string, binding config.Binding) realAgent {
-	home := origin + "/" + version + "/" + string(binding)
-	control := func(t *testing.T, command string) truth { return controlJS(t, home, command) }
+	base := origin + "/" + version + "/" + string(binding)
+	control := func(t *testing.T, command string) taskState { return controlJS(t, base, command) }
 	return realAgent{
-		name: "js " + version + " " + string(binding), url: home, binding: binding, version: version,
+		name: "js " + version + " " + string(binding), url: base, binding: binding, version: version,
 		lists: version == config.Version10,
 		start: func(t *testing.T, onCancel string) realTask {
 			id := control(t, "start?onCancel="+onCancel).ID
@@ -156,7 +156,7 @@ func jsAgent(origin, version string, binding config.Binding) realAgent {
 				id:     id,
 				finish: func() { control(t, "end?state=completed&id="+id) },
 				chunk:  func() { control(t, "chunk?id="+id) },
-				truth:  func() truth { return control(t, "show?id="+id) },
+				actual: func() taskState { return control(t, "show?id="+id) },
 			}
 		},
 	}

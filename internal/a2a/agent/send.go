@@ -13,11 +13,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/task"
 )
 
-const mostRedirects = 5
+const maxRedirects = 5
 
 func newTransports(settings config.Agent, dial func(context.Context, string, string) (net.Conn, error)) (web, grpc *http.Transport) {
 	build := func() *http.Transport {
@@ -28,12 +29,12 @@ func newTransports(settings config.Agent, dial func(context.Context, string, str
 			MaxIdleConnsPerHost: settings.MaxConcurrent,
 			// Load balancers tend to drop a connection after a minute.
 			IdleConnTimeout:        50 * time.Second,
-			MaxResponseHeaderBytes: smallReply,
+			MaxResponseHeaderBytes: smallReplySize,
 			HTTP2: &http.HTTP2Config{
-				// Every call shares one connection, which must not stay dead for long.
+				// All calls share one connection, so a dead one must be detected quickly.
 				SendPingTimeout: 30 * time.Second,
 				PingTimeout:     10 * time.Second,
-				// This much arrives for a reply that is still waiting for room.
+				// Limits what is buffered for a large reply that is waiting for a slot.
 				MaxReceiveBufferPerStream: 1 << 20,
 			},
 		}
@@ -63,21 +64,21 @@ type response struct {
 	status          int
 	header, trailer http.Header
 	body            []byte
-	// release gives back the body's room.
+	// release frees the body's slot in the bodyReader.
 	release func()
-	// credential identifies the one that the request went with.
+	// credential identifies the credential that the request used.
 	credential string
 }
 
-// exchange sends a request and hands the body of a successful reply to read, which
-// must not keep it. If the credential is rejected and has a successor, it tries that.
-func (a *agent) exchange(ctx context.Context, req *request, read func(body []byte) *failure) *failure {
+// send sends a request and passes the body of a successful reply to read, which must not
+// keep it. If the credential is rejected and a newer one exists, it retries once.
+func (a *agent) send(ctx context.Context, req *request, read func(body []byte) *failure) *failure {
 	for renewable := a.credential != nil && !req.anonymous; ; renewable = false {
-		res, failed := a.follow(ctx, *req)
+		res, failed := a.followRedirects(ctx, *req)
 		if failed != nil {
 			return failed
 		}
-		body, failed := a.judge(req, res)
+		body, failed := a.classify(req, res)
 		if failed == nil {
 			failed = read(body)
 		}
@@ -88,16 +89,16 @@ func (a *agent) exchange(ctx context.Context, req *request, read func(body []byt
 	}
 }
 
-// follow sends a request, and again wherever it is redirected within its origin.
-// http.Client would turn a POST into a GET, and could not sign it afresh.
-func (a *agent) follow(ctx context.Context, req request) (*response, *failure) {
+// followRedirects sends a request and follows redirects within its origin. http.Client
+// would turn a POST into a GET, and could not sign the request again.
+func (a *agent) followRedirects(ctx context.Context, req request) (*response, *failure) {
 	refused := &failure{
-		kind: task.FaultUnreachable, health: up, moved: true,
+		kind: task.FaultUnreachable, health: limiter.Up, routeSuspect: true,
 		text: "the agent redirected the call too many times",
 		fix:  "configure the address that it redirects to; a redirect to a login page means that auth is missing or wrong",
 	}
-	for range mostRedirects + 1 {
-		res, failed := a.send(ctx, &req)
+	for range maxRedirects + 1 {
+		res, failed := a.roundTrip(ctx, &req)
 		if failed != nil {
 			return nil, failed
 		}
@@ -119,8 +120,7 @@ func (a *agent) follow(ctx context.Context, req request) (*response, *failure) {
 	return nil, refused
 }
 
-// send makes one round trip.
-func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
+func (a *agent) roundTrip(ctx context.Context, req *request) (*response, *failure) {
 	var connected, sent atomic.Bool
 	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn:      func(string) { sent.Store(false) },
@@ -129,7 +129,7 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 	})
 	out, err := http.NewRequestWithContext(traced, req.method, req.url.String(), bytes.NewReader(req.body))
 	if err != nil {
-		return nil, unsendable("its address is not a URL")
+		return nil, notSent("its address is not a URL")
 	}
 	out.Header = req.header.Clone()
 	out.Header.Set("User-Agent", "useby")
@@ -140,13 +140,13 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 		}
 	}
 
-	// These come after any signature, since they do not reach the far end.
+	// These are set after signing, because they do not reach the agent.
 	transport := a.web
 	if req.grpc {
 		transport = a.grpc
 		out.Header.Set("Te", "trailers")
 	}
-	if req.repeatable {
+	if req.idempotent {
 		out.Header["Idempotency-Key"] = nil
 	}
 	in, err := transport.RoundTrip(out)
@@ -159,12 +159,12 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 	defer in.Body.Close()
 	res.status, res.header = in.StatusCode, in.Header
 	if res.status/100 != 2 {
-		// The status has said most of it, and stands however the body ends.
-		res.body, _ = io.ReadAll(io.LimitReader(in.Body, smallReply))
+		// The status is enough to classify the response, so a read error is ignored.
+		res.body, _ = io.ReadAll(io.LimitReader(in.Body, smallReplySize))
 		return res, nil
 	}
 
-	if res.body, res.release, err = a.intake.read(ctx, in.Body, in.ContentLength); err == nil {
+	if res.body, res.release, err = a.bodies.read(ctx, in.Body, in.ContentLength); err == nil {
 		res.trailer = in.Trailer
 		return res, nil
 	}
@@ -172,8 +172,8 @@ func (a *agent) send(ctx context.Context, req *request) (*response, *failure) {
 	switch {
 	case errors.Is(err, errTooLarge):
 		return nil, &failure{
-			kind: task.FaultErrorReply, health: up, inDoubt: true,
-			text: fmt.Sprintf("the agent's reply is larger than %d MiB", largestReply>>20),
+			kind: task.FaultErrorReply, health: limiter.Up, inDoubt: true,
+			text: fmt.Sprintf("the agent's reply is larger than %d MiB", maxReplySize>>20),
 			fix:  "have the agent refer to large artifacts by URL",
 		}
 	case ctx.Err() != nil:

@@ -12,6 +12,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/sweep"
@@ -19,30 +20,31 @@ import (
 	"github.com/useby/useby/shared/deadline"
 )
 
-// Session is room for one call at a time to one agent. It implements sweep.Session.
+// Session holds one of an agent's concurrency slots, and makes one call at a time. It
+// implements sweep.Session.
 type Session struct {
-	agent *agent
-	pass  *pass
-	// seen is the id of the task that the agent last described on this line.
-	seen string
-	// route is the one that the last call took, if it found one, and using is what
-	// it takes to get calls through there.
+	agent  *agent
+	permit *limiter.Permit
+	// lastTaskID is the id of the task that the agent last returned in this session.
+	lastTaskID string
+	// route is the route of the last call, or nil if none was found. using holds the
+	// workarounds that this route needs.
 	route *route
 	using workarounds
 }
 
 // call is one A2A operation.
 type call struct {
-	ref  sweep.TaskRef
-	kind callKind
-	word wording
-	// optional says that an agent need not have the call.
+	ref   sweep.TaskRef
+	kind  callKind
+	build buildFunc
+	// optional is true if A2A does not require agents to support the operation.
 	optional bool
-	// simpler is the workaround to try if the agent calls the request invalid.
-	simpler workarounds
+	// fallback is the workaround to try if the agent rejects the request as invalid.
+	fallback workarounds
 	// amend, if set, adds to the request what the SDK leaves out.
 	amend func(r *route, req *request)
-	// read takes in a successful reply.
+	// read parses a successful reply.
 	read func(format reply.Format, body []byte) *failure
 }
 
@@ -51,38 +53,38 @@ type callKind int
 const (
 	look callKind = iota
 	listing
-	// change is a call that does something to a task.
-	change
+	// mutation is a call that changes a task.
+	mutation
 )
 
 // Timeout implements sweep.Session.
-func (l *Session) Timeout() time.Duration { return l.agent.Timeout }
+func (s *Session) Timeout() time.Duration { return s.agent.Timeout }
 
 // Tenant implements sweep.Session.
-func (l *Session) Tenant() (tenant string, known bool) {
-	if l.route == nil {
-		return l.agent.Tenant, l.agent.Tenant != "" || l.agent.Endpoint != nil
+func (s *Session) Tenant() (tenant string, known bool) {
+	if s.route == nil {
+		return s.agent.Tenant, s.agent.Tenant != "" || s.agent.Endpoint != nil
 	}
-	return l.route.tenant, true
+	return s.route.tenant, true
 }
 
 // Close implements sweep.Session.
-func (l *Session) Close() { l.agent.gate.leave(l.pass) }
+func (s *Session) Close() { s.agent.limiter.Release(s.permit) }
 
 // GetTask implements sweep.Session.
-func (l *Session) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
-	sight, failed := l.getTask(ctx, ref)
-	return sight, failed.fault()
+func (s *Session) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
+	snapshot, failed := s.getTask(ctx, ref)
+	return snapshot, failed.fault()
 }
 
-func (l *Session) getTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *failure) {
+func (s *Session) getTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *failure) {
 	var (
-		sight  task.Snapshot
-		length int
+		snapshot task.Snapshot
+		length   int
 	)
-	_, failed := l.do(ctx, call{
+	_, failed := s.do(ctx, call{
 		ref: ref, kind: look,
-		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+		build: func(ctx context.Context, client a2aclient.Transport, with params) error {
 			if with.using.has(newestMessage) {
 				length = 1
 			}
@@ -90,29 +92,29 @@ func (l *Session) getTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot
 			return err
 		},
 		read: func(format reply.Format, body []byte) (failed *failure) {
-			sight, failed = l.readTask(ref, format, body)
-			// At some agents the newest message is the only sign of an answer, or of work.
-			if failed == nil && length == 0 && sight.Digests[task.PartHistory] == "" && !sight.State.Terminal() && !l.agent.IgnoreChanges.Has(task.PartHistory) {
-				return &failure{wantsHistory: true}
+			snapshot, failed = s.readTask(ref, format, body)
+			// On some agents, only the newest message shows an answer or progress.
+			if failed == nil && length == 0 && snapshot.Digests[task.PartHistory] == "" && !snapshot.State.Terminal() && !s.agent.IgnoreChanges.Has(task.PartHistory) {
+				return &failure{needsHistory: true}
 			}
 			return failed
 		},
 	})
-	return sight, failed
+	return snapshot, failed
 }
 
 // CancelTask implements sweep.Session.
-func (l *Session) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
+func (s *Session) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.CancelReason) (task.Snapshot, *task.Fault) {
 	// The SDK takes metadata only as nested maps.
 	fields := map[string]any{"reason": why.Reason}
 	if why.Clock != "" {
 		fields["clock"] = string(why.Clock)
 	}
 	metadata := map[string]any{deadline.URI: fields}
-	var sight task.Snapshot
-	_, failed := l.do(ctx, call{
-		ref: ref, kind: change,
-		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+	var snapshot task.Snapshot
+	_, failed := s.do(ctx, call{
+		ref: ref, kind: mutation,
+		build: func(ctx context.Context, client a2aclient.Transport, with params) error {
 			_, err := client.CancelTask(ctx, nil, &a2a.CancelTaskRequest{ID: with.id, Tenant: with.tenant, Metadata: metadata})
 			return err
 		},
@@ -123,15 +125,15 @@ func (l *Session) CancelTask(ctx context.Context, ref sweep.TaskRef, why sweep.C
 			}
 		},
 		read: func(format reply.Format, body []byte) (failed *failure) {
-			sight, failed = l.readTask(ref, format, body)
+			snapshot, failed = s.readTask(ref, format, body)
 			return failed
 		},
 	})
-	return sight, failed.fault()
+	return snapshot, failed.fault()
 }
 
 // readTask reads a reply that should be the task.
-func (l *Session) readTask(ref sweep.TaskRef, format reply.Format, body []byte) (task.Snapshot, *failure) {
+func (s *Session) readTask(ref sweep.TaskRef, format reply.Format, body []byte) (task.Snapshot, *failure) {
 	got, ok := format.Task(body)
 	switch {
 	case !ok:
@@ -139,57 +141,61 @@ func (l *Session) readTask(ref sweep.TaskRef, format reply.Format, body []byte) 
 	case got.ID != ref.TaskID:
 		return task.Snapshot{}, unreadable("is about another task")
 	}
-	l.seen = got.ID
-	return got.Without(l.agent.IgnoreChanges), nil
+	s.lastTaskID = got.ID
+	return got.Without(s.agent.IgnoreChanges), nil
 }
 
-// do makes a call within the agent's timeout, and learns from how it went. It
-// returns the route that it took, if it got that far.
-func (l *Session) do(ctx context.Context, c call) (*route, *failure) {
-	a := l.agent
-	if fault := a.gate.held(); fault != nil {
+// do makes a call within the agent's timeout, and reports the result to the limiter. It
+// returns the route that it used, or nil if none was found.
+func (s *Session) do(ctx context.Context, c call) (*route, *failure) {
+	a := s.agent
+	if fault := a.limiter.CheckRetryAfter(); fault != nil {
 		return nil, &failure{kind: fault.Kind, text: fault.Text, retryAfter: fault.NotBefore.Std()}
 	}
 	timed, stop := context.WithTimeout(ctx, a.Timeout)
 	defer stop()
 	r, failed := a.routes.get(timed)
 	if failed == nil {
-		if l.route != r {
-			l.route, l.using = r, workarounds(r.learned.Load())
+		if s.route != r {
+			s.route, s.using = r, workarounds(r.workarounds.Load())
 		}
-		failed = l.tryWorkarounds(timed, c)
-		r = r.speaking(l.using)
+		failed = s.tryWorkarounds(timed, c)
+		r = r.withVersion(s.using)
 	}
 
+	if failed == nil {
+		a.limiter.Report(s.permit, limiter.Result{Health: limiter.Up})
+		return r, nil
+	}
 	switch {
-	case failed == nil:
 	case ctx.Err() != nil:
 		return r, &failure{kind: task.FaultUnreachable, text: "useby stopped waiting for the agent", inDoubt: r != nil}
 	case failed.kind == task.FaultTimeout && c.kind == look:
-		failed.about = c.ref.TaskID
+		failed.taskID = c.ref.TaskID
 	case failed.kind == task.FaultTimeout:
-		// A healthy agent hangs a cancel that its executor ignores, and may be slow to list.
-		failed.health = unclear
-	case failed.moved:
-		a.routes.doubt(l.route)
+		// This does not show that the agent is down. A healthy agent hangs on a cancel that
+		// its executor ignores, and may be slow to list.
+		failed.health = limiter.Unknown
+	case failed.routeSuspect:
+		a.routes.markSuspect(s.route)
 	}
-	a.gate.report(l.pass, failed)
+	a.limiter.Report(s.permit, limiter.Result{Health: failed.health, TaskID: failed.taskID, Text: failed.text, RetryAfter: failed.retryAfter})
 	return r, failed
 }
 
-// try makes a call once, on the line's route.
-func (l *Session) try(ctx context.Context, c call, using workarounds) *failure {
-	r, id := l.route.speaking(using), c.ref.TaskID
-	if c.kind == change && r.idsInPaths() && pathLike(id) && l.seen != id {
+// attempt makes a call once, on the session's route.
+func (s *Session) attempt(ctx context.Context, c call, using workarounds) *failure {
+	r, id := s.route.withVersion(using), c.ref.TaskID
+	if c.kind == mutation && r.idsInPaths() && pathLike(id) && s.lastTaskID != id {
 		// However it is escaped, some servers read "a/b" as task "a".
-		return unsendable("the agent could take this task's id for another's, and no look has shown that it does not")
+		return notSent("the agent could take this task's id for another's, and no look has shown that it does not")
 	}
-	req, failed := r.compose(ctx, id, cmp.Or(c.ref.Tenant, r.tenant), using, c.word)
+	req, failed := r.buildRequest(ctx, id, cmp.Or(c.ref.Tenant, r.tenant), using, c.build)
 	if failed != nil {
 		return failed
 	}
-	req.repeatable = c.kind != change
-	r.declare(req, l.extensions(using))
+	req.idempotent = c.kind != mutation
+	r.declareExtensions(req, s.extensions(using))
 	if using.has(withContextID) && c.ref.ContextID != "" {
 		r.addContextID(req, c.ref.ContextID)
 	}
@@ -198,13 +204,13 @@ func (l *Session) try(ctx context.Context, c call, using workarounds) *failure {
 	}
 	for name, value := range c.ref.Headers {
 		// The configuration may have changed since the task was registered.
-		if name = http.CanonicalHeaderKey(name); !slices.Contains(l.agent.TaskHeaders, name) || req.header[name] != nil {
+		if name = http.CanonicalHeaderKey(name); !slices.Contains(s.agent.TaskHeaders, name) || req.header[name] != nil {
 			continue
 		}
 		if !httpguts.ValidHeaderFieldValue(value) {
-			return unsendable("the task's value for " + name + " cannot go in a header")
+			return notSent("the task's value for " + name + " cannot go in a header")
 		}
 		req.header.Set(name, value)
 	}
-	return l.agent.exchange(ctx, req, func(body []byte) *failure { return c.read(req.format, body) })
+	return s.agent.send(ctx, req, func(body []byte) *failure { return c.read(req.format, body) })
 }

@@ -16,15 +16,15 @@ import (
 // waiting for that to end. Only useby probe does this.
 func (p *Pool) StartTask(ctx context.Context, agent, text string, headers map[string]string) (sweep.TaskRef, *task.Fault) {
 	ref := sweep.TaskRef{Headers: headers}
-	line, err := p.open(ctx, agent, false)
+	session, err := p.open(ctx, agent, false)
 	if err != nil {
 		return ref, &task.Fault{Kind: task.FaultSkipped, Text: err.Error()}
 	}
-	defer line.Close()
+	defer session.Close()
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(text))
-	_, failed := line.do(ctx, call{
-		ref: ref, kind: change,
-		word: func(ctx context.Context, client a2aclient.Transport, with params) error {
+	_, failed := session.do(ctx, call{
+		ref: ref, kind: mutation,
+		build: func(ctx context.Context, client a2aclient.Transport, with params) error {
 			_, err := client.SendMessage(ctx, nil, &a2a.SendMessageRequest{
 				Tenant: with.tenant, Message: message, Config: &a2a.SendMessageConfig{ReturnImmediately: true},
 			})

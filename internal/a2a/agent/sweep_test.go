@@ -28,9 +28,9 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// watch is one task under the real sweeper, rules and store, on a clock that jumps
+// fixture is one task under the real sweeper, rules and store, on a clock that jumps
 // to whatever it is asked to wait for.
-type watch struct {
+type fixture struct {
 	t       *testing.T
 	now     atomic.Int64
 	tasks   *store.Tasks
@@ -38,28 +38,28 @@ type watch struct {
 	*task.Record
 }
 
-func (w *watch) Now() time.Time { return time.UnixMilli(w.now.Load()) }
+func (w *fixture) Now() time.Time { return time.UnixMilli(w.now.Load()) }
 
-func (w *watch) SleepUntil(_ context.Context, t time.Time) error {
+func (w *fixture) SleepUntil(_ context.Context, t time.Time) error {
 	w.now.Store(max(w.now.Load(), t.UnixMilli()))
 	return nil
 }
 
-func (*watch) Schedule(context.Context, store.Wakeup) error { return nil }
+func (*fixture) Schedule(context.Context, store.Wakeup) error { return nil }
 
 // register watches a task with a ttl of 90 seconds.
-func register(t *testing.T, settings config.Agent, taskID string) *watch {
+func register(t *testing.T, settings config.Agent, taskID string) *fixture {
 	t.Helper()
 	return registerUnder(t, settings, api.Registration{TaskID: taskID}, policy.Builtin()["fresh"])
 }
 
-func registerUnder(t *testing.T, settings config.Agent, reg api.Registration, p policy.Policy) *watch {
+func registerUnder(t *testing.T, settings config.Agent, reg api.Registration, p policy.Policy) *fixture {
 	t.Helper()
 	reg.Agent, reg.Policy = "a", "p"
 	file, err := bolt.Open(filepath.Join(t.TempDir(), "useby.db"))
 	check(t, err)
 	t.Cleanup(func() { check(t, file.Close()) })
-	w := &watch{t: t}
+	w := &fixture{t: t}
 	w.now.Store(time.Now().UnixMilli())
 	w.tasks = store.NewTasks(file, w, w, slog.New(slog.DiscardHandler))
 	w.sweeper = sweep.New(w.tasks, newPool(t, settings, Options{Now: w.Now}), w, slog.New(slog.DiscardHandler))
@@ -70,11 +70,11 @@ func registerUnder(t *testing.T, settings config.Agent, reg api.Registration, p 
 }
 
 // until sweeps the task each time it is due, until done or closed.
-func (w *watch) until(done func() bool) {
+func (w *fixture) until(done func() bool) {
 	w.t.Helper()
 	for sweeps := 0; w.Open() && !done(); sweeps++ {
 		if sweeps == 100 {
-			w.t.Fatalf("no end in sight: %+v", taskview.Of(w.Record))
+			w.t.Fatalf("still open after 100 sweeps: %+v", taskview.Of(w.Record))
 		}
 		check(w.t, w.SleepUntil(w.t.Context(), w.Due.Std()))
 		check(w.t, w.sweeper.Wake(w.t.Context(), store.Wakeup{ID: w.ID, Due: w.Due}))
@@ -84,20 +84,20 @@ func (w *watch) until(done func() bool) {
 	}
 }
 
-func (w *watch) untilDeadline() { w.until(func() bool { return w.Due >= w.UsefulBy }) }
+func (w *fixture) untilDeadline() { w.until(func() bool { return w.Due >= w.UsefulBy }) }
 
-func (w *watch) untilClosed() { w.until(func() bool { return false }) }
+func (w *fixture) untilClosed() { w.until(func() bool { return false }) }
 
-func (w *watch) want(outcome api.Outcome, state api.State, refusals int) {
+func (w *fixture) want(outcome api.Outcome, state api.State, refusals int) {
 	w.t.Helper()
 	if w.End.Outcome != outcome || w.State() != state || w.Counts.Refusals != refusals {
 		w.t.Fatalf("want outcome %q, state %s and %d refusals; got %+v", outcome, state, refusals, taskview.Of(w.Record))
 	}
 }
 
-func wantTruth(t *testing.T, job realTask, state api.State, cancels int) {
+func wantAtAgent(t *testing.T, job realTask, state api.State, cancels int) {
 	t.Helper()
-	if got := job.truth(); got.State != state || got.Cancels != cancels {
+	if got := job.actual(); got.State != state || got.Cancels != cancels {
 		t.Fatalf("at the agent the task is %s after %d cancels, want %s after %d", got.State, got.Cancels, state, cancels)
 	}
 }
@@ -108,10 +108,10 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		w := register(t, config.Agent{URL: a.url}, job.id)
 		w.untilDeadline()
 		w.want("", api.StateWorking, 0)
-		wantTruth(t, job, api.StateWorking, 0)
+		wantAtAgent(t, job, api.StateWorking, 0)
 		w.untilClosed()
 		w.want(api.OutcomeExpired, api.StateCanceled, 0)
-		wantTruth(t, job, api.StateCanceled, 1)
+		wantAtAgent(t, job, api.StateCanceled, 1)
 		if w.ContextID == "" {
 			t.Error("the context id was not filled in")
 		}
@@ -123,14 +123,14 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		job.finish()
 		w.untilClosed()
 		w.want(api.OutcomeFinished, api.StateCompleted, 0)
-		wantTruth(t, job, api.StateCompleted, 0)
+		wantAtAgent(t, job, api.StateCompleted, 0)
 	},
 	"a task that finishes as the cancel arrives is finished": func(t *testing.T, a realAgent) {
 		job := a.start(t, "finish-first")
 		w := register(t, config.Agent{URL: a.url}, job.id)
 		w.untilClosed()
 		w.want(api.OutcomeFinished, api.StateCompleted, 0)
-		wantTruth(t, job, api.StateCompleted, 1)
+		wantAtAgent(t, job, api.StateCompleted, 1)
 	},
 	"a refusal is escalated once and retried twice": func(t *testing.T, a realAgent) { refuses(t, a, "refuse") },
 	"an agent with no cancel has refused":           func(t *testing.T, a realAgent) { refuses(t, a, "crash") },
@@ -155,24 +155,24 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		}
 	},
 	"a second cancel leaves the task cancelled": func(t *testing.T, a realAgent) {
-		line, ref := open(t, newPool(t, config.Agent{URL: a.url}, Options{})), sweep.TaskRef{TaskID: a.start(t, "comply").id}
+		session, ref := open(t, newPool(t, config.Agent{URL: a.url}, Options{})), sweep.TaskRef{TaskID: a.start(t, "comply").id}
 		// JS 0.3 answers this one over REST with 202, and the next with TaskNotCancelable.
-		first, fault := line.CancelTask(t.Context(), ref, expired)
+		first, fault := session.CancelTask(t.Context(), ref, expired)
 		wantKind(t, fault, "")
-		if _, fault := line.CancelTask(t.Context(), ref, expired); fault != nil {
+		if _, fault := session.CancelTask(t.Context(), ref, expired); fault != nil {
 			wantKind(t, fault, task.FaultErrorReply)
 		}
-		if after, _ := line.GetTask(t.Context(), ref); first.State != api.StateCanceled || after.State != first.State || after.Timestamp != first.Timestamp {
+		if after, _ := session.GetTask(t.Context(), ref); first.State != api.StateCanceled || after.State != first.State || after.Timestamp != first.Timestamp {
 			t.Errorf("the cancel showed %+v, and the look after it %+v", first, after)
 		}
 	},
 	"each chunk is progress, and nothing else is": func(t *testing.T, a realAgent) {
 		job := a.start(t, "comply")
-		line := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
+		session := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
 		see := func() task.Snapshot {
-			sight, fault := line.GetTask(t.Context(), sweep.TaskRef{TaskID: job.id})
+			snapshot, fault := session.GetTask(t.Context(), sweep.TaskRef{TaskID: job.id})
 			wantKind(t, fault, "")
-			return sight
+			return snapshot
 		}
 		before := see()
 		if before.Timestamp == 0 || len(before.Digests[task.PartTimestamp]) != 8 || before.Digests[task.PartArtifacts] != "" {
@@ -189,15 +189,15 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 	},
 	"a push configuration replaces only its own": func(t *testing.T, a realAgent) {
 		job := a.start(t, "comply")
-		line := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
+		session := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
 		// The task does not change, so nothing is sent to these.
 		for _, set := range [][2]string{{"sender", "/sender"}, {"useby", "/old"}, {"useby", "/useby"}} {
-			wantKind(t, line.SetPush(t.Context(), sweep.TaskRef{TaskID: job.id}, set[0], a.url+set[1], "token"), "")
+			wantKind(t, session.SetPush(t.Context(), sweep.TaskRef{TaskID: job.id}, set[0], a.url+set[1], "token"), "")
 		}
-		if got := job.truth().PushURLs; !slices.Equal(got, []string{a.url + "/sender", a.url + "/useby"}) {
+		if got := job.actual().PushURLs; !slices.Equal(got, []string{a.url + "/sender", a.url + "/useby"}) {
 			t.Errorf("the agent pushes to %v", got)
 		}
-		wantKind(t, line.SetPush(t.Context(), sweep.TaskRef{TaskID: "no-such-task"}, "useby", a.url, "token"), task.FaultNotFound)
+		wantKind(t, session.SetPush(t.Context(), sweep.TaskRef{TaskID: "no-such-task"}, "useby", a.url, "token"), task.FaultNotFound)
 	},
 	"a push arrives with its token": func(t *testing.T, a realAgent) {
 		pushes := make(chan [2]string, 10)
@@ -208,8 +208,8 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		}))
 		defer receiver.Close()
 		job := a.start(t, "comply")
-		line := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
-		wantKind(t, line.SetPush(t.Context(), sweep.TaskRef{TaskID: job.id}, "useby", receiver.URL, "token"), "")
+		session := open(t, newPool(t, config.Agent{URL: a.url}, Options{}))
+		wantKind(t, session.SetPush(t.Context(), sweep.TaskRef{TaskID: job.id}, "useby", receiver.URL, "token"), "")
 		job.finish()
 		select {
 		case got := <-pushes:
@@ -242,8 +242,8 @@ var scenarios = map[string]func(t *testing.T, a realAgent){
 		p := newPool(t, config.Agent{URL: a.url}, Options{})
 		ref, fault := p.StartTask(t.Context(), "a", "comply", nil)
 		wantKind(t, fault, "")
-		if sight, fault := open(t, p).GetTask(t.Context(), ref); fault != nil || sight.State.Terminal() || sight.ContextID != ref.ContextID {
-			t.Errorf("task %+v is %+v (%v)", ref, sight, fault)
+		if snapshot, fault := open(t, p).GetTask(t.Context(), ref); fault != nil || snapshot.State.Terminal() || snapshot.ContextID != ref.ContextID {
+			t.Errorf("task %+v is %+v (%v)", ref, snapshot, fault)
 		}
 	},
 	"a check finds it in order": func(t *testing.T, a realAgent) {
@@ -268,7 +268,7 @@ func refuses(t *testing.T, a realAgent, how string) {
 	w := register(t, config.Agent{URL: a.url}, job.id)
 	w.until(func() bool { return w.Now().Sub(w.UsefulBy.Std()) > 30*time.Minute })
 	w.want("", api.StateWorking, 3)
-	wantTruth(t, job, api.StateWorking, 3)
+	wantAtAgent(t, job, api.StateWorking, 3)
 	if w.Counts.Escalations != 1 {
 		t.Errorf("%d escalations, want 1", w.Counts.Escalations)
 	}

@@ -16,21 +16,21 @@ func sameOrigin(a, b *url.URL) bool {
 	return origin(a) == origin(b)
 }
 
-// display spells u without the parts that may hold a secret.
-func display(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+// redact formats u without its user and query, which may hold a secret.
+func redact(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
 
-// withPath returns u with another path, given as it is to go on the wire. Unlike
-// url.JoinPath it cleans nothing, and so keeps an escaped ARN or task id whole.
+// withPath returns u with another path, which is already escaped. Unlike url.JoinPath it
+// does not clean the path, so an escaped ARN or task id stays intact.
 func withPath(u *url.URL, escaped string) *url.URL {
 	changed := *u
-	// Every path here was escaped by net/url or by segment, and unescapes.
+	// This cannot fail: net/url or escapeSegment escaped the path.
 	changed.Path, _ = url.PathUnescape(escaped)
 	changed.RawPath = escaped
 	return &changed
 }
 
-// under returns the address at an escaped path below u, with u's query.
-func under(u *url.URL, escaped string) *url.URL {
+// joinPath appends an escaped path to u, and keeps u's query.
+func joinPath(u *url.URL, escaped string) *url.URL {
 	return withPath(u, strings.TrimRight(u.EscapedPath(), "/")+escaped)
 }
 
@@ -47,12 +47,12 @@ func addQuery(u *url.URL, query string) {
 	u.RawQuery += more.Encode()
 }
 
-// segment escapes text to be one segment of a path. url.PathEscape would leave the
+// escapeSegment escapes text to be one segment of a path. url.PathEscape would leave the
 // colon that starts a REST verb.
-func segment(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
+func escapeSegment(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-// dots reports whether a segment means "here" or "up", which no escaping can stop.
-func dots(text string) bool { return text == "." || text == ".." }
+// isDotSegment reports whether text is "." or "..", which servers resolve even if escaped.
+func isDotSegment(text string) bool { return text == "." || text == ".." }
 
 // pathLike reports whether a server that unescapes before it routes could take text
 // for more than one segment.

@@ -1,4 +1,4 @@
-// Package auth proves useby to an agent. Its errors are in useby's own words and
+// Package auth authenticates useby's requests to an agent. Its errors quote no reply and
 // hold no credential, so they may be stored and shown.
 package auth
 
@@ -19,11 +19,10 @@ import (
 
 // Credential is one agent's credential.
 type Credential interface {
-	// Apply adds the credential to a request that is otherwise complete. used
-	// identifies the value that it added, and is as secret as that.
+	// Apply adds the credential to a request that is otherwise complete. used identifies the
+	// value that it added, and must be kept secret.
 	Apply(ctx context.Context, req *http.Request, body []byte) (used string, err error)
-	// Renew takes note that used was rejected, and reports whether there is now
-	// another value to try.
+	// Renew records that used was rejected, and reports whether there is a new value to try.
 	Renew(ctx context.Context, used string) bool
 }
 
@@ -44,24 +43,24 @@ func New(settings *config.Auth, from Sources) Credential {
 	stored := &storedSecret{name: settings.Secret, cache: from.Secrets, now: from.Now}
 	switch settings.Type {
 	case config.OAuth2:
-		// Issuers ration tokens, and some charge for them.
-		return &oauth{settings: settings, from: from, secret: stored, renewals: throttle{longest: 5 * time.Minute}}
+		// Issuers rate-limit tokens, and some charge for them.
+		return &oauth{settings: settings, from: from, secret: stored, renewals: throttle{maxInterval: 5 * time.Minute}}
 	case config.SigV4:
 		return &sigv4{settings: settings, from: from}
 	case config.APIKey:
-		return &fixed{secret: stored, header: cmp.Or(settings.Header, "X-API-Key")}
+		return &staticHeader{secret: stored, header: cmp.Or(settings.Header, "X-API-Key")}
 	default:
-		return &fixed{secret: stored, header: "Authorization", prefix: "Bearer "}
+		return &staticHeader{secret: stored, header: "Authorization", prefix: "Bearer "}
 	}
 }
 
-// fixed sends a secret as it is.
-type fixed struct {
+// staticHeader sends a secret as it is.
+type staticHeader struct {
 	secret         *storedSecret
 	header, prefix string
 }
 
-func (f *fixed) Apply(ctx context.Context, req *http.Request, _ []byte) (string, error) {
+func (f *staticHeader) Apply(ctx context.Context, req *http.Request, _ []byte) (string, error) {
 	value, err := f.secret.get(ctx)
 	if err != nil {
 		return "", err
@@ -73,7 +72,9 @@ func (f *fixed) Apply(ctx context.Context, req *http.Request, _ []byte) (string,
 	return value, nil
 }
 
-func (f *fixed) Renew(ctx context.Context, used string) bool { return f.secret.rotated(ctx, used) }
+func (f *staticHeader) Renew(ctx context.Context, used string) bool {
+	return f.secret.rotated(ctx, used)
+}
 
 // storedSecret is a secret that may be rotated at any time.
 type storedSecret struct {
@@ -95,31 +96,31 @@ func (s *storedSecret) rotated(ctx context.Context, rejected string) bool {
 	return err == nil && value != rejected
 }
 
-// rest is the least time between two renewals. A credential that is simply wrong is
-// rejected on every call, and must not have its source asked as often.
-const rest = 5 * time.Second
+// minRenewalInterval protects the credential's source. A wrong credential is rejected on
+// every call, and each rejection would otherwise cause a read.
+const minRenewalInterval = 5 * time.Second
 
 type throttle struct {
-	// longest, if set, is what the rest doubles to while rejections keep coming.
-	longest time.Duration
+	// maxInterval, if set, lets the interval double up to it while rejections continue.
+	maxInterval time.Duration
 
-	mu   sync.Mutex
-	gap  time.Duration
-	next time.Time
+	mu       sync.Mutex
+	interval time.Duration
+	next     time.Time
 }
 
-// do runs discard unless it has run lately. Nobody returns while it is running, so
-// every caller goes on to find the same new value.
+// do runs discard unless it ran recently. Other callers block while it runs, so they all
+// get the same new value.
 func (t *throttle) do(now time.Time, discard func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if now.Before(t.next) {
 		return
 	}
-	if now.After(t.next.Add(t.gap)) {
-		t.gap = 0
+	if now.After(t.next.Add(t.interval)) {
+		t.interval = 0
 	}
-	t.gap = max(min(2*t.gap, t.longest), rest)
-	t.next = now.Add(t.gap)
+	t.interval = max(min(2*t.interval, t.maxInterval), minRenewalInterval)
+	t.next = now.Add(t.interval)
 	discard()
 }

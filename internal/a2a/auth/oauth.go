@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// grantTime bounds getting a token, which outlives the call that began it.
-	grantTime = 15 * time.Second
-	// assumedLife is the life of a token that came without one.
-	assumedLife = time.Hour
+	// tokenTimeout limits a token request, which continues if its caller gives up.
+	tokenTimeout = 15 * time.Second
+	// defaultTokenLifetime applies to a token that comes with no expiry.
+	defaultTokenLifetime = time.Hour
 )
 
 // oauth sends a token from the client credentials grant.
@@ -33,12 +33,12 @@ type oauth struct {
 
 	mu    sync.Mutex
 	token string
-	// due is when to ask for the next token, a little before this one expires.
-	due, expires time.Time
-	// err is why the last grant failed.
+	// refreshAt is when to request the next token, a little before this one expires.
+	refreshAt, expires time.Time
+	// err is why the last token request failed.
 	err error
-	// granting is closed when the grant in flight ends; nil if there is none.
-	granting chan struct{}
+	// refreshing is closed when the token request in flight ends. It is nil if there is none.
+	refreshing chan struct{}
 }
 
 func (o *oauth) Apply(ctx context.Context, req *http.Request, _ []byte) (string, error) {
@@ -53,66 +53,66 @@ func (o *oauth) Apply(ctx context.Context, req *http.Request, _ []byte) (string,
 func (o *oauth) Renew(ctx context.Context, used string) bool {
 	o.mu.Lock()
 	if o.token == used {
-		o.renewals.do(o.from.Now(), func() { o.due, o.expires = time.Time{}, time.Time{} })
+		o.renewals.do(o.from.Now(), func() { o.refreshAt, o.expires = time.Time{}, time.Time{} })
 	}
 	o.mu.Unlock()
 	token, err := o.current(ctx)
 	return err == nil && token != used
 }
 
-// current waits for a grant only if it has no token that still works.
+// current waits for a new token only if the cached one has expired.
 func (o *oauth) current(ctx context.Context) (string, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	now := o.from.Now()
-	if o.granting == nil && !now.Before(o.due) {
-		o.granting = make(chan struct{})
-		go o.replace(context.WithoutCancel(ctx))
+	if o.refreshing == nil && !now.Before(o.refreshAt) {
+		o.refreshing = make(chan struct{})
+		go o.refresh(context.WithoutCancel(ctx))
 	}
 	if now.Before(o.expires) {
 		return o.token, nil
 	}
-	if granting := o.granting; granting != nil {
+	if refreshing := o.refreshing; refreshing != nil {
 		o.mu.Unlock()
 		select {
-		case <-granting:
+		case <-refreshing:
 		case <-ctx.Done():
 		}
 		o.mu.Lock()
-		if o.granting == granting {
+		if o.refreshing == refreshing {
 			return "", errors.New("the OAuth2 token endpoint did not answer in time: check auth.tokenUrl")
 		}
 	}
 	return o.token, o.err
 }
 
-func (o *oauth) replace(ctx context.Context) {
-	ctx, stop := context.WithTimeout(ctx, grantTime)
+func (o *oauth) refresh(ctx context.Context) {
+	ctx, stop := context.WithTimeout(ctx, tokenTimeout)
 	defer stop()
-	token, err := o.grant(ctx)
+	token, err := o.requestToken(ctx)
 
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	now := o.from.Now()
-	o.err, o.due = err, now.Add(rest)
+	o.err, o.refreshAt = err, now.Add(minRenewalInterval)
 	if err == nil {
-		life := assumedLife
+		lifetime := defaultTokenLifetime
 		if !token.Expiry.IsZero() {
-			life = time.Until(token.Expiry)
+			lifetime = time.Until(token.Expiry)
 		}
-		// It must still be good when the request arrives.
-		life -= min(life/10, 10*time.Second)
-		o.token, o.expires, o.due = token.AccessToken, now.Add(life), now.Add(life-life/5)
+		// The token must still be valid when the request arrives.
+		lifetime -= min(lifetime/10, 10*time.Second)
+		o.token, o.expires, o.refreshAt = token.AccessToken, now.Add(lifetime), now.Add(lifetime-lifetime/5)
 	}
-	close(o.granting)
-	o.granting = nil
+	close(o.refreshing)
+	o.refreshing = nil
 }
 
-// grant gets a token, following a rotation of the client's secret.
-func (o *oauth) grant(ctx context.Context) (*oauth2.Token, error) {
+// requestToken gets a token, and retries once if the client secret was rotated.
+func (o *oauth) requestToken(ctx context.Context) (*oauth2.Token, error) {
 	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{
 		Transport: o.from.Transport,
-		// A redirect would be sent the client's secret.
+		// Following a redirect would leak the client secret.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	})
 	for retried := false; ; retried = true {
@@ -130,14 +130,14 @@ func (o *oauth) grant(ctx context.Context) (*oauth2.Token, error) {
 			}
 		}
 		token, err := client.Token(ctx)
-		var refusal *oauth2.RetrieveError
+		var rejection *oauth2.RetrieveError
 		switch {
 		case err == nil && httpguts.ValidHeaderFieldValue(token.AccessToken):
 			return token, nil
-		case !errors.As(err, &refusal):
+		case !errors.As(err, &rejection):
 			return nil, errors.New("no token came from the OAuth2 token endpoint: check auth.tokenUrl, and that useby can reach it")
 		case retried || !o.secret.rotated(ctx, clientSecret):
-			return nil, o.explain(refusal)
+			return nil, o.explain(rejection)
 		}
 	}
 }
@@ -148,10 +148,10 @@ var grantErrors = []string{
 	"invalid_target", "access_denied",
 }
 
-func (o *oauth) explain(refusal *oauth2.RetrieveError) error {
-	answer := fmt.Sprintf("HTTP %d", refusal.Response.StatusCode)
-	if slices.Contains(grantErrors, refusal.ErrorCode) {
-		answer = refusal.ErrorCode
+func (o *oauth) explain(rejection *oauth2.RetrieveError) error {
+	answer := fmt.Sprintf("HTTP %d", rejection.Response.StatusCode)
+	if slices.Contains(grantErrors, rejection.ErrorCode) {
+		answer = rejection.ErrorCode
 	}
 	return fmt.Errorf("the OAuth2 token endpoint answered %s: check auth.tokenUrl, clientId, scopes, audience, resource and secret %q", answer, o.secret.name)
 }

@@ -33,7 +33,7 @@ type sigv4 struct {
 type identity struct {
 	region string
 	keys   aws.CredentialsProvider
-	// role is keys, if they are of an assumed role.
+	// role is the same provider as keys for an assumed role, and otherwise nil.
 	role *aws.CredentialsCache
 }
 
@@ -85,20 +85,20 @@ func (s *sigv4) identity(ctx context.Context) (*identity, error) {
 		cfg.Region = cmp.Or(cfg.Region, id.region)
 		role := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), s.settings.RoleARN,
 			func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "useby" })
-		id.role = aws.NewCredentialsCache(bounded{role}, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
+		id.role = aws.NewCredentialsCache(timeoutProvider{role}, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
 		id.keys = id.role
 	}
-	// Callers that raced here all take the first's, and so share one cache.
+	// Concurrent callers all use the first identity stored, so they share one cache.
 	s.loaded.CompareAndSwap(nil, id)
 	return s.loaded.Load(), nil
 }
 
-// bounded gives a provider a deadline. The SDK's cache takes away the caller's, and
-// would make every later caller wait on one request that hangs.
-type bounded struct{ aws.CredentialsProvider }
+// timeoutProvider adds a timeout to a provider. The SDK's cache removes the caller's
+// deadline, so one hung request would block every later caller.
+type timeoutProvider struct{ aws.CredentialsProvider }
 
-func (b bounded) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	ctx, stop := context.WithTimeout(ctx, grantTime)
+func (b timeoutProvider) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	ctx, stop := context.WithTimeout(ctx, tokenTimeout)
 	defer stop()
 	return b.CredentialsProvider.Retrieve(ctx)
 }

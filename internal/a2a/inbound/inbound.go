@@ -12,9 +12,9 @@ import (
 	"github.com/useby/useby/internal/a2a/loose"
 )
 
-// TaskID returns the id of the task that a stream event is about. The event is of
-// A2A 1.0 or 0.3, bare or in its JSON-RPC envelope, with or without the "data:" of
-// its server-sent event. An error repeats nothing of the event.
+// TaskID returns the id of the task that a stream event is about. The event is A2A 1.0 or
+// 0.3, with or without a JSON-RPC envelope, and with or without the "data:" prefix of a
+// server-sent event. An error never quotes the event.
 func TaskID(event []byte) (string, error) {
 	v := loose.Parse(bytes.TrimPrefix(bytes.TrimSpace(event), []byte("data:")))
 	if !v.IsObject() {

@@ -26,7 +26,7 @@ func TestTaskID(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoEvent(t *testing.T) {
+func TestInvalidEvents(t *testing.T) {
 	for body, want := range map[string]string{
 		``:                                    "not one JSON object",
 		`[{"taskId":"PRIVATE"}]`:              "not one JSON object",

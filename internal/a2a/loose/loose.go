@@ -16,7 +16,7 @@ type Value []byte
 // Parse returns the object or array that data holds. It returns nil for anything
 // else, including one that is cut short or has more after it.
 func Parse(data []byte) Value {
-	v, rest := cut(bytes.TrimPrefix(data, []byte("\ufeff")))
+	v, rest := nextValue(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if !v.IsObject() && !v.IsArray() || len(bytes.TrimSpace(rest)) != 0 {
 		return nil
 	}
@@ -32,8 +32,8 @@ func (v Value) IsArray() bool { return len(v) > 0 && v[0] == '[' }
 // Empty reports whether v is absent, or an object, array or string with nothing in it.
 func (v Value) Empty() bool {
 	if v.IsObject() || v.IsArray() {
-		first, _ := token(v[1:])
-		return closes(first)
+		first, _ := nextToken(v[1:])
+		return isEnd(first)
 	}
 	return len(v) == 0 || string(v) == `""`
 }
@@ -58,8 +58,8 @@ func (v Value) Members() iter.Seq2[[]byte, Value] {
 		}
 		for rest := []byte(v[1:]); ; {
 			var key, member Value
-			key, rest = cut(rest)
-			if member, rest = cut(rest); member == nil || !member.null() && !yield(bytes.Trim(key, `"`), member) {
+			key, rest = nextValue(rest)
+			if member, rest = nextValue(rest); member == nil || !member.isNull() && !yield(bytes.Trim(key, `"`), member) {
 				return
 			}
 		}
@@ -72,21 +72,21 @@ func (v Value) Items() iter.Seq[Value] {
 		if !v.IsArray() {
 			return
 		}
-		for item, rest := cut(v[1:]); item != nil; item, rest = cut(rest) {
-			if !item.null() && !yield(item) {
+		for item, rest := nextValue(v[1:]); item != nil; item, rest = nextValue(rest) {
+			if !item.isNull() && !yield(item) {
 				return
 			}
 		}
 	}
 }
 
-// longestText is far more than any identifier, URL or page token needs.
-const longestText = 64 << 10
+// maxTextSize is far more than any identifier, URL or page token needs.
+const maxTextSize = 64 << 10
 
-// Text returns a string's contents, or the spelling of a number or boolean. It is
-// empty for anything else, and for a string that is broken or absurdly long.
+// Text returns a string's contents, or the text of a number or boolean. It is empty for
+// anything else, and for a string that is invalid or longer than maxTextSize.
 func (v Value) Text() string {
-	if len(v) == 0 || len(v) > longestText || v.IsObject() || v.IsArray() {
+	if len(v) == 0 || len(v) > maxTextSize || v.IsObject() || v.IsArray() {
 		return ""
 	}
 	if v[0] != '"' {
@@ -99,27 +99,27 @@ func (v Value) Text() string {
 	return text
 }
 
-func (v Value) null() bool { return string(v) == "null" }
+func (v Value) isNull() bool { return string(v) == "null" }
 
-// cut splits the first whole value off data. It returns nil at the end of data or
+// nextValue splits the first complete value off data. It returns nil at the end of data or
 // of the enclosing value.
-func cut(data []byte) (Value, []byte) {
-	first, rest := token(data)
-	if first == nil || closes(first) {
+func nextValue(data []byte) (Value, []byte) {
+	first, rest := nextToken(data)
+	if first == nil || isEnd(first) {
 		return nil, nil
 	}
 	start := len(data) - len(rest) - len(first)
-	for depth := nesting(first); depth > 0; {
+	for depth := depthChange(first); depth > 0; {
 		var next []byte
-		if next, rest = token(rest); next == nil {
+		if next, rest = nextToken(rest); next == nil {
 			return nil, nil
 		}
-		depth += nesting(next)
+		depth += depthChange(next)
 	}
 	return data[start : len(data)-len(rest)], rest
 }
 
-func nesting(token []byte) int {
+func depthChange(token []byte) int {
 	switch token[0] {
 	case '{', '[':
 		return 1
@@ -129,12 +129,12 @@ func nesting(token []byte) int {
 	return 0
 }
 
-func closes(token []byte) bool { return token == nil || nesting(token) < 0 }
+func isEnd(token []byte) bool { return token == nil || depthChange(token) < 0 }
 
-// token splits the first bracket, string or bare word off data, or returns nil if
-// there is none. Commas and colons add nothing to what the order says, and count as space.
-func token(data []byte) (first, rest []byte) {
-	for len(data) > 0 && separates(data[0]) {
+// nextToken splits the first bracket, string or literal off data, or returns nil if there
+// is none. Commas and colons count as white space, since the order of tokens is enough.
+func nextToken(data []byte) (first, rest []byte) {
+	for len(data) > 0 && isSeparator(data[0]) {
 		data = data[1:]
 	}
 	if len(data) == 0 {
@@ -146,8 +146,8 @@ func token(data []byte) (first, rest []byte) {
 		if end = stringEnd(data); end < 0 {
 			return nil, nil
 		}
-	case nesting(data) == 0:
-		for end < len(data) && !separates(data[end]) && data[end] != '"' && nesting(data[end:]) == 0 {
+	case depthChange(data) == 0:
+		for end < len(data) && !isSeparator(data[end]) && data[end] != '"' && depthChange(data[end:]) == 0 {
 			end++
 		}
 	}
@@ -170,4 +170,4 @@ func stringEnd(data []byte) int {
 	}
 }
 
-func separates(c byte) bool { return c <= ' ' || c == ',' || c == ':' }
+func isSeparator(c byte) bool { return c <= ' ' || c == ',' || c == ':' }

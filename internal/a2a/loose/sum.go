@@ -1,12 +1,13 @@
 package loose
 
-// Sum is a checksum for noticing change. Unlike hash/maphash it is the same in
-// every process, and unlike the others it costs no allocation for each of a
-// million small values. Sums are added where order means nothing.
+// Sum is a checksum for detecting changes. Digests made from it are stored, so the
+// algorithm must not change. Unlike hash/maphash it is the same in every process, and
+// unlike a hash.Hash it does not allocate for each value. Add sums where order does not
+// matter, and use Then where it does.
 type Sum uint64
 
-// Deepest is the nesting beyond which a value is summed as plain bytes.
-const Deepest = 100
+// MaxDepth is the nesting beyond which a value is summed as plain bytes.
+const MaxDepth = 100
 
 // SumOf returns the sum of data (FNV-1a).
 func SumOf(data []byte) Sum {
@@ -31,7 +32,7 @@ func (v Value) Sum() Sum {
 	if v.Empty() {
 		return 0
 	}
-	total, _ := sum(v, Deepest)
+	total, _ := sum(v, MaxDepth)
 	return total
 }
 
@@ -39,18 +40,18 @@ var sumOfNull = SumOf([]byte("null"))
 
 // sum sums the first value in data, in one pass, and returns what follows it.
 func sum(data []byte, depth int) (Sum, []byte) {
-	first, rest := token(data)
-	if first == nil || nesting(first) <= 0 {
+	first, rest := nextToken(data)
+	if first == nil || depthChange(first) <= 0 {
 		return SumOf(first), rest
 	}
 	if depth == 0 {
-		whole, rest := cut(data)
+		whole, rest := nextValue(data)
 		return SumOf(whole), rest
 	}
 	total := SumOf(first)
 	for {
-		next, after := token(rest)
-		if closes(next) {
+		next, after := nextToken(rest)
+		if isEnd(next) {
 			return total, after
 		}
 		var item Sum

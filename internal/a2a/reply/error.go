@@ -10,8 +10,8 @@ import (
 	"github.com/useby/useby/internal/a2a/loose"
 )
 
-// Error is the name of an error that an agent answered with. The names are a closed
-// set, so they can be stored where the agent's own words cannot. Empty means none.
+// Error names an error that an agent returned. The names are a fixed set, so they are safe
+// to store, unlike the agent's own text. Empty means no error.
 type Error string
 
 // The errors of A2A and JSON-RPC.
@@ -31,7 +31,7 @@ const (
 	// Busy and Throttled are Bedrock AgentCore's ways of saying "try again".
 	Busy      Error = "Busy"
 	Throttled Error = "Throttled"
-	// ContextIDRequired is a complaint of a missing contextId, which A2A does not ask for.
+	// ContextIDRequired means that the agent demands a contextId, which A2A does not require.
 	ContextIDRequired Error = "that it needs a contextId"
 	// Other is a JSON-RPC or gRPC error that is none of those.
 	Other Error = "an error that A2A does not define"
@@ -47,31 +47,31 @@ var byCode = map[int]Error{
 
 // ErrorNamed reads a reason such as TASK_NOT_FOUND or TaskNotFoundError.
 func ErrorNamed(reason string) Error {
-	reason = strings.TrimSuffix(letters(reason), "error")
+	reason = strings.TrimSuffix(normalize(reason), "error")
 	for _, known := range byCode {
-		if reason == strings.TrimSuffix(letters(string(known)), "error") {
+		if reason == strings.TrimSuffix(normalize(string(known)), "error") {
 			return known
 		}
 	}
 	return ""
 }
 
-// The patterns for a missing task are anchored, because a router's "Route GET:/tasks/1
-// not found" has all the same words. Without a 404 to vouch for it, the message must
-// not fit "Task store not found" either, so an id is known by its digit or its quotes.
+// These patterns are anchored, because a router's "Route GET:/tasks/1 not found" has the
+// same words. strictNoSuchTask is for messages that come without a 404. It must not match
+// "Task store not found", so it requires an id to contain a digit or a quote.
 var (
 	noSuchTask       = regexp.MustCompile(`(?i)^(task\b.*\b(not found|does not exist)|(no such|unknown) task\b)`)
-	surelyNoSuchTask = regexp.MustCompile(`(?i)^task( with id \S+| \S*[\d"']\S*)? (not found|does not exist)($|[.:]| for | with )`)
+	strictNoSuchTask = regexp.MustCompile(`(?i)^task( with id \S+| \S*[\d"']\S*)? (not found|does not exist)($|[.:]| for | with )`)
 	noContextID      = regexp.MustCompile(`(?i)(missing|required).*\bcontext_?id\b|\bcontext_?id\b.*(missing|required)`)
 )
 
-// Clarify returns what an error really is, where its code is a general one and its
-// message says more. The error is empty for an HTTP status that came with no code.
-func (e Error) Clarify(message string) Error {
+// Refine returns a more specific error if e is generic and the message identifies one. e
+// is empty for an HTTP status that came with no code.
+func (e Error) Refine(message string) Error {
 	switch {
 	case e != "" && e != InternalError && e != InvalidParams && e != InvalidRequest && e != Other:
 		return e
-	case surelyNoSuchTask.MatchString(message):
+	case strictNoSuchTask.MatchString(message):
 		return TaskNotFound
 	case noContextID.MatchString(message):
 		return ContextIDRequired
@@ -93,13 +93,13 @@ func JSONError(status int, body []byte) Error {
 		e = v
 	}
 
-	known := coded(e)
+	known := errorFromFields(e)
 	for _, key := range []string{"message", "detail", "error"} {
 		message := e.Get(key).Text()
 		if known == "" && status == http.StatusNotFound && noSuchTask.MatchString(message) {
 			return TaskNotFound
 		}
-		known = known.Clarify(message)
+		known = known.Refine(message)
 	}
 	if known == "" && succeeded {
 		return Other
@@ -107,8 +107,8 @@ func JSONError(status int, body []byte) Error {
 	return known
 }
 
-// coded returns the error that an error object names by code, reason or type, if any.
-func coded(e loose.Value) Error {
+// errorFromFields returns the error that an error object names by code, reason or type, if any.
+func errorFromFields(e loose.Value) Error {
 	code, _ := strconv.Atoi(e.Get("code").Text())
 	if known := byCode[code]; known != "" {
 		return known

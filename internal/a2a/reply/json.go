@@ -38,7 +38,7 @@ func (JSON) Page(body []byte) (Page, bool) {
 	return page, tasks.IsArray() || tasks == nil && v.IsObject() && v.Get("error", "message", "status") == nil
 }
 
-// payload takes off the JSON-RPC envelope, if there is one.
+// payload removes the JSON-RPC envelope, if there is one.
 func payload(body []byte) loose.Value {
 	v := loose.Parse(body)
 	// A task over REST may have a "result" of its own.
@@ -88,7 +88,7 @@ func (t *Task) readJSONStatus(status loose.Value, sums *sums) {
 		case "state":
 			state = member
 		case "timestamp":
-			sums[task.PartTimestamp], t.Timestamp = member.Sum(), zoned(member.Text())
+			sums[task.PartTimestamp], t.Timestamp = member.Sum(), parseZonedTime(member.Text())
 		case "message", "update":
 			sums[task.PartMessage] += member.Sum()
 		default:
@@ -98,8 +98,9 @@ func (t *Task) readJSONStatus(status loose.Value, sums *sums) {
 	t.State = cmp.Or(t.State, stateNamed(state.Text()))
 }
 
-// zoned reads a timestamp that says its zone. Any other could be hours out.
-func zoned(text string) task.Time {
+// parseZonedTime parses a timestamp, or returns zero if it has no time zone. Guessing the
+// zone could be wrong by hours.
+func parseZonedTime(text string) task.Time {
 	text = strings.ToUpper(strings.Replace(text, " ", "T", 1))
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
 		if t, err := time.Parse(layout, text); err == nil {

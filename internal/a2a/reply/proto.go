@@ -22,7 +22,7 @@ const (
 	taskID, taskContext, taskStatus, taskArtifacts = 1, 2, 3, 4
 	taskHistory, taskMetadata                      = 5, 6
 	statusState, statusMessage, statusTimestamp    = 1, 2, 3
-	stampSeconds, stampNanos                       = 1, 2
+	timestampSeconds, timestampNanos               = 1, 2
 	sentTask                                       = 1
 	pageTasks, pageNext                            = 1, 2
 )
@@ -95,21 +95,21 @@ func (t *Task) readProtoStatus(data []byte, schema protoreflect.MessageDescripto
 		case statusMessage:
 			sums[task.PartMessage] = f.sum(schema)
 		case statusTimestamp:
-			sums[task.PartTimestamp], t.Timestamp = f.sum(schema), protoStamp(f.bytes)
+			sums[task.PartTimestamp], t.Timestamp = f.sum(schema), protoTimestamp(f.bytes)
 		default:
 			sums.addOther(loose.Sum(f.number).Then(taskStatus), f.sum(schema))
 		}
 	})
 }
 
-func protoStamp(data []byte) task.Time {
+func protoTimestamp(data []byte) task.Time {
 	const year10000 = 253402300800
 	var seconds, nanos uint64
 	walk(data, func(f field) {
 		switch f.number {
-		case stampSeconds:
+		case timestampSeconds:
 			seconds = f.varint
-		case stampNanos:
+		case timestampNanos:
 			nanos = f.varint
 		}
 	})
@@ -155,7 +155,7 @@ type field struct {
 
 // sum sums the value of a field of the given message.
 func (f field) sum(message protoreflect.MessageDescriptor) loose.Sum {
-	return loose.Sum(f.varint).Then(protoSum(f.bytes, child(message, f.number), loose.Deepest))
+	return loose.Sum(f.varint).Then(protoSum(f.bytes, child(message, f.number), loose.MaxDepth))
 }
 
 // walk visits a message's fields, and reports whether it got to the end.

@@ -72,7 +72,7 @@ func TestOnlyTheIDAndStateDecideWhetherATaskIsRead(t *testing.T) {
 	}
 }
 
-func sight(t *testing.T, status, artifacts string) task.Snapshot {
+func snapshot(t *testing.T, status, artifacts string) task.Snapshot {
 	t.Helper()
 	got, ok := JSON{}.Task([]byte(`{"id":"t1","context_id":"c1","status":{"state":"working"` + status + `},"artifacts":` + artifacts + `}`))
 	if !ok || got.ContextID != "c1" {
@@ -92,13 +92,13 @@ func TestOnlyATimestampWithAZoneDatesATask(t *testing.T) {
 		`"just now"`:                         0,
 		`1767355200`:                         0,
 	} {
-		if got := sight(t, `,"timestamp":`+stamp, "null"); got.Timestamp != want || len(got.Digests[task.PartTimestamp]) != 8 {
+		if got := snapshot(t, `,"timestamp":`+stamp, "null"); got.Timestamp != want || len(got.Digests[task.PartTimestamp]) != 8 {
 			t.Errorf("%s: got %+v, want %s", stamp, got, want)
 		}
 	}
 }
 
-func TestDigestsChangeWithTheTaskAndNotWithItsSpelling(t *testing.T) {
+func TestDigestsChangeWithTheTaskAndNotWithItsFormatting(t *testing.T) {
 	// Each group spells one task, as its status's members and its artifacts.
 	groups := [][][2]string{
 		{{``, `null`}, {`,"message":null,"timestamp":""`, `[ ]`}},
@@ -116,14 +116,14 @@ func TestDigestsChangeWithTheTaskAndNotWithItsSpelling(t *testing.T) {
 	seen := map[task.Digests]int{}
 	for i, group := range groups {
 		for _, spelling := range group {
-			got := sight(t, spelling[0], spelling[1]).Digests
-			if first, met := seen[got]; met && first != i || got != sight(t, group[0][0], group[0][1]).Digests {
+			got := snapshot(t, spelling[0], spelling[1]).Digests
+			if first, met := seen[got]; met && first != i || got != snapshot(t, group[0][0], group[0][1]).Digests {
 				t.Errorf("%v looks like %+v", spelling, got)
 			}
 			seen[got] = i
 		}
 	}
-	if got := sight(t, ``, `[]`); got.Digests.Diff(task.Digests{}).String() != "other" {
+	if got := snapshot(t, ``, `[]`); got.Digests.Diff(task.Digests{}).String() != "other" {
 		t.Errorf("a bare task looks like %+v", got)
 	}
 }
@@ -178,7 +178,7 @@ func TestEveryChangeShowsInItsPart(t *testing.T) {
 // Digests are stored. A release that changed them would restart every clock that
 // waits for progress.
 func TestDigestsStayTheSameFromReleaseToRelease(t *testing.T) {
-	got := sight(t, `,"timestamp":"2026-01-02T12:00:00Z","message":{"parts":[{"text":"which?"}]}`, `[{"parts":[{"text":"a"}]}]`)
+	got := snapshot(t, `,"timestamp":"2026-01-02T12:00:00Z","message":{"parts":[{"text":"which?"}]}`, `[{"parts":[{"text":"a"}]}]`)
 	if want := (task.Digests{"vHpAzhdA", "EGJ76uC-", "", "", "dCKRUO_D", "tkGVeI9J"}); got.Digests != want {
 		t.Errorf("got %q, want %q", got.Digests, want)
 	}
@@ -298,7 +298,7 @@ func FuzzReaders(f *testing.F) {
 	f.Add([]byte(`{"url":"/a","supportedInterfaces":[{"url":"/b"}],"error":{"code":-32001,"details":[{"reason":"x"}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, format := range []Format{JSON{}, task10, task03} {
-			if got, ok := format.Task(body); ok && (got.ID == "" || !slices.Contains(numbered[1:], got.State) || got.Timestamp < 0) {
+			if got, ok := format.Task(body); ok && (got.ID == "" || !slices.Contains(statesByNumber[1:], got.State) || got.Timestamp < 0) {
 				t.Errorf("%T read %+v", format, got)
 			}
 		}

@@ -1,5 +1,6 @@
-// Package reply reads what agents send. useby needs only a task's id, its state and
-// signs of change, so nothing else in a reply is decoded, and nothing else can fail it.
+// Package reply parses what agents send. useby needs only a task's id, its state and
+// whether it changed. Nothing else in a reply is decoded, so nothing else can cause an
+// error.
 package reply
 
 import (
@@ -46,45 +47,45 @@ func (p *Page) add(t Task) {
 	}
 }
 
-// numbered holds the states by their numbers in protobuf, the same in both versions.
-var numbered = [...]api.State{
+// statesByNumber holds the states by their numbers in protobuf, the same in both versions.
+var statesByNumber = [...]api.State{
 	1: api.StateSubmitted, 2: api.StateWorking, 3: api.StateCompleted, 4: api.StateFailed,
 	5: api.StateCanceled, 6: api.StateInputRequired, 7: api.StateRejected, 8: api.StateAuthRequired,
 }
 
 func stateNumbered(n uint64) api.State {
-	if n >= uint64(len(numbered)) {
+	if n >= uint64(len(statesByNumber)) {
 		return ""
 	}
-	return numbered[n]
+	return statesByNumber[n]
 }
 
-// stateNamed reads any version's or language's spelling of a state. It makes no
-// guess at a word that A2A does not have.
+// stateNamed parses a state as any A2A version or SDK spells it. It returns "" for a name
+// that is not in A2A.
 func stateNamed(name string) api.State {
 	if n, err := strconv.ParseUint(name, 10, 64); err == nil {
 		return stateNumbered(n)
 	}
-	name = strings.TrimPrefix(letters(name), "taskstate")
+	name = strings.TrimPrefix(normalize(name), "taskstate")
 	if name == "cancelled" {
 		return api.StateCanceled
 	}
-	for _, state := range numbered {
-		if name == letters(string(state)) {
+	for _, state := range statesByNumber {
+		if name == normalize(string(state)) {
 			return state
 		}
 	}
 	return ""
 }
 
-// letters drops case and punctuation, which is all that most spellings differ in.
-func letters(word string) string {
+// normalize removes case and punctuation, the usual differences between spellings.
+func normalize(name string) string {
 	return strings.Map(func(r rune) rune {
 		if strings.ContainsRune("_-+. ", r) {
 			return -1
 		}
 		return r
-	}, strings.ToLower(word))
+	}, strings.ToLower(name))
 }
 
 // sums holds a checksum of each part of a task, which is zero for a part that it lacks.
@@ -97,7 +98,7 @@ func (s *sums) addOther(field, value loose.Sum) {
 	}
 }
 
-// digests gives each sum eight characters that cannot be worked back to it.
+// digests turns each sum into eight characters, with a one-way hash.
 func (s *sums) digests() (digests task.Digests) {
 	for part, sum := range s {
 		if sum != 0 {

@@ -1,5 +1,5 @@
-// Package sampleagent is an A2A agent whose tasks do as they are told. It runs on
-// a2a-go's own server, for the demo and for tests.
+// Package sampleagent is an A2A agent whose tasks follow a script. It runs on a2a-go's own
+// server, for the demo and for tests.
 package sampleagent
 
 import (
@@ -60,13 +60,14 @@ type Agent struct {
 	store       taskstore.Store
 	pushConfigs push.ConfigStore
 	pusher      push.Sender
-	// inbox takes NewTask's messages. It is a replica of its own, so that a cancel
-	// never meets the tail of the execution that made the task.
-	inbox a2asrv.RequestHandler
-	tasks sync.Map
+	// direct handles calls from this process, such as NewTask's messages. It is a separate
+	// handler, so that a cancel never races with the end of the execution that created the
+	// task.
+	direct a2asrv.RequestHandler
+	tasks  sync.Map
 }
 
-var silent = slog.New(slog.DiscardHandler)
+var discardLog = slog.New(slog.DiscardHandler)
 
 // Start starts an agent on a free port of the loopback interface.
 func Start(options Options) (*Agent, error) {
@@ -86,10 +87,10 @@ func Start(options Options) (*Agent, error) {
 		pushConfigs: push.NewInMemoryStore(),
 		pusher:      push.NewHTTPPushSender(&push.HTTPSenderConfig{Timeout: 10 * time.Second, AllowPrivateNetworks: true}),
 	}
-	a.closed, a.stop = context.WithCancel(log.AttachLogger(context.Background(), silent))
+	a.closed, a.stop = context.WithCancel(log.AttachLogger(context.Background(), discardLog))
 	a.Require(options.Credential)
-	a.inbox = a.newHandler()
-	routes, err := a.routes(stage{RequestHandler: a.newHandler(), agent: a})
+	a.direct = a.newHandler()
+	routes, err := a.routes(faultInjector{RequestHandler: a.newHandler(), agent: a})
 	if err != nil {
 		a.stop()
 		_ = listener.Close()
@@ -110,7 +111,7 @@ func Start(options Options) (*Agent, error) {
 }
 
 func (a *Agent) newHandler() a2asrv.RequestHandler {
-	options := []a2asrv.RequestHandlerOption{a2asrv.WithTaskStore(a.store), a2asrv.WithLogger(silent)}
+	options := []a2asrv.RequestHandlerOption{a2asrv.WithTaskStore(a.store), a2asrv.WithLogger(discardLog)}
 	if a.options.Push {
 		options = append(options, a2asrv.WithPushNotifications(a.pushConfigs, a.pusher))
 	}

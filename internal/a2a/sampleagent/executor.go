@@ -34,15 +34,15 @@ const (
 // ErrorText is the agent's own wording of a refusal, an outage or a wrong credential.
 const ErrorText = "the sample agent would rather not"
 
-// scripted marks the context of NewTask's messages.
-type scripted struct{}
+// scriptedKey marks the context of NewTask's messages.
+type scriptedKey struct{}
 
 type executor struct{ agent *Agent }
 
 // Execute starts a task. One that came over the network works until it is cancelled.
 func (e executor) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
-		if ctx.Value(scripted{}) != nil {
+		if ctx.Value(scriptedKey{}) != nil {
 			// Until an execution ends or waits for input, the SDK holds goroutines and
 			// buffers for it: too many for thousands of tasks.
 			yield(&a2a.Task{ID: run.TaskID, ContextID: run.ContextID, Status: a2a.TaskStatus{State: a2a.TaskStateInputRequired}}, nil)

@@ -12,19 +12,19 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// stage stands before the SDK's handler. It notes each call, and acts out the
-// faults that an executor cannot cause.
-type stage struct {
+// faultInjector wraps the SDK's handler. It records each call, and injects the faults that
+// an executor cannot cause.
+type faultInjector struct {
 	a2asrv.RequestHandler
 	agent *Agent
 }
 
-func (s stage) GetTask(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task, error) {
+func (s faultInjector) GetTask(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task, error) {
 	t := s.agent.task(req.ID)
 	if t != nil {
-		t.note(&t.looks)
+		t.record(&t.looks)
 	}
-	if err := s.admit(ctx, t, req.Tenant); err != nil {
+	if err := s.injectFault(ctx, t, req.Tenant); err != nil {
 		return nil, err
 	}
 	found, err := s.RequestHandler.GetTask(ctx, req)
@@ -34,12 +34,12 @@ func (s stage) GetTask(ctx context.Context, req *a2a.GetTaskRequest) (*a2a.Task,
 	return found, err
 }
 
-func (s stage) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a.Task, error) {
+func (s faultInjector) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a.Task, error) {
 	t := s.agent.task(req.ID)
 	if t != nil {
-		t.note(&t.cancels)
+		t.record(&t.cancels)
 	}
-	if err := s.admit(ctx, t, req.Tenant); err != nil {
+	if err := s.injectFault(ctx, t, req.Tenant); err != nil {
 		return nil, err
 	}
 	if t != nil {
@@ -56,15 +56,15 @@ func (s stage) CancelTask(ctx context.Context, req *a2a.CancelTaskRequest) (*a2a
 	return s.RequestHandler.CancelTask(ctx, req)
 }
 
-func (s stage) CreateTaskPushConfig(ctx context.Context, req *a2a.PushConfig) (*a2a.PushConfig, error) {
-	if err := s.admit(ctx, s.agent.task(req.TaskID), req.Tenant); err != nil {
+func (s faultInjector) CreateTaskPushConfig(ctx context.Context, req *a2a.PushConfig) (*a2a.PushConfig, error) {
+	if err := s.injectFault(ctx, s.agent.task(req.TaskID), req.Tenant); err != nil {
 		return nil, err
 	}
 	return s.RequestHandler.CreateTaskPushConfig(ctx, req)
 }
 
-func (s stage) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
-	if err := s.admit(ctx, nil, req.Tenant); err != nil {
+func (s faultInjector) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2a.ListTasksResponse, error) {
+	if err := s.injectFault(ctx, nil, req.Tenant); err != nil {
 		return nil, err
 	}
 	if !s.agent.options.ListTasks {
@@ -78,9 +78,9 @@ func (s stage) ListTasks(ctx context.Context, req *a2a.ListTasksRequest) (*a2a.L
 	return page, nil
 }
 
-// admit returns the fault that a call meets, if any. t is nil for a call about no
-// task that the agent has.
-func (s stage) admit(ctx context.Context, t *Task, tenant string) error {
+// injectFault returns the error for a call, if any. t is nil unless the call is about a
+// known task.
+func (s faultInjector) injectFault(ctx context.Context, t *Task, tenant string) error {
 	if s.agent.hanging.Load() {
 		<-ctx.Done()
 		return ctx.Err()
@@ -99,19 +99,19 @@ func (s stage) admit(ctx context.Context, t *Task, tenant string) error {
 	case t.hidden > 0:
 		t.hidden--
 		return a2a.ErrTaskNotFound
-	case t.hidden < 0, !t.session.cameWith(ctx):
+	case t.hidden < 0, !t.session.sentWith(ctx):
 		return a2a.ErrTaskNotFound
 	}
 	return nil
 }
 
-// cameWith reports whether the call brought the header, if there is one to bring.
-func (c Credential) cameWith(ctx context.Context) bool {
+// sentWith reports whether the call has the credential's header, or none is required.
+func (c Credential) sentWith(ctx context.Context) bool {
 	header, _ := ctx.Value(headerKey{}).(http.Header)
 	return header.Get(c.Header) == c.Value
 }
 
-func (t *Task) note(arrivals *[]time.Time) {
+func (t *Task) record(arrivals *[]time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	*arrivals = append(*arrivals, time.Now())

@@ -27,19 +27,19 @@ func (a *Agent) routes(handler a2asrv.RequestHandler) (http.Handler, error) {
 		return nil, fmt.Errorf("sample agent: unknown version %q", a.options.Version)
 	}
 	a.Endpoint = config.Endpoint{URL: a.URL + callPath, Binding: a.options.Binding, Version: a.options.Version}
-	offer := &a2a.AgentInterface{URL: a.Endpoint.URL, ProtocolVersion: a2a.ProtocolVersion(a.options.Version), Tenant: a.options.Tenant}
+	iface := &a2a.AgentInterface{URL: a.Endpoint.URL, ProtocolVersion: a2a.ProtocolVersion(a.options.Version), Tenant: a.options.Tenant}
 
 	mux := http.NewServeMux()
 	switch a.options.Binding {
 	case config.JSONRPC:
-		offer.ProtocolBinding = a2a.TransportProtocolJSONRPC
+		iface.ProtocolBinding = a2a.TransportProtocolJSONRPC
 		calls := a2asrv.NewJSONRPCHandler(handler)
 		if old {
 			calls = a2av0.NewJSONRPCHandler(handler)
 		}
 		mux.Handle(callPath, a.gateway(calls))
 	case config.REST:
-		offer.ProtocolBinding = a2a.TransportProtocolHTTPJSON
+		iface.ProtocolBinding = a2a.TransportProtocolHTTPJSON
 		calls := a2asrv.NewRESTHandler(handler)
 		if old {
 			calls = a2av0.NewRESTHandler(handler)
@@ -49,7 +49,7 @@ func (a *Agent) routes(handler a2asrv.RequestHandler) (http.Handler, error) {
 		mux.Handle(callPath+"/", a.gateway(http.StripPrefix(callPath, calls)))
 	case config.GRPC:
 		a.Endpoint.URL = a.URL
-		offer.ProtocolBinding, offer.URL = a2a.TransportProtocolGRPC, a.URL
+		iface.ProtocolBinding, iface.URL = a2a.TransportProtocolGRPC, a.URL
 		calls := grpc.NewServer()
 		if old {
 			grpc03.NewHandler(handler).RegisterWith(calls)
@@ -65,7 +65,7 @@ func (a *Agent) routes(handler a2asrv.RequestHandler) (http.Handler, error) {
 		Name:                "Sample agent",
 		Description:         "Its tasks do as they are told.",
 		Version:             "1.0.0",
-		SupportedInterfaces: []*a2a.AgentInterface{offer},
+		SupportedInterfaces: []*a2a.AgentInterface{iface},
 		Capabilities:        a2a.AgentCapabilities{Streaming: true, PushNotifications: a.options.Push},
 		DefaultInputModes:   []string{"text/plain"},
 		DefaultOutputModes:  []string{"text/plain"},
@@ -78,52 +78,51 @@ func (a *Agent) routes(handler a2asrv.RequestHandler) (http.Handler, error) {
 	return mux, nil
 }
 
-// gateway plays the proxy in front of the agent, which checks credentials and
-// reports outages.
+// gateway simulates a proxy in front of the agent, which checks credentials and reports outages.
 func (a *Agent) gateway(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.WithContext(context.WithValue(r.Context(), headerKey{}, r.Header))
-		if !a.credential.Load().cameWith(r.Context()) {
+		if !a.credential.Load().sentWith(r.Context()) {
 			http.Error(w, ErrorText, http.StatusUnauthorized)
 			return
 		}
 		if a.options.Binding != config.GRPC {
-			relay := &relay{ResponseWriter: w}
-			w, r = relay, r.WithContext(context.WithValue(r.Context(), relayKey{}, relay))
+			writer := &gatewayWriter{ResponseWriter: w}
+			w, r = writer, r.WithContext(context.WithValue(r.Context(), gatewayWriterKey{}, writer))
 		}
 		next.ServeHTTP(w, r)
 	})
 }
 
-// relay passes the SDK's reply on, unless the gateway has answered in its place.
-type relay struct {
+// gatewayWriter forwards the SDK's reply, unless the gateway has already answered.
+type gatewayWriter struct {
 	http.ResponseWriter
 	answered bool
 }
 
 type (
-	relayKey  struct{}
-	headerKey struct{}
+	gatewayWriterKey struct{}
+	headerKey        struct{}
 )
 
-func (r *relay) WriteHeader(status int) {
+func (r *gatewayWriter) WriteHeader(status int) {
 	if !r.answered {
 		r.ResponseWriter.WriteHeader(status)
 	}
 }
 
-func (r *relay) Write(p []byte) (int, error) {
+func (r *gatewayWriter) Write(p []byte) (int, error) {
 	if r.answered {
 		return len(p), nil
 	}
 	return r.ResponseWriter.Write(p)
 }
 
-func (r *relay) Flush() { _ = http.NewResponseController(r.ResponseWriter).Flush() }
+func (r *gatewayWriter) Flush() { _ = http.NewResponseController(r.ResponseWriter).Flush() }
 
-// unavailable answers the call with 503, or gRPC's word for it.
+// unavailable answers the call with 503, or with Unavailable over gRPC.
 func unavailable(ctx context.Context) error {
-	if r, ok := ctx.Value(relayKey{}).(*relay); ok {
+	if r, ok := ctx.Value(gatewayWriterKey{}).(*gatewayWriter); ok {
 		http.Error(r.ResponseWriter, ErrorText, http.StatusServiceUnavailable)
 		r.answered = true
 	}

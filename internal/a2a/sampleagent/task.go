@@ -30,8 +30,7 @@ type Script struct {
 	StampsReads bool
 }
 
-// Task is the handle on one of the agent's tasks. Nothing happens to the task but
-// what its handle or a cancel does.
+// Task controls one of the agent's tasks. Only these methods and a cancel change the task.
 type Task struct {
 	ID, ContextID string
 
@@ -63,7 +62,7 @@ var states = map[api.State]a2a.TaskState{
 // NewTask sends the agent a message, and returns the task that it starts.
 func (a *Agent) NewTask(ctx context.Context, script Script) (*Task, error) {
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("Follow the script."))
-	result, err := a.inbox.SendMessage(context.WithValue(ctx, scripted{}, true), &a2a.SendMessageRequest{Message: message})
+	result, err := a.direct.SendMessage(context.WithValue(ctx, scriptedKey{}, true), &a2a.SendMessageRequest{Message: message})
 	if err != nil {
 		return nil, fmt.Errorf("sample agent: %w", err)
 	}
@@ -119,7 +118,7 @@ func (t *Task) Answer(ctx context.Context, text string) error {
 // publish does what the SDK does with an executor's event: apply it, store the
 // result and push it.
 func (t *Task) publish(ctx context.Context, next func(before *a2a.Task) a2a.Event) error {
-	ctx = log.AttachLogger(ctx, silent)
+	ctx = log.AttachLogger(ctx, discardLog)
 	event, err := t.apply(ctx, next)
 	for errors.Is(err, taskstore.ErrConcurrentModification) {
 		event, err = t.apply(ctx, next)
@@ -191,7 +190,7 @@ func (t *Task) PushToken(url string) string {
 
 // PushTo sets a push configuration, as the task's sender would.
 func (t *Task) PushTo(ctx context.Context, url string) error {
-	_, err := t.agent.inbox.CreateTaskPushConfig(ctx, &a2a.PushConfig{TaskID: a2a.TaskID(t.ID), URL: url})
+	_, err := t.agent.direct.CreateTaskPushConfig(ctx, &a2a.PushConfig{TaskID: a2a.TaskID(t.ID), URL: url})
 	return err
 }
 
@@ -202,7 +201,7 @@ func (t *Task) pushConfigs(ctx context.Context) []*a2a.PushConfig {
 	return configs
 }
 
-// OnCancel changes what later cancels meet.
+// OnCancel sets the behaviour for later cancels.
 func (t *Task) OnCancel(behaviour Behaviour) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -26,26 +26,26 @@ for (const [version, build] of [['1.0', agent10], ['0.3', agent03]]) {
 console.log(origin);
 
 // executor works on each task until the test or a cancel ends it. The message that
-// starts a task says what a cancel meets. words holds what differs by version.
+// starts a task sets its response to a cancel. dialect holds what differs by version.
 function executor(runs) {
-  return (words) => ({
+  return (dialect) => ({
     async execute(request, bus) {
       const { taskId, contextId } = request;
       const earlier = runs.get(taskId);
       const ended = new Promise((resolve) => {
         runs.set(taskId, {
-          onCancel: earlier?.onCancel ?? words.text(request.userMessage),
+          onCancel: earlier?.onCancel ?? dialect.text(request.userMessage),
           cancels: 0,
-          chunk: (text) => bus.publish(words.chunk(taskId, contextId, text)),
-          report: (percent) => bus.publish(words.report(taskId, contextId, { percent })),
+          chunk: (text) => bus.publish(dialect.chunk(taskId, contextId, text)),
+          report: (percent) => bus.publish(dialect.report(taskId, contextId, { percent })),
           end(state) {
-            bus.publish(words.ending(taskId, contextId, state));
+            bus.publish(dialect.ending(taskId, contextId, state));
             resolve();
           },
         });
       });
-      // After an answer it works on without a word, so the status stays as it was.
-      if (!earlier) bus.publish(words.working(taskId, contextId));
+      // After an answer it continues without an event, so the status stays as it was.
+      if (!earlier) bus.publish(dialect.working(taskId, contextId));
       await ended;
     },
 
@@ -55,7 +55,7 @@ function executor(runs) {
       switch (run.onCancel) {
         case 'comply': return run.end('canceled');
         case 'finish-first': return run.end('completed');
-        case 'refuse': throw words.notCancelable(taskId);
+        case 'refuse': throw dialect.notCancelable(taskId);
         case 'crash': throw new Error('cancel is not implemented');
         case 'hang': return undefined;
       }

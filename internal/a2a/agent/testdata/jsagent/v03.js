@@ -6,7 +6,7 @@ import { UserBuilder, agentCardHandler, jsonRpcHandler, restHandler } from 'sdk-
 
 const status = (state) => ({ state, timestamp: new Date().toISOString() });
 
-const words = {
+const dialect = {
   text: (message) => message.parts[0].text,
   working: (id, contextId) => ({ kind: 'task', id, contextId, status: status('working') }),
   ending: (taskId, contextId, state) => ({ kind: 'status-update', taskId, contextId, status: status(state), final: true }),
@@ -28,7 +28,7 @@ export function agent03(url, preferredTransport, executor) {
   };
   const tasks = new InMemoryTaskStore();
   const pushes = new InMemoryPushNotificationStore();
-  const requestHandler = new DefaultRequestHandler(card, tasks, executor(words), undefined, pushes);
+  const requestHandler = new DefaultRequestHandler(card, tasks, executor(dialect), undefined, pushes);
   const serve = preferredTransport === 'JSONRPC' ? jsonRpcHandler : restHandler;
   return {
     card: agentCardHandler({ agentCardProvider: requestHandler }),

@@ -9,7 +9,7 @@ import { UserBuilder, agentCardHandler, jsonRpcHandler, restHandler } from 'sdk-
 const prefix = 'TASK_STATE_';
 const status = (state) => ({ state: prefix + state.toUpperCase().replace('-', '_'), timestamp: new Date().toISOString() });
 
-const words = {
+const dialect = {
   text: (message) => message.parts[0].content.value,
   working: (id, contextId) => AgentEvent.task(Task.fromJSON({ id, contextId, status: status('working') })),
   ending: (taskId, contextId, state) =>
@@ -33,7 +33,7 @@ export function agent10(url, protocolBinding, executor) {
   });
   const tasks = new InMemoryTaskStore();
   const pushes = new InMemoryPushNotificationStore();
-  const requestHandler = new DefaultRequestHandler(card, tasks, executor(words), undefined, pushes);
+  const requestHandler = new DefaultRequestHandler(card, tasks, executor(dialect), undefined, pushes);
   const serve = protocolBinding === 'JSONRPC' ? jsonRpcHandler : restHandler;
   const context = new ServerCallContext({ user: new UnauthenticatedUser(), requestedVersion: '1.0' });
   return {
