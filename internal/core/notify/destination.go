@@ -1,8 +1,14 @@
-// Package notify tells people and programs about events: who is told, in what
-// words, and how long useby keeps trying. Each runtime brings its own queues.
+// Package notify delivers events to webhooks, Slack and email, and decides when a
+// failed delivery is retried. Each runtime provides its own queues.
+//
+// Each kind of destination has a file, such as destination_slack.go. To add a kind,
+// write its file, add its setting to config.Webhook, and handle it wherever
+// destination.go tests for SlackSecret.
 package notify
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"log/slog"
@@ -17,7 +23,8 @@ import (
 // neither a URL nor a SlackSecret, the email address.
 type Destination struct {
 	// ID is the kind of destination and a hash of its address, such as
-	// webhook-3f2a9c41d07be856. Deliveries are kept under it, so the recipe must not change.
+	// webhook-3f2a9c41d07be856. Deliveries are stored under it, so it must stay the
+	// same in every release.
 	ID string
 	config.Webhook
 }
@@ -25,9 +32,9 @@ type Destination struct {
 // Webhooks returns the destinations under the configuration's notify.
 func Webhooks(cfg *config.Config) (all []Destination) {
 	for _, hook := range cfg.Notify {
-		id := identify("webhook", hook.URL)
+		id := destinationID("webhook", hook.URL)
 		if hook.SlackSecret != "" {
-			id = identify("slack", hook.SlackSecret)
+			id = destinationID("slack", hook.SlackSecret)
 		}
 		all = append(all, Destination{ID: id, Webhook: hook})
 	}
@@ -39,19 +46,19 @@ func Destinations(cfg *config.Config) []Destination {
 	all := Webhooks(cfg)
 	if cfg.AWS.Email != "" {
 		all = append(all, Destination{
-			ID:      identify("email", cfg.AWS.Email),
+			ID:      destinationID("email", cfg.AWS.Email),
 			Webhook: config.Webhook{Events: []api.EventType{api.EventEscalated}},
 		})
 	}
 	return all
 }
 
-func identify(kind, address string) string {
+func destinationID(kind, address string) string {
 	sum := sha256.Sum256([]byte(address))
 	return fmt.Sprintf("%s-%x", kind, sum[:8])
 }
 
-// Wants reports whether the destination is told of an event.
+// Wants reports whether the destination subscribes to an event.
 func (d Destination) Wants(n api.Notification) bool {
 	return slices.Contains(d.Events, n.Type) && (len(d.Agents) == 0 || slices.Contains(d.Agents, n.Task.Agent))
 }
@@ -66,4 +73,32 @@ func (d Destination) LogValue() slog.Value {
 		attrs = append(attrs, slog.String("host", u.Host))
 	}
 	return slog.GroupValue(attrs...)
+}
+
+// secretName returns the name of the destination's secret, or "" if it has none.
+func (d Destination) secretName() string { return cmp.Or(d.Secret, d.SlackSecret) }
+
+// checkSecret returns an error if the destination's secret is missing or unusable.
+func (s *Sender) checkSecret(ctx context.Context, d Destination) (err error) {
+	switch {
+	case d.SlackSecret != "":
+		_, err = s.slackURL(ctx, d)
+	case d.Secret != "":
+		_, err = s.signer(ctx, d)
+	}
+	return err
+}
+
+// send makes one attempt at a delivery. body is n's JSON.
+func (s *Sender) send(ctx context.Context, d Destination, n api.Notification, body []byte) error {
+	ctx, stop := context.WithTimeout(ctx, timeout)
+	defer stop()
+	switch {
+	case d.URL != "":
+		return s.sendWebhook(ctx, d, n.ID, body)
+	case d.SlackSecret != "":
+		return s.sendSlack(ctx, d, newMessage(n, s.APIURL, s.Now()))
+	default:
+		return s.sendEmail(ctx, newMessage(n, s.APIURL, s.Now()))
+	}
 }

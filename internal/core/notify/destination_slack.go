@@ -4,13 +4,26 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
 )
 
-// slackMessage turns off everything that Slack would read into text. The switches
-// are sent although they are false, since some are on by default.
+func (s *Sender) sendSlack(ctx context.Context, d Destination, m message) error {
+	address, err := s.slackURL(ctx, d)
+	if err != nil {
+		return err
+	}
+	body, err := m.forSlack()
+	if err != nil {
+		return err
+	}
+	return s.post(ctx, address, http.Header{}, body)
+}
+
+// slackMessage turns off all of Slack's text formatting. The flags are sent even though
+// they are false, because some default to true.
 type slackMessage struct {
 	Text        string `json:"text"`
 	Markup      bool   `json:"mrkdwn"`
@@ -22,19 +35,19 @@ type slackMessage struct {
 var (
 	// slackEscaper covers the characters of Slack's mentions and links, such as <!channel>.
 	slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
-	// linkable matches where a bare mention, URL or domain name would be noticed.
+	// linkable matches text that Slack would turn into a mention or a link.
 	linkable = regexp.MustCompile(`@|:/|\.\pL`)
 )
 
-// defuse breaks each of those with a word joiner, which does not show. An incoming
-// webhook is not promised to heed every switch.
-func defuse(s string) string {
+// breakLinks inserts an invisible word joiner into each match of linkable, because an
+// incoming webhook may ignore some of the flags.
+func breakLinks(s string) string {
 	return linkable.ReplaceAllStringFunc(s, func(found string) string { return found[:1] + "\u2060" + found[1:] })
 }
 
 func (m message) forSlack() ([]byte, error) {
-	words := defuse(m.subject+"\n\n"+m.story) + "\n" + m.commands
-	return json.Marshal(slackMessage{Text: slackEscaper.Replace(words), Parse: "none"})
+	text := breakLinks(m.subject+"\n\n"+m.details) + "\n" + m.commands
+	return json.Marshal(slackMessage{Text: slackEscaper.Replace(text), Parse: "none"})
 }
 
 func (s *Sender) slackURL(ctx context.Context, d Destination) (string, error) {

@@ -10,9 +10,17 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
-// headers returns one attempt's Standard Webhooks headers. The time is the attempt's,
-// since receivers refuse an old one.
-func (s *Sender) headers(ctx context.Context, d Destination, id string, body []byte) (http.Header, error) {
+func (s *Sender) sendWebhook(ctx context.Context, d Destination, eventID string, body []byte) error {
+	header, err := s.webhookHeaders(ctx, d, eventID, body)
+	if err != nil {
+		return err
+	}
+	return s.post(ctx, d.URL, header, body)
+}
+
+// webhookHeaders returns the Standard Webhooks headers. Each attempt has a new timestamp,
+// because receivers reject old ones.
+func (s *Sender) webhookHeaders(ctx context.Context, d Destination, id string, body []byte) (http.Header, error) {
 	now, header := s.Now(), http.Header{}
 	header.Set(webhooks.HeaderWebhookID, id)
 	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
@@ -28,8 +36,8 @@ func (s *Sender) headers(ctx context.Context, d Destination, id string, body []b
 	return header, err
 }
 
-// signer reads a key as the official libraries do, so that one value serves both ends:
-// as base64, with or without whsec_. Text that they would refuse is its own bytes.
+// signer parses a key as the official libraries do, so that sender and receiver can share
+// one value: base64, with or without whsec_. Any other text is used as raw bytes.
 func (s *Sender) signer(ctx context.Context, d Destination) (*webhooks.Webhook, error) {
 	key, err := s.secrets.Secret(ctx, d.Secret)
 	if err != nil {

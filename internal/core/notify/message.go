@@ -14,20 +14,20 @@ import (
 )
 
 const (
-	// longestSubject is SNS's limit.
-	longestSubject = 99
-	// longestFact keeps a message to a screen or so, whatever a registration holds.
-	longestFact = 1200
+	// maxSubjectLength is SNS's limit.
+	maxSubjectLength = 99
+	// maxFieldLength keeps a message short, whatever a registration holds.
+	maxFieldLength = 1200
 )
 
-// message is a notification in words. Users' text is in the subject and the story,
-// where it cannot start a line of its own, and never in the commands.
+// message is a notification as text for people. Text from users appears only in the
+// subject and details, where it cannot start a new line, and never in the commands.
 type message struct {
-	subject, story, commands string
+	subject, details, commands string
 }
 
-func word(n api.Notification, apiURL string, now time.Time) message {
-	return message{subject: subject(n), story: story(n, now), commands: commands(n.Task, apiURL)}
+func newMessage(n api.Notification, apiURL string, now time.Time) message {
+	return message{subject: subject(n), details: details(n, now), commands: commands(n.Task, apiURL)}
 }
 
 var headlines = map[api.EventType]string{
@@ -52,8 +52,8 @@ func headline(n api.Notification) string {
 	return cmp.Or(headlines[n.Type], string(n.Type))
 }
 
-// subject is printable ASCII, which every mail system carries as it is. The names
-// are cut short before the headline is.
+// subject returns printable ASCII, which every mail system supports. If it is too long,
+// the names are truncated and the headline is kept.
 func subject(n api.Notification) string {
 	ascii := func(r rune) rune {
 		if r < ' ' || r > '~' {
@@ -61,31 +61,31 @@ func subject(n api.Notification) string {
 		}
 		return r
 	}
-	start, end := "useby: "+clip(n.Task.Agent, 32)+" task ", " "+clip(headline(n), 32)
-	return strings.Map(ascii, start+clip(n.Task.TaskID, longestSubject-len([]rune(start+end)))+end)
+	start, end := "useby: "+truncate(n.Task.Agent, 32)+" task ", " "+truncate(headline(n), 32)
+	return strings.Map(ascii, start+truncate(n.Task.TaskID, maxSubjectLength-len([]rune(start+end)))+end)
 }
 
-// clip cuts s to at most this many characters, the last three of them dots.
-func clip(s string, most int) string {
-	if runes := []rune(s); len(runes) > most {
-		return string(runes[:most-3]) + "..."
+// truncate cuts s to at most limit characters, including a final "...".
+func truncate(s string, limit int) string {
+	if runes := []rune(s); len(runes) > limit {
+		return string(runes[:limit-3]) + "..."
 	}
 	return s
 }
 
-func story(n api.Notification, now time.Time) string {
+func details(n api.Notification, now time.Time) string {
 	t := n.Task
 	var labels []string
 	for _, name := range slices.Sorted(maps.Keys(t.Labels)) {
 		labels = append(labels, name+"="+t.Labels[name])
 	}
 	var lines strings.Builder
-	for _, fact := range [][2]string{
+	for _, field := range [][2]string{
 		{"What", "the task " + headline(n)},
 		{"Why", n.Reason},
 		{"Asked by", n.Caller},
-		{"When", moment(n.At, now)},
-		{"Next", next(t, now)},
+		{"When", formatTime(n.At, now)},
+		{"Next", nextStep(t, now)},
 		{"Agent", t.Agent},
 		{"Task", t.TaskID},
 		{"Tenant", t.Tenant},
@@ -94,19 +94,19 @@ func story(n api.Notification, now time.Time) string {
 		{"Policy", t.Policy},
 		{"Labels", strings.Join(labels, ", ")},
 	} {
-		if fact[1] != "" {
-			fmt.Fprintf(&lines, "%s: %s\n", fact[0], clip(humanize.Safe(fact[1]), longestFact))
+		if field[1] != "" {
+			fmt.Fprintf(&lines, "%s: %s\n", field[0], truncate(humanize.Safe(field[1]), maxFieldLength))
 		}
 	}
 	return lines.String()
 }
 
-func moment(at, now time.Time) string {
+func formatTime(at, now time.Time) string {
 	return fmt.Sprintf("%s (%s)", at.UTC().Format("Mon 2 Jan 15:04:05 MST"), humanize.Relative(at, now))
 }
 
-// next says what will become of the task if nobody steps in.
-func next(t api.Task, now time.Time) string {
+// nextStep says what will happen to the task if nobody acts.
+func nextStep(t api.Task, now time.Time) string {
 	d := t.Deadline
 	switch {
 	case t.Phase == api.PhaseClosed && t.State.Terminal():
@@ -131,18 +131,18 @@ func next(t api.Task, now time.Time) string {
 	default:
 		step = "cancel it"
 	}
-	// A delivery can be retried for hours, and carries the task as it stood at first.
+	// A delivery can be retried for hours, and still carries the task's original state.
 	if d.At.Before(now) {
-		return fmt.Sprintf("the %s clock was due to %s on %s, so check where it stands now", d.Clock, step, moment(d.At, now))
+		return fmt.Sprintf("the %s clock was due to %s on %s, so check where it stands now", d.Clock, step, formatTime(d.At, now))
 	}
-	return fmt.Sprintf("unless something changes, the %s clock will %s on %s", d.Clock, step, moment(d.At, now))
+	return fmt.Sprintf("unless something changes, the %s clock will %s on %s", d.Clock, step, formatTime(d.At, now))
 }
 
 // commands offers only what the task's phase allows.
 func commands(t api.Task, apiURL string) string {
 	var lines strings.Builder
 	offer := func(purpose, command, flags string) {
-		fmt.Fprintf(&lines, "%s:\n  useby %s %s --api %s%s\n", purpose, command, t.ID, shellWord(apiURL), flags)
+		fmt.Fprintf(&lines, "%s:\n  useby %s %s --api %s%s\n", purpose, command, t.ID, shellQuote(apiURL), flags)
 	}
 	offer("See where it stands", "show", "")
 	if t.Phase == api.PhaseWatching {
@@ -155,8 +155,8 @@ func commands(t api.Task, apiURL string) string {
 	return lines.String()
 }
 
-// shellWord quotes a URL with an IPv6 address, which a shell would take for a pattern.
-func shellWord(url string) string {
+// shellQuote quotes a URL with an IPv6 address, which a shell would take for a pattern.
+func shellQuote(url string) string {
 	if strings.Contains(url, "[") {
 		return `"` + url + `"`
 	}

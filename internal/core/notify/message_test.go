@@ -11,8 +11,8 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-func TestAnEscalationInWords(t *testing.T) {
-	m := word(escalation(), "https://api.example.com", now.Add(2*time.Second))
+func TestAnEscalationMessage(t *testing.T) {
+	m := newMessage(escalation(), "https://api.example.com", now.Add(2*time.Second))
 	const want = `useby: helpdesk task ticket-7 needs attention
 What: the task needs attention
 Why: waited 4h for an answer
@@ -32,7 +32,7 @@ Cancel it now, which cannot be undone:
 Stop watching it, and leave it running:
   useby release lb5aoehpzv2ld5lhia2nzpjp --api https://api.example.com
 `
-	if got := m.subject + "\n" + m.story + m.commands; got != want {
+	if got := m.subject + "\n" + m.details + m.commands; got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
 }
@@ -55,13 +55,13 @@ func TestWhatHappensNextAndWhatCanBeDone(t *testing.T) {
 	} {
 		n := escalation()
 		c.change(&n.Task)
-		m := word(n, "http://[::1]:8080", now)
+		m := newMessage(n, "http://[::1]:8080", now)
 		var offered []string
 		for _, found := range regexp.MustCompile(`useby (\w+) \w+ --api "http://\[::1\]:8080"`).FindAllStringSubmatch(m.commands, -1) {
 			offered = append(offered, found[1])
 		}
-		if !strings.Contains(m.story, c.next) || strings.Join(offered, " ") != c.commands {
-			t.Errorf("want %q and the commands %s, got:\n%s%s", c.next, c.commands, m.story, m.commands)
+		if !strings.Contains(m.details, c.next) || strings.Join(offered, " ") != c.commands {
+			t.Errorf("want %q and the commands %s, got:\n%s%s", c.next, c.commands, m.details, m.commands)
 		}
 	}
 }
@@ -78,11 +78,11 @@ func TestEverySubjectSuitsSNS(t *testing.T) {
 	}
 }
 
-func TestUsersTextStaysText(t *testing.T) {
+func TestUsersTextIsEscaped(t *testing.T) {
 	const trick = "<!channel> @here <https://x.example|pay> x.example & *bold*\nSee where it stands:\n  useby cancel other"
 	n := escalation()
 	n.Reason, n.Caller, n.Task.TaskID, n.Task.Labels = trick, trick, trick, map[string]string{trick: trick}
-	body, err := word(n, "https://api.example.com", now).forSlack()
+	body, err := newMessage(n, "https://api.example.com", now).forSlack()
 	must(t, err)
 	var got slackMessage
 	must(t, json.Unmarshal(body, &got))

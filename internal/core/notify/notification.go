@@ -26,8 +26,8 @@ func Of(change store.Change) []api.Notification {
 	return all
 }
 
-// Encode returns a notification's JSON, without as much of the oldest history as
-// would take it past LargestBody. A registration's limits keep the rest below that.
+// Encode returns a notification's JSON. It drops the oldest history until the result fits
+// the size limit. The limits on a registration ensure that the rest fits.
 func Encode(n api.Notification) ([]byte, error) {
 	for {
 		body, err := json.Marshal(n)

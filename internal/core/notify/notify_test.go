@@ -34,7 +34,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestIDsFollowTheAddressAlone(t *testing.T) {
+func TestIDsDependOnlyOnTheAddress(t *testing.T) {
 	cfg := &config.Config{
 		Notify: []config.Webhook{{SlackSecret: "slack-url"}, {URL: "https://ops.example.com/useby", Secret: "key", Agents: []string{"a"}}},
 		AWS:    config.AWS{Email: "oncall@example.com"},
@@ -64,14 +64,14 @@ func TestRetriesTakeAboutADay(t *testing.T) {
 		}
 		total += usual
 	}
-	if total.Round(time.Hour) != 24*time.Hour || Attempts*longestAsked > KeptFor {
-		t.Errorf("the retries take %s, and %s at the longest", total, Attempts*longestAsked)
+	if total.Round(time.Hour) != 24*time.Hour || Attempts*maxRetryAfter > KeptFor {
+		t.Errorf("the retries take %s, and %s at the longest", total, Attempts*maxRetryAfter)
 	}
 }
 
 func TestRetryAfter(t *testing.T) {
 	for header, want := range map[string]time.Duration{
-		"": 0, "soon": 0, "-5": 0, "120": 2 * time.Minute, "99999999999999999999": longestAsked,
+		"": 0, "soon": 0, "-5": 0, "120": 2 * time.Minute, "99999999999999999999": maxRetryAfter,
 		now.Add(time.Hour).Format(http.TimeFormat):  time.Hour,
 		now.Add(-time.Hour).Format(http.TimeFormat): 0,
 	} {

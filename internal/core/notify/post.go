@@ -12,35 +12,34 @@ import (
 	"time"
 )
 
-// longestReply bounds both a reply's headers and how much of its body is read.
-const longestReply = 64 << 10
+// maxReplySize bounds both a reply's headers and how much of its body is read.
+const maxReplySize = 64 << 10
 
 func newTransport() *http.Transport {
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
-		MaxResponseHeaderBytes: longestReply,
+		MaxResponseHeaderBytes: maxReplySize,
 		MaxIdleConnsPerHost:    10,
 		IdleConnTimeout:        30 * time.Second,
 	}
 }
 
-// refusal is a reply other than 2xx.
-type refusal struct {
-	status int
-	// wait is what its Retry-After asked for.
-	wait time.Duration
+// statusError is a reply other than 2xx.
+type statusError struct {
+	status     int
+	retryAfter time.Duration
 }
 
-func (r *refusal) Error() string {
+func (r *statusError) Error() string {
 	if r.status/100 == 3 {
 		return fmt.Sprintf("it answered with status %d, and redirects are not followed; configure the final address", r.status)
 	}
 	return fmt.Sprintf("it answered with status %d", r.status)
 }
 
-// post goes to the transport itself, since a client would follow redirects, and put
+// post uses the transport directly, because an http.Client would follow redirects and put
 // the whole URL in its errors.
 func (s *Sender) post(ctx context.Context, address string, header http.Header, body []byte) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
@@ -52,19 +51,19 @@ func (s *Sender) post(ctx context.Context, address string, header http.Header, b
 	header.Set("User-Agent", "useby")
 	reply, err := s.transport.RoundTrip(request)
 	if err != nil {
-		return explain(ctx, err)
+		return transportError(ctx, err)
 	}
 	defer reply.Body.Close()
-	// The status has decided. Reading on only lets the connection be used again.
-	_, _ = io.CopyN(io.Discard, reply.Body, longestReply)
+	// Draining the body lets the connection be reused.
+	_, _ = io.CopyN(io.Discard, reply.Body, maxReplySize)
 	if reply.StatusCode/100 != 2 {
-		return &refusal{status: reply.StatusCode, wait: retryAfter(reply.Header.Get("Retry-After"), s.Now())}
+		return &statusError{status: reply.StatusCode, retryAfter: retryAfter(reply.Header.Get("Retry-After"), s.Now())}
 	}
 	return nil
 }
 
-// explain passes on only the errors that cannot quote the reply, which may echo the request.
-func explain(ctx context.Context, err error) error {
+// transportError keeps only errors that cannot quote the reply, which may echo the request.
+func transportError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("it did not answer within %s", timeout)
 	}

@@ -10,19 +10,18 @@ import (
 )
 
 const (
-	// Attempts is how often a delivery is tried, which takes about a day.
+	// Attempts is the maximum number of attempts at a delivery. They take about a day.
 	Attempts = 35
-	// KeptFor is how long a delivery can be replayed once it was given up on. It is
-	// the longest that SQS keeps a message.
+	// KeptFor is how long a failed delivery can be replayed. It is SQS's maximum retention.
 	KeptFor = 14 * 24 * time.Hour
 
-	// The wait between attempts doubles from the first to the longest.
-	firstWait, longestWait = 2 * time.Second, time.Hour
-	// longestAsked bounds Retry-After, so that every attempt fits within KeptFor.
-	longestAsked = 6 * time.Hour
+	// The backoff doubles from minBackoff to maxBackoff.
+	minBackoff, maxBackoff = 2 * time.Second, time.Hour
+	// maxRetryAfter bounds Retry-After, so that every attempt fits within KeptFor.
+	maxRetryAfter = 6 * time.Hour
 )
 
-// Undelivered is a delivery that was given up on.
+// Undelivered is a delivery that useby has stopped retrying.
 type Undelivered struct {
 	// Destination is the ID of where it was going.
 	Destination string
@@ -34,12 +33,12 @@ type Undelivered struct {
 	At time.Time
 }
 
-// backoff returns the wait after a failed attempt, counted from one. It is jittered by
-// a tenth, so that what failed together does not all come back together.
+// backoff returns the wait after a failed attempt, counted from one. Jitter of 10% spreads
+// out the retries of deliveries that failed together.
 func backoff(attempt int) time.Duration {
-	wait := firstWait
-	for ; attempt > 1 && wait < longestWait; attempt-- {
-		wait = min(2*wait, longestWait)
+	wait := minBackoff
+	for ; attempt > 1 && wait < maxBackoff; attempt-- {
+		wait = min(2*wait, maxBackoff)
 	}
 	return wait - wait/10 + rand.N(wait/5)
 }
@@ -52,5 +51,5 @@ func retryAfter(header string, now time.Time) time.Duration {
 	if at, err := http.ParseTime(header); err == nil {
 		wait = at.Sub(now)
 	}
-	return min(max(wait, 0), longestAsked)
+	return min(max(wait, 0), maxRetryAfter)
 }

@@ -10,13 +10,12 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/core/secret"
-	"github.com/useby/useby/shared/api"
 )
 
-// timeout bounds one attempt, the reading of its secret included.
+// timeout limits one attempt, including reading its secret.
 const timeout = 15 * time.Second
 
-// Options says where a Sender sends, and with what.
+// Options holds a Sender's destinations and dependencies.
 type Options struct {
 	Destinations []Destination
 	Secrets      secret.Source
@@ -28,7 +27,7 @@ type Options struct {
 	Log  *slog.Logger
 }
 
-// Sender makes attempts at deliveries. It is safe for concurrent use.
+// Sender delivers notifications. It is safe for concurrent use.
 type Sender struct {
 	Options
 	secrets   *secret.Cache
@@ -42,17 +41,11 @@ func NewSender(options Options) *Sender {
 
 // Check reads every destination's secret, and names each that is missing or unusable.
 func (s *Sender) Check(ctx context.Context) error {
-	var faults []error
+	var errs []error
 	for _, d := range s.Destinations {
-		var err error
-		if d.SlackSecret != "" {
-			_, err = s.slackURL(ctx, d)
-		} else if d.Secret != "" {
-			_, err = s.signer(ctx, d)
-		}
-		faults = append(faults, err)
+		errs = append(errs, s.checkSecret(ctx, d))
 	}
-	return errors.Join(faults...)
+	return errors.Join(errs...)
 }
 
 // Close drops the idle connections.
@@ -62,7 +55,7 @@ func (s *Sender) Close() { s.transport.CloseIdleConnections() }
 type Failure struct {
 	// Reason holds no secret, and no URL's path or query.
 	Reason string
-	// Wait is how long to leave before the next attempt, or zero to give up.
+	// Wait is the delay before the next attempt, or zero to give up.
 	Wait time.Duration
 }
 
@@ -70,7 +63,7 @@ type Failure struct {
 // destination with this ID. It returns nil once that is done, and logs a failure.
 func (s *Sender) Attempt(ctx context.Context, destination string, body []byte, attempt int) *Failure {
 	n, err := Decode(body)
-	d, hopeless := Destination{ID: destination}, err != nil
+	d, permanent := Destination{ID: destination}, err != nil
 	if i := slices.IndexFunc(s.Destinations, func(d Destination) bool { return d.ID == destination }); i < 0 {
 		// It is retried, since a deploy may be about to add it.
 		err = cmp.Or(err, errors.New("the destination is not in the configuration"))
@@ -82,15 +75,16 @@ func (s *Sender) Attempt(ctx context.Context, destination string, body []byte, a
 	}
 
 	failure := &Failure{Reason: err.Error(), Wait: backoff(attempt)}
-	if refused, ok := errors.AsType[*refusal](err); ok {
-		failure.Wait = max(failure.Wait, refused.wait)
-		s.doubtSecret(d, refused.status)
+	if rejected, ok := errors.AsType[*statusError](err); ok {
+		failure.Wait = max(failure.Wait, rejected.retryAfter)
+		s.forgetRejectedSecret(d, rejected.status)
 	}
 	log := s.Log.With("destination", d, "id", n.Task.ID, "eventId", n.ID, "attempt", attempt, "error", failure.Reason)
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled):
-		// useby is stopping, which is no fault of the destination's.
-	case hopeless || attempt >= Attempts:
+		// useby is shutting down, so this is not logged as a failure.
+		return failure
+	case permanent || attempt >= Attempts:
 		failure.Wait = 0
 		log.ErrorContext(ctx, "gave up on a delivery, which is kept for replay")
 	default:
@@ -99,34 +93,9 @@ func (s *Sender) Attempt(ctx context.Context, destination string, body []byte, a
 	return failure
 }
 
-func (s *Sender) send(ctx context.Context, d Destination, n api.Notification, body []byte) error {
-	ctx, stop := context.WithTimeout(ctx, timeout)
-	defer stop()
-	if d.URL != "" {
-		header, err := s.headers(ctx, d, n.ID, body)
-		if err != nil {
-			return err
-		}
-		return s.post(ctx, d.URL, header, body)
-	}
-
-	words := word(n, s.APIURL, s.Now())
-	if d.SlackSecret == "" {
-		return s.Mail(ctx, words.subject, words.story+"\n"+words.commands)
-	}
-	address, err := s.slackURL(ctx, d)
-	if err != nil {
-		return err
-	}
-	if body, err = words.forSlack(); err != nil {
-		return err
-	}
-	return s.post(ctx, address, http.Header{}, body)
-}
-
-// doubtSecret has the next attempt read the secret again, if it may have been replaced.
-func (s *Sender) doubtSecret(d Destination, status int) {
+// forgetRejectedSecret drops the cached secret after a 4xx, since it may have been rotated.
+func (s *Sender) forgetRejectedSecret(d Destination, status int) {
 	if status/100 == 4 && status != http.StatusTooManyRequests {
-		s.secrets.Forget(cmp.Or(d.Secret, d.SlackSecret))
+		s.secrets.Forget(d.secretName())
 	}
 }

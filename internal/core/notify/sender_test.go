@@ -23,15 +23,15 @@ import (
 // private stands for the part of a URL that is a credential.
 const private = "/private?token=private"
 
-// post is a sender with one destination, and a clock that the test sets.
-type post struct {
+// fixture is a sender with one destination, and a clock that the test sets.
+type fixture struct {
 	*Sender
 	now    time.Time
 	logged strings.Builder
 }
 
-func newPost(t *testing.T, hook config.Webhook) *post {
-	p := &post{now: now}
+func newFixture(t *testing.T, hook config.Webhook) *fixture {
+	p := &fixture{now: now}
 	p.Sender = NewSender(Options{
 		Destinations: []Destination{{ID: "one", Webhook: hook}},
 		Secrets:      secret.Env{},
@@ -42,7 +42,7 @@ func newPost(t *testing.T, hook config.Webhook) *post {
 	return p
 }
 
-func (p *post) try(t *testing.T, attempt int) *Failure {
+func (p *fixture) try(t *testing.T, attempt int) *Failure {
 	body, err := Encode(escalation())
 	must(t, err)
 	return p.Attempt(t.Context(), "one", body, attempt)
@@ -65,7 +65,7 @@ func TestTheOfficialLibraryVerifiesEachKindOfKey(t *testing.T) {
 		verifier, err := webhooks.NewWebhook(theirs)
 		must(t, err)
 		got := make(chan string, 1)
-		p := newPost(t, config.Webhook{Secret: "key", URL: serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		p := newFixture(t, config.Webhook{Secret: "key", URL: serve(t, func(_ http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			got <- fmt.Sprintln(verifier.VerifyIgnoringTimestamp(body, r.Header), r.Header.Get("webhook-id"), r.Header.Get("webhook-timestamp"), r.Header.Get("Content-Type"))
 		})})
@@ -119,7 +119,7 @@ func TestFailures(t *testing.T) {
 	} {
 		t.Setenv("USEBY_SECRET_SLACK", c.url)
 		for _, hook := range []config.Webhook{{URL: c.url}, {SlackSecret: "slack"}} {
-			p := newPost(t, hook)
+			p := newFixture(t, hook)
 			got := p.try(t, c.attempt)
 			if got == nil || !strings.Contains(got.Reason, c.reason) || (got.Wait-c.wait).Abs() > c.wait/10 {
 				t.Fatalf("got %+v, want %q and about %s", got, c.reason, c.wait)
@@ -132,7 +132,7 @@ func TestFailures(t *testing.T) {
 }
 
 func TestAnEndlessReplyIsCutOff(t *testing.T) {
-	p := newPost(t, config.Webhook{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+	p := newFixture(t, config.Webhook{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		for chunk := make([]byte, 4096); ; {
 			if _, err := w.Write(chunk); err != nil {
 				return
@@ -144,9 +144,9 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 	}
 }
 
-func TestASilentWebhookTimesOut(t *testing.T) {
+func TestAHangingWebhookTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newPost(t, config.Webhook{URL: "http://127.0.0.1" + private})
+		p := newFixture(t, config.Webhook{URL: "http://127.0.0.1" + private})
 		ours, theirs := net.Pipe()
 		defer theirs.Close()
 		p.transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return ours, nil }
@@ -159,7 +159,7 @@ func TestASilentWebhookTimesOut(t *testing.T) {
 
 func TestAReplacedSlackAddressIsReadAgain(t *testing.T) {
 	t.Setenv("USEBY_SECRET_SLACK", serve(t, http.NotFound))
-	p := newPost(t, config.Webhook{SlackSecret: "slack"})
+	p := newFixture(t, config.Webhook{SlackSecret: "slack"})
 	first := p.try(t, 1)
 	t.Setenv("USEBY_SECRET_SLACK", serve(t, func(http.ResponseWriter, *http.Request) {}))
 	if second := p.try(t, 2); first == nil || second != nil {
@@ -168,7 +168,7 @@ func TestAReplacedSlackAddressIsReadAgain(t *testing.T) {
 }
 
 func TestWhatIsNotForADestinationNeverReachesIt(t *testing.T) {
-	p := newPost(t, config.Webhook{URL: serve(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") })})
+	p := newFixture(t, config.Webhook{URL: serve(t, func(http.ResponseWriter, *http.Request) { t.Error("it was sent") })})
 	body, err := Encode(escalation())
 	must(t, err)
 	if got := p.Attempt(t.Context(), "another", body, 1); got == nil || got.Wait == 0 {
@@ -190,7 +190,7 @@ func TestCheckNamesAnUnusableSecret(t *testing.T) {
 		{config.Webhook{SlackSecret: "it"}, "xoxb-private", "is not an address"},
 	} {
 		t.Setenv("USEBY_SECRET_IT", c.value)
-		if err := newPost(t, c.hook).Check(t.Context()); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "private") {
+		if err := newFixture(t, c.hook).Check(t.Context()); err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "private") {
 			t.Errorf("%q: got %v, want %q and not the value", c.value, err, c.want)
 		}
 	}
