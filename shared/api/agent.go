@@ -1,10 +1,6 @@
 package api
 
-import (
-	"time"
-
-	"github.com/useby/useby/shared/policy"
-)
+import "time"
 
 // Agent is a configured agent.
 type Agent struct {
@@ -43,21 +39,4 @@ type Adoption struct {
 // AgentList is every configured agent, by name.
 type AgentList struct {
 	Agents []Agent `json:"agents" doc:"Those that the caller may use."`
-}
-
-// NamedPolicy is a policy in force.
-type NamedPolicy struct {
-	Name     string `json:"name" doc:"The policy's name."`
-	Revision string `json:"revision" doc:"A hash of the policy, as in a task's policyRevision."`
-	policy.Policy
-}
-
-// PolicyList is every policy in force, by name.
-type PolicyList struct {
-	Policies []NamedPolicy `json:"policies" doc:"In order of name."`
-}
-
-// Health is the reply of the health route.
-type Health struct {
-	Status string `json:"status" enum:"ok" doc:"Always ok."`
 }

@@ -16,8 +16,9 @@ func (o Outcome) Dropped() bool {
 	return o == OutcomeReleased || o == OutcomeLost || o == OutcomeAbandoned
 }
 
-// Conflict returns the 409 that Once spared r, or nil if there was none. t is the task
-// that r was answered with, which may have another policy or deadline than r asks for.
+// Conflict returns the 409 that r would have got without Once, or nil if there is none. t
+// is the task that was returned for r, which may have another policy or deadline than r
+// asks for.
 func (r Registration) Conflict(t Task) *Problem {
 	conflict := func(field, has string) *Problem {
 		return &Problem{Title: http.StatusText(http.StatusConflict), Status: http.StatusConflict, Field: field, Detail: fmt.Sprintf(
@@ -31,6 +32,7 @@ func (r Registration) Conflict(t Task) *Problem {
 	differs := func(usefulBy time.Time) bool { return usefulBy.Sub(t.UsefulBy).Abs() >= time.Millisecond }
 	switch {
 	case r.Adopt, t.Adopted, t.Outcome.Dropped():
+		return nil
 	case r.Policy != "" && r.Policy != t.Policy && !t.firstReappliedFrom(r.Policy):
 		return conflict("policy", fmt.Sprintf("policy %q", t.Policy))
 	case r.TTL != 0 && differs(t.CreatedAt.Add(time.Duration(r.TTL))):
@@ -42,7 +44,7 @@ func (r Registration) Conflict(t Task) *Problem {
 }
 
 // firstReappliedFrom reports whether t had this policy before any reapply. Only the
-// event's reason says so; without it, Conflict errs towards reporting one.
+// event's reason records that. If the event is gone, Conflict reports a conflict.
 func (t Task) firstReappliedFrom(name string) bool {
 	i := slices.IndexFunc(t.History, func(e Event) bool { return e.Type == EventReapplied })
 	return i >= 0 && strings.HasPrefix(t.History[i].Reason, "from "+name+"@")

@@ -25,7 +25,7 @@ const (
 	EventCancelRequested EventType = "cancel-requested"
 	// EventCancelRefused means that the agent answered and left the task running.
 	EventCancelRefused EventType = "cancel-refused"
-	// EventCancelWithdrawn means that a clock's cancel lost its cause.
+	// EventCancelWithdrawn means that the reason for a clock's cancel no longer holds.
 	EventCancelWithdrawn EventType = "cancel-withdrawn"
 	// EventCancelHeld means that the agent's pause held back a clock's cancel.
 	EventCancelHeld EventType = "cancel-held"

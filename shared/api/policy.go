@@ -18,3 +18,15 @@ type PublishedPolicy struct {
 type PublishedPolicyList struct {
 	Policies []PublishedPolicy `json:"policies" doc:"In order of name."`
 }
+
+// NamedPolicy is a policy in force.
+type NamedPolicy struct {
+	Name     string `json:"name" doc:"The policy's name."`
+	Revision string `json:"revision" doc:"A hash of the policy, as in a task's policyRevision."`
+	policy.Policy
+}
+
+// PolicyList is every policy in force, by name.
+type PolicyList struct {
+	Policies []NamedPolicy `json:"policies" doc:"In order of name."`
+}

@@ -7,7 +7,7 @@ import (
 
 // The kinds of failure. [errors.Is] matches a [Problem] to one by its status.
 var (
-	// ErrInvalid is a request that can never be right. It stored nothing.
+	// ErrInvalid is a request that can never succeed. It stored nothing.
 	ErrInvalid = errors.New("the request is invalid")
 	// ErrDenied is a caller that useby does not know, or that may not do this.
 	ErrDenied = errors.New("access is denied")
@@ -15,8 +15,8 @@ var (
 	ErrNotFound = errors.New("not found")
 	// ErrConflict is a request that the task, as it stands, does not allow.
 	ErrConflict = errors.New("the task does not allow that")
-	// ErrUnavailable is a request that got no answer, or met a failure in useby. It
-	// may have taken effect, and is safe to send again: a registration with Once set.
+	// ErrUnavailable is a request that got no response, or failed inside useby. It may have
+	// taken effect. It is safe to retry, but set Once to retry a registration.
 	ErrUnavailable = errors.New("useby is unavailable")
 )
 

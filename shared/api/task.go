@@ -67,7 +67,7 @@ const (
 	OutcomeReleased Outcome = "released"
 	// OutcomeLost means that the agent kept saying that it has no such task.
 	OutcomeLost Outcome = "lost"
-	// OutcomeAbandoned means that the task fell silent with nothing left to enforce.
+	// OutcomeAbandoned means that the task stopped changing, with nothing left to enforce.
 	OutcomeAbandoned Outcome = "abandoned"
 	// OutcomePurged means that the task's item was deleted while it was open.
 	OutcomePurged Outcome = "purged"

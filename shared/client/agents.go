@@ -14,27 +14,6 @@ func (c *Client) Agents(ctx context.Context) ([]api.Agent, error) {
 	return list.Agents, err
 }
 
-// Policies returns the policies in force.
-func (c *Client) Policies(ctx context.Context) ([]api.NamedPolicy, error) {
-	list, err := send[api.PolicyList](ctx, c, &call{method: http.MethodGet, path: "/v1/policies"})
-	return list.Policies, err
-}
-
-// PublishedPolicies returns the policies that are marked publish. It needs no credential.
-func (c *Client) PublishedPolicies(ctx context.Context) ([]api.PublishedPolicy, error) {
-	list, err := send[api.PublishedPolicyList](ctx, c, &call{method: http.MethodGet, path: "/.well-known/useby.json", public: true})
-	return list.Policies, err
-}
-
-// Health returns nil if the API is up. It needs no credential.
-func (c *Client) Health(ctx context.Context) error {
-	health, err := send[api.Health](ctx, c, &call{method: http.MethodGet, path: "/healthz", public: true})
-	if err == nil && health.Status != "ok" {
-		return fmt.Errorf("the reply from %s is not useby's; check the address", c.base)
-	}
-	return err
-}
-
 // Pause holds back every clock's cancel for an agent's tasks.
 func (c *Client) Pause(ctx context.Context, agent string, why api.Why) (api.Agent, error) {
 	return c.onAgent(ctx, agent, "/pause", why)
@@ -46,7 +25,7 @@ func (c *Client) Resume(ctx context.Context, agent string, why api.Why) (api.Age
 }
 
 func (c *Client) onAgent(ctx context.Context, name, route string, why api.Why) (api.Agent, error) {
-	name, err := segment(name)
+	name, err := escapeSegment(name)
 	if err != nil {
 		return api.Agent{}, err
 	}

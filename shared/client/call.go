@@ -18,33 +18,33 @@ import (
 )
 
 const (
-	mostAttempts = 4
-	firstBackoff = 250 * time.Millisecond
-	longestWait  = 30 * time.Second
+	maxAttempts   = 4
+	minBackoff    = 250 * time.Millisecond
+	maxRetryAfter = 30 * time.Second
 	// attemptTimeout is just past the point at which API Gateway gives up.
 	attemptTimeout = 35 * time.Second
-	largestReply   = 64 << 20
+	maxReplySize   = 64 << 20
 )
 
-// call is one use of a route.
+// call is one API call, with the state of its retries.
 type call struct {
 	method, path string
 	query        url.Values
 	body         any
-	// repeatBody, if set, replaces body once an attempt may have taken effect.
-	repeatBody any
+	// retryBody, if set, replaces body once an attempt may have taken effect.
+	retryBody any
 	// public says that the route needs no credential.
 	public bool
 
-	// status is that of the last reply, and attempts how many it took.
+	// status is the last response's status, and attempts counts the attempts so far.
 	status, attempts int
-	// repeated says that an attempt before the last may have taken effect.
-	repeated bool
+	// maybeApplied is true if an earlier attempt may have taken effect.
+	maybeApplied bool
 }
 
 // send makes a call, with retries, and decodes its reply.
 func send[Reply any](ctx context.Context, c *Client, call *call) (reply Reply, err error) {
-	for backoff := firstBackoff; ; backoff *= 2 {
+	for backoff := minBackoff; ; backoff *= 2 {
 		call.attempts++
 		answer, err := c.attempt(ctx, call)
 		if err == nil {
@@ -53,14 +53,14 @@ func send[Reply any](ctx context.Context, c *Client, call *call) (reply Reply, e
 			}
 			return reply, nil
 		}
-		failure, passes := errors.AsType[passing](err)
-		if !passes {
+		failure, retryable := errors.AsType[retryableError](err)
+		if !retryable {
 			return reply, err
 		}
-		if call.attempts == mostAttempts || failure.retryAfter > longestWait {
+		if call.attempts == maxAttempts || failure.retryAfter > maxRetryAfter {
 			return reply, failure.error
 		}
-		call.repeated = call.repeated || !failure.turnedAway
+		call.maybeApplied = call.maybeApplied || !failure.notApplied
 		select {
 		case <-time.After(max(failure.retryAfter, backoff/2+rand.N(backoff/2))):
 		case <-ctx.Done():
@@ -72,8 +72,8 @@ func send[Reply any](ctx context.Context, c *Client, call *call) (reply Reply, e
 // encode returns the body of the next attempt, or nil if it has none.
 func (call *call) encode() ([]byte, error) {
 	switch {
-	case call.repeated && call.repeatBody != nil:
-		return json.Marshal(call.repeatBody)
+	case call.maybeApplied && call.retryBody != nil:
+		return json.Marshal(call.retryBody)
 	case call.body != nil:
 		return json.Marshal(call.body)
 	}
@@ -102,24 +102,24 @@ func (c *Client) attempt(ctx context.Context, call *call) ([]byte, error) {
 
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, c.unanswered(ctx, err)
+		return nil, c.transportError(ctx, err)
 	}
 	defer response.Body.Close()
-	answer, err := io.ReadAll(io.LimitReader(response.Body, largestReply))
+	answer, err := io.ReadAll(io.LimitReader(response.Body, maxReplySize))
 	if err != nil {
-		return nil, c.unanswered(ctx, err)
+		return nil, c.transportError(ctx, err)
 	}
 
 	switch call.status = response.StatusCode; call.status {
 	case http.StatusOK, http.StatusCreated, http.StatusAccepted:
-		lag.Note(ctx, response.Header)
+		lag.Record(ctx, response.Header)
 		return answer, nil
 	case http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway,
 		http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
-		return nil, passing{
+		return nil, retryableError{
 			error: c.problem(call.status, answer), retryAfter: time.Duration(seconds) * time.Second,
-			turnedAway: call.status == http.StatusTooManyRequests,
+			notApplied: call.status == http.StatusTooManyRequests,
 		}
 	}
 	return nil, c.problem(call.status, answer)
@@ -128,6 +128,7 @@ func (c *Client) attempt(ctx context.Context, call *call) ([]byte, error) {
 func (c *Client) authorize(request *http.Request, call *call, body []byte) error {
 	switch {
 	case call.public:
+		return nil
 	case c.tokens != nil:
 		return c.tokens.authorize(request)
 	case c.signer != nil:
@@ -136,8 +137,8 @@ func (c *Client) authorize(request *http.Request, call *call, body []byte) error
 	return nil
 }
 
-// segment makes an id or a name one part of a path, which cannot reach another route.
-func segment(name string) (string, error) {
+// escapeSegment escapes an id or a name as one path segment, so it cannot reach another route.
+func escapeSegment(name string) (string, error) {
 	if strings.Trim(name, ".") == "" {
 		return "", fmt.Errorf("%q names nothing", name)
 	}

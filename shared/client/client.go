@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
-// Options says how a [Client] connects. The zero value suits useby serve, and the
-// stack's own ApiUrl, whose requests are signed without being asked.
+// Options says how a [Client] connects. The zero value works for useby serve, and for the
+// stack's own ApiUrl, where requests are signed automatically.
 type Options struct {
 	// Token is a bearer token: one of useby serve's, or a JWT for a stack that takes
 	// those. Requests with a token are not signed.
@@ -34,14 +34,14 @@ type Options struct {
 
 // Client calls one useby. It is safe for concurrent use.
 //
-// A call that fails in passing is tried up to four times; [Client.Register] says what
-// keeps that harmless for a registration. When useby or a gateway answers with an
-// error, that is an *api.Problem.
-// Use [errors.Is] with api.ErrNotFound and its fellows to tell failures apart.
+// A call that fails with a temporary error is tried up to four times; [Client.Register]
+// explains why that is safe for a registration. An error response from useby or a gateway
+// is an *api.Problem. Use [errors.Is] with api.ErrNotFound and the other api errors to
+// tell failures apart.
 type Client struct {
 	base   string
 	http   *http.Client
-	tokens tokens
+	tokens tokenSource
 	signer *signer
 }
 
@@ -54,7 +54,7 @@ func New(ctx context.Context, address string, options Options) (*Client, error) 
 	case base.User != nil, base.RawQuery != "", base.ForceQuery, base.Fragment != "":
 		return nil, errors.New("the API's address cannot hold a user, a password, a query or a fragment")
 	}
-	tokens, err := newTokens(options)
+	tokens, err := newTokenSource(options)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func TestRetries(t *testing.T) {
 		waited   time.Duration
 		want     string
 	}{
-		"a passing failure":     {replies: []reply{{}, {status: 503}, ok}, attempts: 3},
+		"a temporary failure":   {replies: []reply{{}, {status: 503}, ok}, attempts: 3},
 		"a wait is honoured":    {replies: []reply{retryAfter("7"), ok}, attempts: 2, waited: 7 * time.Second},
 		"a long wait is not":    {replies: []reply{retryAfter("3600")}, attempts: 1, want: "429 Too Many Requests"},
 		"a lasting failure":     {replies: []reply{{}}, attempts: 4, want: "no answer from " + local},

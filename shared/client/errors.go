@@ -15,30 +15,30 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// passing is a failure that another attempt may not meet.
-type passing struct {
+// retryableError is a failure that may not happen on a retry.
+type retryableError struct {
 	error
 	retryAfter time.Duration
-	// turnedAway says that the request certainly took no effect.
-	turnedAway bool
+	// notApplied is true if the request certainly had no effect.
+	notApplied bool
 }
 
-func (p passing) Unwrap() error { return p.error }
+func (p retryableError) Unwrap() error { return p.error }
 
-// silence is a request that got no answer.
-type silence struct{ error }
+// noResponseError is a request that got no response.
+type noResponseError struct{ error }
 
-func (s silence) Unwrap() []error { return []error{s.error, api.ErrUnavailable} }
+func (s noResponseError) Unwrap() []error { return []error{s.error, api.ErrUnavailable} }
 
-// astray is a 404 that is not useby's, and so says nothing of whether a task exists.
-// It is an *api.Problem, but not api.ErrNotFound.
-type astray struct{ problem *api.Problem }
+// foreign404 is a 404 from something other than useby, so the task may still exist. It is
+// an *api.Problem, but not api.ErrNotFound.
+type foreign404 struct{ problem *api.Problem }
 
-func (a astray) Error() string { return a.problem.Error() }
+func (a foreign404) Error() string { return a.problem.Error() }
 
-func (a astray) As(target any) bool { return errors.As(a.problem, target) }
+func (a foreign404) As(target any) bool { return errors.As(a.problem, target) }
 
-func (c *Client) unanswered(ctx context.Context, cause error) error {
+func (c *Client) transportError(ctx context.Context, cause error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -50,10 +50,10 @@ func (c *Client) unanswered(ctx context.Context, cause error) error {
 		return err
 	}
 	failed, ok := errors.AsType[*net.OpError](cause)
-	return passing{error: silence{err}, turnedAway: ok && failed.Op == "dial"}
+	return retryableError{error: noResponseError{err}, notApplied: ok && failed.Op == "dial"}
 }
 
-// problem reads an error reply: useby's own, or that of whatever stands before it.
+// problem parses an error response from useby, or from a gateway in front of it.
 func (c *Client) problem(status int, answer []byte) error {
 	var reply struct {
 		api.Problem
@@ -70,8 +70,8 @@ func (c *Client) problem(status int, answer []byte) error {
 
 	p.Detail = strings.TrimSpace(fmt.Sprintf("%s answered %d %s", c.base, status, p.Title))
 	if reply.Message != "" && !strings.EqualFold(reply.Message, p.Title) && c.tokens == nil {
-		// A complaint about a signature goes on to quote the request, session token and
-		// all. One about a token may quote it anywhere.
+		// After its first line, a signature error quotes the request, including the session
+		// token. A token error may quote the token anywhere, so it is never shown.
 		firstLine, _, _ := strings.Cut(reply.Message, "\n")
 		p.Detail += ": " + strings.TrimSuffix(firstLine, ".")
 	}
@@ -86,7 +86,7 @@ func (c *Client) problem(status int, answer []byte) error {
 		p.Detail += "; check that this is the address of useby's API"
 	}
 	if status == http.StatusNotFound {
-		return astray{p}
+		return foreign404{p}
 	}
 	return p
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/useby/useby/shared/client"
 )
 
-func TestEachFailureIsOfOneKind(t *testing.T) {
+func TestEachErrorIsOfOneKind(t *testing.T) {
 	const own = `{"detail": "why"}`
 	for _, c := range []struct {
 		reply reply

@@ -8,15 +8,15 @@ import (
 
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
-	"github.com/useby/useby/shared/internal/fixture"
+	"github.com/useby/useby/shared/internal/exampleenv"
 	"github.com/useby/useby/shared/policy"
 )
 
-var check = fixture.Check
+var check = exampleenv.Check
 
 func Example() {
 	ctx := context.Background()
-	usebyURL, _, stop := fixture.Start()
+	usebyURL, _, stop := exampleenv.Start()
 	defer stop()
 
 	useby, err := client.New(ctx, usebyURL, client.Options{})
@@ -37,7 +37,7 @@ func Example() {
 // A refusal has a kind, and names the field at fault.
 func Example_errors() {
 	ctx := context.Background()
-	usebyURL, _, stop := fixture.Start()
+	usebyURL, _, stop := exampleenv.Start()
 	defer stop()
 	useby, err := client.New(ctx, usebyURL, client.Options{})
 	check(err)

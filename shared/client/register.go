@@ -26,12 +26,12 @@ func (c *Client) Register(ctx context.Context, registration api.Registration) (t
 	}
 	began, once := time.Now(), registration
 	once.Once = true
-	call := &call{method: http.MethodPost, path: "/v1/tasks", body: registration, repeatBody: once}
+	call := &call{method: http.MethodPost, path: "/v1/tasks", body: registration, retryBody: once}
 	if task, err = c.sendForTask(ctx, call); err != nil {
 		return task, false, err
 	}
-	if call.repeated && call.status == http.StatusOK {
-		if problem := hiddenByOnce(registration, task, began); problem != nil {
+	if call.maybeApplied && call.status == http.StatusOK {
+		if problem := conflictHiddenByOnce(registration, task, began); problem != nil {
 			return api.Task{}, false, problem
 		}
 	}
@@ -48,7 +48,7 @@ func (c *Client) RegisterBatch(ctx context.Context, registrations []api.Registra
 		}
 		once[i].Once = true
 	}
-	call := &call{method: http.MethodPost, path: "/v1/tasks/batch", body: api.Batch{Tasks: registrations}, repeatBody: api.Batch{Tasks: once}}
+	call := &call{method: http.MethodPost, path: "/v1/tasks/batch", body: api.Batch{Tasks: registrations}, retryBody: api.Batch{Tasks: once}}
 	reply, err := send[api.BatchResults](ctx, c, call)
 	if err != nil {
 		return nil, err
@@ -57,8 +57,8 @@ func (c *Client) RegisterBatch(ctx context.Context, registrations []api.Registra
 		return nil, fmt.Errorf("%s answered %d registrations with %d results", c.base, len(registrations), len(reply.Results))
 	}
 	for i, result := range reply.Results {
-		if call.repeated && result.Status == http.StatusOK && result.Task != nil {
-			if problem := hiddenByOnce(registrations[i], *result.Task, began); problem != nil {
+		if call.maybeApplied && result.Status == http.StatusOK && result.Task != nil {
+			if problem := conflictHiddenByOnce(registrations[i], *result.Task, began); problem != nil {
 				reply.Results[i] = api.BatchResult{Status: problem.Status, Error: problem}
 			}
 		}
@@ -66,22 +66,22 @@ func (c *Client) RegisterBatch(ctx context.Context, registrations []api.Registra
 	return reply.Results, nil
 }
 
-// hiddenByOnce returns why r has not taken effect, though a retry of it with Once was
-// answered with the stored task.
-func hiddenByOnce(r api.Registration, stored api.Task, began time.Time) *api.Problem {
+// conflictHiddenByOnce checks the stored task that a retry with Once returned. It returns
+// a problem if r has not taken effect.
+func conflictHiddenByOnce(r api.Registration, stored api.Task, began time.Time) *api.Problem {
 	switch {
 	case r.Once, r.Adopt:
 		return nil
 	case stored.Outcome.Dropped() && stored.ClosedAt.Before(began):
-		// No attempt was stored. Another without Once would mend that, but the two times
-		// are from two clocks, which is too little ground for undoing a release.
+		// No attempt was stored. A retry without Once would store it, but the two times come
+		// from different clocks, so it could undo a release that was made during this call.
 		return &api.Problem{Title: http.StatusText(http.StatusConflict), Status: http.StatusConflict, Detail: fmt.Sprintf(
 			"the task is not watched: an attempt failed, and a retry leaves a task that was %s alone; to watch it again, register it again", stored.Outcome)}
 	}
 	return r.Conflict(stored)
 }
 
-// checkText refuses bytes that encoding/json would swap for others, and so register another id.
+// checkText rejects invalid UTF-8. encoding/json would replace it, and so register another id.
 func checkText(r api.Registration) error {
 	texts := append([]string{r.TaskID, r.ContextID, r.Tenant}, r.ReferenceTaskIDs...)
 	for _, pairs := range []map[string]string{r.Labels, r.Headers} {

@@ -63,7 +63,7 @@ func (n *network) check(err error) {
 }
 
 func newNetwork(t *testing.T) *network {
-	inmemory.Settle()
+	inmemory.AdvanceClock()
 	n := &network{T: t}
 	file, err := bolt.Open(filepath.Join(t.TempDir(), "db"))
 	n.check(err)
@@ -102,7 +102,7 @@ func replyLost(meanwhile ...func(*network)) fault {
 	}
 }
 
-func turnedAway(status int) fault {
+func rejected(status int) fault {
 	return func(*network, *http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: status, Body: http.NoBody}, nil
 	}
@@ -158,12 +158,12 @@ func TestARetriedRegistration(t *testing.T) {
 		"a reapply in between":           {faults: []fault{replyLost(makeDurable)}},
 		"a first attempt starts anew":    {before: released},
 		"as does one whose reply's lost": {before: released, faults: []fault{replyLost()}},
-		"and one after none arrived":     {before: released, faults: []fault{notConnected, turnedAway(429)}},
-		"one that was not stored fails":  {before: released, faults: []fault{turnedAway(503)}, outcome: api.OutcomeReleased, err: api.ErrConflict},
+		"and one after none arrived":     {before: released, faults: []fault{notConnected, rejected(429)}},
+		"one that was not stored fails":  {before: released, faults: []fault{rejected(503)}, outcome: api.OutcomeReleased, err: api.ErrConflict},
 		"another deadline":               {before: shorter, err: api.ErrConflict},
 		"another deadline, on a retry":   {before: shorter, faults: []fault{replyLost()}, err: api.ErrConflict},
 		"another policy, on a retry": {
-			before: registered(func(r *api.Registration) { r.Policy = "default" }), faults: []fault{turnedAway(503)}, err: api.ErrConflict,
+			before: registered(func(r *api.Registration) { r.Policy = "default" }), faults: []fault{rejected(503)}, err: api.ErrConflict,
 		},
 	} {
 		for route, register := range registrars {

@@ -36,13 +36,13 @@ func newSigner(ctx context.Context, host string, options Options) (*signer, erro
 		return nil, nil
 	}
 	if s.credentials == nil || s.region == "" {
-		usual, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(s.region))
+		defaults, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(s.region))
 		if err != nil {
 			return nil, fmt.Errorf("reading the AWS configuration: %w", err)
 		}
-		s.region = cmp.Or(s.region, usual.Region)
+		s.region = cmp.Or(s.region, defaults.Region)
 		if s.credentials == nil {
-			s.credentials = usual.Credentials
+			s.credentials = defaults.Credentials
 		}
 	}
 	if s.region == "" {

@@ -12,7 +12,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// pageSize is the most that the API gives at once.
+// pageSize is the API's maximum.
 const pageSize = "1000"
 
 // Task returns the task with useby's id.
@@ -96,7 +96,7 @@ func (c *Client) Release(ctx context.Context, id string, why api.Why) (api.Task,
 // Relay passes on an A2A stream event of a task, as JSON in the form of A2A 1.0 or 0.3.
 // useby reads only the task's id from it, restarts the idle clock and brings its next look forward.
 func (c *Client) Relay(ctx context.Context, id string, event json.RawMessage) error {
-	id, err := segment(id)
+	id, err := escapeSegment(id)
 	if err == nil {
 		_, err = send[struct{}](ctx, c, &call{method: http.MethodPost, path: "/v1/tasks/" + id + "/events", body: event})
 	}
@@ -105,7 +105,7 @@ func (c *Client) Relay(ctx context.Context, id string, event json.RawMessage) er
 
 // onTask makes a call whose path is relative to a task's.
 func (c *Client) onTask(ctx context.Context, id string, call *call) (api.Task, error) {
-	id, err := segment(id)
+	id, err := escapeSegment(id)
 	if err != nil {
 		return api.Task{}, err
 	}

@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// tokens gives the bearer token for one attempt.
-type tokens func(context.Context) (string, error)
+// tokenSource gives the bearer token for one attempt.
+type tokenSource func(context.Context) (string, error)
 
-// newTokens returns nil if requests carry no token.
-func newTokens(options Options) (tokens, error) {
+// newTokenSource returns nil if requests carry no token.
+func newTokenSource(options Options) (tokenSource, error) {
 	switch {
 	case options.Token == "" && options.TokenFunc == nil:
 		return nil, nil
@@ -23,23 +23,23 @@ func newTokens(options Options) (tokens, error) {
 	case options.TokenFunc != nil:
 		return options.TokenFunc, nil
 	}
-	token, err := tidyToken(options.Token)
+	token, err := cleanToken(options.Token)
 	return func(context.Context) (string, error) { return token, nil }, err
 }
 
-func (next tokens) authorize(request *http.Request) error {
+func (next tokenSource) authorize(request *http.Request) error {
 	token, err := next(request.Context())
 	if err != nil {
 		return fmt.Errorf("getting a token: %w", err)
 	}
-	if token, err = tidyToken(token); err == nil {
+	if token, err = cleanToken(token); err == nil {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	return err
 }
 
-// tidyToken drops the newline that a token from a file ends with.
-func tidyToken(token string) (string, error) {
+// cleanToken drops the newline that a token from a file ends with.
+func cleanToken(token string) (string, error) {
 	token = strings.TrimSpace(token)
 	if token == "" || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
 		return "", errors.New(`the token must be one word of printable ASCII, with no "Bearer" before it`)

@@ -12,7 +12,7 @@ import (
 // tells clients the policy that the agent's tasks are held to.
 func Extension(policy api.PublishedPolicy) a2a.AgentExtension {
 	extension := a2a.AgentExtension{URI: URI, Description: "Tasks have time limits, which params sets out."}
-	// Neither step can fail: a policy is an object of text, lists and switches.
+	// Neither step can fail: a policy holds only plain JSON values.
 	wire, _ := json.Marshal(policy)
 	_ = json.Unmarshal(wire, &extension.Params)
 	return extension

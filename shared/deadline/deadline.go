@@ -18,18 +18,18 @@ import (
 // URI names the extension, and is its key in metadata.
 const URI = "urn:useby:deadline:v1"
 
-// A time outside these years comes from a unit mixed up or a variable never set.
+// A time outside these years comes from a wrong unit or an unset variable.
 const firstYear, lastYear = 2000, 2200
 
-// Read returns the use-by time in the metadata of a message or a task, or the zero
-// time if there is none. A value that is malformed or absurd gives the zero time and
-// an error: report it, and carry on as if there were no deadline.
+// Read returns the use-by time in the metadata of a message or a task, or the zero time if
+// there is none. A malformed or implausible value gives the zero time and an error: report
+// it, and continue as if there were no deadline.
 func Read(metadata map[string]any) (time.Time, error) {
 	value := metadata[URI]
 	if value == nil {
 		return time.Time{}, nil
 	}
-	// In one process the value can be of any Go type; it means what it would on the wire.
+	// Within one process the value can have any Go type, so convert it through JSON.
 	var fields struct {
 		UsefulBy string `json:"usefulBy"`
 	}

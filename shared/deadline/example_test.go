@@ -10,10 +10,10 @@ import (
 
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/deadline"
-	"github.com/useby/useby/shared/internal/fixture"
+	"github.com/useby/useby/shared/internal/exampleenv"
 )
 
-var check = fixture.Check
+var check = exampleenv.Check
 
 func ExampleStamp() {
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("Bid on lot 7"))
@@ -37,7 +37,7 @@ func ExampleNewContext() {
 // An agent puts its published policy on its card, where a client reads it.
 func ExampleExtension() {
 	ctx := context.Background()
-	usebyURL, card, stop := fixture.Start()
+	usebyURL, card, stop := exampleenv.Start()
 	defer stop()
 	useby, err := client.New(ctx, usebyURL, client.Options{})
 	check(err)

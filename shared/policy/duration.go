@@ -13,9 +13,9 @@ const (
 	day  = 24 * time.Hour
 	week = 7 * day
 
-	longestDuration = 3650 * day
-	longestSpelling = 100
-	howToWrite      = "write a number with a unit, such as 90s, 15m, 1h30m or 3d"
+	maxDuration   = 3650 * day
+	maxTextLength = 100
+	howToWrite    = "write a number with a unit, such as 90s, 15m, 1h30m or 3d"
 )
 
 // Duration is a length of time that is written as people write it: 90s, 1h30m,
@@ -33,7 +33,7 @@ var (
 // ParseDuration reads a positive duration of whole milliseconds, up to ten
 // years. It refuses whatever could be read in two ways, and says how to write it.
 func ParseDuration(text string) (Duration, error) {
-	if len(text) > longestSpelling {
+	if len(text) > maxTextLength {
 		return 0, errors.New("too long to be a duration; " + howToWrite)
 	}
 	d, err := parseTerms(normalize(text))
@@ -57,7 +57,7 @@ func parseTerms(rest string) (time.Duration, error) {
 		return 0, errors.New("is negative; " + howToWrite)
 	}
 	total := new(big.Rat)
-	for previous := longestDuration; ; {
+	for previous := maxDuration; ; {
 		parts := term.FindStringSubmatch(rest)
 		if parts == nil {
 			return 0, errors.New("is not a duration; " + howToWrite)
@@ -112,7 +112,7 @@ func fromMilliseconds(ms *big.Rat) (time.Duration, error) {
 	switch {
 	case ms.Sign() == 0:
 		return 0, errors.New("is zero; write a positive duration, such as 90s")
-	case ms.Cmp(big.NewRat(longestDuration.Milliseconds(), 1)) > 0:
+	case ms.Cmp(big.NewRat(maxDuration.Milliseconds(), 1)) > 0:
 		return 0, errors.New("is longer than ten years; write 3650d at most")
 	case !ms.IsInt():
 		return 0, errors.New("is finer than a millisecond; round it, as in 1.5s or 250ms")

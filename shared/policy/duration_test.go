@@ -21,8 +21,8 @@ var spellings = map[time.Duration][]string{
 	3650 * day:             {"3650d"},
 }
 
-// refusals holds what is not a duration, by what is said of it.
-var refusals = map[string][]string{
+// invalidTexts holds what is not a duration, by what is said of it.
+var invalidTexts = map[string][]string{
 	"no unit":           {"90", "1.5", "1h30"},
 	"is zero":           {"0s", "0h0m", "PT0S"},
 	"is negative":       {"-5m"},
@@ -44,7 +44,7 @@ func TestParseDuration(t *testing.T) {
 			}
 		}
 	}
-	for want, texts := range refusals {
+	for want, texts := range invalidTexts {
 		for _, text := range texts {
 			if got, err := policy.ParseDuration(text); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%q: got %v, %v; want an error with %q", text, got, err, want)
@@ -57,7 +57,7 @@ func FuzzParseDuration(f *testing.F) {
 	for _, texts := range spellings {
 		f.Add(texts[0])
 	}
-	for _, texts := range refusals {
+	for _, texts := range invalidTexts {
 		f.Add(texts[0])
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -46,7 +46,7 @@ const (
 	Cancel Action = "cancel"
 )
 
-// Step is one rung of a clock's ladder.
+// Step is one step of a clock's ladder.
 type Step struct {
 	// Action is what happens when the clock runs out.
 	Action Action `json:"action" enum:"renew,escalate,cancel"`
@@ -54,8 +54,7 @@ type Step struct {
 	Grant Duration `json:"grant,omitzero"`
 }
 
-// Rule is a clock's limit and the ladder it climbs from there, one step each
-// time it runs out.
+// Rule is a clock's limit and its ladder. The clock takes one step each time it runs out.
 type Rule struct {
 	// Limit is how long the clock runs before the first step.
 	Limit Duration `json:"limit"`
@@ -77,7 +76,7 @@ type Policy struct {
 	Shadow bool `json:"shadow,omitempty"`
 	// Publish lists the policy in the public document. It is no part of the revision.
 	Publish bool `json:"publish,omitempty"`
-	// LostAfter is how long the agent must deny knowing a task before it is lost.
+	// LostAfter is how long the agent must answer "not found" before a task is lost.
 	LostAfter Duration `json:"lostAfter"`
 	// GiveUpAfter is how long a task may show no change before it is abandoned.
 	GiveUpAfter Duration `json:"giveUpAfter"`

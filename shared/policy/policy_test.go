@@ -9,7 +9,7 @@ import (
 )
 
 // Revisions are in users' logs, where one that moved would look like a change of policy.
-func TestRevisionsNeverMove(t *testing.T) {
+func TestRevisionsAreStable(t *testing.T) {
 	for name, want := range map[string]string{"default": "4fc4a546", "fresh": "eaeff8ee", "durable": "c6e003e7"} {
 		if got := policy.Builtin()[name].Revision(); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
@@ -17,7 +17,7 @@ func TestRevisionsNeverMove(t *testing.T) {
 	}
 }
 
-func TestEveryChangeMovesTheRevision(t *testing.T) {
+func TestEveryChangeChangesTheRevision(t *testing.T) {
 	seen := map[string]string{}
 	for name, change := range map[string]func(*policy.Policy){
 		"nothing":     func(*policy.Policy) {},
@@ -42,7 +42,7 @@ func TestEveryChangeMovesTheRevision(t *testing.T) {
 	}
 }
 
-func TestPublishingLeavesTheRevision(t *testing.T) {
+func TestPublishingKeepsTheRevision(t *testing.T) {
 	p := policy.Builtin()["fresh"]
 	want := p.Revision()
 	if p.Publish = true; p.Revision() != want {

@@ -9,20 +9,20 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 
 	"github.com/useby/useby/shared/deadline"
-	"github.com/useby/useby/shared/internal/fixture"
+	"github.com/useby/useby/shared/internal/exampleenv"
 	"github.com/useby/useby/shared/receiver"
 )
 
 // Work that arrives stale never reaches the executor.
 func ExampleWrap() {
-	executor := fixture.Endless
+	executor := exampleenv.Endless
 
 	handler := a2asrv.NewHandler(receiver.Wrap(executor, receiver.Options{}))
 
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("Price 40 pallets to Leeds"))
 	message = deadline.Stamp(message, time.Date(2024, 3, 1, 9, 30, 0, 0, time.UTC))
 	reply, err := handler.SendMessage(context.Background(), &a2a.SendMessageRequest{Message: message})
-	fixture.Check(err)
+	exampleenv.Check(err)
 	status := reply.(*a2a.Task).Status
 	fmt.Println(status.State)
 	fmt.Println(status.Message.Parts[0].Text())

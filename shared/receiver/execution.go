@@ -15,7 +15,7 @@ import (
 )
 
 // execution is one call of Execute for a task with a deadline. The executor and the
-// deadline's timer both speak through it, and only one of them has the last word.
+// deadline's timer both yield events through it, and only one of them ends the task.
 type execution struct {
 	run      *a2asrv.ExecutorContext
 	usefulBy time.Time
@@ -26,11 +26,11 @@ type execution struct {
 	yield func(a2a.Event, error) bool
 	// task is nil until the executor has made one.
 	task *a2a.Task
-	// over says that nothing more may be yielded.
-	over bool
-	// settled says that the executor has ended the task or left it waiting, in time.
-	// It may still be tidying up.
-	settled bool
+	// closed is true once nothing more may be yielded.
+	closed bool
+	// finished is true if the executor ended the task, or left it waiting, before the
+	// deadline. The executor may still be cleaning up.
+	finished bool
 }
 
 func (e *execution) runUntil(parent context.Context, end time.Time, executor a2asrv.AgentExecutor) {
@@ -41,8 +41,8 @@ func (e *execution) runUntil(parent context.Context, end time.Time, executor a2a
 		return errors.Is(context.Cause(ctx), ErrOverdue) || ctx.Err() == nil && !time.Now().Before(end)
 	}
 
-	// The task ends on time even if the executor takes no notice of its context, and
-	// such an executor may return only once its Cancel has been called.
+	// The task must end on time even if the executor ignores its context. Such an executor
+	// may not return until its Cancel is called.
 	var watcher sync.WaitGroup
 	returned := make(chan struct{})
 	watcher.Go(func() {
@@ -58,35 +58,35 @@ func (e *execution) runUntil(parent context.Context, end time.Time, executor a2a
 	defer close(returned)
 
 	for event, err := range executor.Execute(ctx, e.run) {
-		if overdue() || !e.pass(event, err) {
+		if overdue() || !e.forward(event, err) {
 			return
 		}
 	}
 }
 
-// pass hands on one of the executor's events, and reports whether it should go on.
-func (e *execution) pass(event a2a.Event, err error) bool {
+// forward yields one of the executor's events, and reports whether the executor should continue.
+func (e *execution) forward(event a2a.Event, err error) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.over {
+	if e.closed {
 		return false
 	}
-	event = marked(event, e.usefulBy)
+	event = withDeadline(event, e.usefulBy)
 	if task, ok := event.(*a2a.Task); ok && task != nil {
 		e.task = task
 	}
-	e.over = !e.yield(event, err)
-	e.settled = e.settled || err != nil || event != nil && a2aevent.IsFinal(event)
-	return !e.over
+	e.closed = !e.yield(event, err)
+	e.finished = e.finished || err != nil || event != nil && a2aevent.IsFinal(event)
+	return !e.closed
 }
 
 // expire ends the task, unless the executor got there first.
 func (e *execution) expire() {
 	e.mu.Lock()
-	ends, task := !e.over && !e.settled, e.task
+	ends, task := !e.closed && !e.finished, e.task
 	if ends {
-		e.over = true
-		e.yield(e.ending(a2a.TaskStateCanceled, "Stopped"), nil)
+		e.closed = true
+		e.yield(e.finalEvent(a2a.TaskStateCanceled, "Stopped"), nil)
 	}
 	e.mu.Unlock()
 	if ends && task != nil {
@@ -94,22 +94,22 @@ func (e *execution) expire() {
 	}
 }
 
-// ending returns the event that ends the task, which makes it too if need be.
-func (e *execution) ending(state a2a.TaskState, verdict string) a2a.Event {
-	why := fmt.Sprintf("%s: the result was useful only until %s.", verdict, e.usefulBy.UTC().Format(time.RFC3339))
+// finalEvent returns the event that ends the task. It also creates the task if there is none yet.
+func (e *execution) finalEvent(state a2a.TaskState, summary string) a2a.Event {
+	why := fmt.Sprintf("%s: the result was useful only until %s.", summary, e.usefulBy.UTC().Format(time.RFC3339))
 	update := a2a.NewStatusUpdateEvent(e.run, state, a2a.NewMessageForTask(a2a.MessageRoleAgent, e.run, a2a.NewTextPart(why)))
 	if e.task != nil {
 		return update
 	}
 	task := a2a.NewSubmittedTask(e.run, e.run.Message)
 	task.Status = update.Status
-	return marked(task, e.usefulBy)
+	return withDeadline(task, e.usefulBy)
 }
 
-// marked keeps the deadline on the task, where any replica finds it for a follow-up. It
-// lets no other take its place, as one would if the executor copied the metadata of a
-// later message or of a task that it delegated.
-func marked(event a2a.Event, usefulBy time.Time) a2a.Event {
+// withDeadline stores the deadline in the task's metadata, so that any replica finds it
+// for a follow-up. It overwrites any other deadline, which an executor may have copied
+// from a later message or from a delegated task.
+func withDeadline(event a2a.Event, usefulBy time.Time) a2a.Event {
 	switch e := event.(type) {
 	case *a2a.Task:
 		if e != nil && (!usefulBy.IsZero() || e.Metadata[deadline.URI] != nil) {

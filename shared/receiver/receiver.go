@@ -1,5 +1,5 @@
-// Package receiver holds an a2a-go executor to the use-by time that its sender gave.
-// It needs no useby, and so knows nothing of a renewal or a pause there.
+// Package receiver makes an a2a-go executor obey the use-by time that its sender gave. It
+// does not call useby, so it does not know about renewals or pauses.
 package receiver
 
 import (
@@ -18,7 +18,7 @@ import (
 	"github.com/useby/useby/shared/internal/limit"
 )
 
-const usualSkew = 5 * time.Second
+const defaultSkew = 5 * time.Second
 
 // ErrOverdue is the [context.Cause] of an executor's context that its deadline ended.
 var ErrOverdue = errors.New("the task is past its use-by time")
@@ -31,8 +31,8 @@ type Options struct {
 	// Skew is how long a task lives past its use-by time, in case this machine's
 	// clock is ahead of the sender's. It is five seconds unless it is positive.
 	Skew time.Duration
-	// OnError is told of a deadline that was ignored, and of a Cancel that failed.
-	// The default is a warning through [slog.Default].
+	// OnError receives an error for each ignored deadline and each failed Cancel. The
+	// default logs a warning to [slog.Default].
 	OnError func(context.Context, error)
 }
 
@@ -48,7 +48,7 @@ func Wrap(executor a2asrv.AgentExecutor, options Options) a2asrv.AgentExecutor {
 	if options.OnError == nil {
 		options.OnError = func(ctx context.Context, err error) { slog.WarnContext(ctx, "useby receiver", "error", err) }
 	}
-	options.Skew = cmp.Or(max(options.Skew, 0), usualSkew)
+	options.Skew = cmp.Or(max(options.Skew, 0), defaultSkew)
 	return &wrapper{AgentExecutor: executor, options: options}
 }
 
@@ -62,7 +62,7 @@ func (w *wrapper) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter
 		usefulBy := w.usefulBy(ctx, run)
 		ctx := deadline.NewContext(ctx, usefulBy)
 		if usefulBy.IsZero() {
-			w.AgentExecutor.Execute(ctx, run)(func(event a2a.Event, err error) bool { return yield(marked(event, usefulBy), err) })
+			w.AgentExecutor.Execute(ctx, run)(func(event a2a.Event, err error) bool { return yield(withDeadline(event, usefulBy), err) })
 			return
 		}
 
@@ -72,7 +72,7 @@ func (w *wrapper) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter
 		case time.Now().Before(end):
 			e.runUntil(ctx, end, w.AgentExecutor)
 		case run.StoredTask == nil:
-			yield(e.ending(a2a.TaskStateRejected, "Not started"), nil)
+			yield(e.finalEvent(a2a.TaskStateRejected, "Not started"), nil)
 		default:
 			e.expire()
 		}
@@ -102,13 +102,13 @@ func (w *wrapper) usefulBy(ctx context.Context, run *a2asrv.ExecutorContext) tim
 
 const cancelTimeout = 10 * time.Second
 
-// cancel lets the executor do what it does for CancelTask. The task has ended, so its
-// events go nowhere.
+// cancel calls the executor's Cancel, as CancelTask would. The task has ended, so its
+// events are discarded.
 func (w *wrapper) cancel(ctx context.Context, run *a2asrv.ExecutorContext, task *a2a.Task) {
-	// What it sends to undo the work must not be born overdue.
+	// Clear the deadline, or any message that Cancel sends to undo the work would be overdue.
 	ctx, stop := context.WithTimeout(deadline.NewContext(context.WithoutCancel(ctx), time.Time{}), cancelTimeout)
 	defer stop()
-	// The SDK shields the server from a panic in Cancel, but this is not its goroutine.
+	// The SDK recovers from a panic in Cancel only on its own goroutines.
 	defer func() {
 		if cause := recover(); cause != nil {
 			w.options.OnError(ctx, fmt.Errorf("task %s ended as overdue, but its executor's Cancel panicked: %v", run.TaskID, cause))

@@ -67,13 +67,13 @@ type agent struct {
 
 func start(t *testing.T, options receiver.Options, work func(job)) *agent {
 	a := &agent{t: t, work: work}
-	options.OnError = func(_ context.Context, err error) { a.note(func() { a.reported = append(a.reported, err.Error()) }) }
+	options.OnError = func(_ context.Context, err error) { a.locked(func() { a.reported = append(a.reported, err.Error()) }) }
 	a.Agent = inmemory.NewAgent(t, receiver.Wrap(a, options))
 	a.client = a.Connect(t)
 	return a
 }
 
-func (a *agent) note(change func()) {
+func (a *agent) locked(change func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	change()
@@ -86,14 +86,14 @@ func (a *agent) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter.S
 			more = more && yield(event, err)
 			return more
 		}}
-		a.note(func() { a.jobs = append(a.jobs, j) })
+		a.locked(func() { a.jobs = append(a.jobs, j) })
 		a.work(j)
 	}
 }
 
 func (a *agent) Cancel(ctx context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
-		a.note(func() { a.cancels++ })
+		a.locked(func() { a.cancels++ })
 		var err error
 		if a.onCancel != nil {
 			err = a.onCancel(ctx)
@@ -103,7 +103,7 @@ func (a *agent) Cancel(ctx context.Context, run *a2asrv.ExecutorContext) iter.Se
 }
 
 func (a *agent) Cleanup(context.Context, *a2asrv.ExecutorContext, a2a.SendMessageResult, error) {
-	a.note(func() { a.cleanups++ })
+	a.locked(func() { a.cleanups++ })
 }
 
 // send waits for the task to end or to ask, and checks how and when it did.
@@ -146,10 +146,10 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func bubble(t *testing.T, name string, test func(*testing.T)) {
+func withFakeClock(t *testing.T, name string, test func(*testing.T)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			inmemory.Settle()
+			inmemory.AdvanceClock()
 			test(t)
 		})
 	})
@@ -175,7 +175,7 @@ func TestWhenATaskEnds(t *testing.T) {
 		"its own ttl is the earlier":     {options: receiver.Options{TTL: m}, due: 2 * m, takes: 9 * m, want: canceled, after: m + skew},
 		"the sender's time comes sooner": {options: receiver.Options{TTL: 2 * m}, due: m, takes: 9 * m, want: canceled, after: m + skew},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		withFakeClock(t, name, func(t *testing.T) {
 			a, message := start(t, c.options, takes(c.takes)), plain()
 			if c.due != 0 {
 				message = due(c.due)
@@ -197,7 +197,7 @@ func TestWhenATaskEnds(t *testing.T) {
 }
 
 func TestTheExecutorsContext(t *testing.T) {
-	bubble(t, "has the deadline", func(t *testing.T) {
+	withFakeClock(t, "has the deadline", func(t *testing.T) {
 		a, want := start(t, receiver.Options{}, takes(time.Hour)), time.Now().Add(time.Minute)
 		task := a.send(due(time.Minute), a2a.TaskStateCanceled, time.Minute+skew)
 		usefulBy, _ := deadline.FromContext(a.jobs[0])
@@ -208,7 +208,7 @@ func TestTheExecutorsContext(t *testing.T) {
 		equal(t, "the task's metadata", kept.Sub(want), 0)
 		equal(t, "cause", context.Cause(a.jobs[0]), receiver.ErrOverdue)
 	})
-	bubble(t, "is not overdue when a caller cancels", func(t *testing.T) {
+	withFakeClock(t, "is not overdue when a caller cancels", func(t *testing.T) {
 		a := start(t, receiver.Options{}, takes(time.Hour))
 		result, err := a.client.SendMessage(t.Context(), &a2a.SendMessageRequest{Message: due(time.Minute), Config: &a2a.SendMessageConfig{ReturnImmediately: true}})
 		equal(t, "error", err, nil)
@@ -222,21 +222,21 @@ func TestTheExecutorsContext(t *testing.T) {
 }
 
 func TestWhatCannotBeReadIsIgnoredAndReported(t *testing.T) {
-	bubble(t, "a time with no zone", func(t *testing.T) {
+	withFakeClock(t, "a time with no zone", func(t *testing.T) {
 		a, message := start(t, receiver.Options{}, takes(time.Hour)), plain()
 		message.Metadata = map[string]any{deadline.URI: map[string]any{"usefulBy": "2000-01-01T00:00:00"}}
 		a.send(message, a2a.TaskStateCompleted, time.Hour)
 		a.reports("with a zone")
 	})
-	bubble(t, "a TTL with no unit", func(t *testing.T) {
+	withFakeClock(t, "a TTL with no unit", func(t *testing.T) {
 		a := start(t, receiver.Options{TTL: 90}, takes(time.Hour))
 		a.send(plain(), a2a.TaskStateCompleted, time.Hour)
 		a.reports("give it a unit")
 	})
 }
 
-func TestAwkwardExecutors(t *testing.T) {
-	bubble(t, "one that stops only for its Cancel", func(t *testing.T) {
+func TestUnusualExecutors(t *testing.T) {
+	withFakeClock(t, "one that stops only for its Cancel", func(t *testing.T) {
 		stop := make(chan struct{})
 		a := start(t, receiver.Options{}, func(j job) {
 			j.begin()
@@ -253,24 +253,24 @@ func TestAwkwardExecutors(t *testing.T) {
 		a.send(due(time.Minute), a2a.TaskStateCanceled, time.Minute+skew)
 		a.reports()
 	})
-	bubble(t, "one that calls its timeout a failure", func(t *testing.T) {
+	withFakeClock(t, "one that calls its timeout a failure", func(t *testing.T) {
 		start(t, receiver.Options{}, func(j job) {
 			j.begin()
 			<-j.Done()
 			j.set(a2a.TaskStateFailed)
 		}).send(due(time.Minute), a2a.TaskStateCanceled, time.Minute+skew)
 	})
-	bubble(t, "one that fails in time", func(t *testing.T) {
+	withFakeClock(t, "one that fails in time", func(t *testing.T) {
 		start(t, receiver.Options{}, func(j job) {
 			j.begin()
 			synctest.Wait()
 			j.yield(nil, context.DeadlineExceeded)
 		}).send(due(time.Minute), a2a.TaskStateFailed, 0)
 	})
-	bubble(t, "one that has made no task yet", func(t *testing.T) {
+	withFakeClock(t, "one that has made no task yet", func(t *testing.T) {
 		start(t, receiver.Options{}, func(j job) { <-j.Done() }).send(due(time.Minute), a2a.TaskStateCanceled, time.Minute+skew)
 	})
-	bubble(t, "one that finishes in time and tidies up late", func(t *testing.T) {
+	withFakeClock(t, "one that finishes in time and tidies up late", func(t *testing.T) {
 		a := start(t, receiver.Options{}, func(j job) {
 			j.begin()
 			j.set(a2a.TaskStateCompleted)
@@ -284,7 +284,7 @@ func TestAwkwardExecutors(t *testing.T) {
 		"Cancel failed":   func(context.Context) error { return a2a.ErrTaskNotCancelable },
 		"Cancel panicked": func(context.Context) error { panic("not implemented") },
 	} {
-		bubble(t, "one whose "+phrase, func(t *testing.T) {
+		withFakeClock(t, "one whose "+phrase, func(t *testing.T) {
 			a := start(t, receiver.Options{}, takes(time.Hour))
 			a.onCancel = cancel
 			a.send(due(time.Minute), a2a.TaskStateCanceled, time.Minute+skew)
@@ -308,19 +308,19 @@ func asks(j job) {
 
 func TestFollowUps(t *testing.T) {
 	const waits = a2a.TaskStateInputRequired
-	bubble(t, "neither shorten nor lengthen a deadline", func(t *testing.T) {
+	withFakeClock(t, "neither shorten nor lengthen a deadline", func(t *testing.T) {
 		a := start(t, receiver.Options{}, asks)
 		task := a.send(due(time.Minute), waits, 0)
 		a.send(answering(task, due(-time.Hour)), waits, 0)
 		a.send(answering(task, due(9*time.Hour)), a2a.TaskStateCanceled, time.Minute+skew)
 	})
-	bubble(t, "give a task no deadline", func(t *testing.T) {
+	withFakeClock(t, "give a task no deadline", func(t *testing.T) {
 		a := start(t, receiver.Options{}, asks)
 		task := a.send(plain(), waits, 0)
 		a.send(answering(task, due(-time.Hour)), waits, 0)
 		a.send(answering(task, plain()), a2a.TaskStateCompleted, time.Hour)
 	})
-	bubble(t, "do not restart the agent's own ttl", func(t *testing.T) {
+	withFakeClock(t, "do not restart the agent's own ttl", func(t *testing.T) {
 		a := start(t, receiver.Options{TTL: time.Minute}, asks)
 		task := a.send(plain(), waits, 0)
 		<-time.After(2 * time.Minute)
@@ -340,7 +340,7 @@ func TestDelegation(t *testing.T) {
 		"its sender's is":                   {senders: 20 * time.Second, want: 20 * time.Second},
 		"work that is freed lives on":       {freed: true},
 	} {
-		bubble(t, name, func(t *testing.T) {
+		withFakeClock(t, name, func(t *testing.T) {
 			last := start(t, receiver.Options{}, takes(10*time.Hour))
 			next := last.Connect(t, sender.New(nil, "last", sender.Options{TTL: c.senders}))
 			first := start(t, receiver.Options{TTL: c.own}, func(j job) {

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// background is the goroutines that outlast a call. Unlike a sync.WaitGroup, it can
-// be added to during a wait, and a wait can be given up.
+// background tracks goroutines that outlive a call. Unlike a sync.WaitGroup, it can be
+// added to during a wait, and a wait can be cancelled.
 type background struct {
 	mu      sync.Mutex
 	running int

@@ -15,19 +15,19 @@ import (
 const minute, fresh = time.Minute, 90 * time.Second
 
 func TestWhichDeadlineATaskGets(t *testing.T) {
-	pause := func(w *world) {
-		_, err := w.useby.Pause(w.Context(), "quotes", api.Why{})
-		w.check(err)
+	pause := func(f *fixture) {
+		_, err := f.useby.Pause(f.Context(), "quotes", api.Why{})
+		f.check(err)
 	}
-	declareDurable := func(w *world) {
-		w.agent.Card.Capabilities.Extensions = []a2a.AgentExtension{deadline.Extension(api.PublishedPolicy{Durable: true})}
+	declareDurable := func(f *fixture) {
+		f.agent.Card.Capabilities.Extensions = []a2a.AgentExtension{deadline.Extension(api.PublishedPolicy{Durable: true})}
 	}
-	hidePolicies := func(w *world) { w.failing = "/policies" }
-	slowClock := func(w *world) { w.ahead = 3 * minute }
+	hidePolicies := func(f *fixture) { f.failing = "/policies" }
+	slowClock := func(f *fixture) { f.ahead = 3 * minute }
 	for name, c := range map[string]struct {
 		agent, policy           string
 		ttl, message, inherited time.Duration
-		prepare                 func(*world)
+		prepare                 func(*fixture)
 		// told is what the agent is told, and held what useby holds.
 		told, held time.Duration
 		reports    []string
@@ -52,100 +52,100 @@ func TestWhichDeadlineATaskGets(t *testing.T) {
 		"nor does it take the sender's":         {agent: "renders", ttl: minute, reports: []string{"durable"}},
 		"a durable policy inherits none":        {agent: "quotes", policy: "durable", inherited: minute},
 		"nor does an agent whose card says so":  {agent: "plain", inherited: minute, prepare: declareDurable},
-		"an agent is not told of a rehearsal":   {agent: "plain", policy: "rehearses", ttl: minute, held: minute},
+		"an agent is not told of a shadow ttl":  {agent: "plain", policy: "shadow", ttl: minute, held: minute},
 		"nor of a limit that begins a ladder":   {agent: "plain", policy: "warns", held: fresh},
 		"nor of one that a pause holds back":    {agent: "quotes", prepare: pause, held: fresh},
-		"even if the pause is partial":          {agent: "quotes", prepare: func(w *world) { w.partlyPaused = true }, held: fresh},
+		"even if the pause is partial":          {agent: "quotes", prepare: func(f *fixture) { f.partlyPaused = true }, held: fresh},
 		"a slow clock takes nothing off a ttl":  {agent: "plain", ttl: minute, prepare: slowClock, told: 4 * minute, held: 4 * minute},
 		"nor off the policy's":                  {agent: "quotes", prepare: slowClock, told: 3*minute + fresh, held: 3*minute + fresh},
 		"policy unknown: the sender's is told":  {agent: "plain", ttl: 9 * minute, prepare: hidePolicies, reports: []string{"could not read the policy"}},
 		"policy unknown: inherited is not told": {agent: "plain", inherited: minute, prepare: hidePolicies, held: minute, reports: []string{"could not read the policy"}},
 	} {
-		inWorld(t, name, func(w *world) {
+		withFixture(t, name, func(f *fixture) {
 			if c.prepare != nil {
-				c.prepare(w)
+				c.prepare(f)
 			}
-			ctx, request := w.Context(), order("ask")
+			ctx, request := f.Context(), newRequest("ask")
 			if c.message != 0 {
-				request.Message = deadline.Stamp(request.Message, w.began.Add(c.message))
+				request.Message = deadline.Stamp(request.Message, f.began.Add(c.message))
 			}
 			if c.inherited != 0 {
-				ctx = deadline.NewContext(ctx, w.began.Add(c.inherited))
+				ctx = deadline.NewContext(ctx, f.began.Add(c.inherited))
 			}
-			agent, _ := w.connect(c.agent, sender.Options{TTL: c.ttl, Policy: c.policy})
-			w.send(ctx, agent, request)
-			w.reports(c.reports...)
-			if w.failing != "" && c.ttl != 0 {
+			agent, _ := f.connect(c.agent, sender.Options{TTL: c.ttl, Policy: c.policy})
+			f.send(ctx, agent, request)
+			f.reports(c.reports...)
+			if f.failing != "" && c.ttl != 0 {
 				// The ttl runs from the sending, which follows the wait for useby.
-				c.told = w.since(w.only().CreatedAt) + c.ttl
+				c.told = f.since(f.only().CreatedAt) + c.ttl
 				c.held = c.told
 			}
-			equal(w, "the agent's time", w.stamp(), c.told)
-			equal(w, "useby's time", w.since(w.only().UsefulBy), c.held)
+			equal(f, "the agent's time", f.stamp(), c.told)
+			equal(f, "useby's time", f.since(f.only().UsefulBy), c.held)
 		})
 	}
 }
 
-func TestDurableWorkSurvivesDoubt(t *testing.T) {
-	inWorld(t, "useby is down at first, and refuses the inherited time later", func(w *world) {
-		agent, _ := w.connect("renders", sender.Options{})
-		w.failing = "/v1/"
-		time.AfterFunc(minute, func() { w.note(func() { w.failing = "" }) })
-		w.send(deadline.NewContext(w.Context(), w.began.Add(minute)), agent, order("dawdle"))
-		w.reports("could not read the policy", "is not enforcing the deadline")
-		equal(w, "the agent's time", w.stamp(), 0)
-		equal(w, "useby's time", w.since(w.only().UsefulBy), 0)
+func TestAnUnknownOrChangedPolicyCancelsNothing(t *testing.T) {
+	withFixture(t, "useby is down at first, and refuses the inherited time later", func(f *fixture) {
+		agent, _ := f.connect("renders", sender.Options{})
+		f.failing = "/v1/"
+		time.AfterFunc(minute, func() { f.locked(func() { f.failing = "" }) })
+		f.send(deadline.NewContext(f.Context(), f.began.Add(minute)), agent, newRequest("slow"))
+		f.reports("could not read the policy", "is not enforcing the deadline")
+		equal(f, "the agent's time", f.stamp(), 0)
+		equal(f, "useby's time", f.since(f.only().UsefulBy), 0)
 	})
-	inWorld(t, "what spared a task still does while useby is down", func(w *world) {
-		agent, _ := w.connect("plain", sender.Options{Policy: "rehearses", TTL: minute})
-		w.send(w.Context(), agent, order("ask"))
+	withFixture(t, "a shadow policy still applies while useby is down", func(f *fixture) {
+		agent, _ := f.connect("plain", sender.Options{Policy: "shadow", TTL: minute})
+		f.send(f.Context(), agent, newRequest("ask"))
 		<-time.After(time.Hour)
-		w.note(func() { w.failing = "/v1/" })
-		w.send(w.Context(), agent, order("ask"))
-		equal(w, "the agent's time", w.stamp(), 0)
+		f.locked(func() { f.failing = "/v1/" })
+		f.send(f.Context(), agent, newRequest("ask"))
+		equal(f, "the agent's time", f.stamp(), 0)
 	})
-	inWorld(t, "a pause is heeded within half a minute", func(w *world) {
-		agent, _ := w.connect("quotes", sender.Options{})
-		w.send(w.Context(), agent, order("ask"))
-		_, err := w.useby.Pause(w.Context(), "quotes", api.Why{})
-		w.check(err)
+	withFixture(t, "a pause is seen within half a minute", func(f *fixture) {
+		agent, _ := f.connect("quotes", sender.Options{})
+		f.send(f.Context(), agent, newRequest("ask"))
+		_, err := f.useby.Pause(f.Context(), "quotes", api.Why{})
+		f.check(err)
 		<-time.After(30 * time.Second)
-		w.send(w.Context(), agent, order("ask"))
-		equal(w, "the agent's time", w.stamp(), 0)
+		f.send(f.Context(), agent, newRequest("ask"))
+		equal(f, "the agent's time", f.stamp(), 0)
 	})
 }
 
-func TestMistakes(t *testing.T) {
-	inWorld(t, "a TTL with no unit sends nothing", func(w *world) {
-		agent, _ := w.connect("plain", sender.Options{TTL: 90})
-		_, err := agent.SendMessage(w.Context(), order("ask"))
-		equal(w, "the error says what to write", err != nil && strings.Contains(err.Error(), "90 * time.Second"), true)
-		equal(w, "messages", len(w.received), 0)
+func TestInvalidInput(t *testing.T) {
+	withFixture(t, "a TTL with no unit sends nothing", func(f *fixture) {
+		agent, _ := f.connect("plain", sender.Options{TTL: 90})
+		_, err := agent.SendMessage(f.Context(), newRequest("ask"))
+		equal(f, "the error says what to write", err != nil && strings.Contains(err.Error(), "90 * time.Second"), true)
+		equal(f, "messages", len(f.received), 0)
 	})
-	inWorld(t, "a malformed stamp gives way to the ttl", func(w *world) {
-		agent, _ := w.connect("plain", sender.Options{TTL: minute})
-		request := order("ask")
+	withFixture(t, "a malformed stamp gives way to the ttl", func(f *fixture) {
+		agent, _ := f.connect("plain", sender.Options{TTL: minute})
+		request := newRequest("ask")
 		request.Message.Metadata = map[string]any{deadline.URI: "soon"}
-		w.send(w.Context(), agent, request)
-		w.reports("ignored a message's deadline")
-		equal(w, "the agent's time", w.stamp(), minute)
+		f.send(f.Context(), agent, request)
+		f.reports("ignored a message's deadline")
+		equal(f, "the agent's time", f.stamp(), minute)
 	})
-	inWorld(t, "useby does not enforce a time from the wrong zone", func(w *world) {
-		agent, _ := w.connect("plain", sender.Options{})
-		w.send(deadline.NewContext(w.Context(), w.began.Add(-time.Hour)), agent, order("ask"))
-		w.reports("check the zone")
-		equal(w, "tasks", len(w.tasks()), 0)
+	withFixture(t, "useby does not enforce a time from the wrong zone", func(f *fixture) {
+		agent, _ := f.connect("plain", sender.Options{})
+		f.send(deadline.NewContext(f.Context(), f.began.Add(-time.Hour)), agent, newRequest("ask"))
+		f.reports("check the zone")
+		equal(f, "tasks", len(f.tasks()), 0)
 	})
 	for phrase, c := range map[string]struct{ agent, policy string }{
 		"no such agent":    {agent: "qoutes"},
 		"several agents":   {agent: "https://shared.example.com"},
 		`no policy "frsh"`: {agent: "plain", policy: "frsh"},
 	} {
-		inWorld(t, phrase, func(w *world) {
-			agent, _ := w.connect(c.agent, sender.Options{Policy: c.policy})
-			w.send(deadline.NewContext(w.Context(), w.began.Add(minute)), agent, order("ask"))
-			w.reports(phrase, "may not be registered")
-			equal(w, "the agent's time", w.stamp(), 0)
+		withFixture(t, phrase, func(f *fixture) {
+			agent, _ := f.connect(c.agent, sender.Options{Policy: c.policy})
+			f.send(deadline.NewContext(f.Context(), f.began.Add(minute)), agent, newRequest("ask"))
+			f.reports(phrase, "may not be registered")
+			equal(f, "the agent's time", f.stamp(), 0)
 		})
 	}
 }

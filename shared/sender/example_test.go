@@ -12,16 +12,16 @@ import (
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/deadline"
-	"github.com/useby/useby/shared/internal/fixture"
+	"github.com/useby/useby/shared/internal/exampleenv"
 	"github.com/useby/useby/shared/sender"
 )
 
-var check = fixture.Check
+var check = exampleenv.Check
 
 // Every task that this client starts has ninety seconds.
 func Example() {
 	ctx := context.Background()
-	usebyURL, card, stop := fixture.Start()
+	usebyURL, card, stop := exampleenv.Start()
 	defer stop()
 
 	useby, err := client.New(ctx, usebyURL, client.Options{})
@@ -45,7 +45,7 @@ func Example() {
 // One message has a deadline of its own, and useby cancels its task when that passes.
 func Example_oneMessage() {
 	ctx := context.Background()
-	usebyURL, card, stop := fixture.Start()
+	usebyURL, card, stop := exampleenv.Start()
 	defer stop()
 	useby, err := client.New(ctx, usebyURL, client.Options{})
 	check(err)
@@ -60,7 +60,7 @@ func Example_oneMessage() {
 		check(err)
 		id = event.TaskInfo().TaskID
 	}
-	task := fixture.Closed(useby, id)
+	task := exampleenv.Closed(useby, id)
 	fmt.Println(task.State, task.Outcome, task.Clock)
 	// Output: canceled expired ttl
 }
@@ -68,7 +68,7 @@ func Example_oneMessage() {
 // A registration that fails is handed back, and the agent's reply still arrives.
 func ExampleRegistrationError() {
 	ctx := context.Background()
-	usebyURL, card, stop := fixture.Start()
+	usebyURL, card, stop := exampleenv.Start()
 	defer stop()
 	useby, err := client.New(ctx, usebyURL, client.Options{})
 	check(err)

@@ -38,13 +38,13 @@ agents:
   renders: {url: "https://shared.example.com", policy: durable}
   helpdesk: {url: "https://shared.example.com"}
 policies:
-  rehearses: {shadow: true, clocks: {ttl: 90s}}
+  shadow: {shadow: true, clocks: {ttl: 90s}}
   warns: {clocks: {ttl: {limit: 90s, then: [escalate: 1h, cancel]}}}
 `
 
-// world is useby's real API on a real store, with nothing sweeping, and an agent that
+// fixture is useby's real API on a real store, with nothing sweeping, and an agent that
 // does what each message's text says.
-type world struct {
+type fixture struct {
 	*testing.T
 	wallclock.System
 	useby *client.Client
@@ -63,53 +63,53 @@ type world struct {
 	reported         []error
 }
 
-func (w *world) Now() time.Time                               { return time.Now().Add(w.ahead) }
-func (w *world) Schedule(context.Context, store.Wakeup) error { return nil }
+func (f *fixture) Now() time.Time                               { return time.Now().Add(f.ahead) }
+func (f *fixture) Schedule(context.Context, store.Wakeup) error { return nil }
 
-func inWorld(t *testing.T, name string, test func(*world)) {
+func withFixture(t *testing.T, name string, test func(*fixture)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			inmemory.Settle()
-			w := &world{T: t, began: time.Now()}
+			inmemory.AdvanceClock()
+			f := &fixture{T: t, began: time.Now()}
 			file, err := bolt.Open(filepath.Join(t.TempDir(), "db"))
-			w.check(err)
+			f.check(err)
 			defer file.Close()
 			cfg, err := config.Parse("useby.yaml", []byte(configuration))
-			w.check(err)
+			f.check(err)
 			log := slog.New(slog.DiscardHandler)
-			handler := httpapi.New(control.New(cfg, store.NewTasks(file, w, w, log), w, log), log)
-			w.useby, err = client.New(t.Context(), inmemory.URL, client.Options{Transport: inmemory.Serve(t, w.gateway(handler)).Transport})
-			w.check(err)
-			w.agent = inmemory.NewAgent(t, a2asrv.AgentExecutorFunc(w.execute))
-			test(w)
-			// Whatever is in the background must end by itself, or the bubble says so.
+			handler := httpapi.New(control.New(cfg, store.NewTasks(file, f, f, log), f, log), log)
+			f.useby, err = client.New(t.Context(), inmemory.URL, client.Options{Transport: inmemory.Serve(t, f.gateway(handler)).Transport})
+			f.check(err)
+			f.agent = inmemory.NewAgent(t, a2asrv.AgentExecutorFunc(f.execute))
+			test(f)
+			// Background goroutines must end by themselves, or synctest fails the test.
 			<-time.After(2 * time.Hour)
 		})
 	})
 }
 
-func (w *world) note(change func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
+func (f *fixture) locked(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	change()
 }
 
-func (w *world) gateway(next http.Handler) http.Handler {
+func (f *fixture) gateway(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		var fails, hangs bool
-		w.note(func() {
-			fails, hangs = w.failing != "" && strings.Contains(r.URL.Path, w.failing), w.hanging != "" && strings.Contains(r.URL.Path, w.hanging)
+		f.locked(func() {
+			fails, hangs = f.failing != "" && strings.Contains(r.URL.Path, f.failing), f.hanging != "" && strings.Contains(r.URL.Path, f.hanging)
 			if r.Method == http.MethodPost {
-				w.posts = append(w.posts, r.URL.Path+" "+string(body))
+				f.posts = append(f.posts, r.URL.Path+" "+string(body))
 			}
 		})
-		reply.Header().Set("Date", w.Now().UTC().Format(http.TimeFormat))
+		reply.Header().Set("Date", f.Now().UTC().Format(http.TimeFormat))
 		switch {
 		case fails:
 			reply.WriteHeader(http.StatusBadGateway)
-		case w.partlyPaused && r.URL.Path == "/v1/agents":
+		case f.partlyPaused && r.URL.Path == "/v1/agents":
 			_, _ = io.WriteString(reply, `{"agents": [{"name": "quotes", "policy": "fresh", "partial": "pause"}]}`)
 		case hangs:
 			<-r.Context().Done()
@@ -119,21 +119,21 @@ func (w *world) gateway(next http.Handler) http.Handler {
 	})
 }
 
-func (w *world) execute(_ context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
-	w.note(func() { w.received = append(w.received, run) })
+func (f *fixture) execute(_ context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
+	f.locked(func() { f.received = append(f.received, run) })
 	return func(yield func(a2a.Event, error) bool) {
-		order, end := run.Message.Parts[0].Text(), a2a.TaskStateCompleted
-		if order == "chat" {
+		command, end := run.Message.Parts[0].Text(), a2a.TaskStateCompleted
+		if command == "chat" {
 			yield(a2a.NewMessageForTask(a2a.MessageRoleAgent, run, a2a.NewTextPart("hello")), nil)
 			return
 		}
 		if run.StoredTask == nil && !yield(a2a.NewSubmittedTask(run, run.Message), nil) {
 			return
 		}
-		switch order {
+		switch command {
 		case "ask":
 			end = a2a.TaskStateInputRequired
-		case "dawdle":
+		case "slow":
 			<-time.After(time.Hour)
 		case "stream":
 			for range 100 {
@@ -147,72 +147,72 @@ func (w *world) execute(_ context.Context, run *a2asrv.ExecutorContext) iter.Seq
 	}
 }
 
-func (w *world) check(err error) {
-	w.Helper()
+func (f *fixture) check(err error) {
+	f.Helper()
 	if err != nil {
-		w.Fatal(err)
+		f.Fatal(err)
 	}
 }
 
-func equal[T comparable](w *world, what string, got, want T) {
-	w.Helper()
+func equal[T comparable](f *fixture, what string, got, want T) {
+	f.Helper()
 	if got != want {
-		w.Fatalf("%s = %v, want %v", what, got, want)
+		f.Fatalf("%s = %v, want %v", what, got, want)
 	}
 }
 
-func (w *world) connect(agent string, options sender.Options) (*a2aclient.Client, *sender.Interceptor) {
-	options.OnError = func(_ context.Context, err error) { w.note(func() { w.reported = append(w.reported, err) }) }
-	interceptor := sender.New(w.useby, agent, options)
-	return w.agent.Connect(w.T, interceptor), interceptor
+func (f *fixture) connect(agent string, options sender.Options) (*a2aclient.Client, *sender.Interceptor) {
+	options.OnError = func(_ context.Context, err error) { f.locked(func() { f.reported = append(f.reported, err) }) }
+	interceptor := sender.New(f.useby, agent, options)
+	return f.agent.Connect(f.T, interceptor), interceptor
 }
 
-func order(text string) *a2a.SendMessageRequest {
+func newRequest(text string) *a2a.SendMessageRequest {
 	return &a2a.SendMessageRequest{Message: a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(text))}
 }
 
-func (w *world) send(ctx context.Context, agent *a2aclient.Client, request *a2a.SendMessageRequest) *a2a.Task {
-	w.Helper()
+func (f *fixture) send(ctx context.Context, agent *a2aclient.Client, request *a2a.SendMessageRequest) *a2a.Task {
+	f.Helper()
 	result, err := agent.SendMessage(ctx, request)
-	w.check(err)
+	f.check(err)
 	return result.(*a2a.Task)
 }
 
 // stamp returns the time on the agent's latest message, from the test's start, or zero.
-func (w *world) stamp() time.Duration {
-	w.Helper()
-	usefulBy, err := deadline.Read(w.received[len(w.received)-1].Message.Metadata)
-	w.check(err)
-	return w.since(usefulBy)
+func (f *fixture) stamp() time.Duration {
+	f.Helper()
+	usefulBy, err := deadline.Read(f.received[len(f.received)-1].Message.Metadata)
+	f.check(err)
+	return f.since(usefulBy)
 }
 
-func (w *world) since(at time.Time) time.Duration {
+func (f *fixture) since(at time.Time) time.Duration {
 	if at.IsZero() {
 		return 0
 	}
-	return at.Sub(w.began)
+	return at.Sub(f.began)
 }
 
-func (w *world) tasks() (tasks []api.Task) {
-	w.Helper()
-	for task, err := range w.useby.Tasks(w.Context(), api.Filter{}) {
-		w.check(err)
+func (f *fixture) tasks() (tasks []api.Task) {
+	f.Helper()
+	for task, err := range f.useby.Tasks(f.Context(), api.Filter{}) {
+		f.check(err)
 		tasks = append(tasks, task)
 	}
 	return tasks
 }
 
 // only returns the one task that useby has.
-func (w *world) only() api.Task {
-	w.Helper()
-	tasks := w.tasks()
-	equal(w, "tasks registered", len(tasks), 1)
+func (f *fixture) only() api.Task {
+	f.Helper()
+	tasks := f.tasks()
+	equal(f, "tasks registered", len(tasks), 1)
 	return tasks[0]
 }
 
-func (w *world) relays() (relays []string) {
-	w.note(func() {
-		for _, post := range w.posts {
+func (f *fixture) relays() (relays []string) {
+	f.locked(func() {
+		for _, post := range f.posts {
 			if strings.Contains(post, "/events ") {
 				relays = append(relays, post)
 			}
@@ -221,12 +221,12 @@ func (w *world) relays() (relays []string) {
 	return relays
 }
 
-func (w *world) reports(phrases ...string) {
-	w.Helper()
-	if len(w.reported) != len(phrases) {
-		w.Fatalf("reported %q, want %q", w.reported, phrases)
+func (f *fixture) reports(phrases ...string) {
+	f.Helper()
+	if len(f.reported) != len(phrases) {
+		f.Fatalf("reported %q, want %q", f.reported, phrases)
 	}
 	for i, phrase := range phrases {
-		equal(w, w.reported[i].Error(), strings.Contains(w.reported[i].Error(), phrase), true)
+		equal(f, f.reported[i].Error(), strings.Contains(f.reported[i].Error(), phrase), true)
 	}
 }

@@ -17,39 +17,40 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// termsLast is how long an answer from useby is used, or the lack of one.
-const termsLast = 30 * time.Second
+// policyCacheTTL is how long a policy, or a failure to fetch it, is cached.
+const policyCacheTTL = 30 * time.Second
 
-// terms is what useby's policy and clock mean for a message.
-type terms struct {
+// policyInfo is what the sender needs to know about useby's policy and clock.
+type policyInfo struct {
 	// known is false until useby has answered.
 	known bool
-	// behind is how far this machine's clock is sure to be behind useby's.
-	behind time.Duration
+	// clockLag is a lower bound on how far this machine's clock is behind useby's.
+	clockLag time.Duration
 	// ttl is the limit of the policy's ttl clock, if it has one.
 	ttl     time.Duration
 	durable bool
-	// lenient says that useby would not cancel at the use-by time. An agent that was
-	// told the time would, and so defeat a shadow policy, a ladder or a pause.
+	// lenient is true if useby would not cancel at the use-by time. The agent must not be
+	// told the time then, or it would stop the task despite a shadow policy, a ladder or a
+	// pause.
 	lenient bool
 }
 
-type termsCache struct {
+type policyCache struct {
 	fetching singleflight.Group
 
-	mu    sync.Mutex
-	terms terms
-	until time.Time
+	mu      sync.Mutex
+	info    policyInfo
+	expires time.Time
 }
 
-// currentTerms asks useby unless it was asked lately. Callers at one moment share a wait.
-func (i *Interceptor) currentTerms(ctx context.Context) terms {
+// currentPolicy returns the cached policy, or fetches it. Concurrent callers share one fetch.
+func (i *Interceptor) currentPolicy(ctx context.Context) policyInfo {
 	if i.useby == nil {
-		return terms{known: true}
+		return policyInfo{known: true}
 	}
-	cache := &i.terms
+	cache := &i.policies
 	cache.mu.Lock()
-	last, fresh := cache.terms, time.Now().Before(cache.until)
+	last, fresh := cache.info, time.Now().Before(cache.expires)
 	cache.mu.Unlock()
 	if fresh {
 		return last
@@ -58,40 +59,40 @@ func (i *Interceptor) currentTerms(ctx context.Context) terms {
 		ctx := context.WithoutCancel(ctx)
 		bounded, stop := context.WithTimeout(ctx, i.options.Timeout)
 		defer stop()
-		t, err := i.fetchTerms(bounded)
+		info, err := i.fetchPolicy(bounded)
 		if err != nil {
-			// What spared a task still does, but an old ttl may since have been raised.
-			t = last
-			t.ttl = 0
+			// Keep the settings that protect a task. Drop the ttl, which may have been raised since.
+			info = last
+			info.ttl = 0
 			i.options.OnError(ctx, fmt.Errorf("could not read the policy of agent %q: %w", i.agent, err))
 		}
 		cache.mu.Lock()
 		defer cache.mu.Unlock()
-		cache.terms, cache.until = t, time.Now().Add(termsLast)
-		return t, nil
+		cache.info, cache.expires = info, time.Now().Add(policyCacheTTL)
+		return info, nil
 	})
 	select {
 	case result := <-fetched:
-		return result.Val.(terms)
+		return result.Val.(policyInfo)
 	case <-ctx.Done():
 		return last
 	}
 }
 
-func (i *Interceptor) fetchTerms(ctx context.Context) (terms, error) {
-	t := terms{known: true}
-	ctx = lag.Measure(ctx, &t.behind)
+func (i *Interceptor) fetchPolicy(ctx context.Context) (policyInfo, error) {
+	info := policyInfo{known: true}
+	ctx = lag.Measure(ctx, &info.clockLag)
 	agents, err := i.useby.Agents(ctx)
 	if err != nil {
-		return terms{}, err
+		return policyInfo{}, err
 	}
 	agent, err := findAgent(agents, i.agent)
 	if err != nil {
-		return terms{}, err
+		return policyInfo{}, err
 	}
 	policies, err := i.useby.Policies(ctx)
 	if err != nil {
-		return terms{}, err
+		return policyInfo{}, err
 	}
 	byName := map[string]policy.Policy{}
 	for _, p := range policies {
@@ -100,15 +101,15 @@ func (i *Interceptor) fetchTerms(ctx context.Context) (terms, error) {
 	name := cmp.Or(i.options.Policy, agent.Policy)
 	p, found := byName[name]
 	if !found {
-		return terms{}, fmt.Errorf("useby has no policy %q", name)
+		return policyInfo{}, fmt.Errorf("useby has no policy %q", name)
 	}
 
 	rule := p.Clocks[policy.TTL]
-	t.ttl = time.Duration(rule.Limit)
+	info.ttl = time.Duration(rule.Limit)
 	// An agent whose own policy is durable takes no other kind.
-	t.durable = p.Durable || byName[agent.Policy].Durable
-	t.lenient = agent.Paused || agent.Partial != "" || p.Shadow || len(rule.Then) > 0 && rule.Then[0].Action != policy.Cancel
-	return t, nil
+	info.durable = p.Durable || byName[agent.Policy].Durable
+	info.lenient = agent.Paused || agent.Partial != "" || p.Shadow || len(rule.Then) > 0 && rule.Then[0].Action != policy.Cancel
+	return info, nil
 }
 
 // findAgent picks the agent that a registration with this name or url would go to.

@@ -15,15 +15,15 @@ import (
 )
 
 const (
-	// References beyond useby's limits are left out. They serve only for look-up, which
-	// is not worth a refusal.
-	mostReferences, longestID = 32, 512
-	// mistake is how far past a deadline can be before useby suspects its zone.
-	mistake = 5 * time.Minute
+	// References beyond useby's limits are dropped. They are used only for look-up, so they
+	// should not make a registration fail.
+	maxReferences, maxIDLength = 32, 512
+	// maxTimeError is how far in the past a deadline can be before useby suspects a wrong time zone.
+	maxTimeError = 5 * time.Minute
 )
 
-// RegistrationError is a task that the agent has and useby may not, so that nothing
-// may be enforcing its deadline.
+// RegistrationError reports a task that the agent started but useby may not have
+// registered, so its deadline may not be enforced.
 type RegistrationError struct {
 	// Registration is safe to send again, however much later.
 	Registration api.Registration
@@ -39,19 +39,19 @@ func (e *RegistrationError) Error() string {
 // Unwrap returns Err.
 func (e *RegistrationError) Unwrap() error { return e.Err }
 
-// start is a message on its way to start a task.
-type start struct {
-	// request is the one sent, on which the SDK has since set the tenant.
+// firstMessage is a message that may start a task.
+type firstMessage struct {
+	// request is the request as sent. The SDK sets its tenant after Before returns.
 	request          *a2a.SendMessageRequest
 	sentAt, usefulBy time.Time
-	// seen says that the task's id has come.
-	seen bool
+	// registered is true once a reply has named the task and registration has begun.
+	registered bool
 }
 
-// register waits for the registration, which goes on alone if the caller gives up:
-// that is just when a task is most likely to be forgotten.
-func (i *Interceptor) register(ctx context.Context, s *start, task a2a.TaskInfo, params a2aclient.ServiceParams) {
-	registration, done := i.registration(s, task, params), make(chan struct{})
+// register waits for the registration. It continues in the background if the caller gives
+// up, because that is when a task is most likely to be forgotten.
+func (i *Interceptor) register(ctx context.Context, first *firstMessage, task a2a.TaskInfo, params a2aclient.ServiceParams) {
+	registration, done := i.registration(first, task, params), make(chan struct{})
 	i.background.run(func() {
 		defer close(done)
 		ctx := context.WithoutCancel(ctx)
@@ -65,21 +65,21 @@ func (i *Interceptor) register(ctx context.Context, s *start, task a2a.TaskInfo,
 	}
 }
 
-func (i *Interceptor) registration(s *start, task a2a.TaskInfo, params a2aclient.ServiceParams) api.Registration {
+func (i *Interceptor) registration(first *firstMessage, task a2a.TaskInfo, params a2aclient.ServiceParams) api.Registration {
 	r := api.Registration{
-		Agent: i.agent, TaskID: string(task.TaskID), ContextID: task.ContextID, Tenant: s.request.Tenant,
-		Policy: i.options.Policy, Labels: maps.Clone(i.options.Labels), UsefulBy: s.usefulBy,
+		Agent: i.agent, TaskID: string(task.TaskID), ContextID: task.ContextID, Tenant: first.request.Tenant,
+		Policy: i.options.Policy, Labels: maps.Clone(i.options.Labels), UsefulBy: first.usefulBy,
 		// An agent may answer a resent message, or one with only a contextId, with an old task.
 		Once: true,
 		// A blocking call can outlast its deadline by any amount.
-		AllowPast: s.usefulBy.IsZero() || s.sentAt.Sub(s.usefulBy) < mistake,
+		AllowPast: first.usefulBy.IsZero() || first.sentAt.Sub(first.usefulBy) < maxTimeError,
 	}
 	// useby refuses a deadline that is not after the creation, to the millisecond.
-	if s.usefulBy.IsZero() || s.usefulBy.Sub(s.sentAt) >= time.Millisecond {
-		r.CreatedAt = s.sentAt
+	if first.usefulBy.IsZero() || first.usefulBy.Sub(first.sentAt) >= time.Millisecond {
+		r.CreatedAt = first.sentAt
 	}
-	for _, id := range s.request.Message.ReferenceTasks {
-		if id != "" && len(id) <= longestID && len(r.ReferenceTaskIDs) < mostReferences {
+	for _, id := range first.request.Message.ReferenceTasks {
+		if id != "" && len(id) <= maxIDLength && len(r.ReferenceTaskIDs) < maxReferences {
 			r.ReferenceTaskIDs = append(r.ReferenceTaskIDs, string(id))
 		}
 	}
@@ -98,9 +98,9 @@ func (i *Interceptor) send(ctx context.Context, r *api.Registration) error {
 	ctx, stop := context.WithTimeout(ctx, i.options.Timeout)
 	defer stop()
 	task, _, err := i.useby.Register(ctx, *r)
-	// The policy may have been out of reach when the message was sent, or have changed since.
+	// The policy may have been unavailable when the message was sent, or have changed since.
 	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Field == "usefulBy" {
-		if t, unknown := i.fetchTerms(ctx); unknown == nil && t.durable {
+		if info, fetchErr := i.fetchPolicy(ctx); fetchErr == nil && info.durable {
 			i.options.OnError(ctx, fmt.Errorf("useby is not enforcing the deadline that task %.100q was sent with: %w", r.TaskID, err))
 			r.UsefulBy = time.Time{}
 			task, _, err = i.useby.Register(ctx, *r)

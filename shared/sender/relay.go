@@ -15,15 +15,16 @@ import (
 )
 
 const (
-	// rest is the time between rounds, in each of which a task is relayed once at most.
-	rest       = 2 * time.Second
-	roundWidth = 8
-	// mostTasks bounds both the tasks in a round and each generation of those remembered.
-	mostTasks = 4096
+	// relayInterval is the time between batches. A batch relays each task at most once.
+	relayInterval    = 2 * time.Second
+	relayConcurrency = 8
+	// maxTasks limits the size of a batch, and of the maps recent and older.
+	maxTasks = 4096
 )
 
-// relay tells useby that tasks have changed. It may drop an event rather than hold up
-// the caller: useby always looks before it cancels, and a later event restarts the idle clock.
+// relay tells useby that tasks have changed. It drops events rather than block the caller.
+// That is safe: useby always looks before it cancels, and a later event restarts the idle
+// clock.
 type relay struct {
 	useby      *client.Client
 	options    Options
@@ -32,21 +33,21 @@ type relay struct {
 	mu sync.Mutex
 	// recent and older hold useby's ids for the tasks registered here.
 	recent, older map[a2a.TaskID]string
-	// changed holds the next round. It is nil while no goroutine is relaying.
+	// changed holds the next batch. It is nil while no goroutine is relaying.
 	changed map[a2a.TaskID]string
-	// hurry is closed, and flushing set, when that goroutine is to stop resting.
-	hurry    chan struct{}
+	// flush is closed, and flushing set, to make that goroutine stop waiting between batches.
+	flush    chan struct{}
 	flushing bool
 }
 
 func (r *relay) remember(task a2a.TaskID, id string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.keep(task, id)
+	r.rememberLocked(task, id)
 }
 
-func (r *relay) keep(task a2a.TaskID, id string) {
-	if r.recent == nil || len(r.recent) >= mostTasks {
+func (r *relay) rememberLocked(task a2a.TaskID, id string) {
+	if r.recent == nil || len(r.recent) >= maxTasks {
 		r.recent, r.older = map[a2a.TaskID]string{}, r.recent
 	}
 	r.recent[task] = id
@@ -56,65 +57,65 @@ func (r *relay) add(task a2a.TaskID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	id := cmp.Or(r.recent[task], r.older[task])
-	if id == "" || len(r.changed) >= mostTasks {
+	if id == "" || len(r.changed) >= maxTasks {
 		return
 	}
-	r.keep(task, id)
+	r.rememberLocked(task, id)
 	if r.changed == nil {
-		r.changed, r.hurry = map[a2a.TaskID]string{}, make(chan struct{})
-		r.background.run(r.work)
+		r.changed, r.flush = map[a2a.TaskID]string{}, make(chan struct{})
+		r.background.run(r.run)
 	}
 	r.changed[task] = id
 }
 
-// skipRest has the present goroutine, if there is one, rest no more.
-func (r *relay) skipRest() {
+// skipWait makes the running goroutine, if any, stop waiting between batches.
+func (r *relay) skipWait() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.changed != nil && !r.flushing {
 		r.flushing = true
-		close(r.hurry)
+		close(r.flush)
 	}
 }
 
-func (r *relay) work() {
-	for round, hurry := r.next(); round != nil; round, hurry = r.next() {
-		r.send(round)
+func (r *relay) run() {
+	for batch, flush := r.next(); batch != nil; batch, flush = r.next() {
+		r.send(batch)
 		select {
-		case <-time.After(rest):
-		case <-hurry:
+		case <-time.After(relayInterval):
+		case <-flush:
 		}
 	}
 }
 
-// next takes the next round. If there is none, the goroutine must end.
-func (r *relay) next() (round map[a2a.TaskID]string, hurry <-chan struct{}) {
+// next takes the next batch. If there is none, the goroutine must end.
+func (r *relay) next() (batch map[a2a.TaskID]string, flush <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.changed) == 0 {
 		r.changed, r.flushing = nil, false
 		return nil, nil
 	}
-	round, r.changed = r.changed, map[a2a.TaskID]string{}
-	return round, r.hurry
+	batch, r.changed = r.changed, map[a2a.TaskID]string{}
+	return batch, r.flush
 }
 
-// change is a stream event with nothing in it but its task's id, which is all that
+// changeEvent is a stream event with nothing in it but its task's id, which is all that
 // useby reads.
-type change struct {
+type changeEvent struct {
 	StatusUpdate struct {
 		TaskID a2a.TaskID `json:"taskId"`
 	} `json:"statusUpdate"`
 }
 
-func (r *relay) send(round map[a2a.TaskID]string) {
+func (r *relay) send(batch map[a2a.TaskID]string) {
 	ctx, stop := context.WithTimeout(context.Background(), r.options.Timeout)
 	defer stop()
 	var group errgroup.Group
-	group.SetLimit(roundWidth)
-	for task, id := range round {
+	group.SetLimit(relayConcurrency)
+	for task, id := range batch {
 		group.Go(func() error {
-			var event change
+			var event changeEvent
 			event.StatusUpdate.TaskID = task
 			body, _ := json.Marshal(event) // It holds only text.
 			return r.useby.Relay(ctx, id, body)

@@ -19,12 +19,12 @@ import (
 	"github.com/useby/useby/shared/internal/limit"
 )
 
-const usualTimeout = 5 * time.Second
+const defaultTimeout = 5 * time.Second
 
 // Options adjusts an [Interceptor]. With the zero value, the agent's policy decides.
 type Options struct {
-	// TTL is how long each result is of use, from when its message is sent. It takes
-	// the place of the policy's ttl, and a message's own stamp takes the place of both.
+	// TTL is how long each result is useful, from when its message is sent. It overrides the
+	// policy's ttl, and a message's own stamp overrides both.
 	TTL time.Duration
 	// Policy names the tasks' policy, in place of the agent's.
 	Policy string
@@ -35,8 +35,8 @@ type Options struct {
 	TaskHeaders []string
 	// Timeout bounds each wait for useby. It is five seconds unless it is positive.
 	Timeout time.Duration
-	// OnError is told whatever went wrong with useby, perhaps from another goroutine.
-	// A [*RegistrationError] is the one to act on. The default is a warning through
+	// OnError receives every error related to useby, perhaps on another goroutine. A
+	// [*RegistrationError] is the one to act on. The default logs a warning to
 	// [slog.Default].
 	OnError func(context.Context, error)
 }
@@ -52,7 +52,7 @@ type Interceptor struct {
 	agent   string
 	options Options
 
-	terms      termsCache
+	policies   policyCache
 	relay      relay
 	background background
 }
@@ -65,19 +65,21 @@ func New(useby *client.Client, agent string, options Options) *Interceptor {
 	if options.OnError == nil {
 		options.OnError = func(ctx context.Context, err error) { slog.WarnContext(ctx, "useby sender", "error", err) }
 	}
-	options.Timeout = cmp.Or(max(options.Timeout, 0), usualTimeout)
+	options.Timeout = cmp.Or(max(options.Timeout, 0), defaultTimeout)
 	options.Labels, options.TaskHeaders = maps.Clone(options.Labels), slices.Clone(options.TaskHeaders)
 	i := &Interceptor{useby: useby, agent: agent, options: options}
 	i.relay = relay{useby: useby, options: options, background: &i.background}
 	return i
 }
 
-// callKey holds a context's *start, if its call may start a task.
+// callKey is the context key of the *firstMessage, if the call may start a task.
 type callKey struct{ *Interceptor }
 
-// Before implements [a2aclient.CallInterceptor]. It fails only if the TTL is absurd.
+// Before implements [a2aclient.CallInterceptor]. It fails only if the TTL is too short to
+// be meant.
 func (i *Interceptor) Before(ctx context.Context, request *a2aclient.Request) (context.Context, any, error) {
-	// A context can come round again, by way of another interceptor or an agent in this process.
+	// Clear any value from an outer call. The context may be reused by another interceptor,
+	// or by an agent in this process.
 	ctx = context.WithValue(ctx, callKey{i}, nil)
 	send, _ := request.Payload.(*a2a.SendMessageRequest)
 	if send == nil || send.Message == nil || send.Message.TaskID != "" {
@@ -87,24 +89,24 @@ func (i *Interceptor) Before(ctx context.Context, request *a2aclient.Request) (c
 		return ctx, nil, fmt.Errorf("useby sender: %w", err)
 	}
 
-	terms := i.currentTerms(ctx)
+	info := i.currentPolicy(ctx)
 	if declared, _ := deadline.FromCard(request.Card); declared.Durable {
-		terms.durable = true
+		info.durable = true
 	}
-	s := &start{request: new(*send), sentAt: time.Now().Add(terms.behind)}
+	first := &firstMessage{request: new(*send), sentAt: time.Now().Add(info.clockLag)}
 	var stamp time.Time
-	s.usefulBy, stamp = i.deadlines(ctx, send.Message, terms, s.sentAt)
-	s.request.Message = deadline.Stamp(send.Message, stamp)
+	first.usefulBy, stamp = i.deadlines(ctx, send.Message, info, first.sentAt)
+	first.request.Message = deadline.Stamp(send.Message, stamp)
 	if !stamp.IsZero() {
 		request.ServiceParams.Append(a2a.SvcParamExtensions, deadline.URI)
 	}
-	request.Payload = s.request
-	return context.WithValue(ctx, callKey{i}, s), nil, nil
+	request.Payload = first.request
+	return context.WithValue(ctx, callKey{i}, first), nil, nil
 }
 
 // deadlines returns the time to register, which is zero if the policy is to decide,
 // and the time to tell the agent, which is zero if it must not stop the task itself.
-func (i *Interceptor) deadlines(ctx context.Context, message *a2a.Message, t terms, now time.Time) (register, stamp time.Time) {
+func (i *Interceptor) deadlines(ctx context.Context, message *a2a.Message, info policyInfo, now time.Time) (register, stamp time.Time) {
 	inherited, _ := deadline.FromContext(ctx)
 	own, err := deadline.Read(message.Metadata)
 	if err != nil {
@@ -117,7 +119,7 @@ func (i *Interceptor) deadlines(ctx context.Context, message *a2a.Message, t ter
 	if own.IsZero() && i.options.TTL != 0 {
 		own = now.Add(i.options.TTL)
 	}
-	if t.durable {
+	if info.durable {
 		if !own.IsZero() {
 			i.options.OnError(ctx, fmt.Errorf("ignored a deadline for agent %q, whose policy is durable", i.agent))
 		}
@@ -126,11 +128,11 @@ func (i *Interceptor) deadlines(ctx context.Context, message *a2a.Message, t ter
 
 	register = limit.Earlier(own, inherited)
 	stamp = register
-	if ttl := now.Add(t.ttl); own.IsZero() && t.ttl != 0 && (inherited.IsZero() || ttl.Before(inherited)) {
+	if ttl := now.Add(info.ttl); own.IsZero() && info.ttl != 0 && (inherited.IsZero() || ttl.Before(inherited)) {
 		register, stamp = time.Time{}, ttl
 	}
 	// An agent whose policy is unknown may be durable, unless the sender gave it a deadline.
-	if t.lenient || !t.known && own.IsZero() {
+	if info.lenient || !info.known && own.IsZero() {
 		stamp = time.Time{}
 	}
 	return register, stamp
@@ -145,9 +147,9 @@ func (i *Interceptor) After(ctx context.Context, response *a2aclient.Response) e
 	if i.useby == nil || !answered || bare || event.TaskInfo().TaskID == "" {
 		return nil
 	}
-	if s, ok := ctx.Value(callKey{i}).(*start); ok && !s.seen {
-		s.seen = true
-		i.register(ctx, s, event.TaskInfo(), response.ServiceParams)
+	if first, ok := ctx.Value(callKey{i}).(*firstMessage); ok && !first.registered {
+		first.registered = true
+		i.register(ctx, first, event.TaskInfo(), response.ServiceParams)
 	} else if slices.Contains([]string{"SendMessage", "SendStreamingMessage", "SubscribeToTask"}, response.Method) {
 		i.relay.add(event.TaskInfo().TaskID)
 	}
@@ -158,6 +160,6 @@ func (i *Interceptor) After(ctx context.Context, response *a2aclient.Response) e
 // before the process exits or is frozen, since it includes the registration of any task
 // whose caller's context ended first.
 func (i *Interceptor) Flush(ctx context.Context) error {
-	i.relay.skipRest()
+	i.relay.skipWait()
 	return i.background.wait(ctx)
 }

@@ -15,17 +15,17 @@ import (
 // A transaction holds its items for some milliseconds, so the SDK's backoff, which
 // counts in seconds, would make a cancel needlessly late.
 const (
-	mostTries      = 20
-	firstBackoff   = 10 * time.Millisecond
-	longestBackoff = 200 * time.Millisecond
+	mostTries  = 20
+	minBackoff = 10 * time.Millisecond
+	maxBackoff = 200 * time.Millisecond
 )
 
 const conditionFailed = "ConditionalCheckFailed"
 
-// whileContended repeats a write that DynamoDB turned away for now, in one of the
-// ways that the SDK does not retry.
+// whileContended retries a write that DynamoDB rejected for a temporary reason that the
+// SDK does not retry.
 func whileContended(ctx context.Context, write func() error) error {
-	backoff := firstBackoff
+	backoff := minBackoff
 	for try := 1; ; try++ {
 		err := write()
 		if !contended(err) {
@@ -39,7 +39,7 @@ func whileContended(ctx context.Context, write func() error) error {
 		case <-ctx.Done():
 			return fmt.Errorf("%w, after %w", ctx.Err(), err)
 		}
-		backoff = min(2*backoff, longestBackoff)
+		backoff = min(2*backoff, maxBackoff)
 	}
 }
 

@@ -7,8 +7,7 @@ import (
 	"github.com/useby/useby/internal/config"
 )
 
-// Obstacle returns what a check shows would stop an agent's tasks from being
-// adopted, or nil.
+// Obstacle returns the problem in a check's report that would prevent adoption, or nil.
 func Obstacle(settings config.Agent, report agent.Report) *agent.Problem {
 	switch {
 	case report.ListTasks == agent.No:
@@ -25,8 +24,8 @@ func Obstacle(settings config.Agent, report agent.Report) *agent.Problem {
 	return report.ListProblem
 }
 
-// CheckAlone refuses an agent whose tasks another name also reaches, as the
-// configuration does for one with "adopt".
+// CheckAlone returns an error if another configured agent has the same tasks. The
+// configuration applies the same rule to agents with "adopt".
 func CheckAlone(agents map[string]config.Agent, name string) error {
 	if other := config.SameTasks(agents, name); other != "" {
 		return SharedTasks(name, other)
@@ -34,7 +33,7 @@ func CheckAlone(agents map[string]config.Agent, name string) error {
 	return nil
 }
 
-// SharedTasks is the refusal to adopt under one of two names for the same tasks.
+// SharedTasks returns the error for two agent names that have the same tasks.
 func SharedTasks(name, other string) error {
 	return fmt.Errorf("%q has the same url as %q, whose tasks would be tracked a second time and might be cancelled; keep one agent, and name a policy when registering", name, other)
 }

@@ -15,14 +15,14 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// Result is what an agent said of its tasks, for a person to weigh before any is adopted.
+// Result is what an agent reported about its tasks, for a person to review before adoption.
 type Result struct {
 	// Open holds each open task once.
 	Open []adopt.Listed
 	// Unreadable counts the entries of a list that had no id or no known state.
 	Unreadable int
 
-	// The rest accounts for the given ids that are not of open tasks.
+	// The remaining fields cover the given ids that are not open tasks.
 	Ended   int
 	Unknown []string
 	Failed  []Failure
@@ -34,23 +34,22 @@ type Failure struct {
 	Error  string `json:"error"`
 }
 
-// List makes one whole pass over an agent's open tasks. It tells progress how many
-// it has so far.
+// List pages through all of an agent's open tasks. It calls progress with the count so far.
 func List(ctx context.Context, pool Pool, settings config.Agent, progress func(int)) (Result, error) {
 	var result Result
-	pass, places := &control.Pass{States: adopt.OpenStates()}, map[string]int{}
+	pass, indexes := &control.Pass{States: adopt.OpenStates()}, map[string]int{}
 	for len(pass.States) > 0 {
 		progress(len(result.Open))
-		tasks, err := adopt.Next(ctx, patient{pool}, settings, pass)
+		tasks, err := adopt.Next(ctx, retryingPool{pool}, settings, pass)
 		if err != nil {
 			return Result{}, err
 		}
 		for _, t := range tasks {
 			// A task that changes during the pass can be listed again.
-			if i, seen := places[t.TaskID]; seen {
+			if i, seen := indexes[t.TaskID]; seen {
 				result.Open[i] = t
 			} else {
-				places[t.TaskID], result.Open = len(result.Open), append(result.Open, t)
+				indexes[t.TaskID], result.Open = len(result.Open), append(result.Open, t)
 			}
 		}
 	}
@@ -58,8 +57,8 @@ func List(ctx context.Context, pool Pool, settings config.Agent, progress func(i
 	return result, nil
 }
 
-// LookUp asks an agent about each of some distinct ids. It tells progress how many
-// it has asked about, from one goroutine at a time.
+// LookUp gets each task by its id. The ids must be distinct. It calls progress with the
+// count so far, from one goroutine at a time.
 func LookUp(ctx context.Context, pool Pool, settings config.Agent, ids []string, progress func(int)) (Result, error) {
 	var (
 		tasks, errs = make([]adopt.Listed, len(ids)), make([]error, len(ids))
@@ -70,7 +69,7 @@ func LookUp(ctx context.Context, pool Pool, settings config.Agent, ids []string,
 	group.SetLimit(settings.MaxConcurrent)
 	for i, id := range ids {
 		group.Go(func() error {
-			tasks[i], errs[i] = patient{pool}.FindTask(ctx, settings.Name, id)
+			tasks[i], errs[i] = retryingPool{pool}.FindTask(ctx, settings.Name, id)
 			mu.Lock()
 			defer mu.Unlock()
 			done++

@@ -18,21 +18,21 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// restless has one task, which is in whichever state is asked for.
-type restless struct{ survey.Pool }
+// everyStatePool has one task, which is in whichever state is asked for.
+type everyStatePool struct{ survey.Pool }
 
-func (restless) ListTasks(_ context.Context, _ string, state api.State, _ string) (adopt.Page, error) {
+func (everyStatePool) ListTasks(_ context.Context, _ string, state api.State, _ string) (adopt.Page, error) {
 	return adopt.Page{Tasks: []adopt.Listed{{TaskID: "t", Snapshot: task.Snapshot{State: state}}}, Unreadable: 1}, nil
 }
 
 func TestATaskThatMovesDuringAPassIsCountedOnce(t *testing.T) {
-	got, err := survey.List(t.Context(), restless{}, config.Agent{}, func(int) {})
+	got, err := survey.List(t.Context(), everyStatePool{}, config.Agent{}, func(int) {})
 	if err != nil || len(got.Open) != 1 || got.Open[0].State != api.StateAuthRequired || got.Unreadable != 4 {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
-func TestASurveyWaitsOutARateLimit(t *testing.T) {
+func TestASurveyRetriesAfterARateLimit(t *testing.T) {
 	var calls atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		const working = `{"id": "t", "status": {"state": "working"}}`
@@ -51,7 +51,7 @@ func TestASurveyWaitsOutARateLimit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	pool := new(hurried)
+	pool := new(noWaitPool)
 	pool.Pool = agent.New(cfg.Agents, agent.Options{Now: pool.now})
 	defer pool.Close()
 
@@ -64,27 +64,27 @@ func TestASurveyWaitsOutARateLimit(t *testing.T) {
 	}
 }
 
-// rationed fails every call for a minute, and never says how long to wait.
-type rationed struct {
-	restless
+// rateLimitedPool fails every call for a minute, and never says how long to wait.
+type rateLimitedPool struct {
+	everyStatePool
 	err   error
 	until time.Time
 }
 
-func (r rationed) ListTasks(ctx context.Context, name string, state api.State, token string) (adopt.Page, error) {
+func (r rateLimitedPool) ListTasks(ctx context.Context, name string, state api.State, token string) (adopt.Page, error) {
 	if time.Now().Before(r.until) {
 		return adopt.Page{}, r.err
 	}
-	return r.restless.ListTasks(ctx, name, state, token)
+	return r.everyStatePool.ListTasks(ctx, name, state, token)
 }
 
-func (rationed) WaitForBackoff(context.Context, string) bool { return false }
+func (rateLimitedPool) WaitForBackoff(context.Context, string) bool { return false }
 
 func TestASurveyBacksOffOnlyFromARateLimit(t *testing.T) {
 	fault := &task.Fault{Kind: task.FaultUnreachable, Text: "not now"}
 	for cause, want := range map[error]int{agent.Throttled{Fault: fault}: 1, fault: 0} {
 		synctest.Test(t, func(t *testing.T) {
-			got, err := survey.List(t.Context(), rationed{err: cause, until: time.Now().Add(time.Minute)}, config.Agent{}, func(int) {})
+			got, err := survey.List(t.Context(), rateLimitedPool{err: cause, until: time.Now().Add(time.Minute)}, config.Agent{}, func(int) {})
 			if len(got.Open) != want || (err == nil) != (want == 1) {
 				t.Errorf("after %#v, List = %+v, %v", cause, got, err)
 			}
@@ -92,15 +92,17 @@ func TestASurveyBacksOffOnlyFromARateLimit(t *testing.T) {
 	}
 }
 
-// hurried is a pool whose clock jumps over every wait.
-type hurried struct {
+// noWaitPool is a pool whose clock jumps over every wait.
+type noWaitPool struct {
 	*agent.Pool
 	jumps atomic.Int64
 }
 
-func (h *hurried) now() time.Time { return time.Now().Add(time.Duration(h.jumps.Load()) * time.Minute) }
+func (h *noWaitPool) now() time.Time {
+	return time.Now().Add(time.Duration(h.jumps.Load()) * time.Minute)
+}
 
-func (h *hurried) WaitForBackoff(context.Context, string) bool {
+func (h *noWaitPool) WaitForBackoff(context.Context, string) bool {
 	h.jumps.Add(1)
 	return true
 }

@@ -17,9 +17,9 @@ import (
 // URL serves for every server here, since each has a client of its own.
 const URL = "http://127.0.0.1"
 
-// Settle moves a bubble's clock off the first instant of 2000, since a time before
-// that is not a plausible deadline.
-func Settle() { <-time.After(24 * time.Hour) }
+// AdvanceClock moves synctest's clock past the start of 2000, because deadline.Read
+// rejects earlier times.
+func AdvanceClock() { <-time.After(24 * time.Hour) }
 
 type listener struct {
 	arriving chan net.Conn

@@ -10,14 +10,15 @@ import (
 
 type contextKey struct{}
 
-// Measure returns a context whose calls to useby, made one at a time, raise *behind.
+// Measure returns a context whose calls to useby record the largest lag in *behind. The
+// calls must not be concurrent.
 func Measure(ctx context.Context, behind *time.Duration) context.Context {
 	return context.WithValue(ctx, contextKey{}, behind)
 }
 
-// Note takes in a reply that has just arrived. Its Date was rounded down and written
-// earlier, so a clock that is right never seems to be behind.
-func Note(ctx context.Context, reply http.Header) {
+// Record measures the lag from a response that has just arrived. Its Date was rounded down
+// and written earlier, so a correct clock never appears to be behind.
+func Record(ctx context.Context, reply http.Header) {
 	behind, measuring := ctx.Value(contextKey{}).(*time.Duration)
 	if !measuring {
 		return

@@ -1,4 +1,4 @@
-// Package limit is the arithmetic of deadlines that senders and receivers share.
+// Package limit holds the deadline helpers that sender and receiver share.
 package limit
 
 import (
@@ -6,13 +6,13 @@ import (
 	"time"
 )
 
-// shortest is less than any call to an agent takes.
-const shortest = 10 * time.Millisecond
+// minTTL is less than any call to an agent takes.
+const minTTL = 10 * time.Millisecond
 
 // Check refuses a ttl that would end every task at once, as TTL: 90 would. Zero is none.
 func Check(ttl time.Duration) error {
-	if ttl != 0 && ttl < shortest {
-		return fmt.Errorf("a TTL of %s is under %s; give it a unit, as in 90 * time.Second", ttl, shortest)
+	if ttl != 0 && ttl < minTTL {
+		return fmt.Errorf("a TTL of %s is under %s; give it a unit, as in 90 * time.Second", ttl, minTTL)
 	}
 	return nil
 }
