@@ -70,6 +70,8 @@ func TestAnotherModuleBuildsWithoutTheStackOrTheStore(t *testing.T) {
 		if !strings.Contains(compiled, module+"/shared/client\n") {
 			t.Fatalf("%s does not import the client:\n%s", target, compiled)
 		}
+		// This is the one internal package allowed. Whatever it imports is still checked.
+		compiled = strings.Replace(compiled, module+"/internal/input/retryafter\n", "", 1)
 		if found := regexp.MustCompile(`.*(`+unwanted+`).*`).FindAllString(compiled, 5); found != nil {
 			t.Errorf("%s compiles %q", target, found)
 		}

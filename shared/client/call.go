@@ -10,16 +10,17 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/useby/useby/internal/input/retryafter"
 	"github.com/useby/useby/shared/internal/lag"
 )
 
 const (
-	maxAttempts   = 4
-	minBackoff    = 250 * time.Millisecond
+	maxAttempts = 4
+	minBackoff  = 250 * time.Millisecond
+	// A longer Retry-After ends the retries.
 	maxRetryAfter = 30 * time.Second
 	// attemptTimeout is just past the point at which API Gateway gives up.
 	attemptTimeout = 35 * time.Second
@@ -116,9 +117,9 @@ func (c *Client) attempt(ctx context.Context, call *call) ([]byte, error) {
 		return answer, nil
 	case http.StatusTooManyRequests, http.StatusInternalServerError, http.StatusBadGateway,
 		http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16)
 		return nil, retryableError{
-			error: c.problem(call.status, answer), retryAfter: time.Duration(seconds) * time.Second,
+			error:      c.problem(call.status, answer),
+			retryAfter: retryafter.Parse(response.Header.Get("Retry-After"), time.Now()),
 			notApplied: call.status == http.StatusTooManyRequests,
 		}
 	}

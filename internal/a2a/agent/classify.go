@@ -1,16 +1,15 @@
 package agent
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/input/retryafter"
 )
 
 // maxRetryAfter caps Retry-After, which delays every cancel for the agent.
@@ -19,11 +18,12 @@ const maxRetryAfter = 5 * time.Minute
 // classify returns the body of a successful response, or else the failure.
 func (a *agent) classify(req *request, res *response) (body []byte, failed *failure) {
 	reason := fmt.Sprintf("HTTP %d", res.status)
+	wait := retryafter.Parse(res.header.Get("Retry-After"), a.now())
 	switch {
 	case res.status == http.StatusUnauthorized || res.status == http.StatusForbidden:
 		failed = a.deniedFailure(reason)
 	case retryableStatus(res.status):
-		failed = a.busyFailure(reason, a.retryAfter(res.header.Get("Retry-After")))
+		failed = a.busyFailure(reason, wait)
 		failed.throttled = res.status == http.StatusTooManyRequests
 		// The proxy may have forwarded the call before it gave up.
 		failed.inDoubt = res.status >= http.StatusBadGateway && res.status != http.StatusServiceUnavailable
@@ -31,7 +31,7 @@ func (a *agent) classify(req *request, res *response) (body []byte, failed *fail
 		return a.classifyGRPC(res)
 	default:
 		if code := reply.JSONError(res.status, res.body); code != "" {
-			failed = a.errorFailure(code, a.retryAfter(res.header.Get("Retry-After")))
+			failed = a.errorFailure(code, wait)
 		} else if res.status/100 == 2 {
 			return res.body, nil
 		} else {
@@ -114,17 +114,6 @@ func (a *agent) busyFailure(reason string, wait time.Duration) *failure {
 		f.retryAfter = a.now().Add(min(wait, maxRetryAfter))
 	}
 	return f
-}
-
-// retryAfter reads seconds or a date, and returns zero for anything else.
-func (a *agent) retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); (err == nil || errors.Is(err, strconv.ErrRange)) && seconds > 0 {
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return date.Sub(a.now())
-	}
-	return 0
 }
 
 // unsupported reports whether a failure means that the agent does not support the optional

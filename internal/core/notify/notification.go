@@ -10,7 +10,7 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// LargestBody leaves room, within 256 KB, for the envelope that EventBridge adds.
+// LargestBody keeps an event, with the envelope that EventBridge adds, under 256 KB.
 const LargestBody = 240_000
 
 // Of returns a notification for each event that a write added.

@@ -2,7 +2,6 @@ package notify
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -66,18 +65,6 @@ func TestRetriesTakeAboutADay(t *testing.T) {
 	}
 	if total.Round(time.Hour) != 24*time.Hour || Attempts*maxRetryAfter > KeptFor {
 		t.Errorf("the retries take %s, and %s at the longest", total, Attempts*maxRetryAfter)
-	}
-}
-
-func TestRetryAfter(t *testing.T) {
-	for header, want := range map[string]time.Duration{
-		"": 0, "soon": 0, "-5": 0, "120": 2 * time.Minute, "99999999999999999999": maxRetryAfter,
-		now.Add(time.Hour).Format(http.TimeFormat):  time.Hour,
-		now.Add(-time.Hour).Format(http.TimeFormat): 0,
-	} {
-		if got := retryAfter(header, now); got != want {
-			t.Errorf("%q: got %s, want %s", header, got, want)
-		}
 	}
 }
 

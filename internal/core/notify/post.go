@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/useby/useby/internal/input/retryafter"
 )
 
 // maxReplySize bounds both a reply's headers and how much of its body is read.
@@ -57,7 +59,8 @@ func (s *Sender) post(ctx context.Context, address string, header http.Header, b
 	// Draining the body lets the connection be reused.
 	_, _ = io.CopyN(io.Discard, reply.Body, maxReplySize)
 	if reply.StatusCode/100 != 2 {
-		return &statusError{status: reply.StatusCode, retryAfter: retryAfter(reply.Header.Get("Retry-After"), s.Now())}
+		wait := retryafter.Parse(reply.Header.Get("Retry-After"), s.Now())
+		return &statusError{status: reply.StatusCode, retryAfter: min(wait, maxRetryAfter)}
 	}
 	return nil
 }

@@ -2,8 +2,6 @@ package notify
 
 import (
 	"math/rand/v2"
-	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/useby/useby/shared/api"
@@ -41,15 +39,4 @@ func backoff(attempt int) time.Duration {
 		wait = min(2*wait, maxBackoff)
 	}
 	return wait - wait/10 + rand.N(wait/5)
-}
-
-// retryAfter returns the wait that a Retry-After header asks for, or zero.
-func retryAfter(header string, now time.Time) time.Duration {
-	// A number that is out of range comes back as the nearest that is not.
-	seconds, _ := strconv.ParseUint(header, 10, 32)
-	wait := time.Duration(seconds) * time.Second
-	if at, err := http.ParseTime(header); err == nil {
-		wait = at.Sub(now)
-	}
-	return min(max(wait, 0), maxRetryAfter)
 }
