@@ -37,7 +37,7 @@ func (j job) begin() {
 
 func (j job) set(state a2a.TaskState) { j.yield(a2a.NewStatusUpdateEvent(j.run, state, nil), nil) }
 
-// takes is work that heeds its context.
+// takes is work that stops when its context ends.
 func takes(d time.Duration) func(job) {
 	return func(j job) {
 		j.begin()

@@ -1,6 +1,9 @@
-// Package loose picks values out of JSON without decoding the rest, so that the
-// rest cannot get in the way. Python's NaN, a raw newline in a string, bad UTF-8
-// and nesting of any depth all pass, and a reply of any shape allocates nothing.
+// Package loose reads selected values from JSON without decoding the rest, so the rest
+// cannot cause an error. It accepts Python's NaN, a raw newline in a string, invalid UTF-8
+// and nesting of any depth, and scanning a reply allocates nothing.
+//
+// tidwall/gjson cannot replace it: gjson reads a truncated reply as if it were whole,
+// copies every string that has an escape, and would change some stored digests.
 package loose
 
 import (
@@ -16,6 +19,7 @@ type Value []byte
 // Parse returns the object or array that data holds. It returns nil for anything
 // else, including one that is cut short or has more after it.
 func Parse(data []byte) Value {
+	// RFC 8259 lets a parser ignore a byte order mark. Rejecting one would fail every look.
 	v, rest := nextValue(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if !v.IsObject() && !v.IsArray() || len(bytes.TrimSpace(rest)) != 0 {
 		return nil

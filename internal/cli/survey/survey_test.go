@@ -124,7 +124,7 @@ func TestCheckAloneAgreesWithTheConfiguration(t *testing.T) {
 		}
 		_, refused := config.Parse("useby.yaml", fmt.Appendf(nil, source, ", adopt: {every: 5m}", other))
 		if err := survey.CheckAlone(cfg.Agents, "a"); (err == nil) != alone || (refused == nil) != alone {
-			t.Errorf("beside {%s}: CheckAlone says %v, and the configuration %v", other, err, refused)
+			t.Errorf("beside {%s}: the survey says %v, and the configuration %v", other, err, refused)
 		}
 	}
 }

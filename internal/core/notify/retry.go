@@ -15,7 +15,7 @@ const (
 
 	// The backoff doubles from minBackoff to maxBackoff.
 	minBackoff, maxBackoff = 2 * time.Second, time.Hour
-	// maxRetryAfter bounds Retry-After, so that every attempt fits within KeptFor.
+	// maxRetryAfter caps Retry-After, so that every attempt happens before SQS drops the message.
 	maxRetryAfter = 6 * time.Hour
 )
 
