@@ -10,7 +10,7 @@ CDK := node_modules/.bin/cdk --no-notices --context "config=$(CONFIG)" --context
 export CDK_DISABLE_CLI_TELEMETRY := true
 export CDK_DISABLE_VERSION_CHECK := true
 
-.PHONY: help demo tools test test-analytics test-frameworks test-guards lint compat synth deploy local-aws sam-invoke sam-api bench release
+.PHONY: help demo tools test test-analytics test-frameworks test-guards test-release lint compat synth deploy local-aws sam-invoke sam-api bench release
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,6 +41,11 @@ test-guards: ## Remove each safeguard in turn, and see the simulation catch it
 	@scripts/install go
 	go test -count=1 -timeout 20m -tags guards -run '^TestGuards' ./internal/testkit/simulation
 
+test-release: ## Check goreleaser's configuration, and the archives it makes with a fake compiler
+	@scripts/install go goreleaser
+	.tools/goreleaser/bin/goreleaser check
+	go test -count=1 -tags release ./scripts
+
 compat: ## Refuse a change that would break users of the Go packages or the API
 	@scripts/install apidiff oasdiff
 	scripts/compat
@@ -48,7 +53,7 @@ compat: ## Refuse a change that would break users of the Go packages or the API
 lint: ## Check the code and the tests
 	@scripts/install linter biome ruff
 	.tools/bin/golangci-lint run ./...
-	go vet -tags analytics,frameworks,guards ./...
+	go vet -tags analytics,frameworks,guards,release ./...
 	cd bench/temporal && ../../.tools/bin/golangci-lint run ./... && go vet ./...
 	scripts/biome/node_modules/.bin/biome lint --error-on-warnings
 	.tools/ruff/bin/ruff check --no-cache
@@ -80,5 +85,4 @@ bench: ## Measure useby beside the floor and Temporal; BENCH=PATTERN picks some
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
 
 release: ## Build the archives for Linux, macOS and Windows into dist/, as VERSION=v1.2.0
-	@scripts/install go
-	go run ./scripts/release -version "$(VERSION)"
+	@scripts/release "$(VERSION)"
