@@ -1,4 +1,4 @@
-// Package examples_test runs the examples against a real useby and a real agent.
+// Package examples_test runs the Python and TypeScript examples in shared/ against a real useby and a real agent.
 package examples_test
 
 import (
@@ -31,6 +31,9 @@ import (
 )
 
 const (
+	python     = "../../shared/python"
+	typescript = "../../shared/typescript"
+
 	signingKey = "whsec_ZXhhbXBsZS1rZXktZm9yLXRlc3RzLW9ubHk="
 	token      = "example-token-for-tests-only-0123456789"
 
@@ -45,23 +48,23 @@ serve:
 )
 
 func TestPython(t *testing.T) {
-	try(t, []string{"python3", "python/send.py"}, []string{"python3", "python/webhook.py"})
+	testExamples(t, []string{"python3", python + "/send.py"}, []string{"python3", python + "/webhook.py"})
 }
 
 func TestTypeScript(t *testing.T) {
 	build := exec.CommandContext(t.Context(), "node", "node_modules/typescript/bin/tsc")
-	build.Dir = "typescript"
+	build.Dir = typescript
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("compiling, which needs scripts/install examples: %v\n%s", err, out)
 	}
-	try(t, []string{"node", "typescript/dist/send.js"}, []string{"node", "typescript/dist/webhook.js"})
+	testExamples(t, []string{"node", typescript + "/dist/send.js"}, []string{"node", typescript + "/dist/webhook.js"})
 }
 
-func try(t *testing.T, sender, webhook []string) {
-	// It only bounds a failing test.
+func testExamples(t *testing.T, sender, webhook []string) {
+	// Only a failing test reaches this timeout.
 	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer stop()
-	hookURL, heard := listen(ctx, t, webhook)
+	hookURL, nextEvent := startWebhook(ctx, t, webhook)
 	agent := startAgent(t)
 	useby := startUseby(t, agent.URL, hookURL)
 	caller, err := client.New(ctx, useby.URL, client.Options{Token: token})
@@ -74,7 +77,7 @@ func try(t *testing.T, sender, webhook []string) {
 		check(t, err)
 		return string(out)
 	}
-	says := func(out string, phrases ...string) {
+	wantPhrases := func(out string, phrases ...string) {
 		t.Helper()
 		for _, phrase := range phrases {
 			if !strings.Contains(out, phrase) {
@@ -83,28 +86,28 @@ func try(t *testing.T, sender, webhook []string) {
 		}
 	}
 
-	// The agent honours no cancel until the sender has gone, so only its own timer can end it.
+	// The agent holds back any cancel until the sender has exited, so only the sender's own timer can end its wait.
 	out := send(useby.URL, "quotes", "1", "slow")
-	says(out, "registered ", "out of time: falling back")
-	close(agent.obeys)
+	wantPhrases(out, "registered ", "out of time: falling back")
+	close(agent.allowCancel)
 	id := strings.Fields(out)[1]
-	says(heard(), "closed "+id+" expired")
+	wantPhrases(nextEvent(), "closed "+id+" expired")
 	task, err := caller.Task(ctx, id)
 	check(t, err)
-	if stamp, _ := agent.stamps.Load(task.TaskID); task.UsefulBy.IsZero() || !task.UsefulBy.Equal(stamp.(time.Time)) || task.ContextID == "" {
-		t.Errorf("the agent was told %v, and useby has %+v", stamp, task)
+	if usefulBy, _ := agent.deadlines.Load(task.TaskID); task.UsefulBy.IsZero() || !task.UsefulBy.Equal(usefulBy.(time.Time)) || task.ContextID == "" {
+		t.Errorf("the agent was told %v, and useby has %+v", usefulBy, task)
 	}
 
 	repeater := httptest.NewServer(repeatAfterARelease(t, caller))
 	defer repeater.Close()
-	says(send(repeater.URL, "quotes", "0.2", "slow"), "not watched: released")
+	wantPhrases(send(repeater.URL, "quotes", "0.2", "slow"), "not watched: released")
 
-	says(send(useby.URL, "qoutes", "600", "quick"), "not registered", "did you mean", "ended as TASK_STATE_COMPLETED")
+	wantPhrases(send(useby.URL, "qoutes", "600", "quick"), "not registered", "did you mean", "ended as TASK_STATE_COMPLETED")
 	down := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer down.Close()
-	says(send(down.URL, "quotes", "600", "quick"), "not registered", "ended as TASK_STATE_COMPLETED")
+	wantPhrases(send(down.URL, "quotes", "600", "quick"), "not registered", "ended as TASK_STATE_COMPLETED")
 
-	refusesForgeries(ctx, t, hookURL)
+	checkSignatures(ctx, t, hookURL)
 }
 
 // repeatAfterARelease registers a task, releases it, and answers as useby does when the
@@ -112,19 +115,19 @@ func try(t *testing.T, sender, webhook []string) {
 func repeatAfterARelease(t *testing.T, useby *client.Client) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var registration api.Registration
-		unread := json.NewDecoder(r.Body).Decode(&registration)
-		lasting := registration
-		lasting.UsefulBy = time.Now().Add(time.Hour)
-		task, _, unregistered := useby.Register(r.Context(), lasting)
-		_, unreleased := useby.Release(r.Context(), task.ID, api.Why{})
-		task, _, unrepeated := useby.Register(r.Context(), registration)
-		if err := errors.Join(unread, unregistered, unreleased, unrepeated, json.NewEncoder(w).Encode(task)); err != nil {
+		decodeErr := json.NewDecoder(r.Body).Decode(&registration)
+		longer := registration
+		longer.UsefulBy = time.Now().Add(time.Hour)
+		task, _, registerErr := useby.Register(r.Context(), longer)
+		_, releaseErr := useby.Release(r.Context(), task.ID, api.Why{})
+		task, _, repeatErr := useby.Register(r.Context(), registration)
+		if err := errors.Join(decodeErr, registerErr, releaseErr, repeatErr, json.NewEncoder(w).Encode(task)); err != nil {
 			t.Error(err)
 		}
 	}
 }
 
-func refusesForgeries(ctx context.Context, t *testing.T, url string) {
+func checkSignatures(ctx context.Context, t *testing.T, url string) {
 	const body = `{"id": "e", "type": "closed", "task": {"id": "t"}, "reason": "café"}`
 	for name, c := range map[string]struct {
 		key, body string
@@ -141,7 +144,7 @@ func refusesForgeries(ctx context.Context, t *testing.T, url string) {
 		check(t, err)
 		sent := time.Now().Add(-c.age)
 		request.Header.Set(webhooks.HeaderWebhookID, "e")
-		request.Header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(sent.Unix(), 10))
+		request.Header.Set(webhooks.HeaderWebhookTimeusefulBy, strconv.FormatInt(sent.Unix(), 10))
 		if c.key != "" {
 			signer, err := webhooks.NewWebhook(c.key)
 			check(t, err)
@@ -158,8 +161,8 @@ func refusesForgeries(ctx context.Context, t *testing.T, url string) {
 	}
 }
 
-// listen starts a webhook example. next returns the next line that it prints.
-func listen(ctx context.Context, t *testing.T, command []string) (url string, next func() string) {
+// startWebhook starts a webhook example. next returns the next line that it prints.
+func startWebhook(ctx context.Context, t *testing.T, command []string) (url string, next func() string) {
 	cmd := exec.CommandContext(ctx, command[0], append(command[1:], "0")...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "SIGNING_KEY="+signingKey), t.Output()
 	out, err := cmd.StdoutPipe()
@@ -191,13 +194,13 @@ func startUseby(t *testing.T, agentURL, hookURL string) *local.Server {
 type agent struct {
 	a2asrv.AgentExecutorFunc
 	*httptest.Server
-	obeys  chan struct{}
-	stamps sync.Map
+	allowCancel chan struct{}
+	deadlines   sync.Map
 }
 
 func startAgent(t *testing.T) *agent {
 	mux := http.NewServeMux()
-	a := &agent{Server: httptest.NewServer(mux), obeys: make(chan struct{})}
+	a := &agent{Server: httptest.NewServer(mux), allowCancel: make(chan struct{})}
 	t.Cleanup(a.Close)
 	mux.Handle("POST /", a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(a)))
 	mux.Handle("GET "+a2asrv.WellKnownAgentCardPath, a2asrv.NewStaticAgentCardHandler(&a2a.AgentCard{
@@ -208,8 +211,8 @@ func startAgent(t *testing.T) *agent {
 
 func (a *agent) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	return func(yield func(a2a.Event, error) bool) {
-		stamp, err := deadline.Read(run.Message.Metadata)
-		a.stamps.Store(string(run.TaskID), stamp)
+		usefulBy, err := deadline.Read(run.Message.Metadata)
+		a.deadlines.Store(string(run.TaskID), usefulBy)
 		switch {
 		case !yield(a2a.NewSubmittedTask(run, run.Message), err):
 		case run.Message.Parts[0].Text() == "quick":
@@ -222,7 +225,7 @@ func (a *agent) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter.S
 
 func (a *agent) Cancel(ctx context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
 	select {
-	case <-a.obeys:
+	case <-a.allowCancel:
 	case <-time.After(time.Minute):
 	}
 	return a.AgentExecutorFunc.Cancel(ctx, run)
