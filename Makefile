@@ -10,7 +10,7 @@ CDK := node_modules/.bin/cdk --no-notices --context "config=$(CONFIG)" --context
 export CDK_DISABLE_CLI_TELEMETRY := true
 export CDK_DISABLE_VERSION_CHECK := true
 
-.PHONY: help demo tools test test-analytics test-frameworks test-guards test-release lint compat synth deploy local-aws sam-invoke sam-api bench release
+.PHONY: help demo tools test-quick test test-analytics test-frameworks test-guards test-release lint compat synth deploy local-aws sam-invoke sam-api bench release
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,6 +21,10 @@ demo: ## Watch useby enforce deadlines on a sample agent; needs only Go
 
 tools: ## Install the emulators, the linters and the CDK command
 	@scripts/install $(RIG) js-agent examples cfn-lint cdk linter biome ruff
+
+test-quick: ## Run the tests that need only Go
+	@scripts/install go
+	@scripts/test-quick
 
 # Go's test cache cannot see the functions and the stack that the rig builds, hence -count.
 # The scenarios run alone, as the emulators need the cores to keep up with them.
