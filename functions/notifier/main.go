@@ -17,7 +17,6 @@ import (
 
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/lambdafn"
-	"github.com/useby/useby/internal/aws/lambdafn/notifier"
 	"github.com/useby/useby/internal/aws/secretsmanager"
 	"github.com/useby/useby/internal/aws/sqsdelivery"
 	"github.com/useby/useby/internal/config"
@@ -26,7 +25,7 @@ import (
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (notifier.Handler, error) {
+func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
 	cfg, noConfig := config.Load(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), deployment.ConfigFile))
 	bus, noBus := lambdafn.Setting(deployment.EnvEventBus)
 	failed, noQueue := lambdafn.Setting(deployment.EnvFailedDeliveriesQueue)
@@ -34,7 +33,7 @@ func build(cloud aws.Config, log *slog.Logger) (notifier.Handler, error) {
 	if err := errors.Join(noConfig, noBus, noQueue, noAPI); err != nil {
 		return nil, err
 	}
-	n := &notifier.Notifier{
+	n := &Notifier{
 		Bus:     eventbridge.NewFromConfig(cloud),
 		BusName: bus,
 		Queues:  sqsdelivery.Queues{Client: sqs.NewFromConfig(cloud), Failed: failed},

@@ -9,17 +9,16 @@ import (
 
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/lambdafn"
-	"github.com/useby/useby/internal/aws/lambdafn/recorder"
 	"github.com/useby/useby/internal/aws/s3log"
 	"github.com/useby/useby/internal/core/wallclock"
 )
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (recorder.Handler, error) {
+func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
 	bucket, err := lambdafn.Setting(deployment.EnvLogBucket)
 	if err != nil {
 		return nil, err
 	}
-	return recorder.New(s3log.New(s3.NewFromConfig(cloud), bucket), wallclock.System{}, log), nil
+	return New(s3log.New(s3.NewFromConfig(cloud), bucket), wallclock.System{}, log), nil
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/useby/useby/internal/aws/lambdafn"
-	"github.com/useby/useby/internal/aws/lambdafn/register"
 	"github.com/useby/useby/internal/aws/lambdafn/wiring"
 	"github.com/useby/useby/internal/core/control"
 	"github.com/useby/useby/internal/core/wallclock"
@@ -16,10 +15,10 @@ import (
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (register.Handler, error) {
+func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
 	cfg, tasks, err := wiring.Load(cloud, log)
 	if err != nil {
 		return nil, err
 	}
-	return register.New(httpapi.New(control.New(cfg, tasks, wallclock.System{}, log), log)), nil
+	return New(httpapi.New(control.New(cfg, tasks, wallclock.System{}, log), log)), nil
 }

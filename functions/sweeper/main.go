@@ -11,7 +11,6 @@ import (
 	"github.com/useby/useby/internal/a2a/agent"
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/lambdafn"
-	"github.com/useby/useby/internal/aws/lambdafn/sweeper"
 	"github.com/useby/useby/internal/aws/lambdafn/wiring"
 	"github.com/useby/useby/internal/aws/secretsmanager"
 	"github.com/useby/useby/internal/core/adopt"
@@ -21,7 +20,7 @@ import (
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (sweeper.Handler, error) {
+func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
 	cfg, tasks, err := wiring.Load(cloud, log)
 	if err != nil {
 		return nil, err
@@ -37,5 +36,5 @@ func build(cloud aws.Config, log *slog.Logger) (sweeper.Handler, error) {
 	})
 	core := sweep.New(tasks, agents, wallclock.System{}, log)
 	core.Metrics = lambdafn.Metrics(log)
-	return sweeper.New(core, adopt.New(cfg, tasks, agents, wallclock.System{}, log), cfg, log), nil
+	return New(core, adopt.New(cfg, tasks, agents, wallclock.System{}, log), cfg, log), nil
 }

@@ -1,5 +1,4 @@
-// Package sweeper passes the schedule's ticks and the queues' alarms to the sweep.
-package sweeper
+package main
 
 import (
 	"context"

@@ -1,6 +1,4 @@
-// Package notifier puts the table's events on the stack's bus, and delivers those
-// that the bus's rules bring back through each destination's queue.
-package notifier
+package main
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package register
+package main
 
 import (
 	"context"

@@ -1,5 +1,4 @@
-// Package recorder writes the events on the table's stream to the log.
-package recorder
+package main
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package notifier
+package main
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package recorder
+package main
 
 import (
 	"context"

@@ -1,5 +1,4 @@
-// Package register serves useby's HTTP API from behind API Gateway.
-package register
+package main
 
 import (
 	"bytes"
