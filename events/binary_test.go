@@ -1,3 +1,6 @@
+// Package events holds a sample event for each of the functions' triggers. The test here
+// runs each sample on the real binaries. Checks that need the samples' own time are in
+// functions/NAME/samples_test.go.
 package events
 
 import (
@@ -15,15 +18,18 @@ import (
 
 	"github.com/useby/useby/internal/testkit/localaws/lambda"
 	"github.com/useby/useby/internal/testkit/localaws/sam"
+	"github.com/useby/useby/internal/testkit/sampleevents"
 )
+
+const noFailures = sampleevents.NoFailures
 
 // effects says what each file must do to an emulated stack that holds the samples' task,
 // or for register.json one that does not. CALLER is whoever the function was told of.
 var effects = map[string][]string{
-	"register.json":        {"201", `"id":"` + id, `"caller":"CALLER"`},
+	"register.json":        {"201", `"id":"` + sampleevents.ID, `"caller":"CALLER"`},
 	"batch.json":           {"200", `"status":201`, `"desk":"fx"`, `"field":"agent"`},
-	"get.json":             {"200", taskID},
-	"list.json":            {"200", taskID},
+	"get.json":             {"200", sampleevents.TaskID},
+	"list.json":            {"200", sampleevents.TaskID},
 	"health.json":          {"200", `"status":"ok"`},
 	"schedule.json":        {`"overdue":1,"failed":0`, "looked: the agent answered TaskNotFound"},
 	"alarm.json":           {noFailures, "looked: the agent answered TaskNotFound"},
@@ -53,7 +59,7 @@ func TestEverySampleOnItsBinary(t *testing.T) {
 		for _, file := range files {
 			t.Run(sender.name+"/"+file, func(t *testing.T) {
 				if s.empty(t); file != "register.json" {
-					seed(t, s.store)
+					sampleevents.Seed(t, s.store)
 				}
 				event, err := os.ReadFile(file)
 				must(t, err)

@@ -29,6 +29,7 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/awscall"
 	"github.com/useby/useby/internal/testkit/localaws/lambda"
 	"github.com/useby/useby/internal/testkit/localaws/sam"
+	"github.com/useby/useby/internal/testkit/sampleevents"
 )
 
 // stack is the synthesised stack's resources, with a sample agent and a webhook.
@@ -110,7 +111,7 @@ func (s *stack) empty(t *testing.T) {
 
 // traces takes away what the functions have left, and returns a line for each thing.
 func (s *stack) traces(t *testing.T) (lines string) {
-	if r, err := s.store.Get(t.Context(), id); err == nil {
+	if r, err := s.store.Get(t.Context(), sampleevents.ID); err == nil {
 		lines += "\nlooked: " + taskview.Of(r).LastError
 	}
 	for len(s.posts) > 0 {
@@ -134,4 +135,11 @@ func (s *stack) traces(t *testing.T) (lines string) {
 		lines += "\npublished: " + event.Detail.Type
 	}
 	return lines
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
 }
