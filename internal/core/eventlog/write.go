@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -10,8 +11,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/shared/api"
