@@ -23,9 +23,10 @@ import (
 
 const noFailures = sampleevents.NoFailures
 
-// effects says what each file must do to an emulated stack that holds the samples' task,
-// or for register.json one that does not. CALLER is whoever the function was told of.
-var effects = map[string][]string{
+// wantEffects lists the text that each sample must produce, in its reply or its side
+// effects. The emulated stack holds the samples' task, except for register.json. CALLER
+// stands for the caller's identity.
+var wantEffects = map[string][]string{
 	"register.json":        {"201", `"id":"` + sampleevents.ID, `"caller":"CALLER"`},
 	"batch.json":           {"200", `"status":201`, `"desk":"fx"`, `"field":"agent"`},
 	"get.json":             {"200", sampleevents.TaskID},
@@ -43,28 +44,28 @@ var effects = map[string][]string{
 func TestEverySampleOnItsBinary(t *testing.T) {
 	files, err := filepath.Glob("*.json")
 	must(t, err)
-	if tested := slices.Sorted(maps.Keys(effects)); !slices.Equal(files, tested) {
-		t.Fatalf("the samples are %q, and effects has %q", files, tested)
+	if tested := slices.Sorted(maps.Keys(wantEffects)); !slices.Equal(files, tested) {
+		t.Fatalf("the samples are %q, and wantEffects has %q", files, tested)
 	}
 	s := newStack(t)
 	for _, sender := range []struct {
 		name, caller string
 		env          []string
-		shape        func(*testing.T, []byte) []byte
+		format       func(*testing.T, []byte) []byte
 	}{
 		{"AWS", "arn:aws:sts::123456789012:assumed-role/orchestrator/worker", nil, func(_ *testing.T, event []byte) []byte { return event }},
-		{"SAM", "local", []string{"AWS_SAM_LOCAL=true"}, asSAMSends},
+		{"SAM", "local", []string{"AWS_SAM_LOCAL=true"}, inSAMFormat},
 	} {
 		functions := s.start(t, sender.env)
 		for _, file := range files {
 			t.Run(sender.name+"/"+file, func(t *testing.T) {
-				if s.empty(t); file != "register.json" {
+				if s.clearTable(t); file != "register.json" {
 					sampleevents.Seed(t, s.store)
 				}
 				event, err := os.ReadFile(file)
 				must(t, err)
-				got := send(t, functions, file, sender.shape(t, s.readdress(event))) + s.traces(t)
-				for _, effect := range effects[file] {
+				got := send(t, functions, file, sender.format(t, s.useTestWebhook(event))) + s.takeEffects(t)
+				for _, effect := range wantEffects[file] {
 					if effect = strings.Replace(effect, "CALLER", sender.caller, 1); !strings.Contains(got, effect) {
 						t.Errorf("%s is not in:\n%s", effect, got)
 					}
@@ -94,10 +95,10 @@ func send(t *testing.T, functions map[string]*lambda.Function, file string, even
 	return replies
 }
 
-// asSAMSends makes an API's event as `sam local start-api` does: with no identity, the
-// headers' case left alone, and nulls and empty values for what AWS leaves out. Any other
-// event comes from `sam local invoke`, which sends the file as it is.
-func asSAMSends(t *testing.T, event []byte) []byte {
+// inSAMFormat rewrites an API event as `sam local start-api` sends it: with no identity,
+// headers in their original case, and nulls or empty values for what AWS omits. Other
+// events are unchanged, because `sam local invoke` sends the file as it is.
+func inSAMFormat(t *testing.T, event []byte) []byte {
 	var request events.APIGatewayV2HTTPRequest
 	if must(t, json.Unmarshal(event, &request)); request.RawPath == "" {
 		return event

@@ -35,11 +35,11 @@ import (
 // stack is the synthesised stack's resources, with a sample agent and a webhook.
 type stack struct {
 	*localaws.Bare
-	specs              map[string]lambda.Spec
-	store              *dynamo.Store
-	table, bucket, tap string
-	webhook            string
-	posts              chan []byte
+	specs                   map[string]lambda.Spec
+	store                   *dynamo.Store
+	table, bucket, busQueue string
+	webhook                 string
+	posts                   chan []byte
 }
 
 func newStack(t *testing.T) *stack {
@@ -65,16 +65,16 @@ func newStack(t *testing.T) *stack {
 	}
 	s.table, s.bucket = s.Functions["sweeper"].Environment[deployment.EnvTable], s.Functions["recorder"].Environment[deployment.EnvLogBucket]
 	s.store = dynamo.New(dynamodb.NewFromConfig(s.Moto.Config()), s.table)
-	s.tapBus(t)
+	s.captureBus(t)
 	return s
 }
 
-// tapBus has a queue keep whatever is put on the bus.
-func (s *stack) tapBus(t *testing.T) {
+// captureBus copies every event on the bus to busQueue.
+func (s *stack) captureBus(t *testing.T) {
 	name, bus := new("tap"), new(s.Functions["notifier"].Environment[deployment.EnvEventBus])
 	queue, err := sqs.NewFromConfig(s.Moto.Config()).CreateQueue(t.Context(), &sqs.CreateQueueInput{QueueName: name})
 	must(t, err)
-	s.tap = *queue.QueueUrl
+	s.busQueue = *queue.QueueUrl
 	client := eventbridge.NewFromConfig(s.Moto.Config())
 	_, err = client.PutRule(t.Context(), &eventbridge.PutRuleInput{Name: name, EventBusName: bus, EventPattern: new(`{"source": ["useby"]}`)})
 	must(t, err)
@@ -93,13 +93,14 @@ func (s *stack) start(t *testing.T, env []string) map[string]*lambda.Function {
 	return functions
 }
 
-// readdress turns a delivery for the webhook in useby.yaml's comments into one for the test's.
-func (s *stack) readdress(event []byte) []byte {
+// useTestWebhook redirects a delivery from the example webhook in useby.yaml to the test's
+// own.
+func (s *stack) useTestWebhook(event []byte) []byte {
 	hooks := notify.Webhooks(&config.Config{Notify: []config.Webhook{{URL: "https://ops.example.com/useby"}, {URL: s.webhook}}})
 	return bytes.ReplaceAll(event, []byte(hooks[0].ID), []byte(hooks[1].ID))
 }
 
-func (s *stack) empty(t *testing.T) {
+func (s *stack) clearTable(t *testing.T) {
 	client := dynamodb.NewFromConfig(s.Moto.Config())
 	keys, err := client.Scan(t.Context(), &dynamodb.ScanInput{TableName: &s.table, ProjectionExpression: new(deployment.AttrID)})
 	must(t, err)
@@ -109,8 +110,9 @@ func (s *stack) empty(t *testing.T) {
 	}
 }
 
-// traces takes away what the functions have left, and returns a line for each thing.
-func (s *stack) traces(t *testing.T) (lines string) {
+// takeEffects returns a line for each side effect of the functions, and clears them for
+// the next test.
+func (s *stack) takeEffects(t *testing.T) (lines string) {
 	if r, err := s.store.Get(t.Context(), sampleevents.ID); err == nil {
 		lines += "\nlooked: " + taskview.Of(r).LastError
 	}
@@ -127,7 +129,7 @@ func (s *stack) traces(t *testing.T) (lines string) {
 		must(t, err)
 	}
 
-	published, err := sqs.NewFromConfig(s.Moto.Config()).ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &s.tap, MaxNumberOfMessages: 10, VisibilityTimeout: 3600})
+	published, err := sqs.NewFromConfig(s.Moto.Config()).ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: &s.busQueue, MaxNumberOfMessages: 10, VisibilityTimeout: 3600})
 	must(t, err)
 	for _, message := range published.Messages {
 		var event struct{ Detail struct{ Type string } }

@@ -21,7 +21,7 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
-func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
+func TestDeliveriesAreRetriedDeadLetteredAndReplayed(t *testing.T) {
 	ctx := t.Context()
 	server, err := moto.Start(ctx)
 	must(t, err)
@@ -38,7 +38,8 @@ func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
 
 	client := sqs.NewFromConfig(server.Config())
 	create := func(name string) *string {
-		// With no timeout of its own, a message is hidden only if the notifier put it off.
+		// With no visibility timeout, a message is hidden only if the notifier postponed
+		// it.
 		out, err := client.CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: &name, Attributes: map[string]string{"VisibilityTimeout": "0"}})
 		must(t, err)
 		return out.QueueUrl
@@ -46,7 +47,7 @@ func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
 	const arn = "arn:aws:sqs:" + moto.Region + ":" + moto.Account + ":stack-"
 	queue, q := create("stack-"+id), sqsdelivery.Queues{Client: client, Failed: *create("failed")}
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	n := &Notifier{Queues: q, Log: log, Sender: notify.NewSender(notify.Options{Destinations: destinations, Now: time.Now, Log: log})}
+	h := &handler{queues: q, log: log, sender: notify.NewSender(notify.Options{Destinations: destinations, Now: time.Now, Log: log})}
 	message := func(event string) string {
 		return fmt.Sprintf(`{"detail": {"id": %q, "type": "escalated", "task": {"id": %q}}}`, event, task.ID("a", "", "b"))
 	}
@@ -58,7 +59,7 @@ func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
 		}
 		return bodies
 	}
-	kept := func(want ...string) {
+	wantFailed := func(want ...string) {
 		t.Helper()
 		all, err := q.List(ctx)
 		must(t, err)
@@ -67,7 +68,7 @@ func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
 			got = append(got, u.Notification.ID+"@"+u.Destination+": "+u.Error)
 		}
 		if slices.Sort(got); !slices.Equal(got, want) {
-			t.Fatalf("it keeps %q, want %q", got, want)
+			t.Fatalf("the failed deliveries are %q, want %q", got, want)
 		}
 	}
 
@@ -90,17 +91,17 @@ func TestDeliveriesAreRetriedGivenUpOnAndReplayed(t *testing.T) {
 	add("junk", "junk", id, 1)
 	event, err := json.Marshal(batch)
 	must(t, err)
-	reply, err := n.Handle(ctx, event)
+	reply, err := h.handle(ctx, event)
 	if got := fmt.Sprint(reply.BatchItemFailures, err, waiting()); got != "[{early}] <nil> []" {
 		t.Fatalf("got %s, want only early to stay, and to be hidden", got)
 	}
 
 	junk := "@" + id + ": it is not one of useby's events, which are JSON with an id, a type and a task"
 	orphan := "orphan@" + gone + ": the destination is not in the configuration"
-	kept(junk, "late@"+id+": it answered with status 503", orphan)
+	wantFailed(junk, "late@"+id+": it answered with status 503", orphan)
 	replayed, err := q.Replay(ctx, func(u notify.Undelivered) bool { return u.Notification.ID != "" })
 	if got := waiting(); replayed != 1 || err != nil || !slices.Equal(got, []string{message("late")}) {
 		t.Fatalf("replayed %d, %v, and the queue holds %q; want only late", replayed, err, got)
 	}
-	kept(junk, orphan)
+	wantFailed(junk, orphan)
 }

@@ -25,35 +25,36 @@ import (
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
-	cfg, noConfig := config.Load(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), deployment.ConfigFile))
-	bus, noBus := lambdafn.Setting(deployment.EnvEventBus)
-	failed, noQueue := lambdafn.Setting(deployment.EnvFailedDeliveriesQueue)
-	apiURL, noAPI := lambdafn.Setting(deployment.EnvAPIURL)
-	if err := errors.Join(noConfig, noBus, noQueue, noAPI); err != nil {
+func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
+	cfg, configErr := config.Load(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), deployment.ConfigFile))
+	bus, busErr := lambdafn.RequireEnv(deployment.EnvEventBus)
+	failed, queueErr := lambdafn.RequireEnv(deployment.EnvFailedDeliveriesQueue)
+	apiURL, apiErr := lambdafn.RequireEnv(deployment.EnvAPIURL)
+	if err := errors.Join(configErr, busErr, queueErr, apiErr); err != nil {
 		return nil, err
 	}
-	n := &Notifier{
-		Bus:     eventbridge.NewFromConfig(cloud),
-		BusName: bus,
-		Queues:  sqsdelivery.Queues{Client: sqs.NewFromConfig(cloud), Failed: failed},
-		Sender: notify.NewSender(notify.Options{
+	h := &handler{
+		bus:     eventbridge.NewFromConfig(awsConfig),
+		busName: bus,
+		queues:  sqsdelivery.Queues{Client: sqs.NewFromConfig(awsConfig), Failed: failed},
+		sender: notify.NewSender(notify.Options{
 			Destinations: notify.Destinations(cfg),
-			Secrets:      secretsmanager.New(cloud),
+			Secrets:      secretsmanager.New(awsConfig),
 			APIURL:       apiURL,
-			Mail:         mailer(sns.NewFromConfig(cloud)),
+			Mail:         emailSender(sns.NewFromConfig(awsConfig)),
 			Now:          time.Now,
 			Log:          log,
 		}),
-		Log: log,
+		log: log,
 	}
-	return n.Handle, nil
+	return h.handle, nil
 }
 
-// mailer asks for the topic only when it needs it, since a stack without aws.email has none.
-func mailer(client *sns.Client) func(ctx context.Context, subject, body string) error {
+// emailSender reads the topic's variable only when it sends, because a stack without
+// aws.email has no topic.
+func emailSender(client *sns.Client) func(ctx context.Context, subject, body string) error {
 	return func(ctx context.Context, subject, body string) error {
-		topic, err := lambdafn.Setting(deployment.EnvEmailTopic)
+		topic, err := lambdafn.RequireEnv(deployment.EnvEmailTopic)
 		if err == nil {
 			_, err = client.Publish(ctx, &sns.PublishInput{TopicArn: &topic, Subject: &subject, Message: &body})
 		}

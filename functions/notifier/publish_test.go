@@ -24,16 +24,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// bus fails as moto cannot. It notes the task ids in each call.
-type bus struct {
-	// refusals is how often it turns down a task's entry, and down the call that fails whole.
-	refusals map[string]int
-	down     int
-	calls    []string
+// fakeBus injects failures that moto cannot. It records the task ids in each call.
+type fakeBus struct {
+	// rejections counts how often to reject each task's entry. failOnCall is the number of
+	// a call that fails as a whole.
+	rejections map[string]int
+	failOnCall int
+	calls      []string
 }
 
-func (b *bus) PutEvents(_ context.Context, in *eventbridge.PutEventsInput, _ ...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error) {
-	if len(b.calls)+1 == b.down {
+func (b *fakeBus) PutEvents(_ context.Context, in *eventbridge.PutEventsInput, _ ...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error) {
+	if len(b.calls)+1 == b.failOnCall {
 		return nil, errors.New("EventBridge is down")
 	}
 	var out eventbridge.PutEventsOutput
@@ -44,8 +45,8 @@ func (b *bus) PutEvents(_ context.Context, in *eventbridge.PutEventsInput, _ ...
 			return nil, errors.New("the call is not valid")
 		}
 		var result types.PutEventsResultEntry
-		if b.refusals[n.Task.TaskID] > 0 {
-			b.refusals[n.Task.TaskID]--
+		if b.rejections[n.Task.TaskID] > 0 {
+			b.rejections[n.Task.TaskID]--
 			result.ErrorCode = new("ThrottlingException")
 		}
 		call, out.Entries = call+n.Task.TaskID, append(out.Entries, result)
@@ -54,8 +55,8 @@ func (b *bus) PutEvents(_ context.Context, in *eventbridge.PutEventsInput, _ ...
 	return &out, nil
 }
 
-// batch has a record for each letter: a task of that id, which a capital makes large.
-// A question mark is a damaged record.
+// batch returns a stream batch with a task for each letter, which is its id. A capital
+// letter makes a large task, and a question mark a damaged record.
 func batch(t *testing.T, letters string) []byte {
 	var records []string
 	for _, letter := range strings.Split(letters, "") {
@@ -75,23 +76,23 @@ func batch(t *testing.T, letters string) []byte {
 
 func TestPublishing(t *testing.T) {
 	for _, c := range []struct {
-		name, records string
-		bus           bus
-		calls, again  string
+		name, records  string
+		bus            fakeBus
+		calls, retried string
 	}{
-		{"ten at a time", "abcdefghijkl", bus{}, "[abcdefghij kl]", "[]"},
-		{"no call is too large", "ABaCb", bus{}, "[ABa Cb]", "[]"},
-		{"the unreadable block nothing", "a?b", bus{}, "[ab]", "[]"},
-		{"only what was turned down is tried again", "abc", bus{refusals: map[string]int{"a": 1, "c": 2}}, "[abc ac c]", "[]"},
-		{"what keeps failing comes again, with all after it", "abcdefghijk", bus{refusals: map[string]int{"c": 9, "b": 1}}, "[abcdefghij bc c c]", "[{c}]"},
-		{"a failed call comes again from its first record", "abcdefghijkl", bus{down: 2}, "[abcdefghij]", "[{k}]"},
+		{"ten at a time", "abcdefghijkl", fakeBus{}, "[abcdefghij kl]", "[]"},
+		{"no call is too large", "ABaCb", fakeBus{}, "[ABa Cb]", "[]"},
+		{"unreadable records block nothing", "a?b", fakeBus{}, "[ab]", "[]"},
+		{"only rejected entries are retried", "abc", fakeBus{rejections: map[string]int{"a": 1, "c": 2}}, "[abc ac c]", "[]"},
+		{"the stream restarts from an entry that keeps failing", "abcdefghijk", fakeBus{rejections: map[string]int{"c": 9, "b": 1}}, "[abcdefghij bc c c]", "[{c}]"},
+		{"the stream restarts from a failed call's first record", "abcdefghijkl", fakeBus{failOnCall: 2}, "[abcdefghij]", "[{k}]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				n := &Notifier{Bus: &c.bus, BusName: "bus", Log: slog.New(slog.DiscardHandler)}
-				reply, err := n.Handle(t.Context(), batch(t, c.records))
-				if fmt.Sprint(c.bus.calls) != c.calls || fmt.Sprint(reply.BatchItemFailures) != c.again || err != nil {
-					t.Errorf("got the calls %v and the reply %v, %v; want %s and %s", c.bus.calls, reply.BatchItemFailures, err, c.calls, c.again)
+				h := &handler{bus: &c.bus, busName: "bus", log: slog.New(slog.DiscardHandler)}
+				reply, err := h.handle(t.Context(), batch(t, c.records))
+				if fmt.Sprint(c.bus.calls) != c.calls || fmt.Sprint(reply.BatchItemFailures) != c.retried || err != nil {
+					t.Errorf("got the calls %v and the reply %v, %v; want %s and %s", c.bus.calls, reply.BatchItemFailures, err, c.calls, c.retried)
 				}
 			})
 		})
@@ -99,7 +100,7 @@ func TestPublishing(t *testing.T) {
 }
 
 func TestAnotherKindOfEventIsRefused(t *testing.T) {
-	if _, err := new(Notifier).Handle(t.Context(), []byte(`{"detail-type": "Scheduled Event"}`)); err == nil {
+	if _, err := new(handler).handle(t.Context(), []byte(`{"detail-type": "Scheduled Event"}`)); err == nil {
 		t.Error("it was accepted")
 	}
 }

@@ -17,23 +17,23 @@ import (
 	"github.com/useby/useby/internal/core/wallclock"
 )
 
-// Handler answers batches from the table's stream.
-type Handler = func(context.Context, json.RawMessage) (events.DynamoDBEventResponse, error)
+// handlerFunc handles batches from the table's stream.
+type handlerFunc = func(context.Context, json.RawMessage) (events.DynamoDBEventResponse, error)
 
-type recorder struct {
+type handler struct {
 	bucket  eventlog.Bucket
 	clock   wallclock.Clock
 	log     *slog.Logger
 	metrics metrics.Sink
 }
 
-// New returns the handler that keeps the log in the given bucket.
-func New(bucket eventlog.Bucket, clock wallclock.Clock, log *slog.Logger) Handler {
-	return (&recorder{bucket: bucket, clock: clock, log: log, metrics: lambdafn.Metrics(log)}).handle
+// newHandler returns a handler that writes the stream's events to the log in bucket.
+func newHandler(bucket eventlog.Bucket, clock wallclock.Clock, log *slog.Logger) handlerFunc {
+	return (&handler{bucket: bucket, clock: clock, log: log, metrics: lambdafn.Metrics(log)}).handle
 }
 
-func (r *recorder) handle(ctx context.Context, event json.RawMessage) (events.DynamoDBEventResponse, error) {
-	ctx, stop := lambdafn.InTime(ctx)
+func (h *handler) handle(ctx context.Context, event json.RawMessage) (events.DynamoDBEventResponse, error) {
+	ctx, stop := lambdafn.WithReplyMargin(ctx)
 	defer stop()
 	response := events.DynamoDBEventResponse{BatchItemFailures: []events.DynamoDBBatchItemFailure{}}
 	records, err := stream.Decode(event)
@@ -41,25 +41,25 @@ func (r *recorder) handle(ctx context.Context, event json.RawMessage) (events.Dy
 		return response, err
 	}
 
-	// The readable go first, so that no number of the others can use up their time.
-	safe, logErr := r.write(ctx, records)
-	safe, keepErr := r.keepUnreadable(ctx, records[:safe])
-	if err = cmp.Or(keepErr, logErr); err == nil {
+	// Readable records go first, so that many unreadable ones cannot use up the time.
+	done, logErr := h.writeLog(ctx, records)
+	done, saveErr := h.saveUnreadable(ctx, records[:done])
+	if err = cmp.Or(saveErr, logErr); err == nil {
 		return response, nil
 	}
-	from := records[safe].Sequence
+	from := records[done].Sequence
 	if from == "" {
-		// There is no way to point at the record, so the whole batch must come again.
+		// Without a sequence number to restart from, the whole batch must be retried.
 		return response, err
 	}
-	r.log.ErrorContext(ctx, "writing the log failed; the stream will deliver the records again", "from", from, "error", err)
+	h.log.ErrorContext(ctx, "writing the log failed; the stream will deliver the records again", "from", from, "error", err)
 	response.BatchItemFailures = append(response.BatchItemFailures, events.DynamoDBBatchItemFailure{ItemIdentifier: from})
 	return response, nil
 }
 
-// write logs the records' events. It returns how many records come before the first
-// whose events may be missing.
-func (r *recorder) write(ctx context.Context, records []stream.Record) (int, error) {
+// writeLog writes the records' events. It returns the index of the first record whose
+// events may be missing, or len(records).
+func (h *handler) writeLog(ctx context.Context, records []stream.Record) (int, error) {
 	var changes []store.Change
 	first := len(records)
 	for i, record := range records {
@@ -68,27 +68,27 @@ func (r *recorder) write(ctx context.Context, records []stream.Record) (int, err
 		}
 	}
 	if len(changes) > 0 {
-		if err := eventlog.Write(ctx, r.bucket, changes); err != nil {
+		if err := eventlog.Write(ctx, h.bucket, changes); err != nil {
 			return first, err
 		}
-		metrics.CountOutcomes(r.metrics, changes)
+		metrics.CountOutcomes(h.metrics, changes)
 	}
 	return len(records), nil
 }
 
-// keepUnreadable puts each record that could not be read in the bucket as it came,
-// since the stream forgets it in a day. It returns how many records come before the
-// first that it could not keep.
-func (r *recorder) keepUnreadable(ctx context.Context, records []stream.Record) (int, error) {
+// saveUnreadable copies each unreadable record to the bucket unchanged, because the stream
+// keeps it for only a day. It returns the index of the first record that it could not
+// save, or len(records).
+func (h *handler) saveUnreadable(ctx context.Context, records []stream.Record) (int, error) {
 	for i, record := range records {
 		if record.Err == nil {
 			continue
 		}
-		at := cmp.Or(max(record.At, 0), task.At(r.clock.Now()))
-		if err := eventlog.WriteFailed(ctx, r.bucket, at.Std(), record.Raw); err != nil {
+		at := cmp.Or(max(record.At, 0), task.At(h.clock.Now()))
+		if err := eventlog.WriteFailed(ctx, h.bucket, at.Std(), record.Raw); err != nil {
 			return i, err
 		}
-		r.log.ErrorContext(ctx, "a stream record could not be read, and was kept under unreadable/ in the log's bucket",
+		h.log.ErrorContext(ctx, "a stream record could not be read, and was kept under unreadable/ in the log's bucket",
 			"eventId", record.EventID, "at", at.Std(), "error", record.Err)
 	}
 	return len(records), nil

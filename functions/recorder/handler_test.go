@@ -17,23 +17,23 @@ import (
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
-// bucket notes the folder of each file. Writes under down fail, and those under
-// hung never end.
+// bucket records the folder of each file. Writes to the folders in failing return an
+// error, and writes to hanging block.
 type bucket struct {
-	down, hung string
-	folders    []string
-	setAside   []string
+	failing, hanging string
+	folders          []string
+	savedRaw         []string
 }
 
 func (b *bucket) Put(ctx context.Context, key string, data []byte) error {
 	switch top, _, _ := strings.Cut(key, "/"); {
-	case strings.Contains(b.down, top):
+	case strings.Contains(b.failing, top):
 		return errors.New("S3 is down")
-	case top == b.hung:
+	case top == b.hanging:
 		<-ctx.Done()
 		return ctx.Err()
 	case top == "unreadable":
-		b.setAside = append(b.setAside, string(data))
+		b.savedRaw = append(b.savedRaw, string(data))
 	}
 	b.folders = append(b.folders, path.Dir(key))
 	return nil
@@ -60,43 +60,43 @@ func TestBatches(t *testing.T) {
 		records  []string
 		bucket   bucket
 		folders  []string
-		setAside []string
+		savedRaw []string
 		reply    string
 	}{
-		{name: "no news writes nothing", records: mixed[:1], reply: "[] <nil>"},
+		{name: "a batch without events writes nothing", records: mixed[:1], reply: "[] <nil>"},
 		{
-			name: "the unreadable are kept, and block nothing", records: mixed,
-			folders: []string{events, unreadable, unreadable}, setAside: []string{mixed[1], mixed[3]}, reply: "[] <nil>",
+			name: "unreadable records are saved, and block nothing", records: mixed,
+			folders: []string{events, unreadable, unreadable}, savedRaw: []string{mixed[1], mixed[3]}, reply: "[] <nil>",
 		},
 		{
-			name: "what is not even a record is kept under today", records: []string{`7`, mixed[2]},
-			folders: []string{events, "unreadable/dt=2000-01-01"}, setAside: []string{`7`}, reply: "[] <nil>",
+			name: "a value that is not a record is saved under today's date", records: []string{`7`, mixed[2]},
+			folders: []string{events, "unreadable/dt=2000-01-01"}, savedRaw: []string{`7`}, reply: "[] <nil>",
 		},
 		{
-			name: "a failed log comes again from its first event", records: mixed, bucket: bucket{down: "events"},
-			folders: []string{unreadable}, setAside: mixed[1:2], reply: "[{3}] <nil>",
+			name: "a failed write is retried from its first event", records: mixed, bucket: bucket{failing: "events"},
+			folders: []string{unreadable}, savedRaw: mixed[1:2], reply: "[{3}] <nil>",
 		},
-		{name: "a record that was not kept comes again", records: mixed, bucket: bucket{down: "unreadable"}, folders: []string{events}, reply: "[{2}] <nil>"},
-		{name: "the earlier of two failures counts", records: mixed, bucket: bucket{down: "events unreadable"}, reply: "[{2}] <nil>"},
-		{name: "a write that hangs is a failure, in time", records: mixed[2:], bucket: bucket{hung: "events"}, reply: "[{3}] <nil>"},
-		{name: "without a sequence number the whole batch fails", records: []string{`7`}, bucket: bucket{down: "unreadable"}, reply: "[] S3 is down"},
+		{name: "a record that was not saved is retried", records: mixed, bucket: bucket{failing: "unreadable"}, folders: []string{events}, reply: "[{2}] <nil>"},
+		{name: "the earlier of two failures counts", records: mixed, bucket: bucket{failing: "events unreadable"}, reply: "[{2}] <nil>"},
+		{name: "a write that hangs fails before the timeout", records: mixed[2:], bucket: bucket{hanging: "events"}, reply: "[{3}] <nil>"},
+		{name: "without a sequence number the whole batch fails", records: []string{`7`}, bucket: bucket{failing: "unreadable"}, reply: "[] S3 is down"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				invocation, stop := context.WithTimeout(t.Context(), time.Minute)
 				defer stop()
 				var logged strings.Builder
-				handler := New(&c.bucket, wallclock.System{}, slog.New(slog.NewTextHandler(&logged, nil)))
+				handler := newHandler(&c.bucket, wallclock.System{}, slog.New(slog.NewTextHandler(&logged, nil)))
 				reply, err := handler(invocation, []byte(`{"Records": [`+strings.Join(c.records, ", ")+`]}`))
 
 				if got := fmt.Sprint(reply.BatchItemFailures, err); got != c.reply || invocation.Err() != nil {
 					t.Errorf("got %s, want %s; the invocation: %v", got, c.reply, invocation.Err())
 				}
-				if !slices.Equal(c.bucket.folders, c.folders) || !slices.Equal(c.bucket.setAside, c.setAside) {
-					t.Errorf("wrote to %q and set aside %q; want %q and %q", c.bucket.folders, c.bucket.setAside, c.folders, c.setAside)
+				if !slices.Equal(c.bucket.folders, c.folders) || !slices.Equal(c.bucket.savedRaw, c.savedRaw) {
+					t.Errorf("wrote to %q and saved %q; want %q and %q", c.bucket.folders, c.bucket.savedRaw, c.folders, c.savedRaw)
 				}
-				if got := strings.Count(logged.String(), "level=ERROR"); got != len(c.setAside)+len(reply.BatchItemFailures) {
-					t.Errorf("want an error logged for each record set aside and each failure, got:\n%s", &logged)
+				if got := strings.Count(logged.String(), "level=ERROR"); got != len(c.savedRaw)+len(reply.BatchItemFailures) {
+					t.Errorf("want an error logged for each record saved and each failure, got:\n%s", &logged)
 				}
 			})
 		})

@@ -15,10 +15,10 @@ import (
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
-	bucket, err := lambdafn.Setting(deployment.EnvLogBucket)
+func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
+	bucket, err := lambdafn.RequireEnv(deployment.EnvLogBucket)
 	if err != nil {
 		return nil, err
 	}
-	return New(s3log.New(s3.NewFromConfig(cloud), bucket), wallclock.System{}, log), nil
+	return newHandler(s3log.New(s3.NewFromConfig(awsConfig), bucket), wallclock.System{}, log), nil
 }

@@ -25,7 +25,7 @@ func TestStreamSamples(t *testing.T) {
 	} {
 		t.Run(file, func(t *testing.T) {
 			dir, clock := t.TempDir(), &sampleevents.Clock{Time: sampleevents.RegisteredAt}
-			handle := New(logfolder.Bucket(dir), clock, slog.New(slog.NewTextHandler(t.Output(), nil)))
+			handle := newHandler(logfolder.Bucket(dir), clock, slog.New(slog.NewTextHandler(t.Output(), nil)))
 			sampleevents.Equal(t, "reply", sampleevents.Invoke(t, handle, file), sampleevents.NoFailures)
 			if got := loggedRows(t, os.DirFS(dir)); !slices.Equal(got, want) {
 				t.Errorf("the log holds %q, want %q", got, want)

@@ -30,7 +30,7 @@ func parse(t *testing.T, text string) (event events.APIGatewayV2HTTPRequest) {
 const post = `"rawPath": "/v1/tasks", "requestContext": {"http": {"method": "POST"}}`
 
 func TestRequests(t *testing.T) {
-	echo := New(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	echo := newHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		fmt.Fprintf(w, "%s %s %q type=%s %d:%s", r.Method, r.URL.Path, r.URL.Query()["taskId"], r.Header.Get("Content-Type"), r.ContentLength, body)
 	}))
@@ -65,16 +65,16 @@ func TestCaller(t *testing.T) {
 	}
 }
 
-func TestOnlySAMMayNameNobody(t *testing.T) {
+func TestARequestWithoutACallerIsAllowedOnlyUnderSAM(t *testing.T) {
 	cfg, err := config.Parse("useby.yaml", []byte("agents: {quotes: {url: 'http://127.0.0.1:1'}}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	handle := New(httpapi.New(control.New(cfg, nil, nil, nil), slog.New(slog.DiscardHandler)))
-	for value, admitted := range map[string]bool{"true": true, "": false, "false": false, "1": false} {
+	handle := newHandler(httpapi.New(control.New(cfg, nil, nil, nil), slog.New(slog.DiscardHandler)))
+	for value, allowed := range map[string]bool{"true": true, "": false, "false": false, "1": false} {
 		t.Setenv("AWS_SAM_LOCAL", value)
 		reply, err := handle(t.Context(), parse(t, `{"rawPath": "/v1/policies", "requestContext": {"http": {"method": "GET"}}}`))
-		if refused := reply.StatusCode == http.StatusUnauthorized; err != nil || refused == admitted {
+		if refused := reply.StatusCode == http.StatusUnauthorized; err != nil || refused == allowed {
 			t.Errorf("with AWS_SAM_LOCAL=%s, got %d and error %v", value, reply.StatusCode, err)
 		}
 	}
@@ -93,7 +93,7 @@ func TestReplies(t *testing.T) {
 			fmt.Fprint(w, "né")
 		},
 	} {
-		reply, err := New(route)(t.Context(), parse(t, `{`+post+`}`))
+		reply, err := newHandler(route)(t.Context(), parse(t, `{`+post+`}`))
 		if got := fmt.Sprintf("%d %v %t %s", reply.StatusCode, reply.Headers, reply.IsBase64Encoded, reply.Body); err != nil || got != want {
 			t.Errorf("got %q and error %v, want %q", got, err, want)
 		}
@@ -104,7 +104,7 @@ func TestASlowRouteStillRepliesInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		invocation, stop := context.WithTimeout(t.Context(), 29*time.Second)
 		defer stop()
-		reply, err := New(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		reply, err := newHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			<-r.Context().Done()
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}))(invocation, parse(t, `{`+post+`}`))

@@ -15,10 +15,10 @@ import (
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
-	cfg, tasks, err := wiring.Load(cloud, log)
+func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
+	cfg, tasks, err := wiring.Load(awsConfig, log)
 	if err != nil {
 		return nil, err
 	}
-	return New(httpapi.New(control.New(cfg, tasks, wallclock.System{}, log), log)), nil
+	return newHandler(httpapi.New(control.New(cfg, tasks, wallclock.System{}, log), log)), nil
 }

@@ -20,7 +20,7 @@ const unusedAgentURL = "http://127.0.0.1:1"
 // callSample passes a file in events/ to the handler, and returns the body of the reply.
 func callSample[Body any](t *testing.T, f *sampleevents.Fixture, file string, wantStatus int) (body Body) {
 	t.Helper()
-	handle := New(httpapi.New(control.New(f.Config, f.Tasks, f.Clock, f.Log), f.Log))
+	handle := newHandler(httpapi.New(control.New(f.Config, f.Tasks, f.Clock, f.Log), f.Log))
 	var reply events.APIGatewayV2HTTPResponse
 	if err := json.Unmarshal([]byte(sampleevents.Invoke(t, handle, file)), &reply); err != nil {
 		t.Fatal(err)

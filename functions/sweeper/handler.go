@@ -19,24 +19,24 @@ import (
 	"github.com/useby/useby/internal/core/sweep"
 )
 
-// Event is what the sweeper reads of an EventBridge schedule's event, or of
-// a batch from SQS.
-type Event struct {
+// triggerEvent holds the fields that the sweeper needs from either trigger: an EventBridge
+// schedule, or a batch from SQS.
+type triggerEvent struct {
 	DetailType string              `json:"detail-type"`
 	Records    []events.SQSMessage `json:"Records"`
 }
 
-// Reply has the part that answers the event's trigger.
-type Reply struct {
+// response has one field set, according to the trigger.
+type response struct {
 	*sweep.Summary
 	*events.SQSEventResponse
 }
 
-// Handler answers the schedule and both queues.
-type Handler = func(context.Context, Event) (Reply, error)
+// handlerFunc handles the schedule and both wake-up queues.
+type handlerFunc = func(context.Context, triggerEvent) (response, error)
 
-type sweeper struct {
-	core    *sweep.Sweeper
+type handler struct {
+	sweeper *sweep.Sweeper
 	adopter *adopt.Adopter
 	agents  []string
 	// reserve is the longest that sweeping one task can take, for any agent.
@@ -44,76 +44,78 @@ type sweeper struct {
 	log     *slog.Logger
 }
 
-// New returns the handler that sweeps the configured agents' tasks, and adopts new ones.
-func New(core *sweep.Sweeper, adopter *adopt.Adopter, cfg *config.Config, log *slog.Logger) Handler {
-	return (&sweeper{
-		core: core, adopter: adopter, agents: slices.Collect(maps.Keys(cfg.Agents)), reserve: sweep.Budget(cfg.LongestTimeout()), log: log,
+// newHandler returns a handler that sweeps the configured agents' tasks, and adopts new
+// ones.
+func newHandler(sweeper *sweep.Sweeper, adopter *adopt.Adopter, cfg *config.Config, log *slog.Logger) handlerFunc {
+	return (&handler{
+		sweeper: sweeper, adopter: adopter, agents: slices.Collect(maps.Keys(cfg.Agents)), reserve: sweep.Budget(cfg.LongestTimeout()), log: log,
 	}).handle
 }
 
-func (s *sweeper) handle(ctx context.Context, event Event) (Reply, error) {
-	// Every wait ends with this context. A committed cancel outlives it in principle,
-	// but a step begins only if its whole budget fits before the deadline.
-	ctx, stop := lambdafn.InTime(ctx)
+func (h *handler) handle(ctx context.Context, event triggerEvent) (response, error) {
+	// Every wait ends with this context, except for a committed cancel. That still ends in
+	// time, because a sweep step starts only if its whole budget fits before the deadline.
+	ctx, stop := lambdafn.WithReplyMargin(ctx)
 	defer stop()
-	foreign := func(m events.SQSMessage) bool { return m.EventSource != "aws:sqs" }
+	notFromSQS := func(m events.SQSMessage) bool { return m.EventSource != "aws:sqs" }
 	switch {
 	case event.DetailType == "Scheduled Event":
-		summary, err := s.tick(ctx)
-		return Reply{Summary: &summary}, err
-	case event.Records != nil && !slices.ContainsFunc(event.Records, foreign):
-		return Reply{SQSEventResponse: s.ringAll(ctx, event.Records)}, nil
+		summary, err := h.runScheduled(ctx)
+		return response{Summary: &summary}, err
+	case event.Records != nil && !slices.ContainsFunc(event.Records, notFromSQS):
+		return response{SQSEventResponse: h.handleWakeups(ctx, event.Records)}, nil
 	}
-	return Reply{}, errors.New(`the event is neither a schedule's, with detail-type "Scheduled Event", nor a batch of Records from SQS`)
+	return response{}, errors.New(`the event is neither a schedule's, with detail-type "Scheduled Event", nor a batch of Records from SQS`)
 }
 
-func (s *sweeper) tick(ctx context.Context) (sweep.Summary, error) {
+func (h *handler) runScheduled(ctx context.Context) (sweep.Summary, error) {
 	adopted := make(chan error, 1)
-	go func() { adopted <- s.adopter.Run(ctx, s.reserve) }()
-	pausesErr := s.core.FinishPauses(ctx, s.agents)
-	summary, err := s.core.RunScheduled(ctx, s.reserve)
+	go func() { adopted <- h.adopter.Run(ctx, h.reserve) }()
+	pausesErr := h.sweeper.FinishPauses(ctx, h.agents)
+	summary, err := h.sweeper.RunScheduled(ctx, h.reserve)
 	level := slog.LevelInfo
 	if summary.Unfinished {
 		level = slog.LevelWarn
 	}
-	s.log.Log(ctx, level, "scheduled sweep", "summary", summary)
+	h.log.Log(ctx, level, "scheduled sweep", "summary", summary)
 	return summary, errors.Join(pausesErr, err, <-adopted)
 }
 
-// ringAll takes a batch's messages all at once, since each may wait for its due
+// handleWakeups handles a batch's messages concurrently, because each may wait for its due
 // time or for a slow agent.
-func (s *sweeper) ringAll(ctx context.Context, messages []events.SQSMessage) *events.SQSEventResponse {
-	again := make([]bool, len(messages))
-	var all sync.WaitGroup
+func (h *handler) handleWakeups(ctx context.Context, messages []events.SQSMessage) *events.SQSEventResponse {
+	retry := make([]bool, len(messages))
+	var wg sync.WaitGroup
 	for i := range messages {
-		all.Go(func() { again[i] = s.ring(ctx, &messages[i]) })
+		wg.Go(func() { retry[i] = h.handleWakeup(ctx, &messages[i]) })
 	}
-	all.Wait()
+	wg.Wait()
 
-	response := &events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
+	reply := &events.SQSEventResponse{BatchItemFailures: []events.SQSBatchItemFailure{}}
 	for i := range messages {
-		if again[i] {
-			response.BatchItemFailures = append(response.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: messages[i].MessageId})
+		if retry[i] {
+			reply.BatchItemFailures = append(reply.BatchItemFailures, events.SQSBatchItemFailure{ItemIdentifier: messages[i].MessageId})
 		}
 	}
-	return response
+	return reply
 }
 
-// ring handles one message, and reports whether it is worth delivering again.
-func (s *sweeper) ring(ctx context.Context, message *events.SQSMessage) (again bool) {
-	var alarm store.Wakeup
-	if err := json.Unmarshal([]byte(message.Body), &alarm); err != nil || alarm.ID == "" || alarm.Due <= 0 {
-		// Its body is not logged: whoever sent it may have put anything there.
-		s.log.ErrorContext(ctx, "dropped a message that is not an alarm, which is JSON with an id and a due time", "messageId", message.MessageId)
+// handleWakeup handles one message, and reports whether SQS should deliver it again.
+func (h *handler) handleWakeup(ctx context.Context, message *events.SQSMessage) (retry bool) {
+	var wakeup store.Wakeup
+	if err := json.Unmarshal([]byte(message.Body), &wakeup); err != nil || wakeup.ID == "" || wakeup.Due <= 0 {
+		// The body is not logged, because an unknown sender could have put anything in it.
+		h.log.ErrorContext(ctx, "dropped a message that is not a wake-up, which is JSON with an id and a due time", "messageId", message.MessageId)
 		return false
 	}
-	switch err := s.core.Wake(ctx, alarm); {
-	case err == nil:
+	err := h.sweeper.Wake(ctx, wakeup)
+	if err == nil {
 		return false
-	case errors.Is(err, sweep.ErrOutOfTime) || ctx.Err() != nil:
-		s.log.WarnContext(ctx, "no time was left for an alarm; the scheduled sweep will pick the task up", "id", alarm.ID)
-	default:
-		s.log.ErrorContext(ctx, "sweeping a task failed", "id", alarm.ID, "error", err)
+	}
+	if errors.Is(err, sweep.ErrOutOfTime) || ctx.Err() != nil {
+		h.log.WarnContext(ctx, "no time was left for a wake-up; the scheduled sweep will pick the task up", "id", wakeup.ID)
+	} else {
+		h.log.ErrorContext(ctx, "sweeping a task failed", "id", wakeup.ID, "error", err)
 	}
 	return true
 }

@@ -28,62 +28,64 @@ import (
 
 const timeout = 10 * time.Second
 
-// agents stands in for a pool, on a clock that a real one could not follow. The
-// agent "full" never has room, and "slow" takes one task at a time and all of its
-// timeout for each call. Any other takes a second, and cancels when asked.
-type agents struct{ slowRoom chan struct{} }
+// fakeAgents replaces agent.Pool, which cannot run on synctest's clock. The agent "full"
+// never has a free slot. "slow" has one slot, and each call takes the whole timeout. Any
+// other agent answers in a second, and cancels when asked.
+type fakeAgents struct{ slowSlots chan struct{} }
 
-func (a agents) Open(ctx context.Context, name string, _ bool) (sweep.Session, error) {
-	room, takes := make(chan struct{}, 1), time.Second
+func (a fakeAgents) Open(ctx context.Context, name string, _ bool) (sweep.Session, error) {
+	slots, latency := make(chan struct{}, 1), time.Second
 	switch name {
 	case "full":
-		room = nil
+		slots = nil
 	case "slow":
-		room, takes = a.slowRoom, timeout
+		slots, latency = a.slowSlots, timeout
 	}
 	select {
-	case room <- struct{}{}:
-		return &line{room: room, takes: takes}, nil
+	case slots <- struct{}{}:
+		return &fakeSession{slots: slots, latency: latency}, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-type line struct {
-	room  chan struct{}
-	takes time.Duration
+type fakeSession struct {
+	slots   chan struct{}
+	latency time.Duration
 }
 
-func (*line) Timeout() time.Duration { return timeout }
+func (*fakeSession) Timeout() time.Duration { return timeout }
 
-func (l *line) GetTask(context.Context, sweep.TaskRef) (task.Snapshot, *task.Fault) {
-	<-time.After(l.takes)
+func (s *fakeSession) GetTask(context.Context, sweep.TaskRef) (task.Snapshot, *task.Fault) {
+	<-time.After(s.latency)
 	return task.Snapshot{State: api.StateWorking}, nil
 }
 
-func (l *line) CancelTask(context.Context, sweep.TaskRef, sweep.CancelReason) (task.Snapshot, *task.Fault) {
-	<-time.After(l.takes)
+func (s *fakeSession) CancelTask(context.Context, sweep.TaskRef, sweep.CancelReason) (task.Snapshot, *task.Fault) {
+	<-time.After(s.latency)
 	return task.Snapshot{State: api.StateCanceled}, nil
 }
 
-func (*line) Tenant() (string, bool) { return "", true }
+func (*fakeSession) Tenant() (string, bool) { return "", true }
 
-func (*line) PushURL(string) string { return "" }
+func (*fakeSession) PushURL(string) string { return "" }
 
-func (*line) SetPush(context.Context, sweep.TaskRef, string, string, string) *task.Fault { return nil }
+func (*fakeSession) SetPush(context.Context, sweep.TaskRef, string, string, string) *task.Fault {
+	return nil
+}
 
-func (l *line) Close() {
-	if l.room != nil {
-		<-l.room
-		l.room = nil
+func (s *fakeSession) Close() {
+	if s.slots != nil {
+		<-s.slots
+		s.slots = nil
 	}
 }
 
-// fixture is a handler on the embedded store. It is also that store, with the task
-// "broken" made unreadable, and an alarm clock that never rings.
+// fixture is a handler on the embedded store. It wraps that store so that reading the task
+// "broken" fails, and it discards wake-ups.
 type fixture struct {
 	store.Store
-	handler Handler
+	handler handlerFunc
 	logged  bytes.Buffer
 	// finish, if set, stands in for the store's FinishPause.
 	finish func(ctx context.Context, agent string) error
@@ -113,14 +115,14 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 		defer func() { must(t, db.Close()) }()
 		f := &fixture{Store: db}
 		log := slog.New(slog.NewTextHandler(&f.logged, nil))
-		core := sweep.New(store.NewTasks(f, f, wallclock.System{}, log), agents{make(chan struct{}, 1)}, wallclock.System{}, log)
+		sweeper := sweep.New(store.NewTasks(f, f, wallclock.System{}, log), fakeAgents{make(chan struct{}, 1)}, wallclock.System{}, log)
 		cfg := &config.Config{Agents: map[string]config.Agent{"quick": {Timeout: time.Second}, "slow": {Timeout: timeout}}}
-		f.handler = New(core, adopt.New(cfg, nil, nil, wallclock.System{}, log), cfg, log)
+		f.handler = newHandler(sweeper, adopt.New(cfg, nil, nil, wallclock.System{}, log), cfg, log)
 		test(t, f)
 	})
 }
 
-// expired stores a task whose deadline is now, and returns its alarm.
+// expired stores a task whose deadline is now, and returns its wake-up message.
 func (f *fixture) expired(t *testing.T, agent, taskID string) events.SQSMessage {
 	t.Helper()
 	r, err := task.New(api.Registration{Agent: agent, TaskID: taskID}, policy.Builtin()["fresh"], "", "nonce", time.Now().Add(-90*time.Second))
@@ -136,7 +138,7 @@ func message(id, body string) events.SQSMessage {
 }
 
 // invoke gives the handler the timeout that the stack does, and fails if it overruns.
-func (f *fixture) invoke(t *testing.T, event Event) (Reply, error) {
+func (f *fixture) invoke(t *testing.T, event triggerEvent) (response, error) {
 	t.Helper()
 	ctx, stop := context.WithTimeout(t.Context(), sweep.Budget(timeout)+50*time.Second)
 	defer stop()
@@ -166,17 +168,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
-var schedule = Event{DetailType: "Scheduled Event"}
+var schedule = triggerEvent{DetailType: "Scheduled Event"}
 
-func TestABatchFailsOnlyWhatIsWorthAnotherTry(t *testing.T) {
+func TestABatchReportsOnlyRetryableFailures(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		good := f.expired(t, "quotes", "good")
-		reply, err := f.invoke(t, Event{Records: []events.SQSMessage{
+		reply, err := f.invoke(t, triggerEvent{Records: []events.SQSMessage{
 			f.expired(t, "full", "waiting"),
 			message("not JSON", "private words"), message("no id", `{"due": 1}`), message("no time", `{"id": "a"}`),
 			f.expired(t, "quotes", "broken"),
 			message("unknown", `{"id": "a", "due": 1}`),
-			good, message("doubled", good.Body),
+			good, message("duplicate", good.Body),
 		}})
 		must(t, err)
 		if got := fmt.Sprint(reply.BatchItemFailures, f.phases(t)); got != "[{waiting} {broken}]map[closed:1 watching:2]" {
@@ -188,28 +190,28 @@ func TestABatchFailsOnlyWhatIsWorthAnotherTry(t *testing.T) {
 	})
 }
 
-func TestABatchIsTakenAllAtOnce(t *testing.T) {
+func TestABatchIsHandledConcurrently(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		var batch Event
+		var batch triggerEvent
 		for i := range 10 {
 			batch.Records = append(batch.Records, f.expired(t, "quotes", fmt.Sprint(i)))
 		}
-		began := time.Now()
+		start := time.Now()
 		_, err := f.invoke(t, batch)
 		must(t, err)
-		if took := time.Since(began); took != 2*time.Second || f.phases(t) != "map[closed:10]" {
+		if took := time.Since(start); took != 2*time.Second || f.phases(t) != "map[closed:10]" {
 			t.Errorf("got %s after %s, want all closed after one look and one cancel", f.phases(t), took)
 		}
 	})
 }
 
-func TestATickLeavesNoCancelHalfDone(t *testing.T) {
+func TestAScheduledSweepLeavesNoCancelHalfDone(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.expired(t, "full", "waiting")
 		for i := range 5 {
 			f.expired(t, "slow", fmt.Sprint(i))
 		}
-		// Each slow task takes 20 s, so three begin in the 49 s that a tick has for that.
+		// Each slow task takes 20 s, so three begin in the 49 s in which a sweep may start tasks.
 		for _, want := range []string{"map[closed:3 watching:3]", "map[closed:5 watching:1]"} {
 			reply, err := f.invoke(t, schedule)
 			must(t, err)
@@ -220,7 +222,7 @@ func TestATickLeavesNoCancelHalfDone(t *testing.T) {
 	})
 }
 
-func TestATickWithAFailureIsAnError(t *testing.T) {
+func TestAScheduledSweepWithAFailureIsAnError(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.expired(t, "quotes", "broken")
 		f.expired(t, "quotes", "good")
@@ -230,7 +232,7 @@ func TestATickWithAFailureIsAnError(t *testing.T) {
 	})
 }
 
-func TestATickFinishesPausesFirstAndOutlastsOneThatHangs(t *testing.T) {
+func TestAScheduledSweepFinishesPausesFirstAndContinuesIfOneHangs(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
 		f.expired(t, "quick", "held")
 		f.expired(t, "slow", "cancelled")
@@ -253,7 +255,7 @@ func TestATickFinishesPausesFirstAndOutlastsOneThatHangs(t *testing.T) {
 
 func TestAnUnknownEventIsAnError(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		for _, event := range []Event{{}, {DetailType: "escalated"}, {Records: []events.SQSMessage{{EventSource: "aws:dynamodb"}}}} {
+		for _, event := range []triggerEvent{{}, {DetailType: "escalated"}, {Records: []events.SQSMessage{{EventSource: "aws:dynamodb"}}}} {
 			if _, err := f.invoke(t, event); !strings.Contains(fmt.Sprint(err), "neither a schedule's") {
 				t.Errorf("%+v: got error %v", event, err)
 			}

@@ -20,21 +20,21 @@ import (
 
 func main() { lambdafn.Start(build) }
 
-func build(cloud aws.Config, log *slog.Logger) (Handler, error) {
-	cfg, tasks, err := wiring.Load(cloud, log)
+func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
+	cfg, tasks, err := wiring.Load(awsConfig, log)
 	if err != nil {
 		return nil, err
 	}
-	pushURL, err := lambdafn.Setting(deployment.EnvPushURL)
+	pushURL, err := lambdafn.RequireEnv(deployment.EnvPushURL)
 	if err != nil && cfg.Pushes() {
 		return nil, err
 	}
 	agents := agent.New(cfg.Agents, agent.Options{
 		PushURL: pushURL,
-		Secrets: secretsmanager.New(cloud),
-		AWS:     func(context.Context) (aws.Config, error) { return cloud, nil },
+		Secrets: secretsmanager.New(awsConfig),
+		AWS:     func(context.Context) (aws.Config, error) { return awsConfig, nil },
 	})
-	core := sweep.New(tasks, agents, wallclock.System{}, log)
-	core.Metrics = lambdafn.Metrics(log)
-	return New(core, adopt.New(cfg, tasks, agents, wallclock.System{}, log), cfg, log), nil
+	sweeper := sweep.New(tasks, agents, wallclock.System{}, log)
+	sweeper.Metrics = lambdafn.Metrics(log)
+	return newHandler(sweeper, adopt.New(cfg, tasks, agents, wallclock.System{}, log), cfg, log), nil
 }

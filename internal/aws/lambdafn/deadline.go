@@ -1,5 +1,3 @@
-// Package lambdafn holds what the Lambda functions have in common. Each handler has
-// a package beneath this one, so that no function links another's libraries.
 package lambdafn
 
 import (
@@ -7,14 +5,14 @@ import (
 	"time"
 )
 
-// margin is the time kept back for replying. A function that times out tells its
-// trigger nothing, and loses its process.
-const margin = time.Second
+// replyMargin is the time reserved for replying. A function that times out sends no reply
+// to its trigger, and Lambda ends its process.
+const replyMargin = time.Second
 
-// InTime returns a context that ends a margin before the invocation does.
-func InTime(ctx context.Context) (context.Context, context.CancelFunc) {
+// WithReplyMargin returns a context that ends replyMargin before the invocation does.
+func WithReplyMargin(ctx context.Context) (context.Context, context.CancelFunc) {
 	if deadline, ok := ctx.Deadline(); ok {
-		return context.WithDeadline(ctx, deadline.Add(-margin))
+		return context.WithDeadline(ctx, deadline.Add(-replyMargin))
 	}
 	return context.WithCancel(ctx)
 }

@@ -1,3 +1,7 @@
+// Package lambdafn holds what all four Lambda functions share: start-up, environment
+// variables, metrics and the reply deadline. The handlers are in functions/.
+//
+// Every function links this package, so it must not import an AWS service's client.
 package lambdafn
 
 import (
@@ -20,15 +24,16 @@ import (
 )
 
 const (
-	// callTimeout bounds one try at a call to AWS. By default the SDK would wait on
-	// a dead connection for as long as the function lives.
+	// callTimeout limits one attempt at a call to AWS. By default the SDK would wait on a
+	// dead connection until the function times out.
 	callTimeout = 10 * time.Second
-	// idleConnections spares a burst of sweeps a TLS handshake each. The SDK keeps 10.
-	idleConnections = 64
+	// maxIdleConnections is per host. With the SDK's default of 10, most calls in a burst
+	// of sweeps would need a new TLS handshake.
+	maxIdleConnections = 64
 )
 
-// Start builds a function's handler, once, and serves invocations for ever. If the
-// handler cannot be built, it logs why and exits.
+// Start builds a function's handler once, and then serves invocations. It never returns.
+// If the handler cannot be built, it logs the error and exits.
 func Start[In, Out any](build func(aws.Config, *slog.Logger) (func(context.Context, In) (Out, error), error)) {
 	log := slog.New(slog.NewJSONHandler(os.Stdout, nil))
 	exitOn := func(err error) {
@@ -38,11 +43,11 @@ func Start[In, Out any](build func(aws.Config, *slog.Logger) (func(context.Conte
 		}
 	}
 	client := awshttp.NewBuildableClient().WithTimeout(callTimeout).WithTransportOptions(func(t *http.Transport) {
-		t.MaxIdleConnsPerHost, t.MaxIdleConns = idleConnections, 2*idleConnections
+		t.MaxIdleConnsPerHost, t.MaxIdleConns = maxIdleConnections, 2*maxIdleConnections
 	})
-	cloud, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithHTTPClient(client))
+	awsConfig, err := awsconfig.LoadDefaultConfig(context.Background(), awsconfig.WithHTTPClient(client))
 	exitOn(err)
-	handler, err := build(cloud, log)
+	handler, err := build(awsConfig, log)
 	exitOn(err)
 	lambda.Start(handler)
 }
@@ -52,8 +57,8 @@ func Metrics(log *slog.Logger) metrics.Sink {
 	return emf.Sink{Log: log, Stack: cmp.Or(os.Getenv(deployment.EnvStack), "useby"), Now: time.Now}
 }
 
-// Setting returns an environment variable that a function cannot do without.
-func Setting(name string) (string, error) {
+// RequireEnv returns the value of an environment variable, or an error if it is not set.
+func RequireEnv(name string) (string, error) {
 	value := os.Getenv(name)
 	if value == "" {
 		return "", fmt.Errorf("%s is not set; the stack sets it, and under SAM --env-vars must", name)

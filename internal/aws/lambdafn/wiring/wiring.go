@@ -1,5 +1,7 @@
-// Package wiring builds what the register and sweeper functions both stand on. It
-// is apart from the handlers so that the recorder links none of it.
+// Package wiring loads the configuration and connects to the task table and the wake-up
+// queues, for the register and sweeper functions. It is separate from lambdafn so that the
+// recorder and the notifier do not link the DynamoDB client, nor the recorder the SQS
+// client.
 package wiring
 
 import (
@@ -23,15 +25,15 @@ import (
 
 // Load returns the configuration that was deployed with the function, and the tasks
 // in the stack's table and queues. Its error names everything that is missing.
-func Load(cloud aws.Config, log *slog.Logger) (*config.Config, *store.Tasks, error) {
-	cfg, noConfig := config.Load(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), deployment.ConfigFile))
-	table, noTable := lambdafn.Setting(deployment.EnvTable)
-	deadlines, noDeadlines := lambdafn.Setting(deployment.EnvDeadlinesQueue)
-	looks, noLooks := lambdafn.Setting(deployment.EnvLooksQueue)
-	if err := errors.Join(noConfig, noTable, noDeadlines, noLooks); err != nil {
+func Load(awsConfig aws.Config, log *slog.Logger) (*config.Config, *store.Tasks, error) {
+	cfg, configErr := config.Load(filepath.Join(os.Getenv("LAMBDA_TASK_ROOT"), deployment.ConfigFile))
+	table, tableErr := lambdafn.RequireEnv(deployment.EnvTable)
+	deadlines, deadlinesErr := lambdafn.RequireEnv(deployment.EnvDeadlinesQueue)
+	looks, looksErr := lambdafn.RequireEnv(deployment.EnvLooksQueue)
+	if err := errors.Join(configErr, tableErr, deadlinesErr, looksErr); err != nil {
 		return nil, nil, err
 	}
 	clock := wallclock.System{}
-	wakeups := &sqswakeup.Queues{Client: sqs.NewFromConfig(cloud), Deadlines: deadlines, Looks: looks, Clock: clock}
-	return cfg, store.NewTasks(dynamo.New(dynamodb.NewFromConfig(cloud), table), wakeups, clock, log), nil
+	wakeups := &sqswakeup.Queues{Client: sqs.NewFromConfig(awsConfig), Deadlines: deadlines, Looks: looks, Clock: clock}
+	return cfg, store.NewTasks(dynamo.New(dynamodb.NewFromConfig(awsConfig), table), wakeups, clock, log), nil
 }
