@@ -1,5 +1,5 @@
-{{- /* The rows of the tasks created in the window, each once. Only the test of dt
-spares Athena from reading a partition. */ -}}
+{{- /* The rows of the tasks created in the window, without duplicates. Only the
+condition on dt lets Athena skip a partition. */ -}}
 
 {{define "days"}}dt >= {{.FirstDay}}{{with .LastDay}} AND dt <= {{.}}{{end}}{{end}}
 
@@ -15,7 +15,7 @@ outcome_rows AS (
 )
 {{- end}}
 
-{{- /* From outcome_rows, with the outcomes that the first release got wrong put right.
+{{- /* From outcome_rows, correcting the outcomes that the first release got wrong.
 It follows Evidence.Reassess in internal/core/task. */ -}}
 
 {{define "true_outcomes" -}}
@@ -62,7 +62,7 @@ event_rows AS (
 )
 {{- end}}
 
-{{- /* The time of the last row, which is as far as the logs can see. */ -}}
+{{- /* The time of the last row. Open tasks are measured up to it. */ -}}
 
 {{define "horizon" -}}
 horizon AS (
@@ -128,7 +128,7 @@ curve AS (
 )
 {{- end}}
 
-{{- /* The spread of a column named ms, in rows that have its place and their total. */ -}}
+{{- /* The median, p99 and maximum of column ms. Each row needs its rank (place) and the row count (total). */ -}}
 
 {{define "spread" -}}
 min(ms) FILTER (WHERE 100 * place >= 50 * total) AS median_ms,

@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/internal/core/eventlog"
 )
 
-// DefaultDays is how far back a query looks unless it is told.
+// DefaultDays is how many days a query covers by default.
 const DefaultDays = 30
 
 //go:embed fragments.sql queries/*.sql
@@ -20,16 +20,16 @@ var files embed.FS
 // Query is a saved query.
 type Query struct {
 	Name, Description string
-	// TakesContext says that its one execution parameter is a context's id.
+	// TakesContext is true if the query has one execution parameter, a context id.
 	TakesContext bool
 
 	source string
 }
 
-// Queries returns the saved queries in order of name. Each is a file that starts
-// with its description.
+// Queries returns the saved queries, sorted by name. Each is a file in queries/, whose
+// first line is its description.
 func Queries() (all []Query) {
-	entries, _ := files.ReadDir("queries") // They are embedded.
+	entries, _ := files.ReadDir("queries") // Reading an embedded file cannot fail.
 	for _, entry := range entries {
 		source, _ := files.ReadFile(path.Join("queries", entry.Name()))
 		first, _, _ := strings.Cut(string(source), "\n")
@@ -41,18 +41,20 @@ func Queries() (all []Query) {
 	return all
 }
 
-// bounds holds SQL expressions for a window's edges. The last two may be empty.
-type bounds struct {
+// windowSQL holds SQL expressions for the start and end of a query's time window. LastDay
+// and Before may be empty.
+type windowSQL struct {
 	Format                           int
 	FirstDay, Since, LastDay, Before string
 }
 
-// SQL returns the query for the tasks created since a time, as they stood at another.
-// A zero since means DefaultDays before the day it runs, and a zero until means now.
+// SQL returns the query for the tasks created at or after since, using only the rows from
+// before until. A zero since means DefaultDays before the day that the query runs, and a
+// zero until means now.
 func (q Query) SQL(since, until time.Time) string {
 	quoted := func(t time.Time, layout string) string { return Literal(t.UTC().Format(layout)) }
-	recently := fmt.Sprintf("CAST(current_date - INTERVAL '%d' DAY AS varchar)", DefaultDays)
-	b := bounds{Format: eventlog.Format, FirstDay: recently, Since: recently}
+	defaultStart := fmt.Sprintf("CAST(current_date - INTERVAL '%d' DAY AS varchar)", DefaultDays)
+	b := windowSQL{Format: eventlog.Format, FirstDay: defaultStart, Since: defaultStart}
 	if !since.IsZero() {
 		b.FirstDay, b.Since = quoted(since, time.DateOnly), quoted(since, eventlog.TimeLayout)
 	}
@@ -63,11 +65,11 @@ func (q Query) SQL(since, until time.Time) string {
 	var sql strings.Builder
 	fragments := template.Must(template.ParseFS(files, "fragments.sql"))
 	if err := template.Must(fragments.New(q.Name).Parse(q.source)).Execute(&sql, b); err != nil {
-		panic(err) // The query is misspelt in this package.
+		panic(err) // A bug in one of the embedded templates.
 	}
 	return sql.String()
 }
 
-// Literal returns text as an SQL string. Athena reads an execution parameter as an
-// expression, so those need it too.
+// Literal quotes text as an SQL string. Execution parameters need quoting too, because
+// Athena reads them as expressions.
 func Literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }

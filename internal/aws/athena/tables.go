@@ -1,5 +1,5 @@
-// Package athena defines the logs as Athena's tables, and the queries that are
-// saved for them. It makes no calls.
+// Package athena defines the Athena tables over the logs, and the saved queries. It does
+// not call AWS; package workgroup does.
 package athena
 
 import (

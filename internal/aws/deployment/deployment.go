@@ -10,8 +10,8 @@ const (
 	EnvLogBucket      = "USEBY_LOG_BUCKET"
 )
 
-// ConfigFile is the configuration's name beside each function's bootstrap. It
-// travels as a file because a function's environment holds only 4 KB.
+// ConfigFile is the name of the configuration file beside each function's bootstrap. It is
+// a file because a function's environment holds only 4 KB.
 const ConfigFile = "useby.yaml"
 
 // The table's attributes.
@@ -21,8 +21,8 @@ const (
 	// AttrRecord holds the task's record: as a string, or gzipped as binary if it is
 	// long. Only tasks have it.
 	AttrRecord = "record"
-	// AttrNews is a number, present only if the write that left it added events.
-	// The stream's readers filter on it.
+	// AttrNews is a number, present only if the item's last write added events. The
+	// stream's readers filter on it.
 	AttrNews = "news"
 	// AttrExpires is DynamoDB's TTL attribute, in epoch seconds.
 	AttrExpires = "expires"

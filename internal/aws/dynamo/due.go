@@ -14,23 +14,24 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-// shards spreads the index, since DynamoDB cannot split a partition whose sort key
-// only rises. It may only ever grow: no sweep would read a shard that was dropped.
+// shards is the number of partitions in the index. DynamoDB cannot split a partition whose
+// sort key only increases. Never reduce it: no sweep would read the tasks in a dropped
+// shard.
 const shards = 16
 
-// Due implements store.Store. A shard that cannot be read holds up no other: its
-// error comes after their ids.
+// Due implements store.Store. A shard that cannot be read does not block the others: its
+// error is yielded after their ids.
 func (s *Store) Due(ctx context.Context, until task.Time) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		var (
-			readers [shards]*shardReader
-			first   sync.WaitGroup
+			readers    [shards]*shardReader
+			firstPages sync.WaitGroup
 		)
 		for shard := range readers {
 			readers[shard] = s.readShard(int64(shard), until)
-			first.Go(func() { readers[shard].fill(ctx) })
+			firstPages.Go(func() { readers[shard].fill(ctx) })
 		}
-		first.Wait()
+		firstPages.Wait()
 
 		for next := earliest(readers[:]); next != nil; next = earliest(readers[:]) {
 			if !yield(item(next.page[0]).id(), nil) {
@@ -48,10 +49,10 @@ func (s *Store) Due(ctx context.Context, until task.Time) iter.Seq2[string, erro
 	}
 }
 
-// shardReader is a place in one shard of the index.
+// shardReader is a cursor over one shard of the index.
 type shardReader struct {
 	pages *dynamodb.QueryPaginator
-	// page holds what was read and is yet to be yielded.
+	// page holds the items that were read and not yet yielded.
 	page []map[string]types.AttributeValue
 	err  error
 }
@@ -63,11 +64,12 @@ func (s *Store) readShard(shard int64, until task.Time) *shardReader {
 		KeyConditionExpression:    aws.String("#shard = :shard AND #at <= :until"),
 		ExpressionAttributeNames:  map[string]string{"#shard": deployment.AttrShard, "#at": deployment.AttrSweepAt},
 		ExpressionAttributeValues: item{":shard": number(shard), ":until": number(int64(until))},
-		Limit:                     &s.duePage,
+		Limit:                     &s.duePageSize,
 	})}
 }
 
-// fill reads on if the page is used up. It stays empty at the end, or on an error.
+// fill reads the next page if the current one is empty. The page stays empty at the end of
+// the shard, and after an error.
 func (r *shardReader) fill(ctx context.Context) {
 	for len(r.page) == 0 && r.err == nil && r.pages.HasMorePages() {
 		var out *dynamodb.QueryOutput

@@ -16,29 +16,29 @@ import (
 )
 
 const (
-	// longestKey is DynamoDB's limit on a partition key, in bytes.
-	longestKey = 2048
-	// largestScan is more tasks than fit in the megabyte that one call returns.
-	largestScan = 10_000
+	// maxKeyBytes is DynamoDB's limit on a partition key, in bytes.
+	maxKeyBytes = 2048
+	// maxScanLimit is more tasks than fit in the 1 MB that one Scan call returns.
+	maxScanLimit = 10_000
 )
 
-// Store is a store.Store on a table with the attributes and index that package
-// deployment names.
+// Store is a store.Store on a DynamoDB table. Package deployment names the table's
+// attributes and index.
 type Store struct {
 	client *dynamodb.Client
 	table  *string
-	// duePage is how many ids Due reads from a shard at once.
-	duePage int32
+	// duePageSize is how many ids Due reads from a shard at once.
+	duePageSize int32
 }
 
 // New returns the store in the named table. It makes no call.
 func New(client *dynamodb.Client, table string) *Store {
-	return &Store{client: client, table: &table, duePage: 250}
+	return &Store{client: client, table: &table, duePageSize: 250}
 }
 
 // Get implements store.Store.
 func (s *Store) Get(ctx context.Context, id string) (*task.Record, error) {
-	if id == "" || len(id) > longestKey {
+	if id == "" || len(id) > maxKeyBytes {
 		return nil, store.ErrNotFound
 	}
 	it, err := s.get(ctx, id)
@@ -78,17 +78,18 @@ func (s *Store) save(ctx context.Context, r *task.Record, write func(context.Con
 	if err != nil {
 		return err
 	}
-	if err := write(ctx, s.replacing(r.Version, it)); err != nil {
+	if err := write(ctx, s.conditionalPut(r.Version, it)); err != nil {
 		return fmt.Errorf("saving task %s: %w", r.ID, err)
 	}
 	store.MarkSaved(r, version)
 	return nil
 }
 
-// replacing returns a write of it in place of the old version, or of no item if that is zero.
-func (s *Store) replacing(old int64, it item) *types.Put {
-	// The SDK sends a write again when its reply is lost. Accepting the new version
-	// too keeps that from reading as a conflict with ourselves.
+// conditionalPut returns a write that succeeds only if the stored item has version old,
+// or, if old is zero, if there is no item.
+func (s *Store) conditionalPut(old int64, it item) *types.Put {
+	// The SDK resends a write whose reply was lost. The condition accepts the new version
+	// too, so that the resend is not reported as a conflict.
 	put := &types.Put{
 		TableName:                 s.table,
 		Item:                      it,
@@ -124,26 +125,30 @@ func (s *Store) put(ctx context.Context, put *types.Put) error {
 
 func (s *Store) putUnlessPaused(ctx context.Context, put *types.Put, notPaused *types.ConditionCheck) error {
 	err := whileContended(ctx, func() error {
-		// The SDK leaves its request token in the input, so each try needs its own.
+		// The SDK stores its idempotency token in the input, so each attempt needs a new
+		// input.
 		_, err := s.client.TransactWriteItems(ctx, &dynamodb.TransactWriteItemsInput{
 			TransactItems: []types.TransactWriteItem{{ConditionCheck: notPaused}, {Put: put}},
 		})
 		return err
 	})
-	switch reasons := cancellation(err); {
-	case len(reasons) != 2:
-	case reasons[0] == conditionFailed:
+	reasons := cancellation(err)
+	if len(reasons) != 2 {
+		return err
+	}
+	if reasons[0] == conditionFailed {
 		return store.ErrPaused
-	case reasons[1] == conditionFailed:
+	}
+	if reasons[1] == conditionFailed {
 		return store.ErrConflict
 	}
 	return err
 }
 
-// Scan implements store.Store. The limit counts the table's other items too, so
-// that a page's work is bounded, and Next may be the id of one of them.
+// Scan implements store.Store. To bound the work for a page, limit also counts items that
+// are not tasks. Next may be the id of such an item.
 func (s *Store) Scan(ctx context.Context, after string, limit int) (store.Page, error) {
-	in := &dynamodb.ScanInput{TableName: s.table, Limit: aws.Int32(int32(min(limit, largestScan))), ConsistentRead: aws.Bool(true)}
+	in := &dynamodb.ScanInput{TableName: s.table, Limit: aws.Int32(int32(min(limit, maxScanLimit))), ConsistentRead: aws.Bool(true)}
 	if after != "" {
 		in.ExclusiveStartKey = key(after)
 	}

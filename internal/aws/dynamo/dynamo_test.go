@@ -19,11 +19,11 @@ import (
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
-func TestPromises(t *testing.T) {
+func TestStoreContract(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Subject {
 		tb := newTable(t)
-		tb.duePage = 15
-		return storetest.Subject{Store: tb.Store, Changes: func() []store.Change { return tb.news(t) }}
+		tb.duePageSize = 15
+		return storetest.Subject{Store: tb.Store, Changes: func() []store.Change { return tb.streamChanges(t) }}
 	})
 }
 
@@ -33,8 +33,8 @@ func TestALostReplyIsNotAConflict(t *testing.T) {
 	for name, save := range map[string]saveFunc{"Save": (*Store).Save, "SaveUnlessPaused": (*Store).SaveUnlessPaused} {
 		t.Run(name, func(t *testing.T) {
 			tb, calls := newTable(t), 0
-			lossy := tb.through(func(c call) (*http.Response, error) {
-				reply, err := c.pass()
+			lossy := tb.intercepted(func(c call) (*http.Response, error) {
+				reply, err := c.forward()
 				if calls++; err == nil && calls%2 == 1 {
 					return nil, errors.Join(syscall.ECONNRESET, reply.Body.Close())
 				}
@@ -55,16 +55,16 @@ func TestALostReplyIsNotAConflict(t *testing.T) {
 
 func TestARetryDoesNotUndoALaterWrite(t *testing.T) {
 	tb, r := newTable(t), storetest.Record(t, "quotes", "one")
-	var rival *task.Record
-	err := tb.through(func(c call) (*http.Response, error) {
-		reply, err := c.pass()
-		if err != nil || rival != nil {
+	var concurrent *task.Record
+	err := tb.intercepted(func(c call) (*http.Response, error) {
+		reply, err := c.forward()
+		if err != nil || concurrent != nil {
 			return reply, err
 		}
-		rival, err = tb.Get(t.Context(), r.ID)
+		concurrent, err = tb.Get(t.Context(), r.ID)
 		must(t, err)
-		rival.Release(task.Request{At: r.RegisteredAt})
-		must(t, tb.Save(t.Context(), rival))
+		concurrent.Release(task.Request{At: r.RegisteredAt})
+		must(t, tb.Save(t.Context(), concurrent))
 		return nil, errors.Join(syscall.ECONNRESET, reply.Body.Close())
 	}).Save(t.Context(), r)
 
@@ -75,7 +75,7 @@ func TestARetryDoesNotUndoALaterWrite(t *testing.T) {
 	}
 }
 
-func TestWritesThatAreTurnedAway(t *testing.T) {
+func TestRejectedWrites(t *testing.T) {
 	const cancelled = "TransactionCanceledException"
 	tb := newTable(t)
 	for _, c := range []struct {
@@ -86,20 +86,20 @@ func TestWritesThatAreTurnedAway(t *testing.T) {
 		want      error
 	}{
 		{"a plain write meets a transaction", (*Store).Save, "TransactionConflictException", nil, nil},
-		{"the pause is held", (*Store).SaveUnlessPaused, cancelled, []string{"TransactionConflict", "None"}, nil},
-		{"the task is held", (*Store).SaveUnlessPaused, cancelled, []string{"None", "TransactionConflict"}, nil},
+		{"the pause is locked", (*Store).SaveUnlessPaused, cancelled, []string{"TransactionConflict", "None"}, nil},
+		{"the task is locked", (*Store).SaveUnlessPaused, cancelled, []string{"None", "TransactionConflict"}, nil},
 		{"throttled", (*Store).SaveUnlessPaused, cancelled, []string{"None", "ThrottlingError"}, nil},
-		{"our own try is running", (*Store).SaveUnlessPaused, "TransactionInProgressException", nil, nil},
-		{"held and paused", (*Store).SaveUnlessPaused, cancelled, []string{conditionFailed, "TransactionConflict"}, store.ErrPaused},
-		{"held and changed", (*Store).SaveUnlessPaused, cancelled, []string{"TransactionConflict", conditionFailed}, store.ErrConflict},
+		{"an earlier attempt is still running", (*Store).SaveUnlessPaused, "TransactionInProgressException", nil, nil},
+		{"locked and paused", (*Store).SaveUnlessPaused, cancelled, []string{conditionFailed, "TransactionConflict"}, store.ErrPaused},
+		{"locked and changed", (*Store).SaveUnlessPaused, cancelled, []string{"TransactionConflict", conditionFailed}, store.ErrConflict},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			calls, r := 0, storetest.Record(t, "quotes", c.name)
-			err := c.save(tb.through(func(next call) (*http.Response, error) {
+			err := c.save(tb.intercepted(func(next call) (*http.Response, error) {
 				if calls++; calls <= 3 {
-					return next.refuse(c.exception, c.reasons...)
+					return next.reject(c.exception, c.reasons...)
 				}
-				return next.pass()
+				return next.forward()
 			}), t.Context(), r)
 			_, getErr := tb.Get(t.Context(), r.ID)
 			if !errors.Is(err, c.want) || (getErr == nil) != (c.want == nil) {
@@ -109,13 +109,13 @@ func TestWritesThatAreTurnedAway(t *testing.T) {
 	}
 }
 
-func TestEndlessContentionIsAnErrorOfItsOwn(t *testing.T) {
+func TestEndlessContentionIsNotAConflict(t *testing.T) {
 	tb, r := newTable(t), storetest.Record(t, "quotes", "one")
 	synctest.Test(t, func(t *testing.T) {
 		calls := 0
-		err := tb.through(func(c call) (*http.Response, error) {
+		err := tb.intercepted(func(c call) (*http.Response, error) {
 			calls++
-			return c.refuse("TransactionCanceledException", "TransactionConflict", "None")
+			return c.reject("TransactionCanceledException", "TransactionConflict", "None")
 		}).SaveUnlessPaused(t.Context(), r)
 		if calls != mostTries || !strings.Contains(fmt.Sprint(err), "still contended") || r.Version != 0 {
 			t.Errorf("got error %v after %d calls, and version %d", err, calls, r.Version)
@@ -125,11 +125,11 @@ func TestEndlessContentionIsAnErrorOfItsOwn(t *testing.T) {
 
 func TestReadsAreConsistent(t *testing.T) {
 	calls := 0
-	s := newTable(t).through(func(c call) (*http.Response, error) {
+	s := newTable(t).intercepted(func(c call) (*http.Response, error) {
 		if calls++; !strings.Contains(c.body, `"ConsistentRead":true`) {
 			t.Errorf("%s may read an old copy: %s", c.operation, c.body)
 		}
-		return c.pass()
+		return c.forward()
 	})
 	_, getErr := s.Get(t.Context(), "one")
 	_, scanErr := s.Scan(t.Context(), "", 1)
@@ -144,11 +144,11 @@ func TestUnreadableItems(t *testing.T) {
 	tb, good := newTable(t), storetest.Record(t, "quotes", "good")
 	must(t, tb.Save(t.Context(), good))
 	cases := []struct {
-		name  string
-		spoil func(item)
-		want  string
+		name    string
+		corrupt func(item)
+		want    string
 	}{
-		{"cut short", func(it item) { it[deployment.AttrRecord] = text(`{"v":1,"task`) }, "damaged"},
+		{"truncated", func(it item) { it[deployment.AttrRecord] = text(`{"v":1,"task`) }, "damaged"},
 		{"not a string", func(it item) { it[deployment.AttrRecord] = number(7) }, "damaged"},
 		{"newer", func(it item) { it[deployment.AttrRecord] = text(`{"v":2,"task":[]}`) }, store.ErrNewerFormat.Error()},
 		{"no version", func(it item) { delete(it, attrVersion) }, "no version"},
@@ -158,12 +158,12 @@ func TestUnreadableItems(t *testing.T) {
 	for _, c := range cases {
 		it, err := itemOf(storetest.Record(t, "quotes", c.name), 1)
 		must(t, err)
-		c.spoil(it)
+		c.corrupt(it)
 		_, err = tb.client.PutItem(t.Context(), &dynamodb.PutItemInput{TableName: tb.table, Item: it})
 		must(t, err)
 
 		_, err = tb.Get(t.Context(), it.id())
-		if said := fmt.Sprint(err); !strings.Contains(said, c.want) || !strings.Contains(said, it.id()) || errors.Is(err, store.ErrNewerFormat) != (c.name == "newer") {
+		if message := fmt.Sprint(err); !strings.Contains(message, c.want) || !strings.Contains(message, it.id()) || errors.Is(err, store.ErrNewerFormat) != (c.name == "newer") {
 			t.Errorf("%s: got error %v, want one with the id and %q", c.name, err, c.want)
 		}
 	}
@@ -174,8 +174,8 @@ func TestUnreadableItems(t *testing.T) {
 	}
 }
 
-// fill saves n open tasks, and returns a time by which all are due.
-func fill(t *testing.T, s *Store, n int) (all []*task.Record, until task.Time) {
+// saveOpenTasks saves n open tasks, and returns them with a time by which all are due.
+func saveOpenTasks(t *testing.T, s *Store, n int) (all []*task.Record, until task.Time) {
 	for i := range n {
 		all = append(all, storetest.Record(t, "quotes", fmt.Sprint(i)))
 		must(t, s.Save(t.Context(), all[i]))
@@ -183,15 +183,15 @@ func fill(t *testing.T, s *Store, n int) (all []*task.Record, until task.Time) {
 	return all, all[0].Due
 }
 
-func TestDueReadsNoFurtherThanItIsAsked(t *testing.T) {
+func TestDueReadsPagesLazily(t *testing.T) {
 	tb := newTable(t)
-	_, until := fill(t, tb.Store, 40)
+	_, until := saveOpenTasks(t, tb.Store, 40)
 	var queries atomic.Int32
-	s := tb.through(func(c call) (*http.Response, error) {
+	s := tb.intercepted(func(c call) (*http.Response, error) {
 		queries.Add(1)
-		return c.pass()
+		return c.forward()
 	})
-	s.duePage = 1
+	s.duePageSize = 1
 	for _, err := range s.Due(t.Context(), until) {
 		must(t, err)
 		break
@@ -201,20 +201,20 @@ func TestDueReadsNoFurtherThanItIsAsked(t *testing.T) {
 	}
 }
 
-func TestABrokenShardHoldsUpNoOther(t *testing.T) {
+func TestABrokenShardDoesNotBlockOthers(t *testing.T) {
 	tb := newTable(t)
-	all, until := fill(t, tb.Store, 20)
-	broken, want := spread(all[0].ID, shards), 0
+	all, until := saveOpenTasks(t, tb.Store, 20)
+	broken, want := partitionOf(all[0].ID, shards), 0
 	for _, r := range all {
-		if spread(r.ID, shards) != broken {
+		if partitionOf(r.ID, shards) != broken {
 			want++
 		}
 	}
-	s := tb.through(func(c call) (*http.Response, error) {
+	s := tb.intercepted(func(c call) (*http.Response, error) {
 		if strings.Contains(c.body, fmt.Sprintf(`":shard":{"N":"%d"}`, broken)) {
-			return c.refuse("ProvisionedThroughputExceededException")
+			return c.reject("ProvisionedThroughputExceededException")
 		}
-		return c.pass()
+		return c.forward()
 	})
 	var (
 		got     int

@@ -26,7 +26,7 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
 
-var cloud aws.Config
+var awsConfig aws.Config
 
 func TestMain(m *testing.M) {
 	server, err := moto.Start(context.Background())
@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 		os.Exit(1)
 	}
 	defer server.Close()
-	cloud = server.Config()
+	awsConfig = server.Config()
 	m.Run()
 }
 
@@ -46,7 +46,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// table is a store in a new table, with what it takes to read the table's stream.
+// table is a store on a new table, with the ARN of the table's stream.
 type table struct {
 	*Store
 	streamARN *string
@@ -54,7 +54,7 @@ type table struct {
 
 func newTable(t *testing.T) table {
 	t.Helper()
-	s := New(dynamodb.NewFromConfig(cloud), "tasks-"+rand.Text())
+	s := New(dynamodb.NewFromConfig(awsConfig), "tasks-"+rand.Text())
 	id, shard, sweepAt := aws.String(deployment.AttrID), aws.String(deployment.AttrShard), aws.String(deployment.AttrSweepAt)
 	out, err := s.client.CreateTable(t.Context(), &dynamodb.CreateTableInput{
 		TableName:   s.table,
@@ -81,10 +81,10 @@ func newTable(t *testing.T) table {
 	return table{Store: s, streamARN: out.TableDescription.LatestStreamArn}
 }
 
-// news returns the writes on the stream that the stack's filter lets through.
-func (tb table) news(t *testing.T) []store.Change {
+// streamChanges returns the writes on the stream that pass the stack's filter.
+func (tb table) streamChanges(t *testing.T) []store.Change {
 	t.Helper()
-	streams := dynamodbstreams.NewFromConfig(cloud)
+	streams := dynamodbstreams.NewFromConfig(awsConfig)
 	described, err := streams.DescribeStream(t.Context(), &dynamodbstreams.DescribeStreamInput{StreamArn: tb.streamARN})
 	must(t, err)
 	start, err := streams.GetShardIterator(t.Context(), &dynamodbstreams.GetShardIteratorInput{
@@ -118,11 +118,12 @@ type call struct {
 	request         *http.Request
 }
 
-// pass lets the call through.
-func (c call) pass() (*http.Response, error) { return http.DefaultTransport.RoundTrip(c.request) }
+// forward sends the call to moto.
+func (c call) forward() (*http.Response, error) { return http.DefaultTransport.RoundTrip(c.request) }
 
-// refuse answers with one of DynamoDB's errors, and a transaction's reasons if any.
-func (c call) refuse(exception string, reasons ...string) (*http.Response, error) {
+// reject answers with a DynamoDB error, and with a transaction's cancellation reasons if
+// there are any.
+func (c call) reject(exception string, reasons ...string) (*http.Response, error) {
 	type reason struct{ Code string }
 	reply := struct {
 		Type                string `json:"__type"`
@@ -135,24 +136,24 @@ func (c call) refuse(exception string, reasons ...string) (*http.Response, error
 	return &http.Response{StatusCode: http.StatusBadRequest, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(body))}, err
 }
 
-// meddler is an HTTP client that decides what becomes of each call.
-type meddler func(call) (*http.Response, error)
+// interceptor is an HTTP client that lets a test forward, change or reject each call.
+type interceptor func(call) (*http.Response, error)
 
-func (m meddler) Do(request *http.Request) (*http.Response, error) {
+func (intercept interceptor) Do(request *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(request.Body)
 	if err != nil {
 		return nil, err
 	}
 	request.Body = io.NopCloser(bytes.NewReader(body))
 	_, operation, _ := strings.Cut(request.Header.Get("X-Amz-Target"), ".")
-	return m(call{operation: operation, body: string(body), request: request})
+	return intercept(call{operation: operation, body: string(body), request: request})
 }
 
-// through returns a store on the same table whose calls go through m. The SDK
+// intercepted returns a store on the same table whose calls go through client. The SDK
 // retries as usual, but without waiting.
-func (tb table) through(m meddler) *Store {
-	return New(dynamodb.NewFromConfig(cloud, func(o *dynamodb.Options) {
-		o.HTTPClient = m
+func (tb table) intercepted(client interceptor) *Store {
+	return New(dynamodb.NewFromConfig(awsConfig, func(o *dynamodb.Options) {
+		o.HTTPClient = client
 		o.Retryer = retry.NewStandard(func(o *retry.StandardOptions) {
 			o.Backoff = retry.BackoffDelayerFunc(func(int, error) (time.Duration, error) { return 0, nil })
 		})

@@ -18,20 +18,21 @@ import (
 // attrVersion is the number that every write of a task is conditional on.
 const attrVersion = "version"
 
-// longestPlain is the longest record that leaves its item within a kilobyte, and so
-// within one write unit. A longer one is packed; a shorter stays readable in the console.
-const longestPlain = 900
+// maxUncompressedBytes is the longest record that keeps its item within 1 KB, which is one
+// write unit. Longer records are gzipped. Shorter ones stay readable in the AWS console.
+const maxUncompressedBytes = 900
 
 // item is a table's item. Its accessors return zero for an attribute that is
 // missing or of another type, since people can edit a table.
 type item map[string]types.AttributeValue
 
-// newVersion returns a version that is never zero. It is random, and not a count,
-// so that it tells our own write from a rival's to the same copy.
+// newVersion returns a version that is never zero. It is random rather than a counter, so
+// that two writers who read the same version write different ones.
 func newVersion() int64 { return 1 + rand.Int64N(math.MaxInt64) }
 
-// spread maps an id to one of n places, the same in every release.
-func spread(id string, n uint32) int64 { return int64(crc32.ChecksumIEEE([]byte(id)) % n) }
+// partitionOf maps an id to one of n partitions. The mapping must be the same in every
+// release.
+func partitionOf(id string, n uint32) int64 { return int64(crc32.ChecksumIEEE([]byte(id)) % n) }
 
 func itemOf(r *task.Record, version int64) (item, error) {
 	data, err := store.Encode(r)
@@ -41,7 +42,7 @@ func itemOf(r *task.Record, version int64) (item, error) {
 	it := key(r.ID)
 	it[attrVersion] = number(version)
 	it[deployment.AttrRecord] = text(string(data))
-	if len(data) > longestPlain {
+	if len(data) > maxUncompressedBytes {
 		it[deployment.AttrRecord] = &types.AttributeValueMemberB{Value: packed.Pack(data)}
 	}
 	it[deployment.AttrExpires] = number(r.ExpiresAt().Add(task.Second - 1).Std().Unix())
@@ -49,7 +50,7 @@ func itemOf(r *task.Record, version int64) (item, error) {
 		it[deployment.AttrNews] = number(1)
 	}
 	if r.Open() {
-		it[deployment.AttrShard] = number(spread(r.ID, shards))
+		it[deployment.AttrShard] = number(partitionOf(r.ID, shards))
 		it[deployment.AttrSweepAt] = number(int64(store.SweepAt(r)))
 	}
 	return it, nil

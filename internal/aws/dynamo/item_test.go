@@ -19,8 +19,8 @@ import (
 
 var registered = time.Date(2026, 3, 2, 9, 0, 0, 250e6, time.UTC)
 
-// usual returns a task as most are registered: with UUIDs, by an assumed role.
-func usual(t *testing.T, policyName string) *task.Record {
+// typicalRecord returns a task as most are registered: with UUIDs, by an assumed role.
+func typicalRecord(t *testing.T, policyName string) *task.Record {
 	t.Helper()
 	r, err := task.New(api.Registration{
 		Agent: "quotes", Policy: policyName,
@@ -31,7 +31,7 @@ func usual(t *testing.T, policyName string) *task.Record {
 }
 
 func TestAttributes(t *testing.T) {
-	r := usual(t, "fresh")
+	r := typicalRecord(t, "fresh")
 	want := func(expires time.Time, names ...string) item {
 		t.Helper()
 		it, err := itemOf(r, 1)
@@ -55,8 +55,8 @@ func TestAttributes(t *testing.T) {
 	want(registered.AddDate(0, 0, 7), "expires", "id", "news", "record", "version")
 }
 
-// size is the most that an item can count for by DynamoDB's rules: each name, each
-// string's bytes, and for a number one byte for every two digits and up to two more.
+// size is an upper bound on an item's size by DynamoDB's rules: the bytes of each name and
+// value, where a number takes one byte for every two digits and up to two more.
 func size(it item) int {
 	total := 0
 	for name, value := range it {
@@ -73,9 +73,9 @@ func size(it item) int {
 
 // Each kilobyte of an item is a write unit, on every write. Both tasks here expire,
 // which gives them a longer history than most.
-func TestTheSizeOfAUsualItem(t *testing.T) {
+func TestATypicalItemFitsOneWriteUnit(t *testing.T) {
 	for name, state := range map[string]api.State{"fresh": api.StateWorking, "default": api.StateInputRequired} {
-		r := usual(t, name)
+		r := typicalRecord(t, name)
 		largest := map[api.Phase]int{}
 		save := func() {
 			r.WakeupFor = r.Due

@@ -5,7 +5,8 @@ import "context"
 // attrNote holds a note's JSON.
 const attrNote = "note"
 
-// noteID names a note's item. No task's id has a dash.
+// noteID is the id of a note's item. It cannot collide with a task's id, which has no
+// dash.
 func noteID(name string) string { return "note-" + name }
 
 // Note implements store.Store.
@@ -18,5 +19,5 @@ func (s *Store) Note(ctx context.Context, name string) (data []byte, version int
 func (s *Store) SaveNote(ctx context.Context, name string, data []byte, version int64) (int64, error) {
 	it, next := key(noteID(name)), newVersion()
 	it[attrNote], it[attrVersion] = text(string(data)), number(next)
-	return next, s.put(ctx, s.replacing(version, it))
+	return next, s.put(ctx, s.conditionalPut(version, it))
 }

@@ -16,26 +16,26 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// shown is what the API says of an agent's pause.
-type shown struct {
+// pauseStatus is what the API reports about an agent's pause.
+type pauseStatus struct {
 	paused  bool
 	partial api.PauseChange
 }
 
-var partlyPaused, partlyResumed = shown{partial: api.PartialPause}, shown{partial: api.PartialResume}
+var partlyPaused, partlyResumed = pauseStatus{partial: api.PartialPause}, pauseStatus{partial: api.PartialResume}
 
-func whole(paused bool) shown { return shown{paused: paused} }
+func complete(paused bool) pauseStatus { return pauseStatus{paused: paused} }
 
-// held is how many copies hold cancels back after a whole change.
-func held(paused bool) int {
+// pausedCopies is how many copies are paused after a complete change.
+func pausedCopies(paused bool) int {
 	if paused {
 		return pauseCopies
 	}
 	return 0
 }
 
-// wantPause fails unless the API shows want, and that many copies hold cancels back.
-func wantPause(t *testing.T, s *Store, want shown, holding int) {
+// wantPause fails unless the API reports want, and copiesPaused copies are paused.
+func wantPause(t *testing.T, s *Store, want pauseStatus, copiesPaused int) {
 	t.Helper()
 	cfg := &config.Config{Agents: map[string]config.Agent{"quotes": {Name: "quotes"}}}
 	list, err := control.New(cfg, store.NewTasks(s, nil, nil, nil), nil, nil).Agents(t.Context())
@@ -48,8 +48,8 @@ func wantPause(t *testing.T, s *Store, want shown, holding int) {
 			copies++
 		}
 	}
-	if got := (shown{list.Agents[0].Paused, list.Agents[0].Partial}); got != want || copies != holding {
-		t.Errorf("got %+v with %d copies paused, want %+v with %d", got, copies, want, holding)
+	if got := (pauseStatus{list.Agents[0].Paused, list.Agents[0].Partial}); got != want || copies != copiesPaused {
+		t.Errorf("got %+v with %d copies paused, want %+v with %d", got, copies, want, copiesPaused)
 	}
 }
 
@@ -60,13 +60,13 @@ func wantFinished(t *testing.T, s *Store, want bool) {
 	}
 }
 
-// wantAtRest fails unless reading the pause and finishing it each cost one read.
-func (tb table) wantAtRest(t *testing.T) {
+// wantSettled fails unless reading the pause and finishing it each cost one read.
+func (tb table) wantSettled(t *testing.T) {
 	t.Helper()
 	var calls atomic.Int32
-	counted := tb.through(func(c call) (*http.Response, error) {
+	counted := tb.intercepted(func(c call) (*http.Response, error) {
 		calls.Add(1)
-		return c.pass()
+		return c.forward()
 	})
 	wantFinished(t, counted, false)
 	_, err := counted.Pause(t.Context(), "quotes")
@@ -75,13 +75,14 @@ func (tb table) wantAtRest(t *testing.T) {
 	}
 }
 
-// throttling returns a store whose writes fail if their bodies pass the test.
+// throttling returns a store whose writes are throttled when fails returns true for the
+// request's body.
 func (tb table) throttling(fails func(body string) bool) *Store {
-	return tb.through(func(c call) (*http.Response, error) {
+	return tb.intercepted(func(c call) (*http.Response, error) {
 		if c.operation == "PutItem" && fails(c.body) {
-			return c.refuse("ProvisionedThroughputExceededException")
+			return c.reject("ProvisionedThroughputExceededException")
 		}
-		return c.pass()
+		return c.forward()
 	})
 }
 
@@ -90,12 +91,12 @@ func everyCopy(body string) bool { return !strings.Contains(body, turnID("quotes
 
 func TestAPartialChangeIsShownAndFinished(t *testing.T) {
 	tb := newTable(t)
-	tb.wantAtRest(t)
+	tb.wantSettled(t)
 	for _, c := range []struct {
-		paused  bool
-		fails   func(string) bool
-		want    shown
-		holding int
+		paused       bool
+		fails        func(string) bool
+		want         pauseStatus
+		copiesPaused int
 	}{
 		{true, ninthCopy, partlyPaused, pauseCopies - 1},
 		{false, ninthCopy, partlyResumed, 1},
@@ -109,11 +110,11 @@ func TestAPartialChangeIsShownAndFinished(t *testing.T) {
 		if _, err := tb.throttling(c.fails).FinishPause(t.Context(), "quotes"); err == nil {
 			t.Error("FinishPause hid a failure")
 		}
-		wantPause(t, tb.Store, c.want, c.holding)
+		wantPause(t, tb.Store, c.want, c.copiesPaused)
 
 		wantFinished(t, tb.Store, true)
-		wantPause(t, tb.Store, whole(c.paused), held(c.paused))
-		tb.wantAtRest(t)
+		wantPause(t, tb.Store, complete(c.paused), pausedCopies(c.paused))
+		tb.wantSettled(t)
 	}
 }
 
@@ -121,14 +122,14 @@ func TestAPauseThatIsNotMarkedDoneStillHolds(t *testing.T) {
 	tb := newTable(t)
 	unmarked := tb.throttling(func(body string) bool { return strings.Contains(body, `"`+attrDone+`"`) })
 	must(t, unmarked.SetPause(t.Context(), "quotes", store.Pause{Paused: true}))
-	wantPause(t, tb.Store, whole(true), pauseCopies)
+	wantPause(t, tb.Store, complete(true), pauseCopies)
 	wantFinished(t, tb.Store, false)
-	tb.wantAtRest(t)
+	tb.wantSettled(t)
 }
 
-// firstRelease writes a change as that release did, but only to the copies from one
-// number up to another.
-func (tb table) firstRelease(t *testing.T, turn int64, paused bool, from, to int64) {
+// writeAsFirstRelease writes a change in the first release's format, but only to the
+// copies in the range [from, to).
+func (tb table) writeAsFirstRelease(t *testing.T, turn int64, paused bool, from, to int64) {
 	t.Helper()
 	put := func(it item) {
 		it["turn"] = number(turn)
@@ -146,28 +147,28 @@ func (tb table) firstRelease(t *testing.T, turn int64, paused bool, from, to int
 func TestAChangeOfTheFirstReleaseIsShownAndFinished(t *testing.T) {
 	tb := newTable(t)
 	for i, c := range []struct {
-		paused   bool
-		from, to int64
-		want     shown
-		holding  int
+		paused       bool
+		from, to     int64
+		want         pauseStatus
+		copiesPaused int
 	}{
 		{true, 0, 3, partlyPaused, 3},
 		{false, 1, 15, partlyResumed, 2},
-		{true, 0, pauseCopies, whole(true), pauseCopies},
+		{true, 0, pauseCopies, complete(true), pauseCopies},
 	} {
-		tb.firstRelease(t, int64(i+1), c.paused, c.from, c.to)
-		wantPause(t, tb.Store, c.want, c.holding)
+		tb.writeAsFirstRelease(t, int64(i+1), c.paused, c.from, c.to)
+		wantPause(t, tb.Store, c.want, c.copiesPaused)
 		wantFinished(t, tb.Store, c.want.partial != "")
-		wantPause(t, tb.Store, whole(c.paused), held(c.paused))
-		tb.wantAtRest(t)
+		wantPause(t, tb.Store, complete(c.paused), pausedCopies(c.paused))
+		tb.wantSettled(t)
 	}
 
 	// During a deploy, a sweep can come between that release's turn and its copies.
-	tb.firstRelease(t, 4, false, 0, 0)
+	tb.writeAsFirstRelease(t, 4, false, 0, 0)
 	wantFinished(t, tb.Store, false)
-	wantPause(t, tb.Store, whole(true), pauseCopies)
-	tb.firstRelease(t, 4, false, 0, pauseCopies)
-	wantPause(t, tb.Store, whole(false), 0)
+	wantPause(t, tb.Store, complete(true), pauseCopies)
+	tb.writeAsFirstRelease(t, 4, false, 0, pauseCopies)
+	wantPause(t, tb.Store, complete(false), 0)
 }
 
 func TestFinishingAResumeUndoesNoLaterPause(t *testing.T) {
@@ -176,15 +177,15 @@ func TestFinishingAResumeUndoesNoLaterPause(t *testing.T) {
 	if tb.throttling(ninthCopy).SetPause(t.Context(), "quotes", store.Pause{}) == nil {
 		t.Fatal("the resume did not fail")
 	}
-	wantFinished(t, tb.through(func(c call) (*http.Response, error) {
+	wantFinished(t, tb.intercepted(func(c call) (*http.Response, error) {
 		if c.operation == "PutItem" && ninthCopy(c.body) {
 			if err := tb.SetPause(t.Context(), "quotes", store.Pause{Paused: true}); err != nil {
 				t.Error(err)
 			}
 		}
-		return c.pass()
+		return c.forward()
 	}), true)
-	wantPause(t, tb.Store, whole(true), pauseCopies)
+	wantPause(t, tb.Store, complete(true), pauseCopies)
 }
 
 func TestALateWriteCannotUndoAFinishedPause(t *testing.T) {
@@ -192,28 +193,28 @@ func TestALateWriteCannotUndoAFinishedPause(t *testing.T) {
 	must(t, tb.SetPause(t.Context(), "quotes", store.Pause{Paused: true}))
 	// The resume's write of one copy is slow. The pause after it fails on that copy,
 	// which is still paused, so all of them agree when the sweep comes.
-	resume, err := tb.takeTurn(t.Context(), "quotes", store.Pause{})
+	resume, err := tb.claimNextTurn(t.Context(), "quotes", store.Pause{})
 	must(t, err)
 	if tb.throttling(ninthCopy).SetPause(t.Context(), "quotes", store.Pause{Paused: true}) == nil {
 		t.Fatal("the pause did not fail")
 	}
 	wantFinished(t, tb.Store, false)
 	must(t, tb.putCopies(t.Context(), "quotes", resume))
-	wantPause(t, tb.Store, whole(true), pauseCopies)
+	wantPause(t, tb.Store, complete(true), pauseCopies)
 }
 
-func TestAChangeThatIsOvertakenUndoesNothing(t *testing.T) {
+func TestASupersededChangeUndoesNothing(t *testing.T) {
 	for _, later := range []bool{true, false} {
 		tb := newTable(t)
-		slow := tb.through(func(c call) (*http.Response, error) {
+		slow := tb.intercepted(func(c call) (*http.Response, error) {
 			if strings.Contains(c.body, pauseID("quotes", 9)) {
 				if err := tb.SetPause(t.Context(), "quotes", store.Pause{Paused: later}); err != nil {
 					t.Error(err)
 				}
 			}
-			return c.pass()
+			return c.forward()
 		})
 		must(t, slow.SetPause(t.Context(), "quotes", store.Pause{Paused: !later}))
-		wantPause(t, tb.Store, whole(later), held(later))
+		wantPause(t, tb.Store, complete(later), pausedCopies(later))
 	}
 }

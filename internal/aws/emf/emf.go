@@ -1,5 +1,5 @@
-// Package emf publishes metrics as log lines in CloudWatch's embedded metric format,
-// which takes no call and no permission.
+// Package emf publishes metrics as log lines in CloudWatch's embedded metric format, which
+// needs no API call and no permission.
 package emf
 
 import (
@@ -10,10 +10,10 @@ import (
 	"github.com/useby/useby/internal/core/metrics"
 )
 
-// Sink is a metrics.Sink. It keeps nothing back, since a function is frozen as soon
-// as it replies.
+// Sink is a metrics.Sink. It does not buffer, because Lambda freezes a function as soon as
+// it replies.
 type Sink struct {
-	// Log must write JSON, an object a line.
+	// Log must write one JSON object on each line.
 	Log   *slog.Logger
 	Stack string
 	Now   func() time.Time

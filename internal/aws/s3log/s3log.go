@@ -9,7 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
-// Bucket is a logbook.Bucket in S3.
+// Bucket is an eventlog.Bucket in S3.
 type Bucket struct {
 	client *s3.Client
 	name   string
@@ -18,7 +18,7 @@ type Bucket struct {
 // New returns the named bucket. It makes no call.
 func New(client *s3.Client, name string) *Bucket { return &Bucket{client: client, name: name} }
 
-// Put implements logbook.Bucket.
+// Put implements eventlog.Bucket.
 func (b *Bucket) Put(ctx context.Context, key string, data []byte) error {
 	_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: &b.name, Key: &key, Body: bytes.NewReader(data)})
 	if err != nil {

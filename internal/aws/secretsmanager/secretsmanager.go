@@ -24,7 +24,7 @@ func New(cfg aws.Config) *Source { return &Source{client: sm.NewFromConfig(cfg)}
 func (s *Source) Secret(ctx context.Context, name string) (string, error) {
 	out, err := s.client.GetSecretValue(ctx, &sm.GetSecretValueInput{SecretId: &name})
 	if err != nil {
-		return "", explain(name, err)
+		return "", describeError(name, err)
 	}
 	value := strings.TrimSpace(aws.ToString(out.SecretString) + string(out.SecretBinary))
 	if value == "" {
@@ -33,17 +33,18 @@ func (s *Source) Secret(ctx context.Context, name string) (string, error) {
 	return value, nil
 }
 
-// explain keeps the error short and the same from call to call, since it is stored on tasks.
-func explain(name string, err error) error {
-	var refusal smithy.APIError
-	if !errors.As(err, &refusal) {
+// describeError returns an error that is short and the same on every call, because it is
+// stored on tasks.
+func describeError(name string, err error) error {
+	var apiErr smithy.APIError
+	if !errors.As(err, &apiErr) {
 		return fmt.Errorf("secret %q could not be read: Secrets Manager was not reached; check the network and useby's AWS credentials", name)
 	}
-	switch refusal.ErrorCode() {
+	switch apiErr.ErrorCode() {
 	case "ResourceNotFoundException":
 		return fmt.Errorf("secret %q is not in Secrets Manager: create it in this account and region", name)
 	case "AccessDeniedException", "DecryptionFailure":
 		return fmt.Errorf("secret %q may not be read: allow useby's role secretsmanager:GetSecretValue on it, and kms:Decrypt on its key", name)
 	}
-	return fmt.Errorf("secret %q could not be read: Secrets Manager answered %s", name, refusal.ErrorCode())
+	return fmt.Errorf("secret %q could not be read: Secrets Manager answered %s", name, apiErr.ErrorCode())
 }

@@ -14,21 +14,21 @@ import (
 
 func TestSecret(t *testing.T) {
 	cases := map[string]struct {
-		status           int
-		body, want, says string
+		status              int
+		body, want, wantErr string
 	}{
 		"text":    {status: 200, body: `{"SecretString":"value\n"}`, want: "value"},
 		"binary":  {status: 200, body: `{"SecretBinary":"dmFsdWU="}`, want: "value"},
-		"empty":   {status: 200, body: `{"SecretString":" "}`, says: "is empty"},
-		"missing": {status: 400, body: `{"__type":"ResourceNotFoundException"}`, says: "create it"},
-		"denied":  {status: 400, body: `{"__type":"AccessDeniedException"}`, says: "secretsmanager:GetSecretValue"},
-		"deleted": {status: 400, body: `{"__type":"InvalidRequestException"}`, says: "InvalidRequestException"},
+		"empty":   {status: 200, body: `{"SecretString":" "}`, wantErr: "is empty"},
+		"missing": {status: 400, body: `{"__type":"ResourceNotFoundException"}`, wantErr: "create it"},
+		"denied":  {status: 400, body: `{"__type":"AccessDeniedException"}`, wantErr: "secretsmanager:GetSecretValue"},
+		"deleted": {status: 400, body: `{"__type":"InvalidRequestException"}`, wantErr: "InvalidRequestException"},
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var asked struct{ SecretID string }
-		_ = json.NewDecoder(r.Body).Decode(&asked)
-		w.WriteHeader(cases[asked.SecretID].status)
-		_, _ = io.WriteString(w, cases[asked.SecretID].body)
+		var request struct{ SecretID string }
+		_ = json.NewDecoder(r.Body).Decode(&request)
+		w.WriteHeader(cases[request.SecretID].status)
+		_, _ = io.WriteString(w, cases[request.SecretID].body)
 	}))
 	defer server.Close()
 	source := New(aws.Config{
@@ -37,7 +37,7 @@ func TestSecret(t *testing.T) {
 
 	for name, c := range cases {
 		got, err := source.Secret(t.Context(), name)
-		if got != c.want || (err != nil) != (c.says != "") || err != nil && !strings.Contains(err.Error(), c.says) {
+		if got != c.want || (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}

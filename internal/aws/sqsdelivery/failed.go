@@ -15,13 +15,14 @@ import (
 	"github.com/useby/useby/internal/core/notify"
 )
 
-// walkSeconds is how long a walk hides each message, which is the only way to reach the next.
-const walkSeconds = 600
+// scanVisibilitySeconds is how long a scan hides each message. SQS returns the next
+// message only while the earlier ones are hidden.
+const scanVisibilitySeconds = 600
 
-// List returns the deliveries that were given up on, oldest first. Until it returns,
-// they are hidden from any other List or Replay.
+// List returns the failed deliveries, oldest first. While it runs, they are hidden from
+// any other List or Replay.
 func (q Queues) List(ctx context.Context) (all []notify.Undelivered, err error) {
-	err = q.walk(ctx, func(m types.Message) (bool, error) {
+	err = q.scan(ctx, func(m types.Message) (bool, error) {
 		all = append(all, undelivered(m))
 		return false, nil
 	})
@@ -29,15 +30,15 @@ func (q Queues) List(ctx context.Context) (all []notify.Undelivered, err error) 
 	return all, err
 }
 
-// Replay gives the chosen deliveries all their attempts again, and returns how many
-// there were. One whose destination has left the configuration stays where it is.
+// Replay queues the chosen deliveries again with their attempts reset, and returns how
+// many it queued. It skips those whose destination is no longer configured.
 func (q Queues) Replay(ctx context.Context, choose func(notify.Undelivered) bool) (n int, err error) {
-	err = q.walk(ctx, func(m types.Message) (bool, error) {
+	err = q.scan(ctx, func(m types.Message) (bool, error) {
 		if u := undelivered(m); u.Destination == "" || !choose(u) {
 			return false, nil
 		}
-		_, err := q.Client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: q.url(origin(m)), MessageBody: m.Body})
-		if _, gone := errors.AsType[*types.QueueDoesNotExist](err); gone {
+		_, err := q.Client.SendMessage(ctx, &sqs.SendMessageInput{QueueUrl: q.url(sourceQueue(m)), MessageBody: m.Body})
+		if _, missing := errors.AsType[*types.QueueDoesNotExist](err); missing {
 			return false, nil
 		} else if err != nil {
 			return false, err
@@ -49,15 +50,16 @@ func (q Queues) Replay(ctx context.Context, choose func(notify.Undelivered) bool
 	return n, err
 }
 
-// walk visits each message once, and then shows again those that visit did not delete.
-func (q Queues) walk(ctx context.Context, visit func(types.Message) (deleted bool, err error)) (err error) {
+// scan visits each message in the dead-letter queue once, and then unhides those that
+// visit did not delete.
+func (q Queues) scan(ctx context.Context, visit func(types.Message) (deleted bool, err error)) (err error) {
 	receipts := map[string]*string{}
-	defer func() { err = errors.Join(err, q.show(context.WithoutCancel(ctx), receipts)) }()
+	defer func() { err = errors.Join(err, q.unhide(context.WithoutCancel(ctx), receipts)) }()
 	for {
 		out, err := q.Client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 			QueueUrl:            &q.Failed,
 			MaxNumberOfMessages: 10,
-			VisibilityTimeout:   walkSeconds,
+			VisibilityTimeout:   scanVisibilitySeconds,
 			// Without a wait, SQS asks only some of its servers, and can miss messages.
 			WaitTimeSeconds:             1,
 			MessageAttributeNames:       []string{"All"},
@@ -66,17 +68,17 @@ func (q Queues) walk(ctx context.Context, visit func(types.Message) (deleted boo
 		if err != nil {
 			return err
 		}
-		var fresh []types.Message
+		var unseen []types.Message
 		for _, m := range out.Messages {
 			if receipts[*m.MessageId] == nil {
-				fresh = append(fresh, m)
+				unseen = append(unseen, m)
 			}
 			receipts[*m.MessageId] = m.ReceiptHandle
 		}
-		if fresh == nil {
+		if unseen == nil {
 			return nil
 		}
-		for _, m := range fresh {
+		for _, m := range unseen {
 			if deleted, err := visit(m); err != nil {
 				return err
 			} else if deleted {
@@ -86,8 +88,9 @@ func (q Queues) walk(ctx context.Context, visit func(types.Message) (deleted boo
 	}
 }
 
-// show ignores an entry that fails, whose message comes back by itself before long.
-func (q Queues) show(ctx context.Context, receipts map[string]*string) error {
+// unhide makes messages visible again. It ignores an entry that fails, because that
+// message reappears after its visibility timeout.
+func (q Queues) unhide(ctx context.Context, receipts map[string]*string) error {
 	var entries []types.ChangeMessageVisibilityBatchRequestEntry
 	for id, receipt := range receipts {
 		entries = append(entries, types.ChangeMessageVisibilityBatchRequestEntry{Id: &id, ReceiptHandle: receipt, VisibilityTimeout: 0})
@@ -100,8 +103,8 @@ func (q Queues) show(ctx context.Context, receipts map[string]*string) error {
 	return nil
 }
 
-// origin returns the ARN of the queue that a message was in, or was meant for.
-func origin(m types.Message) string {
+// sourceQueue returns the ARN of the queue that a message came from, or was addressed to.
+func sourceQueue(m types.Message) string {
 	return cmp.Or(aws.ToString(m.MessageAttributes[attrQueue].StringValue), m.Attributes[string(types.MessageSystemAttributeNameDeadLetterQueueSourceArn)])
 }
 
@@ -109,7 +112,7 @@ func undelivered(m types.Message) notify.Undelivered {
 	n, _ := notify.Decode(Detail(aws.ToString(m.Body)))
 	sent, _ := strconv.ParseInt(m.Attributes[string(types.MessageSystemAttributeNameSentTimestamp)], 10, 64)
 	return notify.Undelivered{
-		Destination:  Destination(origin(m)),
+		Destination:  Destination(sourceQueue(m)),
 		Notification: n,
 		Error:        cmp.Or(aws.ToString(m.MessageAttributes[attrError].StringValue), "the notifier kept failing on it; see its log"),
 		At:           time.UnixMilli(sent),

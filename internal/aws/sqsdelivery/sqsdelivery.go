@@ -1,6 +1,6 @@
-// Package sqsdelivery works the SQS queues that deliveries wait in on AWS: one for each
-// destination, and one for those that were given up on. A message is the EventBridge
-// event as it was, and the queue that it is in says where it is going.
+// Package sqsdelivery manages the SQS queues that hold deliveries on AWS: one for each
+// destination, and a dead-letter queue. A message is the unchanged EventBridge event, and
+// its queue identifies its destination.
 package sqsdelivery
 
 import (
@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 )
 
-// The attributes of a message that was given up on. They are the ones that EventBridge
-// sets on an event that it could not put in a queue, so both read alike.
+// The attributes of a message in the dead-letter queue. EventBridge sets the same ones on
+// an event that it could not put in a queue, so one reader handles both.
 const (
 	attrQueue = "TARGET_ARN"
 	attrError = "ERROR_MESSAGE"
@@ -28,13 +28,15 @@ type Queues struct {
 	Failed string
 }
 
-// destinationID matches the end of a queue's name, which the stack builds that way.
+// destinationID matches the destination's id, which the stack puts at the end of each
+// queue's name.
 var destinationID = regexp.MustCompile(`[a-z]+-[0-9a-f]{16}$`)
 
-// Destination returns the ID of the destination that a queue serves, or nothing.
+// Destination returns the ID of the destination that a queue serves, or "" if there is
+// none.
 func Destination(queueARN string) string { return destinationID.FindString(queueARN) }
 
-// Detail returns the notification in a message, or nothing.
+// Detail returns the notification in a message, or nil if there is none.
 func Detail(message string) []byte {
 	var event struct{ Detail json.RawMessage }
 	if json.Unmarshal([]byte(message), &event) != nil {
@@ -43,12 +45,13 @@ func Detail(message string) []byte {
 	return event.Detail
 }
 
-// url needs no call, since queues of one account and region differ only in their names.
+// url derives a queue's URL without calling SQS. The URLs in one account and region differ
+// only in the queue's name.
 func (q Queues) url(queueARN string) *string {
 	return new(q.Failed[:strings.LastIndex(q.Failed, "/")+1] + queueARN[strings.LastIndex(queueARN, ":")+1:])
 }
 
-// Postpone hides a received message for a wait, rounded up to seconds.
+// Postpone hides a received message for wait, rounded up to whole seconds.
 func (q Queues) Postpone(ctx context.Context, queueARN, receipt string, wait time.Duration) error {
 	_, err := q.Client.ChangeMessageVisibility(ctx, &sqs.ChangeMessageVisibilityInput{
 		QueueUrl: q.url(queueARN), ReceiptHandle: &receipt, VisibilityTimeout: int32((wait + time.Second - 1) / time.Second),
@@ -56,8 +59,9 @@ func (q Queues) Postpone(ctx context.Context, queueARN, receipt string, wait tim
 	return err
 }
 
-// GiveUp copies a message to the dead-letter queue. Were SQS left to move it, the
-// reason would be lost, and the day of retries would come out of its 14.
+// GiveUp copies a message to the dead-letter queue. If SQS moved it instead, the reason
+// would be lost, and the day spent on retries would count against the 14 days of
+// retention.
 func (q Queues) GiveUp(ctx context.Context, queueARN, message, reason string) error {
 	_, err := q.Client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl:    &q.Failed,

@@ -1,4 +1,4 @@
-// Package sqswakeup is an alarm clock made of delayed SQS messages.
+// Package sqswakeup schedules wake-ups as delayed SQS messages.
 package sqswakeup
 
 import (
@@ -15,40 +15,41 @@ import (
 	"github.com/useby/useby/internal/core/wallclock"
 )
 
-// patience bounds one Set, retries included. The task is already saved and can do
-// without its alarm, so trouble at SQS must not use up the caller's time.
-const patience = 5 * time.Second
+// sendTimeout limits one Schedule, including retries. The task is already saved and does
+// not depend on its wake-up, so an SQS outage must not use up the caller's time.
+const sendTimeout = 5 * time.Second
 
-// Queues is a store.Wakeups on two standard queues, so that no flood of routine
-// looks stands in front of a deadline.
+// Queues is a store.Wakeups on two standard queues, so that a backlog of routine looks
+// cannot delay a deadline.
 type Queues struct {
 	Client *sqs.Client
-	// Deadlines and Looks are the URLs of the queues for urgent alarms and the rest.
+	// Deadlines and Looks are the URLs of the queues for urgent and routine wake-ups.
 	Deadlines, Looks string
 	Clock            wallclock.Clock
 }
 
 // Schedule implements store.Wakeups.
-func (q *Queues) Schedule(ctx context.Context, alarm store.Wakeup) error {
-	body, err := json.Marshal(alarm)
+func (q *Queues) Schedule(ctx context.Context, wakeup store.Wakeup) error {
+	body, err := json.Marshal(wakeup)
 	if err != nil {
 		return err
 	}
-	// SQS counts whole seconds. A deadline's message comes early and the sweeper
-	// waits out the rest; a look is not worth paying for that wait.
-	queue, wait := q.Deadlines, alarm.Due.Sub(task.At(q.Clock.Now()))
-	if !alarm.Urgent {
+	// SQS delays are whole seconds. A deadline's delay is rounded down, and the sweeper
+	// sleeps for the rest. A look's is rounded up, because it is not worth paying for that
+	// sleep.
+	queue, wait := q.Deadlines, wakeup.Due.Sub(task.At(q.Clock.Now()))
+	if !wakeup.Urgent {
 		queue, wait = q.Looks, wait+task.Second-1
 	}
 
-	ctx, stop := context.WithTimeout(ctx, patience)
+	ctx, stop := context.WithTimeout(ctx, sendTimeout)
 	defer stop()
 	_, err = q.Client.SendMessage(ctx, &sqs.SendMessageInput{
 		QueueUrl:     &queue,
 		MessageBody:  aws.String(string(body)),
 		DelaySeconds: int32(min(max(wait, 0), store.MaxWakeupDelay) / task.Second),
-		// On a standard queue, groups keep a flooding agent from delaying the others.
-		MessageGroupId: &alarm.Agent,
+		// On a standard queue, message groups stop a busy agent from delaying the others.
+		MessageGroupId: &wakeup.Agent,
 	})
 	if err != nil {
 		return fmt.Errorf("sending to %s: %w", queue, err)

@@ -62,20 +62,20 @@ func TestQueueAndDelay(t *testing.T) {
 	})
 }
 
-func TestAHungQueueDoesNotHoldTheCaller(t *testing.T) {
+func TestAHungQueueDoesNotBlockTheCaller(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		began := time.Now()
+		start := time.Now()
 		err := offline(func(r *http.Request) (*http.Response, error) {
 			<-r.Context().Done()
 			return nil, r.Context().Err()
 		}).Schedule(t.Context(), store.Wakeup{ID: "a", Due: 1, Agent: "quotes"})
-		if !errors.Is(err, context.DeadlineExceeded) || time.Since(began) != patience {
-			t.Errorf("got error %v after %s", err, time.Since(began))
+		if !errors.Is(err, context.DeadlineExceeded) || time.Since(start) != sendTimeout {
+			t.Errorf("got error %v after %s", err, time.Since(start))
 		}
 	})
 }
 
-func TestAnAlarmArrivesInItsAgentsGroup(t *testing.T) {
+func TestAWakeupArrivesInItsAgentsGroup(t *testing.T) {
 	server, err := moto.Start(t.Context())
 	must(t, err)
 	defer server.Close()

@@ -8,7 +8,7 @@ import (
 	"github.com/useby/useby/internal/aws/deployment/outputs"
 )
 
-// OfStack reads the place from a deployed stack's outputs.
+// OfStack reads the workgroup and the database from a deployed stack's outputs.
 func OfStack(ctx context.Context, cfg aws.Config, name string) (Place, error) {
 	const workGroup, database = "AthenaWorkGroup", "AthenaDatabase"
 	stack, err := outputs.Named(ctx, cfg, name)

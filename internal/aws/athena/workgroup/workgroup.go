@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	firstPause   = 50 * time.Millisecond
-	longestPause = 2 * time.Second
-	stopTimeout  = 5 * time.Second
+	minPollInterval = 50 * time.Millisecond
+	maxPollInterval = 2 * time.Second
+	stopTimeout     = 5 * time.Second
 )
 
 // Place is where a deployment's queries run.
@@ -30,14 +30,14 @@ type Result struct {
 	ScannedBytes int64
 }
 
-// Column describes a result's cells, which are all text.
+// Column describes one column of a result. Its cells are text even if it is numeric.
 type Column struct {
 	Name    string
 	Numeric bool
 }
 
-// Run runs a query to its end. If the context ends first it stops the query, which
-// would otherwise go on being billed.
+// Run runs a query and returns its result. If the context ends first, Run stops the query
+// so that it is not billed further.
 func Run(ctx context.Context, cfg aws.Config, place Place, sql string, parameters []string) (*Result, error) {
 	client := athena.NewFromConfig(cfg)
 	started, err := client.StartQueryExecution(ctx, &athena.StartQueryExecutionInput{
@@ -48,27 +48,27 @@ func Run(ctx context.Context, cfg aws.Config, place Place, sql string, parameter
 		return nil, fmt.Errorf("starting the query in workgroup %s: %w", place.WorkGroup, err)
 	}
 	id := started.QueryExecutionId
-	execution, err := await(ctx, client, id)
+	execution, err := waitForQuery(ctx, client, id)
 	if err != nil {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 		defer cancel()
-		if _, failed := client.StopQueryExecution(ctx, &athena.StopQueryExecutionInput{QueryExecutionId: id}); failed != nil {
-			err = errors.Join(err, fmt.Errorf("query %s may still be running: %w", aws.ToString(id), failed))
+		if _, stopErr := client.StopQueryExecution(ctx, &athena.StopQueryExecutionInput{QueryExecutionId: id}); stopErr != nil {
+			err = errors.Join(err, fmt.Errorf("query %s may still be running: %w", aws.ToString(id), stopErr))
 		}
 		return nil, err
 	}
 	if status := execution.Status; status.State != types.QueryExecutionStateSucceeded {
-		return nil, failure(aws.ToString(id), status)
+		return nil, queryError(aws.ToString(id), status)
 	}
-	result, err := fetch(ctx, client, id)
+	result, err := fetchResult(ctx, client, id)
 	if err == nil && execution.Statistics != nil {
 		result.ScannedBytes = aws.ToInt64(execution.Statistics.DataScannedInBytes)
 	}
 	return result, err
 }
 
-func await(ctx context.Context, client *athena.Client, id *string) (*types.QueryExecution, error) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+func waitForQuery(ctx context.Context, client *athena.Client, id *string) (*types.QueryExecution, error) {
+	for interval := minPollInterval; ; interval = min(2*interval, maxPollInterval) {
 		out, err := client.GetQueryExecution(ctx, &athena.GetQueryExecutionInput{QueryExecutionId: id})
 		if err != nil {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("waiting for the query: %w", err))
@@ -78,14 +78,14 @@ func await(ctx context.Context, client *athena.Client, id *string) (*types.Query
 			return e, nil
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(interval):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
 }
 
-func failure(id string, status *types.QueryExecutionStatus) error {
+func queryError(id string, status *types.QueryExecutionStatus) error {
 	reason := cmp.Or(aws.ToString(status.StateChangeReason), "Athena gave no reason")
 	if status.State == types.QueryExecutionStateCancelled {
 		return fmt.Errorf("query %s was cancelled: %s\nIf it reached the workgroup's scan limit, ask for fewer days", id, reason)
@@ -93,7 +93,7 @@ func failure(id string, status *types.QueryExecutionStatus) error {
 	return fmt.Errorf("query %s failed: %s", id, reason)
 }
 
-func fetch(ctx context.Context, client *athena.Client, id *string) (*Result, error) {
+func fetchResult(ctx context.Context, client *athena.Client, id *string) (*Result, error) {
 	result := new(Result)
 	pages := athena.NewGetQueryResultsPaginator(client, &athena.GetQueryResultsInput{QueryExecutionId: id})
 	for first := true; pages.HasMorePages(); first = false {
@@ -107,7 +107,7 @@ func fetch(ctx context.Context, client *athena.Client, id *string) (*Result, err
 		}
 		if first {
 			// The first row repeats the columns' names.
-			result.Columns, set.Rows = describe(set.ResultSetMetadata.ColumnInfo), set.Rows[1:]
+			result.Columns, set.Rows = columnsOf(set.ResultSetMetadata.ColumnInfo), set.Rows[1:]
 		}
 		for _, row := range set.Rows {
 			cells := make([]*string, len(result.Columns))
@@ -120,7 +120,7 @@ func fetch(ctx context.Context, client *athena.Client, id *string) (*Result, err
 	return result, nil
 }
 
-func describe(infos []types.ColumnInfo) (columns []Column) {
+func columnsOf(infos []types.ColumnInfo) (columns []Column) {
 	for _, info := range infos {
 		numeric := slices.Contains([]string{"integer", "bigint", "double", "decimal"}, aws.ToString(info.Type))
 		columns = append(columns, Column{aws.ToString(info.Name), numeric})

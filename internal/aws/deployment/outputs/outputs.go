@@ -1,4 +1,5 @@
-// Package outputs finds a deployment's parts from its stack's outputs.
+// Package outputs finds a deployment's resources from its stack's outputs. It is separate
+// from deployment so that the functions do not link the CloudFormation client.
 package outputs
 
 import (
@@ -28,35 +29,35 @@ type Stack struct {
 }
 
 // Named returns the stack with this name.
-func Named(ctx context.Context, cloud aws.Config, name string) (Stack, error) {
-	described, err := cloudformation.NewFromConfig(cloud).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &name})
+func Named(ctx context.Context, cfg aws.Config, name string) (Stack, error) {
+	described, err := cloudformation.NewFromConfig(cfg).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &name})
 	if err != nil {
-		return Stack{}, fmt.Errorf("reading the outputs of stack %s in %s: %w", name, cloud.Region, err)
+		return Stack{}, fmt.Errorf("reading the outputs of stack %s in %s: %w", name, cfg.Region, err)
 	}
 	if len(described.Stacks) == 0 {
-		return Stack{}, fmt.Errorf("there is no stack %s in %s", name, cloud.Region)
+		return Stack{}, fmt.Errorf("there is no stack %s in %s", name, cfg.Region)
 	}
-	return read(described.Stacks[0]), nil
+	return stackOf(described.Stacks[0]), nil
 }
 
 // Serving returns the stack whose API is at this address.
-func Serving(ctx context.Context, cloud aws.Config, address string) (Stack, error) {
-	pages := cloudformation.NewDescribeStacksPaginator(cloudformation.NewFromConfig(cloud), &cloudformation.DescribeStacksInput{})
+func Serving(ctx context.Context, cfg aws.Config, address string) (Stack, error) {
+	pages := cloudformation.NewDescribeStacksPaginator(cloudformation.NewFromConfig(cfg), &cloudformation.DescribeStacksInput{})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return Stack{}, fmt.Errorf("listing the stacks in %s: %w", cloud.Region, err)
+			return Stack{}, fmt.Errorf("listing the stacks in %s: %w", cfg.Region, err)
 		}
 		for _, described := range page.Stacks {
-			if s := read(described); strings.EqualFold(strings.TrimRight(s.Outputs[APIURL], "/"), address) {
+			if s := stackOf(described); strings.EqualFold(strings.TrimRight(s.Outputs[APIURL], "/"), address) {
 				return s, nil
 			}
 		}
 	}
-	return Stack{}, fmt.Errorf("no stack in %s has the %s %s", cloud.Region, APIURL, address)
+	return Stack{}, fmt.Errorf("no stack in %s has the %s %s", cfg.Region, APIURL, address)
 }
 
-func read(described types.Stack) Stack {
+func stackOf(described types.Stack) Stack {
 	s := Stack{Name: aws.ToString(described.StackName), Outputs: map[string]string{}}
 	for _, output := range described.Outputs {
 		s.Outputs[aws.ToString(output.OutputKey)] = aws.ToString(output.OutputValue)
@@ -64,7 +65,7 @@ func read(described types.Stack) Stack {
 	return s
 }
 
-// Require names those of the outputs that the stack lacks.
+// Require returns an error that lists any of the named outputs that the stack lacks.
 func (s Stack) Require(names ...string) error {
 	var missing []string
 	for _, name := range names {

@@ -1,4 +1,5 @@
-// Package packed is the gzipped form in which the table holds a long record.
+// Package packed gzips and gunzips the long records in the table. It is separate from
+// dynamo so that package stream can use it without linking the DynamoDB client.
 package packed
 
 import (
@@ -9,10 +10,11 @@ import (
 	"sync"
 )
 
-// largest is beyond any record, and stops a damaged one from filling the memory.
-const largest = 4 << 20
+// maxRecordBytes is larger than any record. It stops a damaged one from filling the
+// memory.
+const maxRecordBytes = 4 << 20
 
-// A gzip writer takes most of a megabyte to make.
+// Writers are reused because each allocates almost 1 MB.
 var writers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 // Pack compresses a record.
@@ -31,7 +33,7 @@ func Pack(record []byte) []byte {
 func Unpack(data []byte) (record []byte, err error) {
 	r, err := gzip.NewReader(bytes.NewReader(data))
 	if err == nil {
-		record, err = io.ReadAll(io.LimitReader(r, largest))
+		record, err = io.ReadAll(io.LimitReader(r, maxRecordBytes))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("task record is damaged: %w", err)

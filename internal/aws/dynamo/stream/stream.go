@@ -1,5 +1,5 @@
-// Package stream reads the table's stream in the form that Lambda delivers it. It
-// stands apart from the store so that a reader links no DynamoDB client.
+// Package stream decodes the table's stream as Lambda delivers it. It is separate from
+// dynamo so that the recorder and the notifier do not link the DynamoDB client.
 package stream
 
 import (
@@ -20,19 +20,20 @@ type Record struct {
 	Raw json.RawMessage
 	// EventID is DynamoDB's id for the record.
 	EventID string
-	// Sequence is how a reader tells Lambda where to start again.
+	// Sequence is the record's position. A handler returns it to make Lambda restart
+	// there.
 	Sequence string
 	// At is when the table changed, to the second.
 	At task.Time
-	// Change has no events if the record is no news, or is not about a task.
+	// Change has no events if the write added none, or if the item is not a task.
 	Change store.Change
-	// Err says why the record could not be read. The fields above then hold as much
-	// as could be made out.
+	// Err says why the record could not be read. The fields above then hold whatever could
+	// be decoded.
 	Err error
 }
 
-// Decode reads a Lambda event. It fails only if that is not a batch of records: one
-// that cannot be read carries its own error, and keeps its place among the others.
+// Decode reads a Lambda event. It fails only if the event is not a batch of records. An
+// unreadable record keeps its position in the result, with Err set.
 func Decode(event []byte) ([]Record, error) {
 	var batch struct{ Records []json.RawMessage }
 	if err := json.Unmarshal(event, &batch); err != nil || batch.Records == nil {
@@ -45,8 +46,8 @@ func Decode(event []byte) ([]Record, error) {
 	return records, nil
 }
 
-// wireRecord stands in for aws-lambda-go's type, which rejects a whole batch for
-// one odd attribute, and whose accessors panic on an unexpected type.
+// wireRecord replaces aws-lambda-go's type, which rejects a whole batch for one malformed
+// attribute, and whose accessors panic on an unexpected type.
 type wireRecord struct {
 	EventID   string `json:"eventID"`
 	EventName string `json:"eventName"`
@@ -60,9 +61,9 @@ type wireRecord struct {
 func decodeRecord(raw json.RawMessage) Record {
 	// After a field of the wrong type, Unmarshal still fills in the rest.
 	var wire wireRecord
-	malformed := json.Unmarshal(raw, &wire)
+	decodeErr := json.Unmarshal(raw, &wire)
 	change, err := wire.change()
-	r := Record{Raw: raw, EventID: wire.EventID, Sequence: wire.DynamoDB.SequenceNumber, At: wire.at(), Err: cmp.Or(malformed, err)}
+	r := Record{Raw: raw, EventID: wire.EventID, Sequence: wire.DynamoDB.SequenceNumber, At: wire.at(), Err: cmp.Or(decodeErr, err)}
 	if r.Err == nil {
 		r.Change = change
 	}
@@ -74,18 +75,19 @@ func (w *wireRecord) at() task.Time {
 }
 
 func (w *wireRecord) change() (store.Change, error) {
-	image, decode := w.DynamoDB.NewImage, store.DecodeChange
 	switch w.EventName {
 	case "INSERT", "MODIFY":
+		return decodeImage(w.DynamoDB.NewImage, store.DecodeChange)
 	case "REMOVE":
 		if w.at() <= 0 {
 			return store.Change{}, errors.New("the removal has no time")
 		}
-		image = w.DynamoDB.OldImage
-		decode = func(data []byte) (store.Change, error) { return store.DecodeRemoval(data, w.at()) }
-	default:
-		return store.Change{}, fmt.Errorf("eventName is %q, and not INSERT, MODIFY or REMOVE", w.EventName)
+		return decodeImage(w.DynamoDB.OldImage, func(data []byte) (store.Change, error) { return store.DecodeRemoval(data, w.at()) })
 	}
+	return store.Change{}, fmt.Errorf("eventName is %q, and not INSERT, MODIFY or REMOVE", w.EventName)
+}
+
+func decodeImage(image map[string]json.RawMessage, decode func([]byte) (store.Change, error)) (store.Change, error) {
 	if len(image) == 0 {
 		return store.Change{}, errors.New("the record has no image of its item; the stream's view type must be NEW_AND_OLD_IMAGES")
 	}
