@@ -16,20 +16,21 @@ import (
 	"github.com/useby/useby/internal/httpapi"
 )
 
-// localCaller is who a request comes from when there are no tokens to tell by.
+// localCaller is the caller's name when no tokens are configured.
 const localCaller = "local"
 
-// access decides who a request comes from: with tokens by its token, and without
-// them by its having come from a program on this machine.
+// access authenticates requests. If tokens are configured, a request needs one. If not, it
+// must come from a program on this machine.
 type access struct {
-	// callers holds each caller's name under its token's hash, which can be looked
-	// up without the time taken giving a token away.
+	// callers maps the hash of each token to its caller's name. Looking up a hash does not
+	// leak the token through timing.
 	callers map[[sha256.Size]byte]string
 	public  []string
 	origins *http.CrossOriginProtection
 }
 
-// newAccess reads each caller's token, given the name of its secret.
+// newAccess reads each caller's token. tokens maps a caller's name to the name of its
+// secret.
 func newAccess(ctx context.Context, tokens map[string]string, secrets secret.Source) (*access, error) {
 	a := &access{callers: map[[sha256.Size]byte]string{}, public: httpapi.PublicPaths(), origins: http.NewCrossOriginProtection()}
 	for _, caller := range slices.Sorted(maps.Keys(tokens)) {
@@ -46,50 +47,51 @@ func newAccess(ctx context.Context, tokens map[string]string, secrets secret.Sou
 	return a, nil
 }
 
-// checkAddress refuses to open the API to strangers: whoever it admits can cancel tasks.
+// checkAddress refuses to listen beyond loopback without tokens, because anyone who can
+// call the API can cancel tasks.
 func (a *access) checkAddress(address string) error {
 	host, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return fmt.Errorf("cannot listen on %q: write HOST:PORT, such as 127.0.0.1:8080", address)
 	}
-	if !loopback(host) && len(a.callers) == 0 {
+	if !isLoopback(host) && len(a.callers) == 0 {
 		return fmt.Errorf("will not listen on %q with no authentication: set serve.tokens in the configuration, or use a loopback address such as 127.0.0.1", address)
 	}
 	return nil
 }
 
-func loopback(host string) bool {
+func isLoopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
-// guard lets a request through to next, with its caller's name, or refuses it.
-func (a *access) guard(next http.Handler) http.Handler {
+// middleware passes an authenticated request to next with its caller's name, and rejects
+// any other.
+func (a *access) middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A push brings its task's own token.
+		// A push notification carries its task's own token, which the route checks.
 		if slices.Contains(a.public, r.URL.Path) || strings.HasPrefix(r.URL.Path, httpapi.PushPath) {
 			next.ServeHTTP(w, r)
 			return
 		}
-		caller, status, refusal := a.identify(r)
+		caller, status, message := a.identify(r)
 		if caller == "" {
-			httpapi.WriteProblem(w, httpapi.Problem(status, "", refusal))
+			httpapi.WriteProblem(w, httpapi.Problem(status, "", message))
 			return
 		}
 		next.ServeHTTP(w, r.WithContext(httpapi.WithCaller(r.Context(), caller)))
 	})
 }
 
-func (a *access) identify(r *http.Request) (caller string, status int, refusal string) {
+func (a *access) identify(r *http.Request) (caller string, status int, message string) {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	switch {
 	case len(a.callers) > 0 && !strings.EqualFold(scheme, "Bearer"):
 		return "", http.StatusUnauthorized, "send a token from serve.tokens, as Authorization: Bearer TOKEN"
 	case len(a.callers) > 0:
 		return a.callers[sha256.Sum256([]byte(strings.TrimSpace(token)))], http.StatusUnauthorized, "the token is not one of serve.tokens"
-	// A web page can reach loopback too: from its own origin, or under a name that it
-	// has pointed at this machine.
-	case !loopback((&url.URL{Host: r.Host}).Hostname()):
+	// A web page can reach loopback too, by DNS rebinding or by a cross-origin request.
+	case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
 		return "", http.StatusForbidden, "without serve.tokens, the Host header must be localhost or a loopback address"
 	case a.origins.Check(r) != nil:
 		return "", http.StatusForbidden, "requests from web pages are refused"

@@ -44,13 +44,13 @@ func TestBadTokensStopTheStart(t *testing.T) {
 	}
 }
 
-func TestWhoGetsIn(t *testing.T) {
+func TestAuthentication(t *testing.T) {
 	t.Setenv("USEBY_SECRET_T", "s3cret")
 	const agents = "agents: {a: {url: 'https://a.example.com'}}\n"
 	type attempt struct {
-		line, header string
-		status       int
-		says         string
+		request, header string
+		status          int
+		wantBody        string
 	}
 	const pause = "POST /v1/agents/a/pause"
 	for text, attempts := range map[string][]attempt{
@@ -81,7 +81,7 @@ func TestWhoGetsIn(t *testing.T) {
 		}
 		defer s.Close()
 		for _, a := range attempts {
-			method, path, _ := strings.Cut(a.line, " ")
+			method, path, _ := strings.Cut(a.request, " ")
 			r, w := httptest.NewRequest(method, s.URL+path, http.NoBody), httptest.NewRecorder()
 			if name, value, set := strings.Cut(a.header, ": "); name == "Host" {
 				r.Host = value
@@ -89,8 +89,8 @@ func TestWhoGetsIn(t *testing.T) {
 				r.Header.Set(name, value)
 			}
 			s.http.Handler.ServeHTTP(w, r)
-			if body, _ := io.ReadAll(w.Body); w.Code != a.status || !strings.Contains(string(body), a.says) {
-				t.Errorf("%s with %q = %d %s; want %d and %q", a.line, a.header, w.Code, body, a.status, a.says)
+			if body, _ := io.ReadAll(w.Body); w.Code != a.status || !strings.Contains(string(body), a.wantBody) {
+				t.Errorf("%s with %q = %d %s; want %d and %q", a.request, a.header, w.Code, body, a.status, a.wantBody)
 			}
 		}
 	}

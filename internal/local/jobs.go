@@ -12,53 +12,54 @@ import (
 )
 
 const (
-	// sweepEvery can be far shorter than on AWS, since an idle sweep is one seek.
-	sweepEvery = 2 * time.Second
-	// sweepFor bounds the time in which one sweep takes up tasks, so that a slow
-	// agent's backlog cannot keep the next sweep from setting the others' alarms.
-	sweepFor = 30 * time.Second
-	// recordEvery keeps the promise of a row within five seconds, in few files.
-	recordEvery = 2 * time.Second
-	expireEvery = 10 * time.Second
+	// sweepInterval can be much shorter than on AWS, because an idle sweep is one index
+	// seek.
+	sweepInterval = 2 * time.Second
+	// sweepWindow is how long one sweep keeps starting tasks. Without a limit, a slow
+	// agent's backlog would stop the next sweep from scheduling other agents' wake-ups.
+	sweepWindow = 30 * time.Second
+	// recordInterval is short enough to log each row within five seconds, and long enough
+	// to make few files.
+	recordInterval = 2 * time.Second
+	expireInterval = 10 * time.Second
 )
 
-// startJobs runs what AWS's schedule, stream mapping and TTL would.
+// startJobs starts the jobs that replace AWS's schedule, stream mapping and table TTL.
 func (s *Server) startJobs(ctx context.Context, cfg *config.Config) {
 	reserve := sweep.Budget(cfg.LongestTimeout())
-	s.jobs.Go(func() { s.report(ctx, "restoring alarms", s.sweeper.RestoreWakeups(ctx)) })
-	s.every(ctx, sweepEvery, "the scheduled sweep", func(ctx context.Context) error {
-		ctx, stop := context.WithTimeout(ctx, sweepFor+reserve)
+	s.jobs.Go(func() { s.logFailure(ctx, "restoring wake-ups", s.sweeper.RestoreWakeups(ctx)) })
+	s.every(ctx, sweepInterval, "the scheduled sweep", func(ctx context.Context) error {
+		ctx, stop := context.WithTimeout(ctx, sweepWindow+reserve)
 		defer stop()
 		_, err := s.sweeper.RunScheduled(ctx, reserve)
 		return err
 	})
-	s.every(ctx, recordEvery, "writing the log", s.record)
-	s.every(ctx, expireEvery, "deleting old tasks", func(ctx context.Context) error {
+	s.every(ctx, recordInterval, "writing the log", s.record)
+	s.every(ctx, expireInterval, "deleting old tasks", func(ctx context.Context) error {
 		return s.store.Expire(ctx, task.At(time.Now()))
 	})
 }
 
-// startAdoption gives each adopting agent a job of its own, so that one with a long
-// list holds up no other.
+// startAdoption starts a job for each adopting agent, so that one with a long task list
+// does not delay the others.
 func (s *Server) startAdoption(ctx context.Context, cfg *config.Config) {
 	adopter := adopt.New(cfg, s.tasks, s.agents, wallclock.System{}, s.log)
 	for name, agent := range cfg.Agents {
 		if agent.AdoptEvery != 0 {
-			s.every(ctx, min(agent.AdoptEvery, sweepEvery), "adoption", func(ctx context.Context) error {
+			s.every(ctx, min(agent.AdoptEvery, sweepInterval), "adoption", func(ctx context.Context) error {
 				return adopter.RunAgent(ctx, name, 0)
 			})
 		}
 	}
 }
 
-// every runs a job now and then at each period. A failure is reported, and the
-// next run tries again.
-func (s *Server) every(ctx context.Context, period time.Duration, name string, job func(context.Context) error) {
+// every runs a job immediately and then at each interval. It logs a failure and continues.
+func (s *Server) every(ctx context.Context, interval time.Duration, name string, job func(context.Context) error) {
 	s.jobs.Go(func() {
-		ticker := time.NewTicker(period)
+		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
 		for ctx.Err() == nil {
-			s.report(ctx, name, job(ctx))
+			s.logFailure(ctx, name, job(ctx))
 			select {
 			case <-ticker.C:
 			case <-ctx.Done():
@@ -67,7 +68,7 @@ func (s *Server) every(ctx context.Context, period time.Duration, name string, j
 	})
 }
 
-func (s *Server) report(ctx context.Context, job string, err error) {
+func (s *Server) logFailure(ctx context.Context, job string, err error) {
 	if err != nil && ctx.Err() == nil {
 		s.log.ErrorContext(ctx, job+" failed", "error", err)
 	}

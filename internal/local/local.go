@@ -1,5 +1,5 @@
-// Package local runs all of useby in one process: a file for the table, timers
-// for the queues and a folder for the bucket.
+// Package local is `useby serve`: all of useby in one process. A file replaces the table,
+// timers replace the queues, and a folder replaces the bucket.
 package local
 
 import (
@@ -34,11 +34,11 @@ const storeFile = "useby.db"
 // Options says what a Server runs, and where.
 type Options struct {
 	Config *config.Config
-	// Dir is the data folder, which is created if need be.
+	// Dir is the data folder, which is created if it does not exist.
 	Dir string
 	// Listen is HOST:PORT. Port 0 picks a free one.
 	Listen string
-	// Log is silent if nil.
+	// Log may be nil, for no logging.
 	Log *slog.Logger
 }
 
@@ -46,14 +46,14 @@ type Options struct {
 type Server struct {
 	// URL is where the API listens.
 	URL string
-	// publicURL is where others reach it.
+	// publicURL is the address given to agents and webhook receivers.
 	publicURL string
 
 	log     *slog.Logger
 	store   *bolt.Store
 	tasks   *store.Tasks
 	agents  *agent.Pool
-	alarms  *timers.Timers
+	wakeups *timers.Timers
 	sweeper *sweep.Sweeper
 	metrics *prometheus.Sink
 	http    *http.Server
@@ -65,8 +65,8 @@ type Server struct {
 	close    func() error
 }
 
-// Start returns once the API is ready. The server runs until Close, whatever
-// becomes of the context.
+// Start returns once the API is ready. The server runs until Close, even if ctx is
+// cancelled.
 func Start(ctx context.Context, opts Options) (*Server, error) {
 	access, err := newAccess(ctx, opts.Config.Serve.Tokens, secret.Env{})
 	if err != nil {
@@ -89,15 +89,15 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	}
 
 	ctx, s.stopJobs = context.WithCancel(context.WithoutCancel(ctx))
-	s.alarms = timers.New(func(alarm store.Wakeup) {
-		s.report(ctx, "sweeping task "+alarm.ID, s.sweeper.Wake(ctx, alarm))
+	s.wakeups = timers.New(func(wakeup store.Wakeup) {
+		s.logFailure(ctx, "sweeping task "+wakeup.ID, s.sweeper.Wake(ctx, wakeup))
 	})
-	s.tasks = store.NewTasks(s.store, s.alarms, wallclock.System{}, s.log)
+	s.tasks = store.NewTasks(s.store, s.wakeups, wallclock.System{}, s.log)
 	s.agents = agent.New(opts.Config.Agents, agent.Options{PushURL: s.publicURL + httpapi.PushPath})
 	s.sweeper = sweep.New(s.tasks, s.agents, wallclock.System{}, s.log)
 	s.sweeper.Metrics = s.metrics
 	s.http = &http.Server{
-		Handler:           access.guard(s.withMetrics(httpapi.New(control.New(opts.Config, s.tasks, wallclock.System{}, s.log), s.log))),
+		Handler:           access.middleware(s.withMetrics(httpapi.New(control.New(opts.Config, s.tasks, wallclock.System{}, s.log), s.log))),
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		IdleTimeout:       2 * time.Minute,
@@ -110,7 +110,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	s.startAdoption(ctx, opts.Config)
 	s.jobs.Go(func() {
 		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.report(ctx, "serving the API", err)
+			s.logFailure(ctx, "serving the API", err)
 		}
 	})
 	return s, nil
@@ -133,18 +133,18 @@ func (s *Server) openData(ctx context.Context, cfg *config.Config, dir string) (
 }
 
 // Close finishes the requests and cancels in flight, writes the last log rows and
-// lets go of the data folder.
+// releases the data folder.
 func (s *Server) Close() error { return s.close() }
 
 func (s *Server) shutDown() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	if s.http.Shutdown(ctx) != nil {
-		// A request that is cut off was never acknowledged.
+		// This loses nothing: a request that is interrupted was never acknowledged.
 		_ = s.http.Close()
 	}
 	s.stopJobs()
-	s.alarms.Stop()
+	s.wakeups.Stop()
 	s.jobs.Wait()
 	s.agents.Close()
 	return errors.Join(s.record(context.Background()), s.notifier.close(), s.store.Close())

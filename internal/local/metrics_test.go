@@ -30,7 +30,7 @@ func TestMetricsCountWhatHappensAndNeedAToken(t *testing.T) {
 		return response.StatusCode, string(body)
 	}
 	if status, _ := scrape("another"); status != http.StatusUnauthorized {
-		t.Errorf("a stranger got %d", status)
+		t.Errorf("an unknown token got %d", status)
 	}
 
 	record := storetest.Record(t, "quotes", "one")
@@ -39,12 +39,12 @@ func TestMetricsCountWhatHappensAndNeedAToken(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.metrics.CancelLag(20 * time.Millisecond)
-	again := time.Tick(20 * time.Millisecond)
+	poll := time.Tick(20 * time.Millisecond)
 	for _, want := range []string{
 		"useby_closed_total 1", "useby_expired_total 0", "useby_failed_looks_total 0", `useby_cancel_lag_seconds_bucket{le="0.05"} 1`,
 		"useby_recorder_backlog 0", "useby_notifier_backlog 0", "useby_failed_deliveries 0",
 	} {
-		for body := ""; !strings.Contains(body, "\n"+want+"\n"); <-again {
+		for body := ""; !strings.Contains(body, "\n"+want+"\n"); <-poll {
 			_, body = scrape("a-token-for-the-scraper")
 		}
 	}

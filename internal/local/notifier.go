@@ -15,17 +15,18 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// notifyEvery is most of the time that an escalation takes to leave.
-const notifyEvery = 500 * time.Millisecond
+// notifyInterval accounts for most of the delay before an escalation is sent.
+const notifyInterval = 500 * time.Millisecond
 
-// notifier stands in for the notifier function, its bus and its queues.
+// notifier replaces the notifier function, its bus and its queues.
 type notifier struct {
 	reader *bolt.Reader
 	outbox *outbox.Outbox
 	sender *notify.Sender
 }
 
-// openNotifier must come before any job starts, or the stream would not wait for it.
+// openNotifier must run before any job starts. Otherwise the stream could delete records
+// before the notifier's reader exists.
 func (s *Server) openNotifier(ctx context.Context, cfg *config.Config, dir string) (err error) {
 	n := &s.notifier
 	destinations := notify.Webhooks(cfg)
@@ -45,16 +46,16 @@ func (s *Server) openNotifier(ctx context.Context, cfg *config.Config, dir strin
 
 func (s *Server) startNotifier(ctx context.Context) {
 	s.jobs.Go(func() { s.notifier.outbox.Run(ctx, s.notifier.sender, s.log) })
-	s.every(ctx, notifyEvery, "queueing notifications", func(ctx context.Context) error {
-		return s.notifier.reader.Drain(ctx, func(records [][]byte) error { return s.announce(ctx, records) })
+	s.every(ctx, notifyInterval, "queueing notifications", func(ctx context.Context) error {
+		return s.notifier.reader.Drain(ctx, func(records [][]byte) error { return s.queueNotifications(ctx, records) })
 	})
 }
 
-// announce moves changes from the stream to the outbox.
-func (s *Server) announce(ctx context.Context, records [][]byte) error {
+// queueNotifications moves changes from the stream to the outbox.
+func (s *Server) queueNotifications(ctx context.Context, records [][]byte) error {
 	var all []api.Notification
 	for _, record := range records {
-		// The recorder reports one that cannot be read, and sets it aside.
+		// The recorder logs and saves a record that cannot be read.
 		if change, err := store.DecodeChange(record); err == nil {
 			all = append(all, notify.Of(change)...)
 		}
@@ -63,7 +64,7 @@ func (s *Server) announce(ctx context.Context, records [][]byte) error {
 	if err != nil {
 		return err
 	}
-	s.report(ctx, "encoding an event", errors.Join(skipped...))
+	s.logFailure(ctx, "encoding an event", errors.Join(skipped...))
 	for _, n := range all {
 		if n.Type == api.EventEscalated {
 			s.log.WarnContext(ctx, "a task needs attention", "id", n.Task.ID, "agent", n.Task.Agent, "eventId", n.ID, "clock", n.Clock, "reason", n.Reason)
@@ -72,7 +73,8 @@ func (s *Server) announce(ctx context.Context, records [][]byte) error {
 	return nil
 }
 
-// close is for when the jobs have ended. What is undelivered waits for the next start.
+// close must be called after the jobs have ended. Pending deliveries resume at the next
+// start.
 func (n *notifier) close() error {
 	n.sender.Close()
 	return n.outbox.Close()

@@ -12,10 +12,10 @@ import (
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
-// lines is a log that can be waited on.
-type lines chan string
+// logLines is a log that a test can wait on.
+type logLines chan string
 
-func (l lines) Write(line []byte) (int, error) {
+func (l logLines) Write(line []byte) (int, error) {
 	select {
 	case l <- string(line):
 	default:
@@ -23,7 +23,7 @@ func (l lines) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-func startWith(t *testing.T, dir, yaml string, log lines) (*Server, error) {
+func startWith(t *testing.T, dir, yaml string, log logLines) (*Server, error) {
 	t.Helper()
 	cfg, err := config.Parse("useby.yaml", []byte(yaml))
 	if err != nil {
@@ -46,7 +46,7 @@ func TestWithNoDestinationAnEscalationIsLoggedAndTheStreamMovesOn(t *testing.T) 
 			t.Fatal(err)
 		}
 	}
-	dir, log := t.TempDir(), make(lines, 100)
+	dir, log := t.TempDir(), make(logLines, 100)
 	s, err := startWith(t, dir, "aws: {email: oncall@example.com}", log)
 	check(err)
 	defer s.Close()
@@ -61,8 +61,8 @@ func TestWithNoDestinationAnEscalationIsLoggedAndTheStreamMovesOn(t *testing.T) 
 	for line := ""; !strings.Contains(line, `level=WARN msg="a task needs attention" id=`+record.ID); {
 		line = <-log
 	}
-	for again, left := time.Tick(20*time.Millisecond), errors.New("left"); ; <-again {
-		if s.notifier.reader.Drain(t.Context(), func([][]byte) error { return left }) == nil {
+	for poll, errPending := time.Tick(20*time.Millisecond), errors.New("records are pending"); ; <-poll {
+		if s.notifier.reader.Drain(t.Context(), func([][]byte) error { return errPending }) == nil {
 			return
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/useby/useby/internal/local/logfolder"
 )
 
-// recorder stands in for the recorder function and its bucket.
+// recorder replaces the recorder function and its bucket.
 type recorder struct {
 	reader *bolt.Reader
 	bucket logfolder.Bucket
@@ -19,7 +19,7 @@ type recorder struct {
 
 func (s *Server) openRecorder(ctx context.Context, dir string) (err error) {
 	s.recorder.bucket = logfolder.Bucket(dir)
-	if err := s.recorder.bucket.Tidy(); err != nil {
+	if err := s.recorder.bucket.RemoveTempFiles(); err != nil {
 		return err
 	}
 	s.recorder.reader, err = s.store.Reader(ctx, "recorder")
@@ -36,7 +36,7 @@ func (s *Server) record(ctx context.Context) error {
 				changes = append(changes, change)
 				continue
 			}
-			s.log.ErrorContext(ctx, "a change cannot be read, and is set aside", "error", err)
+			s.log.ErrorContext(ctx, "a change cannot be read, and is saved under unreadable/ in the data folder", "error", err)
 			if err := eventlog.WriteFailed(ctx, s.recorder.bucket, time.Now(), record); err != nil {
 				return err
 			}

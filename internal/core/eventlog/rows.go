@@ -98,15 +98,15 @@ func outcomeRow(r *task.Record, closed api.Event) Outcome {
 		Escalations:    r.Counts.Escalations,
 		CancelAttempts: r.Counts.CancelAttempts,
 		Refusals:       r.Counts.Refusals,
-		CancelLagMs:    when(r.Counts.CancelAttempts > 0, r.Cancel.Lag),
-		LimitMs:        when(r.End.Limit > 0, r.End.Limit),
+		CancelLagMs:    millisOrNull(r.Counts.CancelAttempts > 0, r.Cancel.Lag),
+		LimitMs:        millisOrNull(r.End.Limit > 0, r.End.Limit),
 		MaxIdleMs:      int64(r.TimeIn.MaxIdle),
 		Shadow:         r.Policy.Shadow,
 		Adopted:        r.Adopted,
-		Labels:         object(r.Labels),
-		AliveMs:        when(r.End.Alive != 0, max(r.End.Alive.Sub(r.CreatedAt), 0)),
-		QuietMs:        when(r.End.Alive != 0, r.End.Quiet),
-		CancelSent:     sent(r),
+		Labels:         jsonObject(r.Labels),
+		AliveMs:        millisOrNull(r.End.Alive != 0, max(r.End.Alive.Sub(r.CreatedAt), 0)),
+		QuietMs:        millisOrNull(r.End.Alive != 0, r.End.Quiet),
+		CancelSent:     cancelSent(r),
 	}
 }
 
@@ -120,7 +120,7 @@ func eventRow(r *task.Record, e api.Event) Event {
 		Reason:        e.Reason,
 		Caller:        e.Caller,
 		PreviousState: e.PreviousState,
-		StayedMs:      when(e.PreviousState != "", task.Duration(e.StayedMs)),
+		StayedMs:      millisOrNull(e.PreviousState != "", task.Duration(e.StayedMs)),
 		CreatedAt:     r.CreatedAt.Std().Format(TimeLayout),
 	}
 	if e.Type == api.EventRegistered || e.Type == api.EventReapplied {
@@ -128,28 +128,29 @@ func eventRow(r *task.Record, e api.Event) Event {
 		for _, c := range r.Policy.Clocks {
 			limits[c.Name] = max(c.Limit, 0)
 		}
-		row.Limits, row.OwnTTL = object(limits), r.Requested.TTL != 0 || r.Requested.UsefulBy != 0
+		row.Limits, row.OwnTTL = jsonObject(limits), r.Requested.TTL != 0 || r.Requested.UsefulBy != 0
 	}
 	return row
 }
 
-func sent(r *task.Record) *bool {
+func cancelSent(r *task.Record) *bool {
 	if r.Counts.CancelAttempts == 0 {
 		return new(false)
 	}
 	return r.End.Sent
 }
 
-// when keeps "does not apply" apart from zero, which an average would count.
-func when(applies bool, s task.Duration) *int64 {
+// millisOrNull returns nil for a value that does not apply. An average would count a zero.
+func millisOrNull(applies bool, s task.Duration) *int64 {
 	if !applies {
 		return nil
 	}
 	return new(int64(s))
 }
 
-// object puts a map in a string, because Athena would lowercase its keys.
-func object[K ~string, V string | task.Duration](m map[K]V) string {
+// jsonObject encodes a map as a string, because Athena would lowercase the keys of a
+// nested object.
+func jsonObject[K ~string, V string | task.Duration](m map[K]V) string {
 	if len(m) == 0 {
 		return "{}"
 	}

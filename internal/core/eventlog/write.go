@@ -30,20 +30,20 @@ type Bucket interface {
 	Put(ctx context.Context, key string, data []byte) error
 }
 
-// Write logs every event of the changes, in one file for each log and day. After
-// an error some may be written; writing them again is safe, as readers count each
-// event_id once.
+// Write logs every event of the changes, in one file for each log and day. After an error,
+// some files may have been written. A retry is safe, because readers count each event_id
+// once.
 func Write(ctx context.Context, bucket Bucket, changes []store.Change) error {
 	files := files{}
 	for _, change := range changes {
 		for _, e := range change.Events {
-			if err := files.in(Events, e.At).Encode(eventRow(change.Record, e)); err != nil {
+			if err := files.encoder(Events, e.At).Encode(eventRow(change.Record, e)); err != nil {
 				return err
 			}
 			if e.Type != api.EventClosed {
 				continue
 			}
-			if err := files.in(Outcomes, e.At).Encode(outcomeRow(change.Record, e)); err != nil {
+			if err := files.encoder(Outcomes, e.At).Encode(outcomeRow(change.Record, e)); err != nil {
 				return err
 			}
 		}
@@ -64,8 +64,8 @@ type file struct {
 // files holds the rows for each partition's folder.
 type files map[string]*file
 
-// in returns an encoder for a row's partition, which goes by the row's own time.
-func (f files) in(log string, at time.Time) *json.Encoder {
+// encoder returns an encoder for the partition that a row's own time falls in.
+func (f files) encoder(log string, at time.Time) *json.Encoder {
 	folder := log + "/dt=" + at.Format(time.DateOnly)
 	if f[folder] == nil {
 		f[folder] = &file{first: at}
@@ -75,31 +75,32 @@ func (f files) in(log string, at time.Time) *json.Encoder {
 	return encoder
 }
 
-// packers spares each file the megabyte that a new one allocates.
-var packers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+// Writers are reused because each allocates almost 1 MB.
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 func put(ctx context.Context, bucket Bucket, folder string, f *file) error {
-	var packed bytes.Buffer
-	w := packers.Get().(*gzip.Writer)
-	defer packers.Put(w)
-	w.Reset(&packed)
+	var compressed bytes.Buffer
+	w := gzipWriters.Get().(*gzip.Writer)
+	defer gzipWriters.Put(w)
+	w.Reset(&compressed)
 	if _, err := w.Write(f.rows.Bytes()); err != nil {
 		return err
 	}
 	if err := w.Close(); err != nil {
 		return err
 	}
-	// A name made from the rows lets a retry replace its own file, and no other.
+	// The name includes a hash of the rows, so that a retry overwrites its own file and no
+	// other.
 	sum := sha256.Sum256(f.rows.Bytes())
 	key := fmt.Sprintf("%s/%s-%x%s", folder, f.first.Format("150405"), sum[:10], Suffix)
-	if err := bucket.Put(ctx, key, packed.Bytes()); err != nil {
+	if err := bucket.Put(ctx, key, compressed.Bytes()); err != nil {
 		return fmt.Errorf("writing %s: %w", key, err)
 	}
 	return nil
 }
 
-// WriteFailed keeps a change that cannot be read beside the logs, so that it neither
-// blocks those behind it nor is lost.
+// WriteFailed saves an unreadable change under unreadable/, so that it is not lost and
+// does not block later changes.
 func WriteFailed(ctx context.Context, bucket Bucket, at time.Time, raw []byte) error {
 	sum := sha256.Sum256(raw)
 	return bucket.Put(ctx, fmt.Sprintf("unreadable/dt=%s/%x.json", at.UTC().Format(time.DateOnly), sum[:10]), raw)

@@ -20,8 +20,9 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// overnight plays a task that is created a minute before midnight, and expires after it.
-func overnight() *fakelogs.Stage {
+// overnightTask plays a task that is created a minute before midnight, and expires after
+// it.
+func overnightTask() *fakelogs.Stage {
 	stage := new(fakelogs.Stage)
 	stage.Play(fakelogs.Script{
 		Agent: "quotes", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], ContextID: "<a>\n\"é\"",
@@ -30,7 +31,7 @@ func overnight() *fakelogs.Stage {
 	return stage
 }
 
-func written(t *testing.T, stage *fakelogs.Stage, batchSizes ...int) fakelogs.Memory {
+func writeLogs(t *testing.T, stage *fakelogs.Stage, batchSizes ...int) fakelogs.Memory {
 	t.Helper()
 	files := fakelogs.Memory{}
 	if err := stage.Write(t.Context(), files, batchSizes...); err != nil {
@@ -56,7 +57,7 @@ func rows[Row eventlog.Outcome | eventlog.Event](t *testing.T, files fakelogs.Me
 }
 
 func TestEachRowGoesInItsOwnDay(t *testing.T) {
-	files := written(t, overnight(), 100)
+	files := writeLogs(t, overnightTask(), 100)
 	var folders []string
 	for _, key := range slices.Sorted(maps.Keys(files)) {
 		folders = append(folders, path.Dir(key))
@@ -84,17 +85,17 @@ func TestEachRowGoesInItsOwnDay(t *testing.T) {
 }
 
 func TestARetryReplacesItsOwnFilesAndNoOther(t *testing.T) {
-	once := written(t, overnight(), 100)
-	if twice := written(t, overnight(), 100, 100); !maps.EqualFunc(once, twice, bytes.Equal) {
+	once := writeLogs(t, overnightTask(), 100)
+	if twice := writeLogs(t, overnightTask(), 100, 100); !maps.EqualFunc(once, twice, bytes.Equal) {
 		t.Errorf("one write made %d files, and the same write twice %d", len(once), len(twice))
 	}
 
 	// Both tasks' events fall in the same seconds, so only their rows tell the files apart.
-	stage := overnight()
+	stage := overnightTask()
 	stage.Play(fakelogs.Script{
 		Agent: "other", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], After: 24*time.Hour - time.Minute, Stays: fakelogs.Works(time.Hour),
 	})
-	files := written(t, stage, 1)
+	files := writeLogs(t, stage, 1)
 	if outcomes, events := rows[eventlog.Outcome](t, files, eventlog.Outcomes), rows[eventlog.Event](t, files, eventlog.Events); len(outcomes) != 2 || len(events) != 8 {
 		t.Errorf("two tasks left %d outcomes and %d events", len(outcomes), len(events))
 	}
@@ -105,7 +106,7 @@ type brokenBucket struct{}
 func (brokenBucket) Put(context.Context, string, []byte) error { return io.ErrClosedPipe }
 
 func TestAFailedWriteNamesItsFile(t *testing.T) {
-	err := overnight().Write(t.Context(), brokenBucket{}, 100)
+	err := overnightTask().Write(t.Context(), brokenBucket{}, 100)
 	if !errors.Is(err, io.ErrClosedPipe) || !strings.Contains(err.Error(), "events/dt=2026-03-02/235900-") {
 		t.Errorf("got %v", err)
 	}
@@ -117,7 +118,7 @@ func TestNoEventsMakeNoFile(t *testing.T) {
 	}
 }
 
-func TestWhatIsSetAsideIsKeptOnceUnderItsDayInUTC(t *testing.T) {
+func TestAnUnreadableChangeIsSavedOnceUnderItsDayInUTC(t *testing.T) {
 	files, at := fakelogs.Memory{}, time.Date(2026, time.March, 3, 1, 0, 0, 0, time.FixedZone("", 2*60*60))
 	for _, raw := range []string{"one", "two", "one"} {
 		if err := eventlog.WriteFailed(t.Context(), files, at, []byte(raw)); err != nil {
@@ -135,24 +136,24 @@ func TestWhatIsSetAsideIsKeptOnceUnderItsDayInUTC(t *testing.T) {
 }
 
 func TestATruncatedFileIsAnError(t *testing.T) {
-	for key, data := range written(t, overnight(), 100) {
+	for key, data := range writeLogs(t, overnightTask(), 100) {
 		if _, err := eventlog.Rows[eventlog.Event](bytes.NewReader(data[:len(data)-4])); !errors.Is(err, io.ErrUnexpectedEOF) {
-			t.Errorf("%s, cut short: %v", key, err)
+			t.Errorf("%s, truncated: %v", key, err)
 		}
 	}
 }
 
-// lines returns the text of one log.
-func lines(t *testing.T, files fakelogs.Memory, log string) string {
+// logText returns the text of one log.
+func logText(t *testing.T, files fakelogs.Memory, log string) string {
 	t.Helper()
 	var text strings.Builder
 	for _, key := range slices.Sorted(maps.Keys(files)) {
 		if !strings.HasPrefix(key, log) {
 			continue
 		}
-		unpacked, err := gzip.NewReader(bytes.NewReader(files[key]))
+		reader, err := gzip.NewReader(bytes.NewReader(files[key]))
 		if err == nil {
-			_, err = io.Copy(&text, unpacked)
+			_, err = io.Copy(&text, reader)
 		}
 		if err != nil {
 			t.Fatalf("%s: %v", key, err)

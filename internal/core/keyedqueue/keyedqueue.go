@@ -1,64 +1,67 @@
-// Package keyedqueue runs jobs in separate queues, so that slow jobs in one hold up no other.
+// Package keyedqueue runs jobs in a separate queue for each key, so that one key's slow
+// jobs do not delay another's.
 package keyedqueue
 
 import "sync"
 
-// Queue runs a bounded number of each lane's jobs at once, in the order they came.
-// An idle lane holds no goroutine and no memory.
+// Queue starts each key's jobs in the order they were added, and limits how many of them
+// run at once. An idle key uses no goroutine and no memory.
 type Queue[Key comparable, Job any] struct {
-	width int
-	run   func(Job)
+	concurrency int
+	run         func(Job)
 
 	mu      sync.Mutex
-	lanes   map[Key]*lane[Job]
+	byKey   map[Key]*keyState[Job]
 	workers sync.WaitGroup
 }
 
-type lane[Job any] struct {
+type keyState[Job any] struct {
 	workers int
 	waiting []Job
 }
 
-// New returns lanes that each call run for up to width jobs at once.
-func New[Key comparable, Job any](width int, run func(Job)) *Queue[Key, Job] {
-	return &Queue[Key, Job]{width: width, run: run, lanes: map[Key]*lane[Job]{}}
+// New returns a queue that calls run for each job, with the given concurrency limit for
+// each key.
+func New[Key comparable, Job any](concurrency int, run func(Job)) *Queue[Key, Job] {
+	return &Queue[Key, Job]{concurrency: concurrency, run: run, byKey: map[Key]*keyState[Job]{}}
 }
 
-// Add puts a job in a lane. It never waits.
-func (l *Queue[Key, Job]) Add(key Key, job Job) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	own := l.lanes[key]
-	if own == nil {
-		own = new(lane[Job])
-		l.lanes[key] = own
+// Add queues a job under a key. It never blocks.
+func (q *Queue[Key, Job]) Add(key Key, job Job) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	state := q.byKey[key]
+	if state == nil {
+		state = new(keyState[Job])
+		q.byKey[key] = state
 	}
-	if own.workers == l.width {
-		own.waiting = append(own.waiting, job)
+	if state.workers == q.concurrency {
+		state.waiting = append(state.waiting, job)
 		return
 	}
-	own.workers++
-	l.workers.Go(func() {
-		for more := true; more; job, more = l.next(key) {
-			l.run(job)
+	state.workers++
+	q.workers.Go(func() {
+		for more := true; more; job, more = q.next(key) {
+			q.run(job)
 		}
 	})
 }
 
-// next returns a worker's next job, or else counts the worker out.
-func (l *Queue[Key, Job]) next(key Key) (job Job, found bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	own := l.lanes[key]
-	if len(own.waiting) > 0 {
-		job, own.waiting = own.waiting[0], own.waiting[1:]
+// next returns a worker's next job. If there is none, it removes the worker from the
+// count.
+func (q *Queue[Key, Job]) next(key Key) (job Job, found bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	state := q.byKey[key]
+	if len(state.waiting) > 0 {
+		job, state.waiting = state.waiting[0], state.waiting[1:]
 		return job, true
 	}
-	if own.workers--; own.workers == 0 {
-		delete(l.lanes, key)
+	if state.workers--; state.workers == 0 {
+		delete(q.byKey, key)
 	}
 	return job, false
 }
 
-// Wait returns when every job that was added has run. None may be added meanwhile.
-func (l *Queue[Key, Job]) Wait() { l.workers.Wait() }
+// Wait returns when every job has run. Add must not be called while it waits.
+func (q *Queue[Key, Job]) Wait() { q.workers.Wait() }

@@ -1,5 +1,5 @@
-// Package metrics names the few figures that show whether useby is doing its job.
-// Packages aws/emf and local/prometheus publish them.
+// Package metrics defines the metrics that show whether useby is working. Packages aws/emf
+// and local/prometheus publish them.
 package metrics
 
 import (
@@ -25,10 +25,10 @@ const (
 	CancelLag Name = "CancelLag"
 )
 
-// Sink takes measurements, from many goroutines at once.
+// Sink records measurements. It must be safe for concurrent use.
 type Sink interface {
 	Count(counter Name, n int)
-	// CancelLag takes the time from a deadline to its first CancelTask.
+	// CancelLag records the time from a deadline to its first CancelTask.
 	CancelLag(time.Duration)
 }
 
@@ -53,7 +53,8 @@ func CountOutcomes(sink Sink, changes []store.Change) {
 		}
 	}
 	if closed > 0 {
-		// A zero is a measurement too: the share that expired needs both figures.
+		// Expired is reported even when it is zero, because the expiry rate needs both
+		// counts.
 		sink.Count(Closed, closed)
 		sink.Count(Expired, expired)
 	}

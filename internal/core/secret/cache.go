@@ -8,18 +8,18 @@ import (
 )
 
 const (
-	// life is how long a value is used before it is read again.
-	life = 5 * time.Minute
-	// retryAfter is how long a source that failed is left alone.
+	// cacheTTL is how long a value is used before it is read again.
+	cacheTTL = 5 * time.Minute
+	// retryAfter is how long to wait after a failed read.
 	retryAfter = 5 * time.Second
-	// fetchTime bounds one read, which outlives the caller that began it.
-	fetchTime = 10 * time.Second
-	// patience is how long a caller waits for a read when an older value would do.
-	patience = 2 * time.Second
+	// fetchTimeout limits one read. A read continues after its caller has given up.
+	fetchTimeout = 10 * time.Second
+	// maxRefreshWait is how long a caller waits for a read before it uses the older value.
+	maxRefreshWait = 2 * time.Second
 )
 
-// Cache is a Source that spares another. It reads each secret once every few
-// minutes, however many ask, and serves the last good value while the source fails.
+// Cache is a Source that caches another. It reads each secret once every cacheTTL, however
+// many callers ask, and returns the last good value while the source fails.
 type Cache struct {
 	source Source
 	now    func() time.Time
@@ -30,9 +30,9 @@ type Cache struct {
 
 type entry struct {
 	// value is the last good value, and err the last failure while there is none.
-	value string
-	err   error
-	stale time.Time
+	value     string
+	err       error
+	refreshAt time.Time
 	// fetching is closed when the read in flight ends; nil if there is none.
 	fetching chan struct{}
 }
@@ -51,23 +51,23 @@ func (c *Cache) Secret(ctx context.Context, name string) (string, error) {
 		e = &entry{}
 		c.entries[name] = e
 	}
-	if c.now().Before(e.stale) {
+	if c.now().Before(e.refreshAt) {
 		return e.value, e.err
 	}
 	if e.fetching == nil {
 		e.fetching = make(chan struct{})
 		go c.fetch(context.WithoutCancel(ctx), name, e)
 	}
-	var enough <-chan time.Time
+	var timeout <-chan time.Time
 	if e.value != "" {
-		enough = time.After(patience)
+		timeout = time.After(maxRefreshWait)
 	}
 
 	fetching := e.fetching
 	c.mu.Unlock()
 	select {
 	case <-fetching:
-	case <-enough:
+	case <-timeout:
 	case <-ctx.Done():
 	}
 	c.mu.Lock()
@@ -78,15 +78,15 @@ func (c *Cache) Secret(ctx context.Context, name string) (string, error) {
 }
 
 func (c *Cache) fetch(ctx context.Context, name string, e *entry) {
-	ctx, stop := context.WithTimeout(ctx, fetchTime)
+	ctx, stop := context.WithTimeout(ctx, fetchTimeout)
 	defer stop()
 	value, err := c.source.Secret(ctx, name)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e.stale = c.now().Add(retryAfter)
+	e.refreshAt = c.now().Add(retryAfter)
 	if err == nil {
-		e.value, e.err, e.stale = value, nil, c.now().Add(life)
+		e.value, e.err, e.refreshAt = value, nil, c.now().Add(cacheTTL)
 	} else if e.value == "" {
 		e.err = err
 	}
@@ -94,12 +94,12 @@ func (c *Cache) fetch(ctx context.Context, name string, e *entry) {
 	e.fetching = nil
 }
 
-// Forget has the secret read again when it is next asked for, because its value
-// was rejected. Should that read fail, the old value is still served.
+// Forget makes the next call read the secret again. Call it when the value was rejected.
+// If that read fails, the old value is still returned.
 func (c *Cache) Forget(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.entries[name]; e != nil {
-		e.stale = time.Time{}
+		e.refreshAt = time.Time{}
 	}
 }

@@ -1,4 +1,4 @@
-// Package secret turns the names in useby.yaml into the values that they stand for.
+// Package secret looks up the values of the secrets that useby.yaml names.
 package secret
 
 import (

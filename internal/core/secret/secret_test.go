@@ -21,27 +21,27 @@ func TestEnv(t *testing.T) {
 	}
 }
 
-// slow is a source that takes a while, and fails if it has no value.
-type slow struct {
-	mu    sync.Mutex
-	value string
-	takes time.Duration
-	reads atomic.Int32
+// slowSource is a source with a set latency. It fails if it has no value.
+type slowSource struct {
+	mu      sync.Mutex
+	value   string
+	latency time.Duration
+	reads   atomic.Int32
 }
 
-func (s *slow) set(value string, takes time.Duration) {
+func (s *slowSource) set(value string, latency time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.value, s.takes = value, takes
+	s.value, s.latency = value, latency
 }
 
-func (s *slow) Secret(ctx context.Context, _ string) (string, error) {
+func (s *slowSource) Secret(ctx context.Context, _ string) (string, error) {
 	s.reads.Add(1)
 	s.mu.Lock()
-	value, takes := s.value, s.takes
+	value, latency := s.value, s.latency
 	s.mu.Unlock()
 	select {
-	case <-time.After(takes):
+	case <-time.After(latency):
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
@@ -53,31 +53,31 @@ func (s *slow) Secret(ctx context.Context, _ string) (string, error) {
 
 func TestCache(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		source := &slow{}
+		source := &slowSource{}
 		cache := NewCache(source, time.Now)
 		for _, step := range []struct {
-			what, source string
-			takes, after time.Duration
-			forget       bool
-			want         string
-			reads        int32
+			what, source   string
+			latency, after time.Duration
+			forget         bool
+			want           string
+			reads          int32
 		}{
-			{what: "a source that fails", takes: time.Second, reads: 1},
-			{what: "is left alone", source: "a", reads: 1},
-			{what: "for a little while", source: "a", takes: time.Second, after: retryAfter, want: "a", reads: 2},
-			{what: "a value is kept", source: "b", after: life - time.Second, want: "a", reads: 2},
-			{what: "until its life is over", source: "b", after: time.Second, want: "b", reads: 3},
+			{what: "a source that fails", latency: time.Second, reads: 1},
+			{what: "is not read again", source: "a", reads: 1},
+			{what: "for a little while", source: "a", latency: time.Second, after: retryAfter, want: "a", reads: 2},
+			{what: "a value is kept", source: "b", after: cacheTTL - time.Second, want: "a", reads: 2},
+			{what: "until it expires", source: "b", after: time.Second, want: "b", reads: 3},
 			{what: "or it is forgotten", source: "c", forget: true, want: "c", reads: 4},
 			{what: "it outlives a failure", forget: true, want: "c", reads: 5},
-			{what: "and a source that hangs", source: "d", takes: time.Hour, after: retryAfter, want: "c", reads: 6},
-			{what: "which is given up on", source: "d", after: fetchTime + retryAfter, want: "d", reads: 7},
+			{what: "and a source that hangs", source: "d", latency: time.Hour, after: retryAfter, want: "c", reads: 6},
+			{what: "whose read times out", source: "d", after: fetchTimeout + retryAfter, want: "d", reads: 7},
 		} {
-			source.set(step.source, step.takes)
+			source.set(step.source, step.latency)
 			<-time.After(step.after)
 			if step.forget {
 				cache.Forget("name")
 			}
-			began := time.Now()
+			start := time.Now()
 			var callers sync.WaitGroup
 			for range 10 {
 				callers.Go(func() {
@@ -87,20 +87,20 @@ func TestCache(t *testing.T) {
 				})
 			}
 			callers.Wait()
-			if took := time.Since(began); source.reads.Load() != step.reads || took > patience {
+			if took := time.Since(start); source.reads.Load() != step.reads || took > maxRefreshWait {
 				t.Fatalf("%s: %d reads so far, want %d; the callers waited %s", step.what, source.reads.Load(), step.reads, took)
 			}
 		}
 	})
 }
 
-func TestACallerThatGivesUpFailsNoOther(t *testing.T) {
+func TestOneCallersTimeoutDoesNotFailOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		source := &slow{value: "a", takes: 3 * time.Second}
+		source := &slowSource{value: "a", latency: 3 * time.Second}
 		cache := NewCache(source, time.Now)
-		hurried, stop := context.WithTimeout(t.Context(), time.Second)
+		short, stop := context.WithTimeout(t.Context(), time.Second)
 		defer stop()
-		if _, err := cache.Secret(hurried, "name"); !errors.Is(err, context.DeadlineExceeded) {
+		if _, err := cache.Secret(short, "name"); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("got %v", err)
 		}
 		if got, err := cache.Secret(t.Context(), "name"); got != "a" || source.reads.Load() != 1 {

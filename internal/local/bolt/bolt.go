@@ -14,8 +14,8 @@ import (
 	"github.com/useby/useby/internal/core/store"
 )
 
-// format is the version of the file's layout. Each record has its own as well.
-const format = 1
+// fileFormat is the version of the file's layout. Each record has its own as well.
+const fileFormat = 1
 
 // The file's buckets.
 var (
@@ -26,7 +26,7 @@ var (
 	pausesBucket  = []byte("pauses")  // agent: pause
 	notesBucket   = []byte("notes")   // name: version, note
 	streamBucket  = []byte("stream")  // position: a record whose write added events
-	readersBucket = []byte("readers") // name: the last position that it finished with
+	readersBucket = []byte("readers") // name: the last position that it processed
 
 	formatKey = []byte("format")
 )
@@ -37,7 +37,7 @@ type Store struct {
 	*writer
 }
 
-// Open opens the file at path, creating it if need be.
+// Open opens the file at path, and creates it if it does not exist.
 func Open(path string) (*Store, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
 	if errors.Is(err, bolterrors.ErrTimeout) {
@@ -45,18 +45,18 @@ func Open(path string) (*Store, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
-	if err := db.Update(prepare); err != nil {
+	if err := db.Update(initBuckets); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), db.Close())
 	}
 	return &Store{db: db, writer: startWriter(db)}, nil
 }
 
-func prepare(tx *bbolt.Tx) error {
+func initBuckets(tx *bbolt.Tx) error {
 	meta, err := tx.CreateBucketIfNotExists(metaBucket)
 	if err != nil {
 		return err
 	}
-	if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > format {
+	if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > fileFormat {
 		return fmt.Errorf("it has format %d: %w", found, store.ErrNewerFormat)
 	}
 	for _, name := range [][]byte{tasksBucket, dueBucket, expiryBucket, pausesBucket, notesBucket, streamBucket, readersBucket} {
@@ -64,7 +64,7 @@ func prepare(tx *bbolt.Tx) error {
 			return err
 		}
 	}
-	return meta.Put(formatKey, []byte(strconv.Itoa(format)))
+	return meta.Put(formatKey, []byte(strconv.Itoa(fileFormat)))
 }
 
 // Close finishes the write in progress and closes the file.
@@ -73,7 +73,9 @@ func (s *Store) Close() error {
 	return s.db.Close()
 }
 
-// number encodes n so that keys sort as the numbers do.
-func number[N ~int64 | ~uint64](n N) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }
+// encodeUint64 is big-endian, so that keys sort in numeric order.
+func encodeUint64[N ~int64 | ~uint64](n N) []byte {
+	return binary.BigEndian.AppendUint64(nil, uint64(n))
+}
 
-const numberSize = 8
+const uint64Size = 8

@@ -57,7 +57,7 @@ func drain(t *testing.T, r *Reader) (changes []store.Change) {
 	return changes
 }
 
-func TestPromises(t *testing.T) {
+func TestStoreContract(t *testing.T) {
 	storetest.Run(t, func(t *testing.T) storetest.Subject {
 		s := open(t, filepath.Join(t.TempDir(), "db"))
 		reader := must(s.Reader(t.Context(), "test"))
@@ -142,13 +142,13 @@ func TestNewerFileIsRefusedAndLeftIntact(t *testing.T) {
 	}
 }
 
-func TestRoutineWritesAllLandAmongOthers(t *testing.T) {
+func TestRoutineWritesAreAllSavedAmongUrgentOnes(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "db"))
 	var writers sync.WaitGroup
-	for i := range 20 * routineShare {
+	for i := range 20 * minRoutineLimit {
 		writers.Go(func() {
 			r := storetest.Record(t, "a", strconv.Itoa(i))
-			// The first write has news. The second has none, and leaves the index as it is.
+			// The first write has events. The second has none, and leaves the index as it is.
 			if err := errors.Join(s.Save(t.Context(), r), s.Save(t.Context(), r)); err != nil {
 				t.Error(err)
 			}
@@ -161,7 +161,7 @@ func TestRoutineWritesAllLandAmongOthers(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if indexed != 20*routineShare {
-		t.Errorf("the index has %d tasks, want %d", indexed, 20*routineShare)
+	if indexed != 20*minRoutineLimit {
+		t.Errorf("the index has %d tasks, want %d", indexed, 20*minRoutineLimit)
 	}
 }

@@ -11,10 +11,10 @@ import (
 	"github.com/useby/useby/internal/core/task"
 )
 
-const indexPage = 512
+const indexPageSize = 512
 
-// Due implements store.Store. It reads a page at a time, because a read that
-// stayed open while the caller wrote could block the file from growing.
+// Due implements store.Store. It reads one page in each transaction, because a read
+// transaction that stayed open while the caller wrote could block the file from growing.
 func (s *Store) Due(ctx context.Context, until task.Time) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		for after := []byte(nil); ; {
@@ -28,11 +28,11 @@ func (s *Store) Due(ctx context.Context, until task.Time) iter.Seq2[string, erro
 				return
 			}
 			for _, key := range keys {
-				if !yield(string(key[numberSize:]), nil) {
+				if !yield(string(key[uint64Size:]), nil) {
 					return
 				}
 			}
-			if len(keys) < indexPage {
+			if len(keys) < indexPageSize {
 				return
 			}
 			after = keys[len(keys)-1]
@@ -46,9 +46,9 @@ func (s *Store) Expire(ctx context.Context, now task.Time) error {
 	for more := true; more; {
 		err := s.update(ctx, func(tx *bbolt.Tx) error {
 			keys := keysUntil(tx.Bucket(expiryBucket), nil, now)
-			more = len(keys) == indexPage
+			more = len(keys) == indexPageSize
 			for _, key := range keys {
-				if err := errors.Join(tx.Bucket(expiryBucket).Delete(key), tx.Bucket(tasksBucket).Delete(key[numberSize:])); err != nil {
+				if err := errors.Join(tx.Bucket(expiryBucket).Delete(key), tx.Bucket(tasksBucket).Delete(key[uint64Size:])); err != nil {
 					return err
 				}
 			}
@@ -63,8 +63,8 @@ func (s *Store) Expire(ctx context.Context, now task.Time) error {
 
 // keysUntil returns a page of an index's keys whose time is until or earlier.
 func keysUntil(index *bbolt.Bucket, after []byte, until task.Time) (keys [][]byte) {
-	cursor, end := index.Cursor(), number(until+1)
-	for key, _ := seekAfter(cursor, after); key != nil && bytes.Compare(key, end) < 0 && len(keys) < indexPage; key, _ = cursor.Next() {
+	cursor, end := index.Cursor(), encodeUint64(until+1)
+	for key, _ := seekAfter(cursor, after); key != nil && bytes.Compare(key, end) < 0 && len(keys) < indexPageSize; key, _ = cursor.Next() {
 		keys = append(keys, bytes.Clone(key))
 	}
 	return keys

@@ -15,7 +15,7 @@ func (s *Store) Note(_ context.Context, name string) (data []byte, version int64
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		value := tx.Bucket(notesBucket).Get([]byte(name))
 		if version = versionOf(value); version != 0 {
-			data = bytes.Clone(value[numberSize:])
+			data = bytes.Clone(value[uint64Size:])
 		}
 		return nil
 	})
@@ -29,6 +29,6 @@ func (s *Store) SaveNote(ctx context.Context, name string, data []byte, version 
 		if versionOf(notes.Get([]byte(name))) != version {
 			return store.ErrConflict
 		}
-		return notes.Put([]byte(name), slices.Concat(number(version+1), data))
+		return notes.Put([]byte(name), slices.Concat(encodeUint64(version+1), data))
 	})
 }

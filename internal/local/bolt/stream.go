@@ -8,41 +8,41 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// streamPage is the most records that a reader is handed at once.
-const streamPage = 5000
+// streamPageSize is the maximum number of records in one call to a reader's handler.
+const streamPageSize = 5000
 
 // publish puts a record on the stream, in the transaction that saves it.
 func publish(tx *bbolt.Tx, record []byte) error {
 	stream := tx.Bucket(streamBucket)
-	stream.FillPercent = 1 // It only ever grows at its end.
+	stream.FillPercent = 1 // The bucket is append-only, so its pages can be full.
 	position, err := stream.NextSequence()
 	if err != nil {
 		return err
 	}
-	return stream.Put(number(position), record)
+	return stream.Put(encodeUint64(position), record)
 }
 
-// Reader is one consumer's place in the stream of writes that added events. A
-// write stays on the stream until every reader the file has ever had is done with it.
+// Reader is one consumer's position in the stream of writes that added events. A write
+// stays on the stream until every reader ever created in the file has processed it.
 type Reader struct {
 	store *Store
 	name  []byte
 }
 
-// Reader returns the reader of that name. A new one starts at the oldest write
-// still kept, so make every reader before draining any.
+// Reader returns the named reader. A new one starts at the oldest write still on the
+// stream, so create every reader before draining any.
 func (s *Store) Reader(ctx context.Context, name string) (*Reader, error) {
 	r := &Reader{store: s, name: []byte(name)}
 	return r, s.update(ctx, func(tx *bbolt.Tx) error {
 		if readers := tx.Bucket(readersBucket); readers.Get(r.name) == nil {
-			return readers.Put(r.name, number(int64(0)))
+			return readers.Put(r.name, encodeUint64(int64(0)))
 		}
 		return nil
 	})
 }
 
-// Drain hands handle the encoded records that it has yet to finish with, in order,
-// until there are none. After an error or a crash the same records come again.
+// Drain passes the reader's unprocessed records to handle, in order, until there are none.
+// After an error or a crash, the same records are passed again.
 func (r *Reader) Drain(ctx context.Context, handle func(records [][]byte) error) error {
 	for {
 		records, last, err := r.read()
@@ -53,13 +53,13 @@ func (r *Reader) Drain(ctx context.Context, handle func(records [][]byte) error)
 			return err
 		}
 		err = r.store.update(ctx, func(tx *bbolt.Tx) error { return r.advance(tx, last) })
-		if err != nil || len(records) < streamPage {
+		if err != nil || len(records) < streamPageSize {
 			return err
 		}
 	}
 }
 
-// Backlog counts the records that the reader has yet to finish with.
+// Backlog counts the reader's unprocessed records.
 func (r *Reader) Backlog() (n int, err error) {
 	err = r.store.db.View(func(tx *bbolt.Tx) error {
 		n = int(tx.Bucket(streamBucket).Sequence() - binary.BigEndian.Uint64(tx.Bucket(readersBucket).Get(r.name)))
@@ -72,7 +72,7 @@ func (r *Reader) read() (records [][]byte, last []byte, err error) {
 	err = r.store.db.View(func(tx *bbolt.Tx) error {
 		cursor := tx.Bucket(streamBucket).Cursor()
 		key, value := seekAfter(cursor, tx.Bucket(readersBucket).Get(r.name))
-		for ; key != nil && len(records) < streamPage; key, value = cursor.Next() {
+		for ; key != nil && len(records) < streamPageSize; key, value = cursor.Next() {
 			records, last = append(records, bytes.Clone(value)), append(last[:0], key...)
 		}
 		return nil
@@ -86,15 +86,15 @@ func (r *Reader) advance(tx *bbolt.Tx, position []byte) error {
 		return err
 	}
 	slowest := position
-	for cursor, name, at := first(readers); name != nil; name, at = cursor.Next() {
+	for cursor, name, at := cursorAtFirst(readers); name != nil; name, at = cursor.Next() {
 		if bytes.Compare(at, slowest) < 0 {
 			slowest = at
 		}
 	}
-	// Deleting under a cursor can make it skip a key, so the keys are gathered first.
+	// Deleting under a cursor can make it skip a key, so the keys are collected first.
 	var done [][]byte
 	stream := tx.Bucket(streamBucket)
-	for cursor, key, _ := first(stream); key != nil && bytes.Compare(key, slowest) <= 0; key, _ = cursor.Next() {
+	for cursor, key, _ := cursorAtFirst(stream); key != nil && bytes.Compare(key, slowest) <= 0; key, _ = cursor.Next() {
 		done = append(done, bytes.Clone(key))
 	}
 	for _, key := range done {
@@ -105,7 +105,7 @@ func (r *Reader) advance(tx *bbolt.Tx, position []byte) error {
 	return nil
 }
 
-func first(b *bbolt.Bucket) (cursor *bbolt.Cursor, key, value []byte) {
+func cursorAtFirst(b *bbolt.Bucket) (cursor *bbolt.Cursor, key, value []byte) {
 	cursor = b.Cursor()
 	key, value = cursor.First()
 	return cursor, key, value

@@ -16,10 +16,10 @@ import (
 
 // A task's value is its version, then its time in whichever index holds it, then
 // its record. The header lets a write check and unindex the old copy without decoding it.
-const headerSize = 2 * numberSize
+const headerSize = 2 * uint64Size
 
 func versionOf(value []byte) int64 {
-	if len(value) < numberSize {
+	if len(value) < uint64Size {
 		return 0
 	}
 	return int64(binary.BigEndian.Uint64(value))
@@ -61,7 +61,7 @@ func (s *Store) save(ctx context.Context, r *task.Record, unlessPaused bool) err
 	}
 	update := s.update
 	if r.Open() && !store.HasNewEvents(r) && !store.Urgent(r) {
-		update = s.updateInTurn
+		update = s.updateRoutine
 	}
 	var version int64
 	err = update(ctx, func(tx *bbolt.Tx) (err error) {
@@ -94,10 +94,11 @@ func put(tx *bbolt.Tx, r *task.Record, old, data []byte) (version int64, err err
 	}
 	var oldKey []byte
 	if len(old) >= headerSize {
-		oldKey = slices.Concat(old[numberSize:headerSize], id)
+		oldKey = slices.Concat(old[uint64Size:headerSize], id)
 	}
-	// An entry that stays where it is dirties no page. The header does not say which index has it.
-	if key := slices.Concat(number(at), id); !bytes.Equal(key, oldKey) || !holds(index, key) {
+	// Skipping an unchanged index entry avoids dirtying its page. The header does not say
+	// which index has the old entry, so it is deleted from both.
+	if key := slices.Concat(encodeUint64(at), id); !bytes.Equal(key, oldKey) || !hasKey(index, key) {
 		if oldKey != nil {
 			err = errors.Join(index.Delete(oldKey), other.Delete(oldKey))
 		}
@@ -105,19 +106,19 @@ func put(tx *bbolt.Tx, r *task.Record, old, data []byte) (version int64, err err
 			return 0, err
 		}
 	}
-	// One sequence for all tasks means that no version recurs, even after a deletion.
+	// One sequence for all tasks means that no version is reused, even after a deletion.
 	next, err := tasks.NextSequence()
 	if err != nil {
 		return 0, err
 	}
-	if err = tasks.Put(id, slices.Concat(number(next), number(at), data)); err == nil && store.HasNewEvents(r) {
+	if err = tasks.Put(id, slices.Concat(encodeUint64(next), encodeUint64(at), data)); err == nil && store.HasNewEvents(r) {
 		err = publish(tx, data)
 	}
 	return int64(next), err
 }
 
-// holds finds a key whose value is empty, which Get cannot tell from one that is missing.
-func holds(index *bbolt.Bucket, key []byte) bool {
+// hasKey uses a cursor, because Get cannot tell an empty value from a missing key.
+func hasKey(index *bbolt.Bucket, key []byte) bool {
 	found, _ := index.Cursor().Seek(key)
 	return bytes.Equal(found, key)
 }

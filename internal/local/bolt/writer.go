@@ -11,37 +11,39 @@ import (
 )
 
 const (
-	// largestGroup bounds what one transaction takes from either queue, and so the wait of
-	// the writes behind it.
-	largestGroup = 1024
-	// routineShare bounds the routine writes in one. In a large file each dirties pages
-	// of its own, and a crowd of them would keep a cancel's commit waiting. The bound
-	// grows while no other kind comes, since large groups clear a backlog sooner.
-	routineShare = 16
+	// maxBatchSize limits how many writes one transaction takes from each queue, and so
+	// how long later writes wait.
+	maxBatchSize = 1024
+	// minRoutineLimit limits the routine writes in one transaction. In a large file each
+	// write dirties its own pages, so many of them would delay a cancel's commit. The
+	// limit grows while no urgent write arrives, because large batches clear a backlog
+	// sooner.
+	minRoutineLimit = 16
 )
 
 var errClosed = errors.New("the store is closed")
 
-// writer commits together all the writes that arrived during the last commit, so
-// that they share one sync. bbolt's own Batch would make a lone write wait for company.
+// writer does group commit: all the writes that arrived during one commit go in the next,
+// and share one sync. bbolt's own Batch would delay a single write while it waited for
+// others.
 type writer struct {
 	db      *bbolt.DB
-	queue   chan *write
+	urgent  chan *write
 	routine chan *write
 	closing chan struct{}
 	stop    func()
 }
 
 type write struct {
-	// apply may refuse with ErrConflict or ErrPaused before it has changed anything.
-	// Any other error undoes the whole group.
+	// apply may return ErrConflict or ErrPaused, but only before it changes anything. Any
+	// other error rolls back the whole batch.
 	apply func(*bbolt.Tx) error
 	err   error
 	done  chan struct{}
 }
 
 func startWriter(db *bbolt.DB) *writer {
-	w := &writer{db: db, queue: make(chan *write), routine: make(chan *write), closing: make(chan struct{})}
+	w := &writer{db: db, urgent: make(chan *write), routine: make(chan *write), closing: make(chan struct{})}
 	var running sync.WaitGroup
 	running.Go(w.run)
 	w.stop = sync.OnceFunc(func() {
@@ -51,13 +53,14 @@ func startWriter(db *bbolt.DB) *writer {
 	return w
 }
 
-// update returns once apply's changes are on disk.
+// update queues an urgent write, and returns once its changes are on disk.
 func (w *writer) update(ctx context.Context, apply func(*bbolt.Tx) error) error {
-	return w.submit(ctx, w.queue, apply)
+	return w.submit(ctx, w.urgent, apply)
 }
 
-// updateInTurn is update for a routine write, which nobody is waiting for.
-func (w *writer) updateInTurn(ctx context.Context, apply func(*bbolt.Tx) error) error {
+// updateRoutine is update at low priority, for a write that no caller or deadline is
+// waiting for.
+func (w *writer) updateRoutine(ctx context.Context, apply func(*bbolt.Tx) error) error {
 	return w.submit(ctx, w.routine, apply)
 }
 
@@ -78,39 +81,39 @@ func (w *writer) submit(ctx context.Context, queue chan<- *write, apply func(*bb
 }
 
 func (w *writer) run() {
-	for share := routineShare; ; share = min(share+share/8, largestGroup) {
-		var pressing, routine []*write
+	for routineLimit := minRoutineLimit; ; routineLimit = min(routineLimit+routineLimit/8, maxBatchSize) {
+		var urgent, routine []*write
 		select {
-		case first := <-w.queue:
-			pressing = append(pressing, first)
+		case first := <-w.urgent:
+			urgent = append(urgent, first)
 		case first := <-w.routine:
 			routine = append(routine, first)
 		case <-w.closing:
 			return
 		}
-		if pressing = gather(pressing, w.queue, largestGroup); len(pressing) > 0 {
-			share = routineShare
+		if urgent = collect(urgent, w.urgent, maxBatchSize); len(urgent) > 0 {
+			routineLimit = minRoutineLimit
 		}
-		w.commit(append(pressing, gather(routine, w.routine, share)...))
+		w.commit(append(urgent, collect(routine, w.routine, routineLimit)...))
 	}
 }
 
-// gather adds to a group up to most of the writes that are waiting in a queue.
-func gather(group []*write, queue <-chan *write, most int) []*write {
-	for range most {
+// collect appends up to limit waiting writes to batch, without blocking.
+func collect(batch []*write, queue <-chan *write, limit int) []*write {
+	for range limit {
 		select {
 		case next := <-queue:
-			group = append(group, next)
+			batch = append(batch, next)
 		default:
-			return group
+			return batch
 		}
 	}
-	return group
+	return batch
 }
 
-func (w *writer) commit(group []*write) {
+func (w *writer) commit(batch []*write) {
 	err := w.db.Update(func(tx *bbolt.Tx) error {
-		for _, pending := range group {
+		for _, pending := range batch {
 			pending.err = pending.apply(tx)
 			if pending.err != nil && !errors.Is(pending.err, store.ErrConflict) && !errors.Is(pending.err, store.ErrPaused) {
 				return pending.err
@@ -118,7 +121,7 @@ func (w *writer) commit(group []*write) {
 		}
 		return nil
 	})
-	for _, pending := range group {
+	for _, pending := range batch {
 		if err != nil {
 			pending.err = err
 		}

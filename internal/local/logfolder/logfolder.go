@@ -10,41 +10,43 @@ import (
 	"runtime"
 )
 
-// Bucket is a logbook.Bucket in the folder of that name.
+// Bucket is an eventlog.Bucket in the folder of that name.
 type Bucket string
 
-// drafts matches the files that are still being written.
-const drafts = ".draft-*"
+// tempPattern matches the files that are still being written.
+const tempPattern = ".draft-*"
 
-// Tidy removes the drafts that a crash left. Nobody may be writing to the folder.
-func (b Bucket) Tidy() error {
-	names, err := fs.Glob(os.DirFS(string(b)), drafts)
+// RemoveTempFiles removes the partial files that a crash left. It must not run
+// concurrently with Put.
+func (b Bucket) RemoveTempFiles() error {
+	names, err := fs.Glob(os.DirFS(string(b)), tempPattern)
 	for _, name := range names {
 		err = errors.Join(err, os.Remove(filepath.Join(string(b), name)))
 	}
 	return err
 }
 
-// Put implements logbook.Bucket.
+// Put implements eventlog.Bucket.
 func (b Bucket) Put(_ context.Context, key string, data []byte) error {
 	path := filepath.Join(string(b), filepath.FromSlash(key))
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	// The draft lies outside the logs, where no reader would take it for a file.
-	draft, err := os.CreateTemp(string(b), drafts)
+	// The temporary file is outside the logs' folders, so that no reader finds it.
+	temp, err := os.CreateTemp(string(b), tempPattern)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft.Name(), path); err != nil {
+	if err := os.Rename(temp.Name(), path); err != nil {
 		return err
 	}
-	// The rows leave the store once Put returns, so each new name must be on disk too.
+	// The store deletes the rows once Put returns, so the new directory entries must be on
+	// disk too.
 	for dir := filepath.Dir(filepath.FromSlash(key)); ; dir = filepath.Dir(dir) {
 		if err := syncFolder(filepath.Join(string(b), dir)); err != nil || dir == "." {
 			return err

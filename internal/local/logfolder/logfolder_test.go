@@ -16,7 +16,7 @@ func TestOnlyWholeFilesAreLeft(t *testing.T) {
 		b.Put(t.Context(), "events/dt=2030-01-02/a", []byte("first")),
 		b.Put(t.Context(), "events/dt=2030-01-02/a", []byte("again")),
 		os.WriteFile(filepath.Join(dir, ".draft-123"), []byte("cut sh"), 0o600),
-		b.Tidy(),
+		b.RemoveTempFiles(),
 	)
 	if err != nil {
 		t.Fatal(err)

@@ -11,11 +11,11 @@ import (
 	"github.com/useby/useby/internal/core/notify"
 )
 
-// List returns the deliveries that were given up on, oldest first.
+// List returns the failed deliveries, oldest first.
 func (o *Outbox) List() (all []notify.Undelivered, err error) {
 	err = o.db.View(func(tx *bbolt.Tx) error {
 		return tx.Bucket(failedBucket).ForEach(func(key, value []byte) error {
-			all = append(all, read(value).undelivered(key))
+			all = append(all, decode(value).undelivered(key))
 			return nil
 		})
 	})
@@ -27,18 +27,18 @@ func (d delivery) undelivered(key []byte) notify.Undelivered {
 	return notify.Undelivered{Destination: d.Destination, Notification: n, Error: d.Error, At: timeOf(key)}
 }
 
-// Replay gives the chosen deliveries all their attempts again, and returns how many
-// there were. One whose destination has left the configuration stays where it is.
+// Replay queues the chosen deliveries again with their attempts reset, and returns how
+// many it queued. It skips those whose destination is no longer configured.
 func (o *Outbox) Replay(choose func(notify.Undelivered) bool) (int, error) {
 	var keys [][]byte
 	err := o.db.Update(func(tx *bbolt.Tx) error {
 		err := tx.Bucket(failedBucket).ForEach(func(key, value []byte) error {
-			d := read(value)
-			if o.bells[d.Destination] == nil || !choose(d.undelivered(key)) {
+			d := decode(value)
+			if o.signals[d.Destination] == nil || !choose(d.undelivered(key)) {
 				return nil
 			}
 			keys = append(keys, bytes.Clone(key))
-			return o.queue(tx, delivery{Destination: d.Destination, Body: d.Body}, time.Now())
+			return o.enqueue(tx, delivery{Destination: d.Destination, Body: d.Body}, time.Now())
 		})
 		if err != nil {
 			return err
@@ -51,19 +51,19 @@ func (o *Outbox) Replay(choose func(notify.Undelivered) bool) (int, error) {
 	return len(keys), nil
 }
 
-// tidy gives up on what is pending for destinations that have left the configuration,
-// and deletes what has been kept long enough.
-func (o *Outbox) tidy(ctx context.Context, log *slog.Logger) error {
+// cleanUp fails the pending deliveries of destinations that are no longer configured, and
+// deletes the failed deliveries older than notify.KeptFor.
+func (o *Outbox) cleanUp(ctx context.Context, log *slog.Logger) error {
 	return o.db.Update(func(tx *bbolt.Tx) error {
-		var gone []string
+		var removed []string
 		cursor := tx.Bucket(pendingBucket).Cursor()
 		for id, _ := cursor.First(); id != nil; id, _ = cursor.Next() {
-			if o.bells[string(id)] == nil {
-				gone = append(gone, string(id))
+			if o.signals[string(id)] == nil {
+				removed = append(removed, string(id))
 			}
 		}
-		for _, destination := range gone {
-			n, err := giveUpOn(tx, destination)
+		for _, destination := range removed {
+			n, err := failPending(tx, destination)
 			if err != nil {
 				return err
 			}
@@ -84,9 +84,9 @@ func (o *Outbox) tidy(ctx context.Context, log *slog.Logger) error {
 	})
 }
 
-func giveUpOn(tx *bbolt.Tx, destination string) (n int, err error) {
+func failPending(tx *bbolt.Tx, destination string) (n int, err error) {
 	err = pending(tx, destination).ForEach(func(_, value []byte) error {
-		d := read(value)
+		d := decode(value)
 		d.Destination, d.Error = destination, "the destination left the configuration"
 		n++
 		return put(tx.Bucket(failedBucket), d, time.Now())
@@ -97,8 +97,8 @@ func giveUpOn(tx *bbolt.Tx, destination string) (n int, err error) {
 	return n, tx.Bucket(pendingBucket).DeleteBucket([]byte(destination))
 }
 
-// deleteAll takes keys that were gathered first, since deleting under a cursor can
-// make it skip one.
+// deleteAll takes keys that were collected first, because deleting under a cursor can make
+// it skip one.
 func deleteAll(bucket *bbolt.Bucket, keys [][]byte) error {
 	for _, key := range keys {
 		if err := bucket.Delete(key); err != nil {

@@ -1,5 +1,5 @@
-// Package outbox keeps useby serve's deliveries in a file until they are made. The
-// file is apart from the store's, so that no retry delays a write to a task.
+// Package outbox keeps useby serve's deliveries in a file until they succeed. It does not
+// use the store's file, so that retries never delay a write to a task.
 package outbox
 
 import (
@@ -21,14 +21,14 @@ import (
 // File is the outbox's name in the data folder.
 const File = "outbox.db"
 
-// format is the version of the file's layout, and of what it holds.
-const format = 1
+// fileFormat is the version of the file's layout, and of what it holds.
+const fileFormat = 1
 
 // The file's buckets. A delivery's key is a time and then a serial number.
 var (
 	metaBucket    = []byte("meta")
 	pendingBucket = []byte("pending") // a bucket for each destination, in order of when they are due
-	failedBucket  = []byte("failed")  // in order of when they were given up on
+	failedBucket  = []byte("failed")  // in order of when they failed for the last time
 
 	formatKey = []byte("format")
 )
@@ -45,11 +45,12 @@ type delivery struct {
 type Outbox struct {
 	db           *bbolt.DB
 	destinations []notify.Destination
-	// bells wakes each destination's worker, by the destination's ID.
-	bells map[string]chan struct{}
+	// signals wakes each destination's worker, by the destination's ID.
+	signals map[string]chan struct{}
 }
 
-// Open opens the file at path, creating it if need be, to deliver to these destinations.
+// Open opens the outbox at path for these destinations, and creates the file if it does
+// not exist.
 func Open(path string, destinations []notify.Destination) (*Outbox, error) {
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
 	if errors.Is(err, bolterrors.ErrTimeout) {
@@ -57,19 +58,19 @@ func Open(path string, destinations []notify.Destination) (*Outbox, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
-	o := &Outbox{db: db, destinations: destinations, bells: map[string]chan struct{}{}}
+	o := &Outbox{db: db, destinations: destinations, signals: map[string]chan struct{}{}}
 	for _, d := range destinations {
-		o.bells[d.ID] = make(chan struct{}, 1)
+		o.signals[d.ID] = make(chan struct{}, 1)
 	}
-	if err := db.Update(o.prepare); err != nil {
+	if err := db.Update(o.initBuckets); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), db.Close())
 	}
 	return o, nil
 }
 
-func (o *Outbox) prepare(tx *bbolt.Tx) error {
+func (o *Outbox) initBuckets(tx *bbolt.Tx) error {
 	if meta := tx.Bucket(metaBucket); meta != nil {
-		if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > format {
+		if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > fileFormat {
 			return fmt.Errorf("it has format %d: %w", found, store.ErrNewerFormat)
 		}
 	}
@@ -83,7 +84,7 @@ func (o *Outbox) prepare(tx *bbolt.Tx) error {
 			return err
 		}
 	}
-	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format)))
+	return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(fileFormat)))
 }
 
 // Close closes the file. Run must have returned.
@@ -113,7 +114,7 @@ func (o *Outbox) Add(notifications []api.Notification) (skipped []error, err err
 	}
 	return skipped, o.db.Update(func(tx *bbolt.Tx) error {
 		for _, d := range deliveries {
-			if err := o.queue(tx, d, time.Now()); err != nil {
+			if err := o.enqueue(tx, d, time.Now()); err != nil {
 				return err
 			}
 		}
@@ -121,11 +122,11 @@ func (o *Outbox) Add(notifications []api.Notification) (skipped []error, err err
 	})
 }
 
-// queue makes a delivery pending, and has its worker look once that is committed.
-func (o *Outbox) queue(tx *bbolt.Tx, d delivery, due time.Time) error {
+// enqueue adds a pending delivery, and wakes its worker after the commit.
+func (o *Outbox) enqueue(tx *bbolt.Tx, d delivery, due time.Time) error {
 	tx.OnCommit(func() {
 		select {
-		case o.bells[d.Destination] <- struct{}{}:
+		case o.signals[d.Destination] <- struct{}{}:
 		default:
 		}
 	})
@@ -151,8 +152,9 @@ func put(bucket *bbolt.Bucket, d delivery, at time.Time) error {
 
 func timeOf(key []byte) time.Time { return time.UnixMilli(int64(binary.BigEndian.Uint64(key))) }
 
-// read gives a damaged delivery no body, so that it is given up on and blocks nothing.
-func read(value []byte) (d delivery) {
+// decode returns a damaged delivery with no body, so that it fails permanently and does
+// not block the queue.
+func decode(value []byte) (d delivery) {
 	if json.Unmarshal(value, &d) != nil {
 		return delivery{}
 	}

@@ -31,9 +31,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// world is an outbox on a fake clock. As its sender, it hangs on the destination
-// "dead", and fails an event called "bad" three times, an hour apart.
-type world struct {
+// fixture is an outbox on a fake clock, and is also its Sender. It hangs on the
+// destination "dead", and fails the event "bad" three times, an hour apart.
+type fixture struct {
 	*Outbox
 	t    *testing.T
 	path string
@@ -43,44 +43,44 @@ type world struct {
 	attempts []string
 }
 
-func inWorld(t *testing.T, test func(*world)) {
+func runFixture(t *testing.T, test func(*fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, path: filepath.Join(t.TempDir(), File), stop: func() {}}
-		defer func() { w.stop() }()
-		test(w)
+		f := &fixture{t: t, path: filepath.Join(t.TempDir(), File), stop: func() {}}
+		defer func() { f.stop() }()
+		test(f)
 	})
 }
 
 // start stops the outbox, and opens its file again with these destinations.
-func (w *world) start(ids ...string) {
-	w.stop()
+func (f *fixture) start(ids ...string) {
+	f.stop()
 	var destinations []notify.Destination
 	for _, id := range ids {
 		destinations = append(destinations, notify.Destination{ID: id, Webhook: config.Webhook{Events: []api.EventType{api.EventEscalated}}})
 	}
 	var err error
-	w.Outbox, err = Open(w.path, destinations)
-	must(w.t, err)
-	ctx, cancel := context.WithCancel(w.t.Context())
+	f.Outbox, err = Open(f.path, destinations)
+	must(f.t, err)
+	ctx, cancel := context.WithCancel(f.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { w.Run(ctx, w, slog.New(slog.DiscardHandler)) })
-	w.stop = sync.OnceFunc(func() {
+	running.Go(func() { f.Run(ctx, f, slog.New(slog.DiscardHandler)) })
+	f.stop = sync.OnceFunc(func() {
 		cancel()
 		running.Wait()
-		must(w.t, w.Close())
+		must(f.t, f.Close())
 	})
 	synctest.Wait()
 }
 
-func (w *world) Attempt(ctx context.Context, destination string, body []byte, attempt int) *notify.Failure {
+func (f *fixture) Attempt(ctx context.Context, destination string, body []byte, attempt int) *notify.Failure {
 	n, err := notify.Decode(body)
-	w.mu.Lock()
-	w.attempts = append(w.attempts, fmt.Sprintf("%s:%s#%d", destination, n.ID, attempt))
-	w.mu.Unlock()
+	f.mu.Lock()
+	f.attempts = append(f.attempts, fmt.Sprintf("%s:%s#%d", destination, n.ID, attempt))
+	f.mu.Unlock()
 	switch {
 	case destination == "dead":
 		<-ctx.Done()
-		return &notify.Failure{Reason: "cut short", Wait: time.Hour}
+		return &notify.Failure{Reason: "interrupted", Wait: time.Hour}
 	case err != nil, n.ID == "bad" && attempt == 3:
 		return &notify.Failure{Reason: "refused"}
 	case n.ID == "bad":
@@ -89,105 +89,105 @@ func (w *world) Attempt(ctx context.Context, destination string, body []byte, at
 	return nil
 }
 
-func (w *world) add(ids ...string) {
+func (f *fixture) add(ids ...string) {
 	all := []api.Notification{{Event: api.Event{ID: "unwanted", Type: api.EventClosed}}}
 	for _, id := range ids {
 		all = append(all, api.Notification{Event: api.Event{ID: id, Type: api.EventEscalated}, Task: api.Task{ID: task.ID("a", "", id)}})
 	}
-	skipped, err := w.Add(all)
-	must(w.t, errors.Join(append(skipped, err)...))
+	skipped, err := f.Add(all)
+	must(f.t, errors.Join(append(skipped, err)...))
 }
 
-// after lets time pass, and checks the attempts since it was last called.
-func (w *world) after(d time.Duration, want string) {
-	w.t.Helper()
+// wantAttemptsAfter advances the clock, and checks the attempts made since its last call.
+func (f *fixture) wantAttemptsAfter(d time.Duration, want string) {
+	f.t.Helper()
 	<-time.After(d)
 	synctest.Wait()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	slices.Sort(w.attempts)
-	if got := strings.Join(w.attempts, " "); got != want {
-		w.t.Fatalf("the attempts were %q, want %q", got, want)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	slices.Sort(f.attempts)
+	if got := strings.Join(f.attempts, " "); got != want {
+		f.t.Fatalf("the attempts were %q, want %q", got, want)
 	}
-	w.attempts = nil
+	f.attempts = nil
 }
 
-func (w *world) kept(want ...string) {
-	w.t.Helper()
-	all, err := w.List()
-	must(w.t, err)
+func (f *fixture) wantFailed(want ...string) {
+	f.t.Helper()
+	all, err := f.List()
+	must(f.t, err)
 	var got []string
 	for _, u := range all {
 		got = append(got, fmt.Sprintf("%s:%s %s", u.Destination, u.Notification.ID, u.Error))
 	}
 	if slices.Sort(got); !slices.Equal(got, want) {
-		w.t.Fatalf("it keeps %q, want %q", got, want)
+		f.t.Fatalf("the failed deliveries are %q, want %q", got, want)
 	}
 }
 
-func (w *world) replay(destination string, want int) {
-	w.t.Helper()
-	got, err := w.Replay(func(u notify.Undelivered) bool { return u.Destination == destination })
+func (f *fixture) replay(destination string, want int) {
+	f.t.Helper()
+	got, err := f.Replay(func(u notify.Undelivered) bool { return u.Destination == destination })
 	if got != want || err != nil {
-		w.t.Fatalf("replayed %d, want %d: %v", got, want, err)
+		f.t.Fatalf("replayed %d, want %d: %v", got, want, err)
 	}
 }
 
 func TestAFailingEventBlocksNothingAndIsKeptForReplay(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.start("a", "b")
-		w.add("bad", "1")
-		w.after(0, "a:1#1 a:bad#1 b:1#1 b:bad#1")
-		w.add("2")
-		w.after(time.Hour-time.Second, "a:2#1 b:2#1")
-		w.start("b", "a")
-		w.after(0, "")
-		w.after(time.Second, "a:bad#2 b:bad#2")
-		w.after(5*time.Hour, "a:bad#3 b:bad#3")
-		w.kept("a:bad refused", "b:bad refused")
+	runFixture(t, func(f *fixture) {
+		f.start("a", "b")
+		f.add("bad", "1")
+		f.wantAttemptsAfter(0, "a:1#1 a:bad#1 b:1#1 b:bad#1")
+		f.add("2")
+		f.wantAttemptsAfter(time.Hour-time.Second, "a:2#1 b:2#1")
+		f.start("b", "a")
+		f.wantAttemptsAfter(0, "")
+		f.wantAttemptsAfter(time.Second, "a:bad#2 b:bad#2")
+		f.wantAttemptsAfter(5*time.Hour, "a:bad#3 b:bad#3")
+		f.wantFailed("a:bad refused", "b:bad refused")
 
-		w.replay("a", 1)
-		w.after(0, "a:bad#1")
-		w.kept("b:bad refused")
-		w.after(notify.KeptFor, "a:bad#2 a:bad#3")
-		w.kept("a:bad refused")
+		f.replay("a", 1)
+		f.wantAttemptsAfter(0, "a:bad#1")
+		f.wantFailed("b:bad refused")
+		f.wantAttemptsAfter(notify.KeptFor, "a:bad#2 a:bad#3")
+		f.wantFailed("a:bad refused")
 	})
 }
 
-func TestADeadDestinationHoldsUpNoOther(t *testing.T) {
-	inWorld(t, func(w *world) {
+func TestADeadDestinationDoesNotBlockOthers(t *testing.T) {
+	runFixture(t, func(f *fixture) {
 		const hung = "dead:1#1 dead:2#1 dead:3#1 dead:4#1 dead:5#1 dead:6#1 dead:7#1 dead:8#1"
-		w.start("dead", "a")
-		w.add(strings.Fields("1 2 3 4 5 6 7 8 9")...)
-		w.after(0, "a:1#1 a:2#1 a:3#1 a:4#1 a:5#1 a:6#1 a:7#1 a:8#1 a:9#1 "+hung)
-		// Attempts that a restart cuts short do not count.
-		w.start("dead", "a")
-		w.after(0, hung)
+		f.start("dead", "a")
+		f.add(strings.Fields("1 2 3 4 5 6 7 8 9")...)
+		f.wantAttemptsAfter(0, "a:1#1 a:2#1 a:3#1 a:4#1 a:5#1 a:6#1 a:7#1 a:8#1 a:9#1 "+hung)
+		// Attempts that a restart interrupts do not count.
+		f.start("dead", "a")
+		f.wantAttemptsAfter(0, hung)
 	})
 }
 
-func TestDeliveriesForADestinationThatLeftGoToNoOther(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.start("a")
-		w.add("bad")
-		w.after(0, "a:bad#1")
-		w.start("b")
-		w.replay("a", 0)
-		w.after(24*time.Hour, "")
-		w.kept("a:bad the destination left the configuration")
-		w.start("b", "a")
-		w.replay("a", 1)
-		w.after(0, "a:bad#1")
+func TestDeliveriesForARemovedDestinationGoNowhereElse(t *testing.T) {
+	runFixture(t, func(f *fixture) {
+		f.start("a")
+		f.add("bad")
+		f.wantAttemptsAfter(0, "a:bad#1")
+		f.start("b")
+		f.replay("a", 0)
+		f.wantAttemptsAfter(24*time.Hour, "")
+		f.wantFailed("a:bad the destination left the configuration")
+		f.start("b", "a")
+		f.replay("a", 1)
+		f.wantAttemptsAfter(0, "a:bad#1")
 	})
 }
 
-func TestADamagedDeliveryIsSetAside(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.start("a")
-		must(w.t, w.db.Update(func(tx *bbolt.Tx) error { return pending(tx, "a").Put(make([]byte, 16), []byte("{")) }))
-		w.add("1")
-		w.after(time.Hour, "a:#1 a:1#1")
-		w.kept("a: refused")
+func TestADamagedDeliveryIsMovedToFailed(t *testing.T) {
+	runFixture(t, func(f *fixture) {
+		f.start("a")
+		must(f.t, f.db.Update(func(tx *bbolt.Tx) error { return pending(tx, "a").Put(make([]byte, 16), []byte("{")) }))
+		f.add("1")
+		f.wantAttemptsAfter(time.Hour, "a:#1 a:1#1")
+		f.wantFailed("a: refused")
 	})
 }
 
@@ -201,7 +201,7 @@ func TestANewerFileIsRefusedAndLeftAlone(t *testing.T) {
 	must(t, err)
 
 	_, err = Open(path, nil)
-	if after, _ := os.ReadFile(path); !errors.Is(err, store.ErrNewerFormat) || !bytes.Equal(before, after) {
+	if wantAttemptsAfter, _ := os.ReadFile(path); !errors.Is(err, store.ErrNewerFormat) || !bytes.Equal(before, wantAttemptsAfter) {
 		t.Errorf("got %v; want the file refused as newer, and unchanged", err)
 	}
 }

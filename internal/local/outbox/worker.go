@@ -12,14 +12,15 @@ import (
 )
 
 const (
-	// inFlight is how many deliveries one destination is sent at a time.
-	inFlight = 8
-	// lookEvery bounds a worker's sleep, since a timer does not follow the wall clock.
-	lookEvery = time.Minute
-	// diskRest keeps a full disk from having one delivery sent over and over.
-	diskRest = time.Minute
-	// expireEvery is how often deliveries that were kept long enough are deleted.
-	expireEvery = time.Hour
+	// maxInFlight is the concurrency limit for each destination.
+	maxInFlight = 8
+	// maxSleep limits a worker's sleep, because timers ignore changes to the wall clock.
+	maxSleep = time.Minute
+	// writeErrorBackoff stops a full disk from causing one delivery to be resent in a
+	// tight loop.
+	writeErrorBackoff = time.Minute
+	// cleanUpInterval is how often old failed deliveries are deleted.
+	cleanUpInterval = time.Hour
 )
 
 // Sender makes one attempt at a delivery, as notify.Sender does.
@@ -27,62 +28,63 @@ type Sender interface {
 	Attempt(ctx context.Context, destination string, body []byte, attempt int) *notify.Failure
 }
 
-// Run delivers until the context ends. An attempt that is cut short does not count.
+// Run delivers until the context ends. An attempt that is interrupted does not count.
 func (o *Outbox) Run(ctx context.Context, sender Sender, log *slog.Logger) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	for _, d := range o.destinations {
-		w := &worker{Outbox: o, destination: d.ID, sender: sender, log: log, busy: map[string]bool{}, done: make(chan string, inFlight)}
+		w := &worker{Outbox: o, destination: d.ID, sender: sender, log: log, inFlight: map[string]bool{}, done: make(chan string, maxInFlight)}
 		workers.Go(func() { w.run(ctx) })
 	}
 	for ctx.Err() == nil {
-		if err := o.tidy(ctx, log); err != nil {
-			log.ErrorContext(ctx, "tidying the outbox failed", "error", err)
+		if err := o.cleanUp(ctx, log); err != nil {
+			log.ErrorContext(ctx, "cleaning up the outbox failed", "error", err)
 		}
-		pause(ctx, expireEvery)
+		sleep(ctx, cleanUpInterval)
 	}
 }
 
-// worker delivers to one destination, and shares nothing with the others but the file.
+// worker delivers to one destination. Workers share only the file.
 type worker struct {
 	*Outbox
 	destination string
 	sender      Sender
 	log         *slog.Logger
-	// busy holds the keys of the deliveries in flight, which done takes back.
-	busy    map[string]bool
-	done    chan string
-	flights sync.WaitGroup
+	// inFlight holds the keys of the deliveries being sent. Each is sent on done when its
+	// attempt ends.
+	inFlight map[string]bool
+	done     chan string
+	sending  sync.WaitGroup
 }
 
 func (w *worker) run(ctx context.Context) {
-	defer w.flights.Wait()
+	defer w.sending.Wait()
 	for ctx.Err() == nil {
 		select {
-		case <-time.After(w.launch(ctx)):
+		case <-time.After(w.startDue(ctx)):
 		case key := <-w.done:
-			delete(w.busy, key)
-		case <-w.bells[w.destination]:
+			delete(w.inFlight, key)
+		case <-w.signals[w.destination]:
 		case <-ctx.Done():
 		}
 	}
 }
 
-// launch starts as many due deliveries as there is room for, and returns how long
-// there will be no more.
-func (w *worker) launch(ctx context.Context) time.Duration {
-	idle := lookEvery
+// startDue starts due deliveries up to the concurrency limit, and returns how long the
+// worker can sleep.
+func (w *worker) startDue(ctx context.Context) time.Duration {
+	idle := maxSleep
 	err := w.db.View(func(tx *bbolt.Tx) error {
 		cursor := pending(tx, w.destination).Cursor()
-		for key, value := cursor.First(); key != nil && len(w.busy) < inFlight; key, value = cursor.Next() {
+		for key, value := cursor.First(); key != nil && len(w.inFlight) < maxInFlight; key, value = cursor.Next() {
 			if wait := time.Until(timeOf(key)); wait > 0 {
 				idle = min(idle, wait)
 				break
 			}
-			if key := string(key); !w.busy[key] {
-				d := read(value)
-				w.busy[key] = true
-				w.flights.Go(func() {
+			if key := string(key); !w.inFlight[key] {
+				d := decode(value)
+				w.inFlight[key] = true
+				w.sending.Go(func() {
 					w.deliver(ctx, []byte(key), d)
 					w.done <- key
 				})
@@ -110,15 +112,15 @@ func (w *worker) deliver(ctx context.Context, key []byte, d delivery) {
 		if failure.Wait == 0 {
 			return put(tx.Bucket(failedBucket), d, time.Now())
 		}
-		return w.queue(tx, d, time.Now().Add(failure.Wait))
+		return w.enqueue(tx, d, time.Now().Add(failure.Wait))
 	})
 	if err != nil {
 		w.log.ErrorContext(ctx, "writing the outbox failed, so a delivery will be made again", "error", err)
-		pause(ctx, diskRest)
+		sleep(ctx, writeErrorBackoff)
 	}
 }
 
-func pause(ctx context.Context, d time.Duration) {
+func sleep(ctx context.Context, d time.Duration) {
 	select {
 	case <-time.After(d):
 	case <-ctx.Done():

@@ -15,7 +15,7 @@ import (
 
 const namespace = "useby"
 
-// Sink is a metrics.Sink, and the handler that shows what it took.
+// Sink is a metrics.Sink, and the HTTP handler that serves its metrics.
 type Sink struct {
 	http.Handler
 	factory  promauto.Factory
@@ -23,7 +23,7 @@ type Sink struct {
 	lag      client.Histogram
 }
 
-// New returns a sink with every figure at zero.
+// New returns a sink with every metric at zero.
 func New() *Sink {
 	registry := client.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -47,7 +47,7 @@ func New() *Sink {
 	}
 }
 
-// Gauge adds a figure that is read at each scrape.
+// Gauge adds a gauge that is read at each scrape.
 func (s *Sink) Gauge(name, help string, read func() float64) {
 	s.factory.NewGaugeFunc(client.GaugeOpts{Namespace: namespace, Name: name, Help: help}, read)
 }

@@ -1,4 +1,4 @@
-// Package timers is an alarm clock inside one process.
+// Package timers schedules wake-ups in memory, for useby serve.
 package timers
 
 import (
@@ -14,108 +14,110 @@ import (
 )
 
 const (
-	// laneWidth bounds the alarms of one lane that ring at once. It leaves room for an
-	// agent's calls and for a large group of writes, while a burst waits as bare ids.
-	laneWidth = 512
-	// longestWait bounds how long a change of the wall clock goes unnoticed, as when
-	// a laptop wakes. Timers ignore that clock.
-	longestWait = time.Second
+	// concurrency is how many wake-ups with the same queueKey run at once. It is enough
+	// for an agent's concurrent calls and a large batch of writes. The rest of a burst
+	// waits as ids, which take little memory.
+	concurrency = 512
+	// maxSleep limits how long a jump in the wall clock goes unnoticed, as when a laptop
+	// resumes. Go's timers ignore that clock.
+	maxSleep = time.Second
 )
 
-// Timers is a store.Wakeups whose alarms end with the process. They wait in one
-// heap, since a timer for each would take several times the memory.
+// Timers is a store.Wakeups whose wake-ups are lost when the process ends. They share one
+// heap, because a timer for each would take several times the memory.
 type Timers struct {
 	mu      sync.Mutex
-	waiting queue
+	waiting entryHeap
 
 	sooner  chan struct{}
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
 
-// lane keeps agents apart, and deadlines apart from routine looks, as the queues do on AWS.
-type lane struct {
+// queueKey separates agents, and deadlines from routine looks, as the queues do on AWS.
+type queueKey struct {
 	agent  string
 	urgent bool
 }
 
 type entry struct {
-	due  task.Time
-	id   string
-	lane unique.Handle[lane]
+	due task.Time
+	id  string
+	key unique.Handle[queueKey]
 }
 
-// New returns an alarm clock that calls ring for each alarm as it comes due.
-func New(ring func(store.Wakeup)) *Timers {
+// New returns timers that call fire for each wake-up when it is due.
+func New(fire func(store.Wakeup)) *Timers {
 	ctx, stop := context.WithCancel(context.Background())
-	a := &Timers{sooner: make(chan struct{}, 1), stop: stop}
-	ringing := keyedqueue.New[lane](laneWidth, func(e entry) {
+	tm := &Timers{sooner: make(chan struct{}, 1), stop: stop}
+	firing := keyedqueue.New[queueKey](concurrency, func(e entry) {
 		if ctx.Err() == nil {
-			ring(store.Wakeup{ID: e.id, Due: e.due})
+			fire(store.Wakeup{ID: e.id, Due: e.due})
 		}
 	})
-	a.running.Go(func() {
-		defer ringing.Wait()
+	tm.running.Go(func() {
+		defer firing.Wait()
 		for ctx.Err() == nil {
-			e, wait := a.next()
+			e, wait := tm.next()
 			if wait == 0 {
-				ringing.Add(e.lane.Value(), e)
+				firing.Add(e.key.Value(), e)
 				continue
 			}
 			select {
 			case <-time.After(wait):
-			case <-a.sooner:
+			case <-tm.sooner:
 			case <-ctx.Done():
 			}
 		}
 	})
-	return a
+	return tm
 }
 
-// Schedule implements store.Wakeups. A task's earlier alarm is left to ring and be
-// found stale: alarms can be set out of order, so the last is not always the latest.
-func (a *Timers) Schedule(_ context.Context, alarm store.Wakeup) error {
-	e := entry{alarm.Due, alarm.ID, unique.Make(lane{alarm.Agent, alarm.Urgent})}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if len(a.waiting) == 0 || e.due < a.waiting[0].due {
+// Schedule implements store.Wakeups. It does not remove a task's earlier wake-up, which
+// fires and is ignored as stale. Calls can arrive out of order, so the last one scheduled
+// may not be the current one.
+func (tm *Timers) Schedule(_ context.Context, wakeup store.Wakeup) error {
+	e := entry{wakeup.Due, wakeup.ID, unique.Make(queueKey{wakeup.Agent, wakeup.Urgent})}
+	tm.mu.Lock()
+	defer tm.mu.Unlock()
+	if len(tm.waiting) == 0 || e.due < tm.waiting[0].due {
 		select {
-		case a.sooner <- struct{}{}:
+		case tm.sooner <- struct{}{}:
 		default:
 		}
 	}
-	heap.Push(&a.waiting, e)
+	heap.Push(&tm.waiting, e)
 	return nil
 }
 
-// next takes an alarm that is due, or else says how long to wait.
-func (a *Timers) next() (entry, time.Duration) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if len(a.waiting) == 0 {
-		return entry{}, longestWait
+// next pops a wake-up that is due, or returns how long to wait.
+func (tm *Timers) next() (entry, time.Duration) {
+	tm.mu.Lock()
+	defer tm.mu.Unlock()
+	if len(tm.waiting) == 0 {
+		return entry{}, maxSleep
 	}
-	if wait := time.Until(a.waiting[0].due.Std()); wait > 0 {
-		return entry{}, min(wait, longestWait)
+	if wait := time.Until(tm.waiting[0].due.Std()); wait > 0 {
+		return entry{}, min(wait, maxSleep)
 	}
-	return heap.Pop(&a.waiting).(entry), 0
+	return heap.Pop(&tm.waiting).(entry), 0
 }
 
-// Stop silences every alarm, and waits for those that are ringing.
-func (a *Timers) Stop() {
-	a.stop()
-	a.running.Wait()
+// Stop discards the pending wake-ups, and waits for those that are running.
+func (tm *Timers) Stop() {
+	tm.stop()
+	tm.running.Wait()
 }
 
-// queue is a heap.Interface with the earliest alarm first.
-type queue []entry
+// entryHeap is a heap.Interface with the earliest wake-up first.
+type entryHeap []entry
 
-func (q queue) Len() int           { return len(q) }
-func (q queue) Less(i, j int) bool { return q[i].due < q[j].due }
-func (q queue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
-func (q *queue) Push(e any)        { *q = append(*q, e.(entry)) }
+func (q entryHeap) Len() int           { return len(q) }
+func (q entryHeap) Less(i, j int) bool { return q[i].due < q[j].due }
+func (q entryHeap) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *entryHeap) Push(e any)        { *q = append(*q, e.(entry)) }
 
-func (q *queue) Pop() any {
+func (q *entryHeap) Pop() any {
 	last := len(*q) - 1
 	e := (*q)[last]
 	(*q)[last], *q = entry{}, (*q)[:last]
