@@ -58,7 +58,7 @@ func vpcGrants() (lines []string) {
 
 func TestThePlainStackCanReachNoSecretRoleOrNetwork(t *testing.T) {
 	var services []string
-	for _, p := range every[struct {
+	for _, p := range propertiesByID[struct {
 		PolicyDocument struct{ Statement []statement }
 	}](t, plain, "AWS::IAM::Policy") {
 		for _, s := range p.PolicyDocument.Statement {

@@ -33,13 +33,13 @@ type alarm struct {
 
 func alarmsOf(t *testing.T, s *stack) map[string]alarm {
 	all := map[string]alarm{}
-	for _, a := range every[alarm](t, s, "AWS::CloudWatch::Alarm") {
+	for _, a := range propertiesByID[alarm](t, s, "AWS::CloudWatch::Alarm") {
 		all[strings.TrimPrefix(a.AlarmName, unique+"-")] = a
 	}
 	return all
 }
 
-// rule says when the alarm goes off.
+// rule describes the condition that triggers the alarm.
 func (a alarm) rule() string {
 	watched := fmt.Sprintf("%v %s%s/%d", a.metric, a.Statistic, a.ExtendedStatistic, a.Period)
 	for _, m := range a.Metrics {
@@ -79,16 +79,17 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 }
 
 func TestAlarmsReachTheEmailAddress(t *testing.T) {
-	var recoveries []string
+	var notifyOnOK []string
 	for name, a := range alarmsOf(t, full) {
 		equal(t, name, a.AlarmActions, []string{"Email"})
 		if len(a.OKActions) > 0 {
-			recoveries = append(recoveries, name)
+			notifyOnOK = append(notifyOnOK, name)
 		}
 	}
-	equal(t, "alarms that say when all is well", recoveries, []string{"stalled-sweeper", "failed-deliveries", "failed-sweeps"})
+	equal(t, "alarms that notify when they clear", notifyOnOK, []string{"stalled-sweeper", "failed-deliveries", "failed-sweeps"})
 
-	// Once a topic has a policy, that must admit CloudWatch, which cannot use SNS's own key.
+	// A topic's own policy must allow CloudWatch, which cannot use the AWS-managed key for
+	// SNS.
 	equal(t, "the topic's policy", grants(t, "EmailPolicy"), []string{
 		`Deny Email sns:Publish {"Bool":{"aws:SecureTransport":"false"}}`,
 		`Email sns:Publish {"ArnLike":{"aws:SourceArn":"arn:AWS::Partition:cloudwatch:AWS::Region:AWS::AccountId:alarm:` + unique + `-*"}}`,
@@ -120,7 +121,7 @@ func TestTheDashboardShowsEveryAlarmAndMetric(t *testing.T) {
 		t.Fatalf("the dashboard is not JSON: %s", body)
 	}
 	var want []string
-	for id := range every[alarm](t, full, "AWS::CloudWatch::Alarm") {
+	for id := range propertiesByID[alarm](t, full, "AWS::CloudWatch::Alarm") {
 		want = append(want, `"`+id+`.Arn"`)
 	}
 	for _, name := range []string{"Sweeps", "CancelLag", "Closed", "Expired", "FailedLooks"} {

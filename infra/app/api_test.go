@@ -19,10 +19,10 @@ type stage struct {
 }
 
 func stageOf(t *testing.T, s *stack) stage {
-	return every[stage](t, s, "AWS::ApiGatewayV2::Stage")["ApiDefaultStage"]
+	return propertiesByID[stage](t, s, "AWS::ApiGatewayV2::Stage")["ApiDefaultStage"]
 }
 
-// The public routes are spelt out, so that a new one cannot slip in.
+// The public routes are listed here, so that none can be added by accident.
 func TestEveryRouteHasItsAuthorizerAndThrottle(t *testing.T) {
 	public := []string{"GET /healthz NONE {10 20}", "GET /openapi.json NONE {10 20}", "GET /.well-known/useby.json NONE {10 20}"}
 	for s, want := range map[*stack][]string{
@@ -30,9 +30,9 @@ func TestEveryRouteHasItsAuthorizerAndThrottle(t *testing.T) {
 		full:  {"ANY /v1/{proxy+} JWT ApiJwt {2000 1000}", "POST /v1/push/{id} NONE {100 200}"},
 	} {
 		var got []string
-		for _, r := range every[route](t, s, "AWS::ApiGatewayV2::Route") {
-			limit, own := stageOf(t, s).RouteSettings[r.RouteKey]
-			if !own {
+		for _, r := range propertiesByID[route](t, s, "AWS::ApiGatewayV2::Route") {
+			limit, hasOwn := stageOf(t, s).RouteSettings[r.RouteKey]
+			if !hasOwn {
 				limit = stageOf(t, s).DefaultRouteSettings
 			}
 			got = append(got, fmt.Sprint(strings.TrimSpace(r.RouteKey+" "+r.AuthorizationType+" "+r.AuthorizerID), " ", limit))
@@ -47,12 +47,12 @@ func TestTheJWTAuthorizerTakesTheConfiguredTokens(t *testing.T) {
 		[]string{`{"Audience":["useby"],"Issuer":"https://id.example.com"}`, `["$request.header.Authorization"]`})
 }
 
-// API Gateway refuses a stage with settings for a route that it does not have, whether
-// the route is yet to come or has gone.
+// API Gateway rejects a stage with settings for a route that does not exist, whether it is
+// not yet created or already deleted.
 func TestTheStageNamesOnlyRoutesThatAreAlwaysThere(t *testing.T) {
 	waitsFor := dependencies(t, full, "ApiDefaultStage")
 	var always []string
-	for id, r := range every[route](t, plain, "AWS::ApiGatewayV2::Route") {
+	for id, r := range propertiesByID[route](t, plain, "AWS::ApiGatewayV2::Route") {
 		if slices.Contains(waitsFor, id) {
 			always = append(always, r.RouteKey)
 		}

@@ -14,7 +14,7 @@ import (
 
 func TestTheTablesProjectTheLogsPartitions(t *testing.T) {
 	type column struct{ Name, Type, Comment string }
-	tables := every[struct {
+	tables := propertiesByID[struct {
 		DatabaseName string
 		TableInput   struct {
 			Name              string
@@ -83,7 +83,7 @@ func TestTheWorkGroupLimitsScansAndEncryptsResults(t *testing.T) {
 
 func TestEveryQueryIsSavedInTheWorkGroup(t *testing.T) {
 	var got, want []string
-	for _, q := range every[struct{ Name, WorkGroup, Database, QueryString string }](t, plain, "AWS::Athena::NamedQuery") {
+	for _, q := range propertiesByID[struct{ Name, WorkGroup, Database, QueryString string }](t, plain, "AWS::Athena::NamedQuery") {
 		got = append(got, q.WorkGroup+" "+q.Database+" "+q.Name+" "+q.QueryString)
 	}
 	for _, q := range athena.Queries() {

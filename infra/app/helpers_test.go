@@ -11,7 +11,8 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/template"
 )
 
-// unique begins the names that the stack useby chooses. A new one would replace what has them.
+// unique is the prefix of the names in the stack "useby". If it changed, CloudFormation
+// would replace those resources.
 const unique = "useby-6a00b85b"
 
 // generated matches what CDK adds around the path that a logical id is made from.
@@ -19,7 +20,8 @@ var generated = regexp.MustCompile(`^Useby|[0-9A-F]{8}$`)
 
 func shortID(id string) string { return generated.ReplaceAllString(id, "") }
 
-// decode writes each reference as it would be said: Table, or Table.Arn.
+// decode decodes part of a template, and writes each reference in short form: Table, or
+// Table.Arn.
 func decode[T any](t *testing.T, part json.RawMessage) T {
 	t.Helper()
 	decoded, err := template.Decode[T](part, func(id, attribute string) (string, error) {
@@ -43,8 +45,8 @@ func resource(t *testing.T, short string) template.Resource {
 	return template.Resource{}
 }
 
-// every returns the properties of each resource of a type, by its short id.
-func every[T any](t *testing.T, s *stack, resourceType string) map[string]T {
+// propertiesByID returns the properties of each resource of a type, by its short id.
+func propertiesByID[T any](t *testing.T, s *stack, resourceType string) map[string]T {
 	t.Helper()
 	all := map[string]T{}
 	for _, id := range s.template(t).IDs(resourceType) {

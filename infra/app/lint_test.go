@@ -15,7 +15,7 @@ func TestTheAWSSolutionsRulesHold(t *testing.T) {
 		"IAM5 Recorder/Role/DefaultPolicy", "IAM5 Notifier/Role/DefaultPolicy",
 		"APIG4 Api/GET--healthz", "APIG4 Api/GET--openapi.json", "APIG4 Api/GET--.well-known--useby.json",
 	}
-	for s, excused := range map[*stack][]string{
+	for s, suppressed := range map[*stack][]string{
 		plain: {"SQS3 FailedDeliveries"},
 		full:  {"IAM5 Sweeper/Role/DefaultPolicy", "APIG4 Api/POST--v1--push--{id}"},
 	} {
@@ -33,7 +33,7 @@ func TestTheAWSSolutionsRulesHold(t *testing.T) {
 			}
 		}
 		slices.Sort(got)
-		equal(t, "suppressed in "+s.name, slices.Compact(got), append(excused, always...))
+		equal(t, "suppressed in "+s.name, slices.Compact(got), append(suppressed, always...))
 	}
 }
 

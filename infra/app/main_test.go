@@ -31,7 +31,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// newApp compiles no function: the construct's own test does.
+// newApp returns an app that compiles no function. The tests in infra/useby cover
+// compiling.
 func newApp(dir string, settings map[string]any) awscdk.App {
 	settings["aws:cdk:bundling-stacks"] = []string{}
 	return awscdk.NewApp(&awscdk.AppProps{Outdir: &dir, Context: &settings})

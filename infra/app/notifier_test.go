@@ -16,8 +16,8 @@ const (
 	emailID   = "email-d876c66bad34ef8c"
 )
 
-// path is a destination's id as it appears in logical ids.
-func path(id string) string { return strings.ReplaceAll(id, "-", "") }
+// logicalIDPart is a destination's id as it appears in logical ids.
+func logicalIDPart(id string) string { return strings.ReplaceAll(id, "-", "") }
 
 func TestEachDestinationHasItsOwnRuleAndQueue(t *testing.T) {
 	const escalations = `{"detail-type":["escalated"],"source":["useby"]}`
@@ -26,7 +26,7 @@ func TestEachDestinationHasItsOwnRuleAndQueue(t *testing.T) {
 		emailID:   escalations,
 		slackID:   `{"detail":{"task":{"agent":["helpdesk"]}},"detail-type":["escalated","closed"],"source":["useby"]}`,
 	} {
-		rule, queue, mapping := path(id)+"Rule", path(id)+"Queue", "Notifier"+path(id)
+		rule, queue, mapping := logicalIDPart(id)+"Rule", logicalIDPart(id)+"Queue", "Notifier"+logicalIDPart(id)
 		for _, c := range [][3]string{
 			{rule, "EventBusName", `"Bus"`},
 			{rule, "EventPattern", pattern},
@@ -50,7 +50,7 @@ func TestEachDestinationHasItsOwnRuleAndQueue(t *testing.T) {
 }
 
 func TestOnlyTheBusMaySendToADeliveryQueue(t *testing.T) {
-	for _, queue := range []string{"FailedDeliveries", path(webhookID) + "Queue"} {
+	for _, queue := range []string{"FailedDeliveries", logicalIDPart(webhookID) + "Queue"} {
 		var got []string
 		for _, s := range statements(t, queue+"Policy") {
 			got = append(got, s.Effect+" "+strings.Join(s.Action, ",")+" "+string(s.Condition))
@@ -82,7 +82,7 @@ func notifierGrants() []string {
 	}
 	for _, id := range []string{webhookID, slackID, emailID} {
 		for _, action := range []string{"ReceiveMessage", "DeleteMessage", "GetQueueAttributes", "ChangeMessageVisibility"} {
-			grants = append(grants, path(id)+"Queue.Arn sqs:"+action)
+			grants = append(grants, logicalIDPart(id)+"Queue.Arn sqs:"+action)
 		}
 	}
 	return grants

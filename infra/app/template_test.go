@@ -87,7 +87,7 @@ func TestProperties(t *testing.T) {
 			`{"Rules":[{` + abort + `"ExpiredObjectDeleteMarker":true,"NoncurrentVersionExpiration":{"NoncurrentDays":30},"Status":"Enabled",` +
 				`"Transitions":[{"StorageClass":"INTELLIGENT_TIERING","TransitionInDays":30}]}]}`},
 		{"a failed batch may be an outcome's only copy", "FailedBatches", "LifecycleConfiguration", `{"Rules":[{` + abort + `"Status":"Enabled"}]}`},
-		{"results can be had again", "QueryResults", "LifecycleConfiguration", `{"Rules":[{` + abort + `"ExpirationInDays":7,"Status":"Enabled"}]}`},
+		{"a query can be run again", "QueryResults", "LifecycleConfiguration", `{"Rules":[{` + abort + `"ExpirationInDays":7,"Status":"Enabled"}]}`},
 		{"a new name would replace the bus, and drop others' rules", "Bus", "Name", `"` + unique + `"`},
 		{"the buckets are private", buckets, "PublicAccessBlockConfiguration",
 			`{"BlockPublicAcls":true,"BlockPublicPolicy":true,"IgnorePublicAcls":true,"RestrictPublicBuckets":true}`},
@@ -105,17 +105,17 @@ func TestProperties(t *testing.T) {
 
 		{"a FIFO queue cannot delay one message", "Deadlines Looks", "FifoQueue", absent},
 		{"AWS advises six timeouts", "Deadlines Looks", "VisibilityTimeout", `3240`},
-		{"AWS advises five tries", "Deadlines Looks", "RedrivePolicy", `{"deadLetterTargetArn":"FailedSweeps.Arn","maxReceiveCount":5}`},
+		{"AWS advises five attempts", "Deadlines Looks", "RedrivePolicy", `{"deadLetterTargetArn":"FailedSweeps.Arn","maxReceiveCount":5}`},
 		{"deadlines are read apart from looks", "SweeperDeadlines", "EventSourceArn", `"Deadlines.Arn"`},
 		{"deadlines are read apart from looks", "SweeperLooks", "EventSourceArn", `"Looks.Arn"`},
 		{"any window can add 20 s", "SweeperDeadlines SweeperLooks", "MaximumBatchingWindowInSeconds", absent},
 		{"one failure must not repeat a batch", "SweeperDeadlines SweeperLooks " + streams, "FunctionResponseTypes", `["ReportBatchItemFailures"]`},
 
 		{"the sweep runs each minute", "SweeperSchedule", "ScheduleExpression", `"rate(1 minute)"`},
-		{"EventBridge keeps no old tick", "SweeperSchedule", "Targets",
+		{"EventBridge keeps no old scheduled event", "SweeperSchedule", "Targets",
 			`[{"Arn":"SweeperFunction.Arn","Id":"Target0","RetryPolicy":{"MaximumEventAgeInSeconds":60,"MaximumRetryAttempts":0}}]`},
-		{"Lambda repeats no tick", "SweeperFunctionEventInvokeConfig", "MaximumRetryAttempts", `0`},
-		{"Lambda keeps no old tick", "SweeperFunctionEventInvokeConfig", "MaximumEventAgeInSeconds", `60`},
+		{"Lambda repeats no scheduled event", "SweeperFunctionEventInvokeConfig", "MaximumRetryAttempts", `0`},
+		{"Lambda keeps no old scheduled event", "SweeperFunctionEventInvokeConfig", "MaximumEventAgeInSeconds", `60`},
 
 		{"LATEST can miss the first writes", streams, "StartingPosition", `"TRIM_HORIZON"`},
 		{"a batch above 10 needs a window", "RecorderStream", "MaximumBatchingWindowInSeconds", `10`},
@@ -137,15 +137,15 @@ func TestStreamFilters(t *testing.T) {
 	mapping := decode[struct {
 		FilterCriteria struct{ Filters []struct{ Pattern string } }
 	}](t, resource(t, "RecorderStream").Properties)
-	const open, closed, news = `{"sweepAt":{"N":"1"}}`, `{"id":{"S":"a"}}`, `{"news":{"N":"1"}}`
+	const open, closed, withEvents = `{"sweepAt":{"N":"1"}}`, `{"id":{"S":"a"}}`, `{"news":{"N":"1"}}`
 	for _, c := range []struct {
 		what, event, oldImage, newImage string
 		want                            bool
 	}{
-		{"a registration", "INSERT", `{}`, news, true},
-		{"a write with events", "MODIFY", open, news, true},
-		{"a write without", "MODIFY", news, open, false},
-		{"a quiet look", "MODIFY", open, open, false},
+		{"a registration", "INSERT", `{}`, withEvents, true},
+		{"a write with events", "MODIFY", open, withEvents, true},
+		{"a write without", "MODIFY", withEvents, open, false},
+		{"a look without events", "MODIFY", open, open, false},
 		{"the purge of an open task", "REMOVE", open, `{}`, true},
 		{"the clean-up of a closed one", "REMOVE", closed, `{}`, false},
 	} {
@@ -164,9 +164,9 @@ func TestStreamFilters(t *testing.T) {
 	}
 }
 
-func TestEveryFunctionKnowsTheNameOfItsMetrics(t *testing.T) {
+func TestEveryFunctionHasTheMetricDimension(t *testing.T) {
 	var got []string
-	for id, f := range every[struct {
+	for id, f := range propertiesByID[struct {
 		Environment struct{ Variables map[string]string }
 	}](t, plain, "AWS::Lambda::Function") {
 		got = append(got, id+" "+f.Environment.Variables[deployment.EnvStack])
@@ -178,7 +178,7 @@ func TestOnlyTheFunctionsThatCallOutJoinTheVPC(t *testing.T) {
 	const vpc = ` {"SecurityGroupIds":["sg-0e3f4a5b6c7d80921"],"SubnetIds":["subnet-0c2d3e4f5a6b70819","subnet-0d3e4f5a6b7c80920"]}`
 	for s, want := range map[*stack][]string{plain: nil, full: {"SweeperFunction" + vpc, "NotifierFunction" + vpc}} {
 		var got []string
-		for id, f := range every[struct{ VpcConfig json.RawMessage }](t, s, "AWS::Lambda::Function") {
+		for id, f := range propertiesByID[struct{ VpcConfig json.RawMessage }](t, s, "AWS::Lambda::Function") {
 			if f.VpcConfig != nil {
 				got = append(got, id+" "+string(f.VpcConfig))
 			}

@@ -10,17 +10,18 @@ import (
 	"github.com/useby/useby/internal/httpapi"
 )
 
-// callersPath begins every path that needs a caller.
-const callersPath = "/v1/"
+// authenticatedPath is the prefix of the routes that need an authenticated caller.
+const authenticatedPath = "/v1/"
 
-// throttle is a route's requests a second, and the most that may come at once.
+// throttle is a route's rate limit, in requests per second, and its burst limit.
 type throttle struct{ rate, burst int }
 
 var (
-	// callersThrottle is inside the account's limit in every region: 2,500 and 1,250.
-	callersThrottle  = throttle{rate: 2000, burst: 1000}
-	documentThrottle = throttle{rate: 10, burst: 20}
-	// A push that is refused costs no more than the wait for the next look.
+	// authenticatedThrottle is below the account's default quota in every region, which is
+	// at least 2,500 and 1,250.
+	authenticatedThrottle = throttle{rate: 2000, burst: 1000}
+	publicThrottle        = throttle{rate: 10, burst: 20}
+	// A throttled push notification only delays the update until the next look.
 	pushThrottle = throttle{rate: 100, burst: 200}
 )
 
@@ -39,39 +40,41 @@ func (u *Useby) addAPI(f function) {
 	})
 	stage := u.API.DefaultStage().Node().DefaultChild().(awsapigatewayv2.CfnStage)
 	integration := awsapigatewayv2integrations.NewHttpLambdaIntegration(jsii.String("Register"), f.Function, nil)
-	add := func(method awsapigatewayv2.HttpMethod, path string, by awsapigatewayv2.IHttpRouteAuthorizer) awsapigatewayv2.HttpRoute {
+	add := func(method awsapigatewayv2.HttpMethod, path string, auth awsapigatewayv2.IHttpRouteAuthorizer) awsapigatewayv2.HttpRoute {
 		return (*u.API.AddRoutes(&awsapigatewayv2.AddRoutesOptions{
-			Path: &path, Methods: &[]awsapigatewayv2.HttpMethod{method}, Integration: integration, Authorizer: by,
+			Path: &path, Methods: &[]awsapigatewayv2.HttpMethod{method}, Integration: integration, Authorizer: auth,
 		}))[0]
 	}
 	settings := map[string]map[string]int{}
 	limit := func(route awsapigatewayv2.HttpRoute, t throttle) {
 		cfn := route.Node().DefaultChild().(awsapigatewayv2.CfnRoute)
-		// CDK passes these on as they are, so they are spelt as CloudFormation's.
+		// CDK passes these keys through unchanged, so they use CloudFormation's spelling.
 		settings[*cfn.RouteKey()] = map[string]int{"ThrottlingRateLimit": t.rate, "ThrottlingBurstLimit": t.burst}
 		// API Gateway refuses settings for a route that is not there yet.
 		stage.Node().AddDependency(cfn)
 	}
 
-	limit(add(awsapigatewayv2.HttpMethod_ANY, callersPath+"{proxy+}", nil), callersThrottle)
+	limit(add(awsapigatewayv2.HttpMethod_ANY, authenticatedPath+"{proxy+}", nil), authenticatedThrottle)
 	for _, path := range httpapi.PublicPaths() {
 		route := add(awsapigatewayv2.HttpMethod_GET, path, awsapigatewayv2.NewHttpNoneAuthorizer())
-		limit(route, documentThrottle)
-		excuse(route, exception{rule: "APIG4", reason: "The route is public by design. It is throttled, and tells nothing of any task."})
+		limit(route, publicThrottle)
+		suppressNag(route, nagSuppression{rule: "APIG4", reason: "The route is public by design. It is throttled, and tells nothing of any task."})
 	}
 	if u.config.Pushes() {
 		route := add(awsapigatewayv2.HttpMethod_POST, httpapi.PushPath+"{id}", awsapigatewayv2.NewHttpNoneAuthorizer())
-		excuse(route, exception{rule: "APIG4", reason: "An agent has no identity here. The route is throttled, and the function checks the task's own token."})
+		suppressNag(route, nagSuppression{rule: "APIG4", reason: "An agent has no identity here. The route is throttled, and the function checks the task's own token."})
 	}
 	stage.SetRouteSettings(settings)
-	// The push route comes and goes with the configuration. Settings of its own would
-	// stay behind when it went, and fail every later change to the stage.
+	// The push route uses the default settings, because it exists only in some
+	// configurations. Its own settings would remain after it was removed, and every later
+	// update of the stage would fail.
 	stage.SetDefaultRouteSettings(&awsapigatewayv2.CfnStage_RouteSettingsProperty{
 		ThrottlingRateLimit:  jsii.Number(pushThrottle.rate),
 		ThrottlingBurstLimit: jsii.Number(pushThrottle.burst),
 	})
 
-	// Log groups under this prefix share one entry in the account's small policy for delivered logs.
+	// Log groups under this prefix share one entry in the account's resource policy for
+	// vended logs, which has a size limit.
 	log := addLogGroup(u.API, jsii.String("/aws/vendedlogs/"+u.names.unique+"/api"))
 	stage.SetAccessLogSettings(&awsapigatewayv2.CfnStage_AccessLogSettingsProperty{
 		DestinationArn: log.LogGroupArn(),
@@ -84,5 +87,5 @@ func authorizer(jwt *config.JWT) awsapigatewayv2.IHttpRouteAuthorizer {
 		return awsapigatewayv2authorizers.NewHttpIamAuthorizer()
 	}
 	return awsapigatewayv2authorizers.NewHttpJwtAuthorizer(jsii.String("Jwt"), &jwt.Issuer,
-		&awsapigatewayv2authorizers.HttpJwtAuthorizerProps{JwtAudience: jsii.Strings(distinct(jwt.Audience)...)})
+		&awsapigatewayv2authorizers.HttpJwtAuthorizerProps{JwtAudience: jsii.Strings(sortedUnique(jwt.Audience)...)})
 }

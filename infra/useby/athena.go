@@ -17,7 +17,7 @@ import (
 const (
 	// scanLimit stops a query at 100 GB, which Athena bills at about half a dollar.
 	scanLimit float64 = 100e9
-	// firstDay is before useby wrote any row. Athena sees no partition earlier.
+	// firstDay is the start of the partition projection. It is before useby wrote any row.
 	firstDay = "2025-01-01"
 )
 
@@ -67,8 +67,8 @@ func (u *Useby) addAthena() {
 	}
 }
 
-// tableInput describes a log whose partitions Athena works out from the date, so that
-// nothing has to crawl the bucket or add each day's.
+// tableInput describes a log's table. It uses partition projection, so that no crawler or
+// daily job has to add partitions.
 func tableInput(table athena.Table, location string) *awsglue.CfnTable_TableInputProperty {
 	var columns []*awsglue.CfnTable_ColumnProperty
 	for _, c := range table.Columns {

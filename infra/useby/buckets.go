@@ -6,8 +6,8 @@ import (
 	"github.com/aws/jsii-runtime-go"
 )
 
-// addBucket adds a private, encrypted bucket with one lifecycle rule. It outlives the
-// stack, since CloudFormation cannot delete a bucket that holds anything.
+// addBucket adds a private, encrypted bucket with one lifecycle rule. It is retained when
+// the stack is deleted, because CloudFormation cannot delete a bucket that is not empty.
 func (u *Useby) addBucket(id string, props *awss3.BucketProps, rule *awss3.LifecycleRule) awss3.Bucket {
 	rule.AbortIncompleteMultipartUploadAfter = days(1)
 	props.LifecycleRules = &[]*awss3.LifecycleRule{rule}
@@ -16,7 +16,7 @@ func (u *Useby) addBucket(id string, props *awss3.BucketProps, rule *awss3.Lifec
 	props.EnforceSSL = jsii.Bool(true)
 	props.RemovalPolicy = awscdk.RemovalPolicy_RETAIN
 	bucket := awss3.NewBucket(u, &id, props)
-	excuse(bucket, exception{rule: "S1", reason: "Access logs would outweigh the small files that they describe. An account that audits reads can turn on CloudTrail's data events."})
+	suppressNag(bucket, nagSuppression{rule: "S1", reason: "Access logs would outweigh the small files that they describe. An account that audits reads can turn on CloudTrail's data events."})
 	return bucket
 }
 

@@ -12,14 +12,15 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 )
 
-// workFolder returns a folder to bundle in, and what to call once the functions are added.
-func workFolder(scope constructs.Construct) (dir string, release func(), err error) {
+// bundleDir returns a folder to bundle in. Call cleanUp after the functions are added.
+func bundleDir(scope constructs.Construct) (dir string, cleanUp func(), err error) {
 	if scope.Node().TryGetContext(jsii.String("aws:cdk:disable-asset-staging")) != true {
 		// CDK copies each function's files as it is added.
 		dir, err = os.MkdirTemp("", "useby-functions-")
 		return dir, func() { os.RemoveAll(dir) }, err
 	}
-	// Under --no-staging the template points at the files where they lie.
+	// With --no-staging the template refers to the files in place, so they must not be
+	// deleted.
 	assets, err := filepath.Abs(*awscdk.Stage_Of(scope).AssetOutdir())
 	if err != nil {
 		return "", nil, err
@@ -45,9 +46,9 @@ func bundle(scope constructs.Construct, dir, configFile string, names ...string)
 	folders := map[string]string{}
 	for _, name := range names {
 		folder := filepath.Join(dir, name)
-		settings, bootstrap := filepath.Join(folder, deployment.ConfigFile), filepath.Join(folder, "bootstrap")
-		// Lambda's own user must be able to read both, whatever the umask here.
-		err := errors.Join(os.Mkdir(folder, 0o755), os.WriteFile(settings, configuration, 0o644), os.Chmod(settings, 0o644))
+		configCopy, bootstrap := filepath.Join(folder, deployment.ConfigFile), filepath.Join(folder, "bootstrap")
+		// Lambda's own user must be able to read both, whatever this machine's umask is.
+		err := errors.Join(os.Mkdir(folder, 0o755), os.WriteFile(configCopy, configuration, 0o644), os.Chmod(configCopy, 0o644))
 		if err == nil && needed {
 			err = errors.Join(os.Rename(filepath.Join(built, name), bootstrap), os.Chmod(bootstrap, 0o755))
 		}

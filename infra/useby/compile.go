@@ -25,7 +25,8 @@ func compile(dir string, names ...string) error {
 	for _, name := range names {
 		args = append(args, "./functions/"+name)
 	}
-	// They are built in useby's own module, since the app's has no sums for what only they import.
+	// The build runs in useby's own module, because the app's go.sum lacks the modules
+	// that only the functions import.
 	if _, err := goCommand(source, []string{"GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "GOWORK=off"}, args...); err != nil {
 		return fmt.Errorf("building the functions: %w", err)
 	}
@@ -34,7 +35,7 @@ func compile(dir string, names ...string) error {
 
 // findSource returns the folder of the version of useby that the app uses.
 func findSource() (string, error) {
-	// The flag makes it look past a vendor folder, which lacks the functions.
+	// -mod=readonly makes go ignore a vendor folder, which would lack the functions.
 	found, err := describeModule("", "list", "-mod=readonly", "-m", "-json", module)
 	if err == nil && found.Dir == "" {
 		if found.Replace != nil {
@@ -61,13 +62,13 @@ func describeModule(dir string, args ...string) (m goModule, err error) {
 
 // goCommand runs the go command in dir, and returns what it printed.
 func goCommand(dir string, env []string, args ...string) ([]byte, error) {
-	var complaints strings.Builder
+	var stderr strings.Builder
 	cmd := exec.Command("go", args...)
-	cmd.Dir, cmd.Stderr = dir, &complaints
+	cmd.Dir, cmd.Stderr = dir, &stderr
 	cmd.Env = append(cmd.Environ(), env...)
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("%w\n%s%s", err, &complaints, out)
+		return nil, fmt.Errorf("%w\n%s%s", err, &stderr, out)
 	}
 	return out, nil
 }

@@ -21,10 +21,10 @@ func (f function) allowAgentCredentials(agents map[string]config.Agent) {
 			roles = append(roles, agent.Auth.RoleARN)
 		}
 	}
-	for _, name := range distinct(secrets) {
+	for _, name := range sortedUnique(secrets) {
 		f.allowSecret(name)
 	}
-	for _, arn := range distinct(roles) {
+	for _, arn := range sortedUnique(roles) {
 		f.allow(&arn, "sts:AssumeRole")
 	}
 }
@@ -41,7 +41,8 @@ func (f function) allowSecret(name string) {
 	}), "secretsmanager:GetSecretValue")
 }
 
-// distinct sorts as well, so that one configuration always gives one template.
-func distinct(names []string) []string {
+// sortedUnique sorts names and removes duplicates, so that one configuration always gives
+// the same template.
+func sortedUnique(names []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }

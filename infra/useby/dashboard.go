@@ -14,10 +14,10 @@ import (
 // dashboardWidth is the width of CloudWatch's grid, which holds three graphs.
 const dashboardWidth = 24
 
-// addDashboard adds a dashboard that goes from the tasks down to the parts that move them.
+// addDashboard adds a dashboard: alarms and tasks first, and then the AWS resources.
 func (u *Useby) addDashboard() {
 	region := *awscdk.Stack_Of(u).Region()
-	// All regions share one list of dashboards.
+	// Dashboard names are global in an account, so the name includes the region.
 	dashboard := awscloudwatch.NewDashboard(u, jsii.String("Dashboard"), &awscloudwatch.DashboardProps{
 		DashboardName: jsii.String(u.names.unique + "-" + region),
 	})
@@ -32,34 +32,34 @@ func (u *Useby) addDashboard() {
 		Title: jsii.String("Alarms"), Alarms: &alarms, Width: jsii.Number(dashboardWidth), Height: jsii.Number(4),
 	}))
 
-	own := u.own()
-	api := source{"AWS/ApiGateway", map[string]*string{"ApiId": u.API.ApiId()}}
+	custom := u.usebyMetrics()
+	api := metricSource{"AWS/ApiGateway", map[string]*string{"ApiId": u.API.ApiId()}}
 	const oldest = "ApproximateAgeOfOldestMessage"
 	dashboard.AddWidgets(
 		graph("Tasks closed",
-			line("closed", own.metric(metrics.Closed, sum)),
-			line("expired", own.metric(metrics.Expired, sum))),
+			series("closed", custom.metric(metrics.Closed, sum)),
+			series("expired", custom.metric(metrics.Expired, sum))),
 		graph("From deadline to cancel, in ms",
-			line("median", own.metric(metrics.CancelLag, "p50")),
-			line("p99", own.metric(metrics.CancelLag, "p99")),
-			line("worst", own.metric(metrics.CancelLag, maximum))),
+			series("median", custom.metric(metrics.CancelLag, "p50")),
+			series("p99", custom.metric(metrics.CancelLag, "p99")),
+			series("worst", custom.metric(metrics.CancelLag, maximum))),
 		graph("Sweeps and failed looks",
-			line("scheduled sweeps", own.metric(metrics.Sweeps, sum)),
-			line("failed looks", own.metric(metrics.FailedLooks, sum))),
+			series("scheduled sweeps", custom.metric(metrics.Sweeps, sum)),
+			series("failed looks", custom.metric(metrics.FailedLooks, sum))),
 	)
 	dashboard.AddWidgets(
 		graph("API requests",
-			line("all", api.metric("Count", sum)), line("4xx", api.metric("4xx", sum)), line("5xx", api.metric("5xx", sum))),
+			series("all", api.metric("Count", sum)), series("4xx", api.metric("4xx", sum)), series("5xx", api.metric("5xx", sum))),
 		graph("Oldest message for the sweeper, in s",
-			line("deadlines", ofQueue(u.wakeUps.deadlines).metric(metrics.Name(oldest), maximum)),
-			line("looks", ofQueue(u.wakeUps.looks).metric(metrics.Name(oldest), maximum))),
-		graph("Stream lag, in ms", u.functionLines("IteratorAge", maximum, recorder, notifier)...),
+			series("deadlines", queueMetrics(u.wakeups.deadlines).metric(metrics.Name(oldest), maximum)),
+			series("looks", queueMetrics(u.wakeups.looks).metric(metrics.Name(oldest), maximum))),
+		graph("Stream lag, in ms", u.functionSeries("IteratorAge", maximum, recorder, notifier)...),
 	)
 	all := []string{register, sweeper, recorder, notifier}
 	dashboard.AddWidgets(
-		graph("Function errors", u.functionLines("Errors", sum, all...)...),
-		graph("Function throttles", u.functionLines("Throttles", sum, all...)...),
-		graph("Messages set aside", line("deliveries", messagesIn(u.failedDeliveries)), line("sweeps", messagesIn(u.wakeUps.failed))),
+		graph("Function errors", u.functionSeries("Errors", sum, all...)...),
+		graph("Function throttles", u.functionSeries("Throttles", sum, all...)...),
+		graph("Messages set aside", series("deliveries", messagesIn(u.failedDeliveries)), series("sweeps", messagesIn(u.wakeups.failed))),
 	)
 
 	var logs []*string
@@ -72,20 +72,20 @@ func (u *Useby) addDashboard() {
 	}))
 }
 
-func (u *Useby) functionLines(metric, statistic string, functions ...string) (lines []awscloudwatch.IMetric) {
+func (u *Useby) functionSeries(metric, statistic string, functions ...string) (all []awscloudwatch.IMetric) {
 	for _, name := range functions {
-		lines = append(lines, line(name, u.ofFunction(name).metric(metrics.Name(metric), statistic)))
+		all = append(all, series(name, u.functionMetrics(name).metric(metrics.Name(metric), statistic)))
 	}
-	return lines
+	return all
 }
 
-func line(label string, metric awscloudwatch.Metric) awscloudwatch.IMetric {
+func series(label string, metric awscloudwatch.Metric) awscloudwatch.IMetric {
 	return metric.With(&awscloudwatch.MetricOptions{Label: &label})
 }
 
-func graph(title string, lines ...awscloudwatch.IMetric) awscloudwatch.IWidget {
+func graph(title string, plotted ...awscloudwatch.IMetric) awscloudwatch.IWidget {
 	return awscloudwatch.NewGraphWidget(&awscloudwatch.GraphWidgetProps{
-		Title: &title, Left: &lines, Width: jsii.Number(dashboardWidth / 3),
+		Title: &title, Left: &plotted, Width: jsii.Number(dashboardWidth / 3),
 		LeftYAxis: &awscloudwatch.YAxisProps{Min: jsii.Number(0), ShowUnits: jsii.Bool(false)},
 	})
 }

@@ -13,8 +13,8 @@ func (u *Useby) addEmail() {
 	if u.config.AWS.Email == "" {
 		return
 	}
-	// It has no key: CloudWatch cannot publish under the one that AWS manages for SNS,
-	// and all that the topic carries leaves as plain email.
+	// The topic is not encrypted. CloudWatch cannot publish with the AWS-managed key for
+	// SNS, and every message leaves as plain email anyway.
 	u.email = awssns.NewTopic(u, jsii.String("Email"), &awssns.TopicProps{
 		DisplayName: jsii.String("useby"),
 		EnforceSSL:  jsii.Bool(true),

@@ -21,17 +21,17 @@ const (
 	notifier = "notifier"
 )
 
-// functionSpec is what sets one function apart from the others.
+// functionSpec holds the settings that differ between functions.
 type functionSpec struct {
 	name        string
 	description string
 	timeout     time.Duration
 	environment map[string]*string
-	// callsItself says that the function's own messages invoke it again.
-	callsItself bool
+	// recursive is true if the function sends messages that invoke it again.
+	recursive bool
 }
 
-// function is a Lambda function, and the scope of whatever belongs to it alone.
+// function is a Lambda function, with the construct scope for its own resources.
 type function struct {
 	awslambda.Function
 	scope constructs.Construct
@@ -59,17 +59,18 @@ func (u *Useby) addFunction(id string, spec functionSpec) function {
 		LogGroup:     log,
 		Role:         role,
 	}
-	if spec.callsItself {
+	if spec.recursive {
 		props.RecursiveLoop = awslambda.RecursiveLoop_ALLOW
 	}
 	f := awslambda.NewFunction(scope, jsii.String("Function"), props)
-	// The local rig reads this, to run the same source built for its own machine.
+	// The local AWS emulation reads this to build the same function for the machine that
+	// it runs on.
 	f.Node().DefaultChild().(awslambda.CfnFunction).AddMetadata(jsii.String("useby:function"), spec.name)
 	u.functions[spec.name] = function{Function: f, scope: scope}
 	return u.functions[spec.name]
 }
 
-// addLogGroup leaves the name to CloudFormation if it is nil.
+// addLogGroup adds a log group. If name is nil, CloudFormation generates one.
 func addLogGroup(scope constructs.Construct, name *string) awslogs.LogGroup {
 	return awslogs.NewLogGroup(scope, jsii.String("Log"), &awslogs.LogGroupProps{
 		LogGroupName:  name,
@@ -78,8 +79,8 @@ func addLogGroup(scope constructs.Construct, name *string) awslogs.LogGroup {
 	})
 }
 
-// allow lets the function take exactly these actions on a resource. CDK's own
-// grants would add their relatives, such as DeleteItem beside PutItem.
+// allow grants the function exactly these actions on a resource. CDK's own grants would
+// add related actions, such as DeleteItem with PutItem.
 func (f function) allow(arn *string, actions ...string) {
 	f.AddToRolePolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 		Actions:   jsii.Strings(actions...),
@@ -87,8 +88,8 @@ func (f function) allow(arn *string, actions ...string) {
 	}))
 }
 
-// addMapping feeds the function from a queue or a stream. Every function replies
-// with the records that failed, so that the others are not delivered again.
+// addMapping triggers the function from a queue or a stream. Every function reports the
+// records that failed, so that the others are not delivered again.
 func (f function) addMapping(id string, props *awslambda.CfnEventSourceMappingProps) {
 	props.FunctionName = f.FunctionName()
 	props.FunctionResponseTypes = jsii.Strings("ReportBatchItemFailures")

@@ -6,21 +6,23 @@ import (
 	"github.com/aws/jsii-runtime-go"
 )
 
-// exception is a rule of cdk-nag's AWS Solutions pack that a resource breaks on purpose.
-type exception struct {
+// nagSuppression is a rule of cdk-nag's AWS Solutions pack that a resource breaks on
+// purpose.
+type nagSuppression struct {
 	rule, reason string
-	// findings narrows a rule that reports several to those that these expressions match.
+	// findings holds regular expressions. If it is set, only the rule's findings that
+	// match one are suppressed.
 	findings []string
 }
 
-// excuse writes the metadata that cdk-nag reads, so that an app which runs it needs
-// no suppressions for useby, and one which does not need not load it.
-func excuse(resource constructs.IConstruct, exceptions ...exception) {
+// suppressNag writes the metadata that cdk-nag reads. An app that runs cdk-nag then needs
+// no suppressions for useby, and other apps do not have to load it.
+func suppressNag(resource constructs.IConstruct, suppressions ...nagSuppression) {
 	var rules []map[string]any // CDK takes metadata as plain JSON values.
-	for _, e := range exceptions {
-		rule := map[string]any{"id": "AwsSolutions-" + e.rule, "reason": e.reason}
+	for _, s := range suppressions {
+		rule := map[string]any{"id": "AwsSolutions-" + s.rule, "reason": s.reason}
 		var findings []map[string]string
-		for _, expression := range e.findings {
+		for _, expression := range s.findings {
 			findings = append(findings, map[string]string{"regex": "/" + expression + "/"})
 		}
 		if findings != nil {
@@ -32,20 +34,20 @@ func excuse(resource constructs.IConstruct, exceptions ...exception) {
 	cfn.AddMetadata(jsii.String("cdk_nag"), map[string]any{"rules_to_suppress": rules})
 }
 
-// excuseWildcards accepts the wildcards in the function's policy that the findings
-// match, and no others. It is called once, after the last grant.
-func (f function) excuseWildcards(exceptions ...exception) {
-	if len(exceptions) > 0 {
-		excuse(f.Role().Node().FindChild(jsii.String("DefaultPolicy")), exceptions...)
+// suppressWildcards suppresses the findings about the given wildcards in the function's
+// policy, and no others. Call it once, after the last grant.
+func (f function) suppressWildcards(suppressions ...nagSuppression) {
+	if len(suppressions) > 0 {
+		suppressNag(f.Role().Node().FindChild(jsii.String("DefaultPolicy")), suppressions...)
 	}
 }
 
-// anyResource excuses a grant on "*".
-func anyResource(reason string) exception {
-	return exception{rule: "IAM5", reason: reason, findings: []string{`^Resource::\*$`}}
+// anyResourceSuppression covers a grant on "*".
+func anyResourceSuppression(reason string) nagSuppression {
+	return nagSuppression{rule: "IAM5", reason: reason, findings: []string{`^Resource::\*$`}}
 }
 
-// anyObject excuses a grant on every object of the bucket with this id.
-func anyObject(bucketID, reason string) exception {
-	return exception{rule: "IAM5", reason: reason, findings: []string{`^Resource::<\w*` + bucketID + `\w+\.Arn>\/\*$`}}
+// anyObjectSuppression covers a grant on every object of the bucket with this id.
+func anyObjectSuppression(bucketID, reason string) nagSuppression {
+	return nagSuppression{rule: "IAM5", reason: reason, findings: []string{`^Resource::<\w*` + bucketID + `\w+\.Arn>\/\*$`}}
 }

@@ -8,19 +8,21 @@ import (
 )
 
 const (
-	// longestStem leaves room, in SQS's 80 characters, for the hash and a destination's id.
-	longestStem = 39
-	hashLength  = 8
-	// usualID is the id that the stock app gives the construct.
-	usualID = "Useby"
+	// maxPrefixLength leaves space for the hash and a destination's id in SQS's limit of
+	// 80 characters.
+	maxPrefixLength = 39
+	hashLength      = 8
+	// defaultID is the id that infra/app gives the construct.
+	defaultID = "Useby"
 )
 
-// names tells one deployment from the others in its account and region.
+// names distinguishes one deployment from the others in its account and region.
 type names struct {
-	// unique begins the name of whatever CloudFormation cannot name itself, or would
-	// name unreadably. It is lower-case letters, digits and hyphens: useby-0a1b2c3d.
+	// unique is the name, or name prefix, of resources for which CloudFormation generates
+	// no name or an unreadable one. It has lower-case letters, digits and hyphens:
+	// useby-0a1b2c3d.
 	unique string
-	// dimension is the value that the deployment's metrics are filed under.
+	// dimension is the value of the Stack dimension on the deployment's metrics.
 	dimension string
 }
 
@@ -31,16 +33,16 @@ func namesOf(construct constructs.Construct) names {
 	for top.NestedStackParent() != nil {
 		top = top.NestedStackParent()
 	}
-	stem := "useby"
+	prefix := "useby"
 	if name := top.StackName(); !*awscdk.Token_IsUnresolved(name) {
-		stem = (*name)[:min(len(*name), longestStem)]
+		prefix = (*name)[:min(len(*name), maxPrefixLength)]
 	}
 	// CDK's name ends in a hash of the stack's whole name and the construct's path.
-	long := *awscdk.Names_UniqueResourceName(construct, &awscdk.UniqueResourceNameOptions{})
-	unique := strings.ToLower(stem + "-" + long[len(long)-hashLength:])
+	cdkName := *awscdk.Names_UniqueResourceName(construct, &awscdk.UniqueResourceNameOptions{})
+	unique := strings.ToLower(prefix + "-" + cdkName[len(cdkName)-hashLength:])
 
-	// Only one construct can have this path, so it can go by the stack's name alone.
-	if *construct.Node().Path() == *top.Node().Path()+"/"+usualID {
+	// Only one construct can have this path, so the stack's name is enough to identify it.
+	if *construct.Node().Path() == *top.Node().Path()+"/"+defaultID {
 		return names{unique: unique, dimension: *top.StackName()}
 	}
 	return names{unique: unique, dimension: unique}

@@ -17,17 +17,19 @@ import (
 
 const (
 	notifierTimeout = time.Minute
-	// notifierWindow is the shortest that Lambda allows a batch of more than ten.
+	// notifierWindow is the shortest batching window that Lambda allows for batches of
+	// more than ten.
 	notifierWindow = time.Second
-	// deliveryConcurrency is the least that Lambda allows. A destination that hangs
-	// holds this much of the account's concurrency, which the sweeper needs too.
+	// deliveryConcurrency is the lowest limit that Lambda allows. A destination that hangs
+	// uses this much of the account's concurrency, which the sweeper needs too.
 	deliveryConcurrency = 2
-	// spareReceives lets the notifier give up, with a reason, before SQS does it without.
-	spareReceives = 5
+	// extraReceives lets the notifier move a message to the dead-letter queue, with the
+	// reason, before SQS moves it without one.
+	extraReceives = 5
 )
 
-// addNotifier adds the bus, the function that feeds it from the table's stream, and
-// a way back to that function for each destination.
+// addNotifier adds the bus, the function that publishes the table's stream on it, and for
+// each destination a rule and a queue that trigger the same function.
 func (u *Useby) addNotifier() {
 	u.Bus = awsevents.NewEventBus(u, jsii.String("Bus"), &awsevents.EventBusProps{EventBusName: &u.names.unique})
 	failed := u.addDeadLetterQueue("FailedDeliveries")
@@ -49,29 +51,30 @@ func (u *Useby) addNotifier() {
 	destinations := notify.Destinations(u.config)
 	if len(destinations) > 0 {
 		f.allow(failed.QueueArn(), "sqs:SendMessage")
-		u.admitRules(failed)
+		u.allowBusRules(failed)
 	} else {
-		excuse(failed, exception{rule: "SQS3", reason: "It is the destinations' dead-letter queue. It stays when there are none, for what a former one left."})
+		suppressNag(failed, nagSuppression{rule: "SQS3", reason: "It is the destinations' dead-letter queue. It stays when there are none, for what a former one left."})
 	}
 	var secrets []string
 	for _, d := range destinations {
 		u.addDestination(f, d, failed)
-		// It has one of the two at the most.
+		// A destination has at most one of the two.
 		if name := d.Secret + d.SlackSecret; name != "" {
 			secrets = append(secrets, name)
 		}
 	}
-	for _, name := range distinct(secrets) {
+	for _, name := range sortedUnique(secrets) {
 		f.allowSecret(name)
 	}
 	if u.email != nil {
 		f.AddEnvironment(jsii.String(deployment.EnvEmailTopic), u.email.TopicArn(), nil)
 		f.allow(u.email.TopicArn(), "sns:Publish")
 	}
-	f.excuseWildcards(append(streamWildcards(), f.joinVPC(u.config.AWS.VPC)...)...)
+	f.suppressWildcards(append(streamSuppressions(), f.joinVPC(u.config.AWS.VPC)...)...)
 }
 
-// patternFor says Destination.Wants as an event pattern, which CDK takes as plain JSON values.
+// patternFor is Destination.Wants as an EventBridge pattern. CDK takes it as plain JSON
+// values.
 func patternFor(d notify.Destination) map[string]any {
 	var types []string
 	for _, t := range d.Events {
@@ -84,20 +87,20 @@ func patternFor(d notify.Destination) map[string]any {
 	return pattern
 }
 
-// addDestination gives a destination a rule and a queue of its own, so that it can
-// hold up no other. Both go when it leaves the configuration.
+// addDestination adds a rule and a queue for one destination, so that it cannot delay the
+// others. Both are deleted when it is removed from the configuration.
 func (u *Useby) addDestination(f function, d notify.Destination, failed awssqs.Queue) {
 	scope := constructs.NewConstruct(u, &d.ID)
 	queue := awssqs.NewQueue(scope, jsii.String("Queue"), &awssqs.QueueProps{
-		// The notifier knows the destination by the end of this name.
+		// The notifier reads the destination's id from the end of this name.
 		QueueName:         jsii.String(u.names.unique + "-" + d.ID),
 		VisibilityTimeout: seconds(6 * notifierTimeout),
 		RetentionPeriod:   seconds(notify.KeptFor),
-		DeadLetterQueue:   &awssqs.DeadLetterQueue{Queue: failed, MaxReceiveCount: jsii.Number(notify.Attempts + spareReceives)},
+		DeadLetterQueue:   &awssqs.DeadLetterQueue{Queue: failed, MaxReceiveCount: jsii.Number(notify.Attempts + extraReceives)},
 		Encryption:        awssqs.QueueEncryption_SQS_MANAGED,
 		EnforceSSL:        jsii.Bool(true),
 	})
-	u.admitRules(queue)
+	u.allowBusRules(queue)
 
 	rule := awsevents.NewCfnRule(scope, jsii.String("Rule"), &awsevents.CfnRuleProps{
 		EventBusName: u.Bus.EventBusName(),
@@ -108,7 +111,8 @@ func (u *Useby) addDestination(f function, d notify.Destination, failed awssqs.Q
 			DeadLetterConfig: &awsevents.CfnRule_DeadLetterConfigProperty{Arn: failed.QueueArn()},
 		}},
 	})
-	// EventBridge does not retry an event that a queue's policy was too late for.
+	// EventBridge does not retry an event that was denied, so the queues' policies must
+	// exist before the rule.
 	rule.Node().AddDependency(queue, failed)
 
 	f.allow(queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ChangeMessageVisibility")
@@ -119,9 +123,10 @@ func (u *Useby) addDestination(f function, d notify.Destination, failed awssqs.Q
 	})
 }
 
-// admitRules lets the bus's rules send to a queue. Naming each rule would make the
-// policy wait for it, and outgrow SQS's limits on the queue that they all share.
-func (u *Useby) admitRules(queue awssqs.Queue) {
+// allowBusRules lets any rule on the bus send to a queue. A policy that named each rule
+// would depend on the rules, and could exceed SQS's limits on the shared dead-letter
+// queue.
+func (u *Useby) allowBusRules(queue awssqs.Queue) {
 	rules := awscdk.Stack_Of(u).FormatArn(&awscdk.ArnComponents{
 		Service:      jsii.String("events"),
 		Resource:     jsii.String("rule"),

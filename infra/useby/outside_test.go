@@ -20,8 +20,8 @@ import (
 
 const module = "github.com/useby/useby"
 
-// outsideContext builds one stack's functions, and has those of the flags of a new CDK
-// app that bear on the construct. The stock app has none.
+// outsideContext bundles only one stack's functions. It also sets the feature flags of a
+// new CDK app that affect the construct; infra/app sets none.
 const outsideContext = `{
 	"aws:cdk:bundling-stacks": ["platform"],
 	"aws:cdk:enable-asset-metadata": true,
@@ -31,13 +31,13 @@ const outsideContext = `{
 	"@aws-cdk/core:enablePartitionLiterals": true
 }`
 
-// The stock app's tests, in infra/app, cover what the template holds.
+// The tests in infra/app cover the template's contents.
 func TestAnAppInAnotherModule(t *testing.T) {
 	out := synthesiseOutside(t)
 	platform, err := template.Read(filepath.Join(out, "platform.template.json"))
-	check(t, err)
+	must(t, err)
 	teams, err := template.Read(filepath.Join(out, "teams.template.json"))
-	check(t, err)
+	must(t, err)
 
 	t.Run("builds the functions for Lambda", func(t *testing.T) { checkFunctions(t, platform, out) })
 	t.Run("shares no name between deployments", func(t *testing.T) { checkNames(t, platform, teams) })
@@ -73,13 +73,13 @@ func TestAnAppInAnotherModule(t *testing.T) {
 // returns its cdk.out. It has our requirements, so that nothing need be downloaded.
 func synthesiseOutside(t *testing.T) string {
 	root, err := tools.Root()
-	check(t, err)
+	must(t, err)
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir, os.DirFS("testdata/outside")))
+	must(t, os.CopyFS(dir, os.DirFS("testdata/outside")))
 	mod := bytes.Replace(read(t, root, "go.mod"), []byte("module "+module), []byte("module example.com/platform"), 1)
 	mod = fmt.Appendf(mod, "\nrequire %[1]s v0.0.0\n\nreplace %[1]s => %[2]q\n", module, root)
-	check(t, os.WriteFile(filepath.Join(dir, "go.mod"), mod, 0o600))
-	check(t, os.WriteFile(filepath.Join(dir, "go.sum"), read(t, root, "go.sum"), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "go.mod"), mod, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "go.sum"), read(t, root, "go.sum"), 0o600))
 
 	out := filepath.Join(dir, "cdk.out")
 	cmd := exec.CommandContext(t.Context(), "go", "run", ".")
@@ -100,7 +100,7 @@ func checkFunctions(t *testing.T, stack *template.Template, out string) {
 			t.Errorf("%s does not have the configuration beside it", id)
 		}
 		info, err := buildinfo.ReadFile(filepath.Join(dir, "bootstrap"))
-		check(t, err)
+		must(t, err)
 		for _, want := range []string{"/functions/" + metadata.Function, "GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "-tags=lambda.norpc", "-trimpath=true"} {
 			if !strings.Contains(info.String(), want+"\n") {
 				t.Errorf("%s was not built with %s", id, want)
@@ -108,7 +108,7 @@ func checkFunctions(t *testing.T, stack *template.Template, out string) {
 		}
 		for file, want := range map[string]os.FileMode{"bootstrap": 0o755, deployment.ConfigFile: 0o644} {
 			stat, err := os.Stat(filepath.Join(dir, file))
-			check(t, err)
+			must(t, err)
 			if stat.Mode() != want {
 				t.Errorf("%s of %s has the mode %s, want %s", file, id, stat.Mode(), want)
 			}
@@ -144,7 +144,8 @@ func checkNames(t *testing.T, stacks ...*template.Template) {
 		for _, stack := range stacks {
 			for _, id := range stack.IDs(kind) {
 				p := properties[named](t, stack, id)
-				// Each kind has one of these at the most. A function's is the name of its metrics.
+				// Each kind has at most one of these. For a function, it is the metrics'
+				// dimension.
 				name := p.Name + p.QueueName + p.AlarmName + p.DashboardName + p.LogGroupName + p.DatabaseInput.Name + p.Environment.Variables[deployment.EnvStack]
 				if name == "" {
 					continue
@@ -165,18 +166,18 @@ func checkNames(t *testing.T, stacks ...*template.Template) {
 func properties[T any](t *testing.T, stack *template.Template, id string) T {
 	t.Helper()
 	p, err := template.Decode[T](stack.Resources[id].Properties, func(id, _ string) (string, error) { return id, nil })
-	check(t, err)
+	must(t, err)
 	return p
 }
 
 func read(t *testing.T, dir, name string) []byte {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(dir, name))
-	check(t, err)
+	must(t, err)
 	return content
 }
 
-func check(t *testing.T, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

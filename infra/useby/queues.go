@@ -7,15 +7,15 @@ import (
 	"github.com/aws/jsii-runtime-go"
 )
 
-// wakeUpQueues is the alarm clock. Deadlines have a queue to themselves, so that a
-// backlog of routine looks never makes a cancel late.
-type wakeUpQueues struct {
+// wakeupQueues holds the queues for wake-ups. Deadlines have their own queue, so that a
+// backlog of routine looks never delays a cancel.
+type wakeupQueues struct {
 	deadlines, looks, failed awssqs.Queue
 }
 
-func (u *Useby) addWakeUpQueues() {
+func (u *Useby) addWakeupQueues() {
 	timeout, failed := u.sweeperTimeout(), u.addDeadLetterQueue("FailedSweeps")
-	u.wakeUps = wakeUpQueues{
+	u.wakeups = wakeupQueues{
 		failed:    failed,
 		deadlines: u.addQueue("Deadlines", timeout, failed),
 		looks:     u.addQueue("Looks", timeout, failed),
@@ -23,7 +23,7 @@ func (u *Useby) addWakeUpQueues() {
 }
 
 // addQueue adds a queue for a function with the given timeout, with the
-// visibility timeout and the number of tries that AWS advises.
+// visibility timeout and the number of attempts that AWS advises.
 func (u *Useby) addQueue(id string, timeout time.Duration, failed awssqs.Queue) awssqs.Queue {
 	return awssqs.NewQueue(u, &id, &awssqs.QueueProps{
 		VisibilityTimeout: seconds(6 * timeout),

@@ -9,14 +9,14 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 )
 
-// recorderWindow gathers rows into fewer files. Each costs as much to write as
-// eight writes to the table.
+// recorderWindow batches rows into fewer files. Writing one file costs as much as eight
+// writes to the table.
 const recorderWindow = 10 * time.Second
 
 // addRecorder adds the log, and the function that writes it from the table's stream.
 func (u *Useby) addRecorder() {
-	// No rule expires a file of the log. One that is deleted or replaced can be
-	// restored for a month.
+	// Log files never expire. One that is deleted or overwritten can be restored for a
+	// month.
 	u.LogBucket = u.addBucket("LogBucket", &awss3.BucketProps{Versioned: jsii.Bool(true)}, &awss3.LifecycleRule{
 		NoncurrentVersionExpiration: days(30),
 		ExpiredObjectDeleteMarker:   jsii.Bool(true),
@@ -36,5 +36,5 @@ func (u *Useby) addRecorder() {
 	u.RecorderRole = f.Role()
 	f.allow(u.LogBucket.ArnForObjects(jsii.String("*")), "s3:PutObject")
 	u.readStream(f, recorderWindow)
-	f.excuseWildcards(append(streamWildcards(), anyObject("LogBucket", "A file of the log is named for its day and its rows."))...)
+	f.suppressWildcards(append(streamSuppressions(), anyObjectSuppression("LogBucket", "A file of the log is named for its day and its rows."))...)
 }

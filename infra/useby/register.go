@@ -2,19 +2,19 @@ package useby
 
 import "time"
 
-// registerTimeout is just inside the 30 seconds that API Gateway waits.
+// registerTimeout is just under API Gateway's timeout of 30 seconds.
 const registerTimeout = 29 * time.Second
 
-// addRegister adds the function that serves the API, and the API before it.
+// addRegister adds the HTTP API and the function that serves it.
 func (u *Useby) addRegister() {
 	f := u.addFunction("Register", functionSpec{
 		name:        register,
 		description: "useby: serves the HTTP API",
 		timeout:     registerTimeout,
-		environment: u.ledgerEnvironment(),
+		environment: u.taskStoreEnvironment(),
 	})
 	u.RegisterRole = f.Role()
-	u.allowLedger(f)
+	u.allowTaskStore(f)
 	f.allow(u.Table.TableArn(), "dynamodb:Scan")
 	u.addAPI(f)
 }

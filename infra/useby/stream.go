@@ -11,26 +11,28 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 )
 
-// The filters that pass only the changes with something to report: a write that
-// added events, and the removal of a task that was still open. A filter can ask
-// whether a leaf exists, but not an attribute, hence the "N".
+// These filters pass only the changes that produce events: a write that added some, and
+// the removal of a task that was still open. They test "N" because "exists" works only on
+// a leaf, not on a whole attribute.
 var (
-	filterNews   = fmt.Sprintf(`{"dynamodb":{"NewImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrNews)
-	filterPurged = fmt.Sprintf(`{"eventName":["REMOVE"],"dynamodb":{"OldImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrSweepAt)
+	filterHasEvents = fmt.Sprintf(`{"dynamodb":{"NewImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrNews)
+	filterPurged    = fmt.Sprintf(`{"eventName":["REMOVE"],"dynamodb":{"OldImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrSweepAt)
 )
 
-// streamPatience is how long a failing record is retried before it is set aside:
-// enough to outlast an outage, and well inside the day that the stream keeps it.
-const streamPatience = 6 * time.Hour
+// maxRecordAge is how long a failing record is retried before it goes to the failed
+// batches' bucket. It is longer than most outages, and much less than the stream's
+// retention of one day.
+const maxRecordAge = 6 * time.Hour
 
-// readStream feeds the function the table's news, gathered for up to window.
-// What it keeps failing on goes to a bucket, the one kind of destination that
-// keeps the records themselves and not just their place in the stream.
+// readStream triggers the function from the table's stream, with the given batching
+// window. Batches that keep failing go to a bucket, because no other kind of destination
+// keeps the records themselves; the others keep only their position in the stream.
 func (u *Useby) readStream(f function, window time.Duration) {
 	failed := u.failedBatches
 	u.Table.GrantStreamRead(f.Function)
 	f.allow(failed.BucketArn(), "s3:ListBucket")
-	// Were the bucket deleted, another account could take its name and get the records.
+	// If the bucket were deleted, another account could take its name and receive the
+	// records.
 	f.AddToRolePolicy(awsiam.NewPolicyStatement(&awsiam.PolicyStatementProps{
 		Actions:    jsii.Strings("s3:PutObject"),
 		Resources:  &[]*string{failed.ArnForObjects(jsii.String("*"))},
@@ -43,9 +45,9 @@ func (u *Useby) readStream(f function, window time.Duration) {
 		BatchSize:                      jsii.Number(1000),
 		MaximumBatchingWindowInSeconds: seconds(window).ToSeconds(nil),
 		BisectBatchOnFunctionError:     true,
-		MaximumRecordAgeInSeconds:      seconds(streamPatience).ToSeconds(nil),
+		MaximumRecordAgeInSeconds:      seconds(maxRecordAge).ToSeconds(nil),
 		FilterCriteria: &awslambda.CfnEventSourceMapping_FilterCriteriaProperty{
-			Filters: []*awslambda.CfnEventSourceMapping_FilterProperty{{Pattern: &filterNews}, {Pattern: &filterPurged}},
+			Filters: []*awslambda.CfnEventSourceMapping_FilterProperty{{Pattern: &filterHasEvents}, {Pattern: &filterPurged}},
 		},
 		DestinationConfig: &awslambda.CfnEventSourceMapping_DestinationConfigProperty{
 			OnFailure: &awslambda.CfnEventSourceMapping_OnFailureProperty{Destination: failed.BucketArn()},
@@ -53,10 +55,10 @@ func (u *Useby) readStream(f function, window time.Duration) {
 	})
 }
 
-// streamWildcards excuses the wildcards that readStream grants.
-func streamWildcards() []exception {
-	return []exception{
-		anyResource("dynamodb:ListStreams, which Lambda asks for, cannot be limited to a table."),
-		anyObject("FailedBatches", "Lambda chooses the name of a failed batch."),
+// streamSuppressions covers the wildcards that readStream grants.
+func streamSuppressions() []nagSuppression {
+	return []nagSuppression{
+		anyResourceSuppression("dynamodb:ListStreams, which Lambda asks for, cannot be limited to a table."),
+		anyObjectSuppression("FailedBatches", "Lambda chooses the name of a failed batch."),
 	}
 }

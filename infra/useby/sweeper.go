@@ -14,42 +14,42 @@ import (
 	"github.com/useby/useby/internal/httpapi"
 )
 
-// sweepWindow is how long an invocation goes on taking up tasks. It ends before
-// the next scheduled one begins.
+// sweepWindow is how long an invocation keeps starting tasks. It ends before the next
+// scheduled invocation begins.
 const sweepWindow = 50 * time.Second
 
-// sweeperTimeout leaves room to finish with the slowest agent's task, though it
-// was taken up at the very end of the window.
+// sweeperTimeout is long enough to finish a task of the slowest agent, even one started at
+// the very end of the window.
 func (u *Useby) sweeperTimeout() time.Duration {
 	return sweepWindow + sweep.Budget(u.config.LongestTimeout())
 }
 
-// addSweeper adds the function that calls agents, and the triggers that wake it.
+// addSweeper adds the function that calls agents, and its triggers.
 func (u *Useby) addSweeper() {
 	f := u.addFunction("Sweeper", functionSpec{
 		name:        sweeper,
 		description: "useby: looks at tasks, and cancels them at their deadlines",
 		timeout:     u.sweeperTimeout(),
-		environment: u.ledgerEnvironment(),
-		// Each look sets the alarm for the next, and Lambda would cut that chain
-		// at about 16. It is bounded by the task's policy instead.
-		callsItself: true,
+		environment: u.taskStoreEnvironment(),
+		// Each look schedules the wake-up for the next. Lambda's loop detection would stop
+		// that chain after about 16 invocations. The task's policy limits it instead.
+		recursive: true,
 	})
 	f.AddEnvironment(jsii.String(deployment.EnvPushURL), jsii.String(*u.API.ApiEndpoint()+httpapi.PushPath), nil)
 	u.SweeperRole = f.Role()
-	u.allowLedger(f)
+	u.allowTaskStore(f)
 	f.allow(u.Table.TableArn(), "dynamodb:ConditionCheckItem")
 	f.allow(jsii.String(*u.Table.TableArn()+"/index/"+deployment.DueIndex), "dynamodb:Query")
 	f.allowAgentCredentials(u.config.Agents)
 
-	f.consume("Deadlines", u.wakeUps.deadlines)
-	f.consume("Looks", u.wakeUps.looks)
+	f.consume("Deadlines", u.wakeups.deadlines)
+	f.consume("Looks", u.wakeups.looks)
 	f.runEachMinute()
-	f.excuseWildcards(f.joinVPC(u.config.AWS.VPC)...)
+	f.suppressWildcards(f.joinVPC(u.config.AWS.VPC)...)
 }
 
-// consume feeds the function from a queue. There is no batch window, since even a
-// short one can hold a message back for 20 seconds.
+// consume triggers the function from a queue. There is no batching window, because even a
+// short one can delay a message by 20 seconds.
 func (f function) consume(id string, queue awssqs.Queue) {
 	f.allow(queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
 	f.addMapping(id, &awslambda.CfnEventSourceMappingProps{
@@ -58,8 +58,8 @@ func (f function) consume(id string, queue awssqs.Queue) {
 	})
 }
 
-// runEachMinute adds the schedule. Neither EventBridge nor Lambda retries a tick
-// or keeps one for long, because the next does the same work.
+// runEachMinute adds the schedule. Neither EventBridge nor Lambda retries a scheduled
+// event or keeps one for long, because the next one does the same work.
 func (f function) runEachMinute() {
 	minute := seconds(time.Minute)
 	f.ConfigureAsyncInvoke(&awslambda.EventInvokeConfigOptions{RetryAttempts: jsii.Number(0), MaxEventAge: minute})

@@ -8,8 +8,8 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 )
 
-// addTable adds the table. It outlives the stack, and so has no fixed name that
-// would stand in the way of a later one.
+// addTable adds the table. It is retained when the stack is deleted, so it has no fixed
+// name, which would conflict with a later stack's table.
 func (u *Useby) addTable() {
 	u.Table = awsdynamodb.NewTable(u, jsii.String("Table"), &awsdynamodb.TableProps{
 		PartitionKey:        attribute(deployment.AttrID, awsdynamodb.AttributeType_STRING),

@@ -2,18 +2,18 @@ package useby
 
 import "github.com/useby/useby/internal/aws/deployment"
 
-// ledgerEnvironment is the environment of a function that changes tasks.
-func (u *Useby) ledgerEnvironment() map[string]*string {
+// taskStoreEnvironment is the environment of a function that changes tasks.
+func (u *Useby) taskStoreEnvironment() map[string]*string {
 	return map[string]*string{
 		deployment.EnvTable:          u.Table.TableName(),
-		deployment.EnvDeadlinesQueue: u.wakeUps.deadlines.QueueUrl(),
-		deployment.EnvLooksQueue:     u.wakeUps.looks.QueueUrl(),
+		deployment.EnvDeadlinesQueue: u.wakeups.deadlines.QueueUrl(),
+		deployment.EnvLooksQueue:     u.wakeups.looks.QueueUrl(),
 	}
 }
 
-// allowLedger lets a function read a task, write it and set its alarm.
-func (u *Useby) allowLedger(f function) {
+// allowTaskStore lets a function read a task, write it and schedule its wake-up.
+func (u *Useby) allowTaskStore(f function) {
 	f.allow(u.Table.TableArn(), "dynamodb:GetItem", "dynamodb:PutItem")
-	f.allow(u.wakeUps.deadlines.QueueArn(), "sqs:SendMessage")
-	f.allow(u.wakeUps.looks.QueueArn(), "sqs:SendMessage")
+	f.allow(u.wakeups.deadlines.QueueArn(), "sqs:SendMessage")
+	f.allow(u.wakeups.looks.QueueArn(), "sqs:SendMessage")
 }

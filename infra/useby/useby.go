@@ -41,7 +41,7 @@ type Useby struct {
 
 	// API takes registrations.
 	API awsapigatewayv2.HttpApi
-	// Table holds the tasks. useby is both of the readers that its stream has room for.
+	// Table holds the tasks. Its stream supports two readers, and useby uses both.
 	Table awsdynamodb.Table
 	// LogBucket holds the outcomes and events.
 	LogBucket awss3.Bucket
@@ -61,12 +61,14 @@ type Useby struct {
 
 	config *config.Config
 	names  names
-	// code holds each function's folder, and functions the function, by its name.
+	// code holds each function's bundle folder. It and functions are keyed by the
+	// function's name.
 	code      map[string]string
 	functions map[string]function
 
-	wakeUps wakeUpQueues
-	// failedBatches gets what either reader of the stream keeps failing on.
+	wakeups wakeupQueues
+	// failedBatches receives the stream batches that the recorder or the notifier keeps
+	// failing on.
 	failedBatches    awss3.Bucket
 	failedDeliveries awssqs.Queue
 	// email is nil without aws.email.
@@ -85,11 +87,11 @@ func New(scope constructs.Construct, id string, props Props) (*Useby, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, release, err := workFolder(scope)
+	dir, cleanUp, err := bundleDir(scope)
 	if err != nil {
 		return nil, err
 	}
-	defer release()
+	defer cleanUp()
 	code, err := bundle(scope, dir, props.ConfigFile, register, sweeper, recorder, notifier)
 	if err != nil {
 		return nil, err
@@ -99,7 +101,7 @@ func New(scope constructs.Construct, id string, props Props) (*Useby, error) {
 	constructs.NewConstruct_Override(u, scope, &id)
 	u.names = namesOf(u)
 	u.addTable()
-	u.addWakeUpQueues()
+	u.addWakeupQueues()
 	u.addEmail()
 	u.addRegister()
 	u.addSweeper()
@@ -111,8 +113,8 @@ func New(scope constructs.Construct, id string, props Props) (*Useby, error) {
 	return u, nil
 }
 
-// GrantCall lets an IAM identity call the API. An agent's callers, in the
-// configuration, still decide whose tasks it may touch.
+// GrantCall lets an IAM identity call the API. Each agent's callers list in the
+// configuration still decides whether it may use that agent's tasks.
 func (u *Useby) GrantCall(grantee awsiam.IGrantable) awsiam.Grant {
 	if u.config.AWS.JWT != nil {
 		awscdk.Annotations_Of(u).AddWarningV2(jsii.String("useby:grantWithJwt"),
@@ -121,6 +123,6 @@ func (u *Useby) GrantCall(grantee awsiam.IGrantable) awsiam.Grant {
 	return awsiam.Grant_AddToPrincipal(&awsiam.GrantOnPrincipalOptions{
 		Grantee:      grantee,
 		Actions:      jsii.Strings("execute-api:Invoke"),
-		ResourceArns: &[]*string{u.API.ArnForExecuteApi(jsii.String("*"), jsii.String(callersPath+"*"), jsii.String("*"))},
+		ResourceArns: &[]*string{u.API.ArnForExecuteApi(jsii.String("*"), jsii.String(authenticatedPath+"*"), jsii.String("*"))},
 	})
 }

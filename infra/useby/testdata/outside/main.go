@@ -1,4 +1,4 @@
-// An app of someone else's, which the tests build in a module of its own.
+// A user's own CDK app. The tests build it in a separate module.
 package main
 
 import (
