@@ -14,15 +14,20 @@ import (
 
 // Source is a secret.Source. A name is a secret's name or its ARN.
 type Source struct {
-	client *sm.Client
+	// Holding one method instead of the client keeps the client's other operations out of
+	// the sweeper. It links text/template through gRPC, so the linker keeps every exported
+	// method of any type that reflection can reach.
+	getSecretValue func(context.Context, *sm.GetSecretValueInput, ...func(*sm.Options)) (*sm.GetSecretValueOutput, error)
 }
 
 // New returns a source that reads with the given configuration.
-func New(cfg aws.Config) *Source { return &Source{client: sm.NewFromConfig(cfg)} }
+func New(cfg aws.Config) *Source {
+	return &Source{getSecretValue: sm.NewFromConfig(cfg).GetSecretValue}
+}
 
 // Secret returns the current version of the named secret.
 func (s *Source) Secret(ctx context.Context, name string) (string, error) {
-	out, err := s.client.GetSecretValue(ctx, &sm.GetSecretValueInput{SecretId: &name})
+	out, err := s.getSecretValue(ctx, &sm.GetSecretValueInput{SecretId: &name})
 	if err != nil {
 		return "", describeError(name, err)
 	}
