@@ -25,6 +25,7 @@ import (
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/internal/testkit/tasktest"
 	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -134,7 +135,7 @@ func waitingTask(taskID string, from task.Time) (*task.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Sweep(task.Look{Began: seen, At: seen, Snapshot: task.Snapshot{State: api.StateAuthRequired}}, task.Facts{})
+	tasktest.Sweep(r, task.Look{Began: seen, At: seen, Snapshot: task.Snapshot{State: api.StateAuthRequired}}, task.Facts{})
 	if r.Due = due; store.SweepAt(r) <= from {
 		r.WakeupFor = due
 	}

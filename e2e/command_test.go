@@ -70,7 +70,7 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	out := command(t, "", "demo", "--data", "data")
 	for _, line := range []string{
-		`prompt +closed +finished`,
+		`fast +closed +finished`,
 		`stuck +closed +expired`,
 		`stubborn +cancel-refused`,
 		`(?m)^  stuck +expired +canceled +false +\d+ +0 +\d+$`,

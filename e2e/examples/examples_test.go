@@ -144,7 +144,7 @@ func checkSignatures(ctx context.Context, t *testing.T, url string) {
 		check(t, err)
 		sent := time.Now().Add(-c.age)
 		request.Header.Set(webhooks.HeaderWebhookID, "e")
-		request.Header.Set(webhooks.HeaderWebhookTimeusefulBy, strconv.FormatInt(sent.Unix(), 10))
+		request.Header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(sent.Unix(), 10))
 		if c.key != "" {
 			signer, err := webhooks.NewWebhook(c.key)
 			check(t, err)

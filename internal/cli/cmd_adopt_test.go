@@ -19,6 +19,7 @@ import (
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/local"
+	"github.com/useby/useby/internal/testkit/tasktest"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -234,7 +235,7 @@ func TestTheForecastIsWhatTheClocksDo(t *testing.T) {
 		}
 		var cancelled task.Duration
 		for now := adopted; r.Open() && cancelled == 0; now = r.Due {
-			if r.Sweep(task.Look{Began: now, At: now, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save {
+			if tasktest.Sweep(r, task.Look{Began: now, At: now, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save {
 				cancelled = now.Sub(adopted)
 			}
 		}

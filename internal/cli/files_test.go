@@ -23,7 +23,7 @@ func TestEncodingsOfIDAndRegistrationFiles(t *testing.T) {
 		read func(file string) (id string, err error)
 	}{
 		"ids": {"%s\r\n", func(file string) (string, error) {
-			ids, err := (&console{in: strings.NewReader(file)}).readIDs(t.Context(), "-")
+			ids, err := (&stdio{in: strings.NewReader(file)}).readIDs(t.Context(), "-")
 			return strings.Join(ids, ","), err
 		}},
 		"registrations": {`{"agent": "quotes", "taskId": "%s"}` + "\r\n", func(file string) (string, error) {

@@ -21,7 +21,7 @@ var (
 )
 
 // readIDs reads a file of task ids, one per line, and removes duplicates.
-func (c *console) readIDs(ctx context.Context, path string) ([]string, error) {
+func (c *stdio) readIDs(ctx context.Context, path string) ([]string, error) {
 	data, err := interruptible(ctx, func() ([]byte, error) {
 		if path == "-" {
 			return io.ReadAll(c.in)

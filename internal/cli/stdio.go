@@ -57,6 +57,3 @@ func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error
 		return nothing, ctx.Err()
 	}
 }
-
-// console is the former name of stdio, which ids.go still uses.
-type console = stdio

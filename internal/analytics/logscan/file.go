@@ -3,13 +3,12 @@ package logscan
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"strings"
-
-	"github.com/klauspost/compress/gzip"
 
 	"github.com/useby/useby/internal/core/eventlog"
 )
@@ -107,8 +106,7 @@ func (r *reader) decompress(ctx context.Context, key string, use func() error) e
 	r.file = fetchReader{ctx: ctx, ReadCloser: file}
 	r.compressed.Reset(&r.file)
 	if err = r.gzip.Reset(r.compressed); err == nil {
-		// Hide gzip's WriteTo, so that all data goes through Read.
-		r.text.Reset(struct{ io.Reader }{&r.gzip})
+		r.text.Reset(&r.gzip)
 		err = use()
 	}
 	if err != nil && r.file.err == nil {

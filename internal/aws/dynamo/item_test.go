@@ -13,6 +13,7 @@ import (
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/tasktest"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -89,10 +90,10 @@ func TestATypicalItemFitsOneWriteUnit(t *testing.T) {
 			return task.Look{Began: r.Due, At: r.Due + 40, Snapshot: task.Snapshot{State: state, Digests: task.Digests{digest, digest, digest, digest, digest, digest}}}
 		}
 		save()
-		r.Sweep(look(api.StateWorking), task.Facts{})
+		tasktest.Sweep(r, look(api.StateWorking), task.Facts{})
 		save()
 		last := look(state)
-		for ; r.Sweep(last, task.Facts{Lease: 35 * task.Second}) == task.Save; last = look(state) {
+		for ; tasktest.Sweep(r, last, task.Facts{Lease: 35 * task.Second}) == task.Save; last = look(state) {
 			save()
 		}
 		save()

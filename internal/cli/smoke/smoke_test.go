@@ -16,6 +16,7 @@ import (
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/local/logfolder"
+	"github.com/useby/useby/internal/testkit/tasktest"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -63,7 +64,7 @@ func (d *fakeDeployment) Register(_ context.Context, reg api.Registration) (_ ap
 func (d *fakeDeployment) Task(context.Context, string) (api.Task, error) {
 	if now := task.At(time.Now()); now.Sub(d.record.RegisteredAt) >= task.DurationOf(d.lookAfter) {
 		d.look.Began, d.look.At = now, now
-		d.record.Sweep(d.look, task.Facts{Lease: task.Minute})
+		tasktest.Sweep(d.record, d.look, task.Facts{Lease: task.Minute})
 	}
 	return taskview.Of(d.record), nil
 }
@@ -176,7 +177,7 @@ func TestTheTaskOfAKilledTestHarmsNobody(t *testing.T) {
 	}
 	for r.Open() {
 		// The worst case: the agent has a task with this id, and it never ends.
-		if r.Sweep(task.Look{Began: r.Due, At: r.Due, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save || r.Counts.Escalations > 0 {
+		if tasktest.Sweep(r, task.Look{Began: r.Due, At: r.Due, Snapshot: task.Snapshot{State: api.StateWorking}}, task.Facts{Lease: task.Minute}) != task.Save || r.Counts.Escalations > 0 {
 			t.Fatalf("it was cancelled or escalated: %+v", taskview.Of(r))
 		}
 	}

@@ -93,7 +93,7 @@ func put(ctx context.Context, bucket Bucket, folder string, f *file) error {
 	// other.
 	sum := sha256.Sum256(f.rows.Bytes())
 	key := fmt.Sprintf("%s/%s-%x%s", folder, f.first.Format("150405"), sum[:10], Suffix)
-	if err := bucket.Put(ctx, key, compressed.Bytes()); err != nil {
+	if err := bucket.Put(ctx, key, compressed.Bytes()); err != nil { // safeguard: log-write-error
 		return fmt.Errorf("writing %s: %w", key, err)
 	}
 	return nil

@@ -51,13 +51,6 @@ func Decide(r *Record, look Look, facts Facts) (next *Record, action Action) {
 	return next, Save
 }
 
-// Sweep is Decide in place.
-func (r *Record) Sweep(look Look, facts Facts) Action {
-	next, action := Decide(r, look, facts)
-	*r = *next
-	return action
-}
-
 // NeedsPauseCheck reports whether Decide needs Facts.Paused even if it begins no
 // attempt. An attempt's own commit checks for a pause.
 func (r *Record) NeedsPauseCheck() bool {

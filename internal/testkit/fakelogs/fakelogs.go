@@ -14,6 +14,7 @@ import (
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/core/taskview"
+	"github.com/useby/useby/internal/testkit/tasktest"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -126,7 +127,7 @@ func (s Script) sweep(r *task.Record) {
 		return
 	}
 	look := task.Look{Began: now, At: now, Snapshot: s.snapshot(r.CreatedAt, now)}
-	if r.Sweep(look, task.Facts{Lease: task.Minute}) == task.Save {
+	if tasktest.Sweep(r, look, task.Facts{Lease: task.Minute}) == task.Save {
 		return
 	}
 	reply := look

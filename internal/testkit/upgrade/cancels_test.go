@@ -10,6 +10,7 @@ import (
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/core/taskview"
 	"github.com/useby/useby/internal/local/bolt"
+	"github.com/useby/useby/internal/testkit/tasktest"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -62,9 +63,9 @@ func TestTheFirstReleasesCancels(t *testing.T) {
 	})
 	t.Run("a wait is not cancelled at the first look", func(t *testing.T) {
 		r := stored("waiting")
-		for _, want := range []task.Action{task.Save, task.CancelForClock} {
+		for _, want := range []task.Action{task.Save, task.SendCancel} {
 			at := task.At(taskview.Of(r).Deadline.At)
-			if got := r.Sweep(task.Look{Began: at, At: at, Snapshot: task.Snapshot{State: api.StateInputRequired}}, task.Facts{}); got != want {
+			if got := tasktest.Sweep(r, task.Look{Began: at, At: at, Snapshot: task.Snapshot{State: api.StateInputRequired}}, task.Facts{}); got != want {
 				t.Fatalf("the action at %s is %d, want %d", at, got, want)
 			}
 		}

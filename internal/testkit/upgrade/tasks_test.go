@@ -7,6 +7,7 @@ import (
 
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/tasktest"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -43,27 +44,27 @@ func records(t *testing.T) (all []*task.Record) {
 		TaskID: "renewed", Policy: "default", TTL: policy.Duration(time.Hour), Tenant: "acme", ContextID: "c1", ReferenceTaskIDs: []string{"t0"},
 		Labels: map[string]string{"note": strings.Repeat("é<", 60)}, Headers: map[string]string{"X-Session": "s1"},
 	})
-	r.Sweep(lookAt(3*time.Second, api.StateWorking), task.Facts{Lease: lease})
-	r.Sweep(lookAt(9*time.Second, api.StateInputRequired), task.Facts{Lease: lease})
+	tasktest.Sweep(r, lookAt(3*time.Second, api.StateWorking), task.Facts{Lease: lease})
+	tasktest.Sweep(r, lookAt(9*time.Second, api.StateInputRequired), task.Facts{Lease: lease})
 	must(t, r.Renew(asked, 10*task.Minute))
 
 	r = start(api.Registration{TaskID: "escalated", Policy: "default"})
-	r.Sweep(lookAt(3*time.Second, api.StateSubmitted), task.Facts{Lease: lease})
-	r.Sweep(lookAt(2*time.Hour, api.StateSubmitted), task.Facts{Lease: lease})
+	tasktest.Sweep(r, lookAt(3*time.Second, api.StateSubmitted), task.Facts{Lease: lease})
+	tasktest.Sweep(r, lookAt(2*time.Hour, api.StateSubmitted), task.Facts{Lease: lease})
 
 	r = start(api.Registration{TaskID: "missing", Policy: "default"})
-	r.Sweep(task.Look{Began: after(time.Second), At: after(time.Second), Fault: &task.Fault{Kind: task.FaultNotFound, Text: "no such task"}}, task.Facts{Lease: lease})
+	tasktest.Sweep(r, task.Look{Began: after(time.Second), At: after(time.Second), Fault: &task.Fault{Kind: task.FaultNotFound, Text: "no such task"}}, task.Facts{Lease: lease})
 
-	start(api.Registration{TaskID: "held", Policy: "fresh"}).Sweep(lookAt(2*time.Minute, api.StateWorking), task.Facts{Paused: true, Lease: lease})
-	start(api.Registration{TaskID: "canceling", Policy: "fresh"}).Sweep(lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
+	tasktest.Sweep(start(api.Registration{TaskID: "held", Policy: "fresh"}), lookAt(2*time.Minute, api.StateWorking), task.Facts{Paused: true, Lease: lease})
+	tasktest.Sweep(start(api.Registration{TaskID: "canceling", Policy: "fresh"}), lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
 	must(t, start(api.Registration{TaskID: "asked", Policy: "durable"}).RequestCancel(asked))
 
 	r = start(api.Registration{TaskID: "expired", Policy: "fresh"})
-	r.Sweep(lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
+	tasktest.Sweep(r, lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
 	reply := lookAt(2*time.Minute+time.Second, api.StateCanceled)
 	r.Settle(task.Attempt{Before: lookAt(2*time.Minute, api.StateWorking), Reply: &reply})
 
-	start(api.Registration{TaskID: "finished", Policy: "fresh"}).Sweep(lookAt(3*time.Second, api.StateCompleted), task.Facts{Lease: lease})
+	tasktest.Sweep(start(api.Registration{TaskID: "finished", Policy: "fresh"}), lookAt(3*time.Second, api.StateCompleted), task.Facts{Lease: lease})
 	start(api.Registration{TaskID: "released", Policy: "fresh"}).Release(asked)
 	return all
 }
