@@ -59,9 +59,9 @@ func writeWorkloadLogs(b *testing.B, dir string, tasks int) {
 	if _, err := os.Stat(filepath.Join(dir, badLogFiles[1].File)); err == nil {
 		return
 	}
-	generator, generated := new(fakelogs.Stage), 0
-	for script := range fakelogs.FleetScripts(agents, tasks) {
-		generator.Play(script)
+	generator, generated := new(fakelogs.Generator), 0
+	for script := range fakelogs.WorkloadScripts(agents, tasks) {
+		generator.Run(script)
 		if generated++; generated%tasksAtOnce != 0 && generated < tasks {
 			continue
 		}

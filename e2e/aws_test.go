@@ -88,9 +88,9 @@ func undecodableRecord(f *fixture) {
 	_, err := dynamodb.NewFromConfig(f.aws().AWS()).PutItem(f.Context(), &dynamodb.PutItemInput{
 		TableName: &f.aws().Table,
 		Item: map[string]types.AttributeValue{
-			deployment.AttrID:     &types.AttributeValueMemberS{Value: "aaaaaaaaaaaaaaaaaaaaaaaa"},
-			deployment.AttrRecord: &types.AttributeValueMemberS{Value: `{"v": 1, "events": "cut sho`},
-			deployment.AttrNews:   &types.AttributeValueMemberN{Value: "1"},
+			deployment.AttrID:        &types.AttributeValueMemberS{Value: "aaaaaaaaaaaaaaaaaaaaaaaa"},
+			deployment.AttrRecord:    &types.AttributeValueMemberS{Value: `{"v": 1, "events": "cut sho`},
+			deployment.AttrHasEvents: &types.AttributeValueMemberN{Value: "1"},
 		},
 	})
 	f.check(err)

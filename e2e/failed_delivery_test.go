@@ -52,7 +52,7 @@ func lastAttemptIsKept(f *fixture) {
 	f.invokeNotifier(events.SQSMessage{
 		MessageId: "last", EventSource: "aws:sqs", EventSourceARN: f.queueARN(destinationID("/signed")),
 		Body:       fmt.Sprintf(`{"detail": %s}`, detail),
-		Attributes: map[string]string{"ApproximateReceiveCount": strconv.Itoa(notify.Attempts)},
+		Attributes: map[string]string{"ApproximateReceiveCount": strconv.Itoa(notify.MaxAttempts)},
 	})
 	equal(f, "attempts", len(w.posts("/signed")), 1)
 
@@ -82,7 +82,7 @@ func (f *fixture) queueARN(id string) string {
 // invokeNotifier gives the function one message, and checks that it does not ask for a retry.
 func (f *fixture) invokeNotifier(message events.SQSMessage) {
 	f.Helper()
-	stack := must(outputs.Named(f.Context(), f.aws().AWS(), "useby")).in(f)
+	stack := must(outputs.ByName(f.Context(), f.aws().AWS(), "useby")).in(f)
 	out := must(lambda.NewFromConfig(f.aws().AWS()).Invoke(f.Context(), &lambda.InvokeInput{
 		FunctionName: new(stack.Outputs[outputs.Notifier]),
 		Payload:      must(json.Marshal(events.SQSEvent{Records: []events.SQSMessage{message}})).in(f),

@@ -34,7 +34,7 @@ import (
 
 // stack is the synthesised stack's resources, with a sample agent and a webhook.
 type stack struct {
-	*localaws.Bare
+	*localaws.Provisioned
 	specs                   map[string]lambda.Spec
 	store                   *dynamo.Store
 	table, bucket, busQueue string
@@ -56,7 +56,7 @@ func newStack(t *testing.T) *stack {
 
 	file := filepath.Join(t.TempDir(), "useby.yaml")
 	must(t, os.WriteFile(file, fmt.Appendf(nil, "agents: {quotes: {url: %q, policy: fresh}}\nnotify: [webhook: %q]\n", quotes.URL, s.webhook), 0o600))
-	s.Bare, err = localaws.Provision(t.Context(), localaws.BareOptions{Config: file, URL: sam.URL})
+	s.Provisioned, err = localaws.Provision(t.Context(), localaws.ProvisionOptions{Config: file, URL: sam.URL})
 	must(t, err)
 	t.Cleanup(s.Close)
 	for name := range s.Functions {

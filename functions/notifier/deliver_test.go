@@ -86,8 +86,8 @@ func TestDeliveriesAreRetriedDeadLetteredAndReplayed(t *testing.T) {
 	const gone = "webhook-0000000000000000"
 	add("good", message("good"), id, 1)
 	add("early", message("early"), id, 1)
-	add("late", message("late"), id, notify.Attempts)
-	add("orphan", message("orphan"), gone, notify.Attempts)
+	add("late", message("late"), id, notify.MaxAttempts)
+	add("orphan", message("orphan"), gone, notify.MaxAttempts)
 	add("junk", "junk", id, 1)
 	event, err := json.Marshal(batch)
 	must(t, err)

@@ -82,7 +82,7 @@ func (h *handler) entries(ctx context.Context, records []stream.Record) (entries
 // nextBatchSize returns how many of the first entries fit in one call.
 func nextBatchSize(entries []entry) (count int) {
 	for size := 0; count < min(len(entries), maxEntries); count++ {
-		if size += len(*entries[count].Detail); size > notify.LargestBody {
+		if size += len(*entries[count].Detail); size > notify.MaxBodySize {
 			break
 		}
 	}

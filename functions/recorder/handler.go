@@ -85,7 +85,7 @@ func (h *handler) saveUnreadable(ctx context.Context, records []stream.Record) (
 			continue
 		}
 		at := cmp.Or(max(record.At, 0), task.At(h.clock.Now()))
-		if err := eventlog.WriteFailed(ctx, h.bucket, at.Std(), record.Raw); err != nil {
+		if err := eventlog.WriteUnreadable(ctx, h.bucket, at.Std(), record.Raw); err != nil {
 			return i, err
 		}
 		h.log.ErrorContext(ctx, "a stream record could not be read, and was kept under unreadable/ in the log's bucket",

@@ -95,8 +95,8 @@ func (u *Useby) addDestination(f function, d notify.Destination, failed awssqs.Q
 		// The notifier reads the destination's id from the end of this name.
 		QueueName:         jsii.String(u.names.unique + "-" + d.ID),
 		VisibilityTimeout: seconds(6 * notifierTimeout),
-		RetentionPeriod:   seconds(notify.KeptFor),
-		DeadLetterQueue:   &awssqs.DeadLetterQueue{Queue: failed, MaxReceiveCount: jsii.Number(notify.Attempts + extraReceives)},
+		RetentionPeriod:   seconds(notify.Retention),
+		DeadLetterQueue:   &awssqs.DeadLetterQueue{Queue: failed, MaxReceiveCount: jsii.Number(notify.MaxAttempts + extraReceives)},
 		Encryption:        awssqs.QueueEncryption_SQS_MANAGED,
 		EnforceSSL:        jsii.Bool(true),
 	})

@@ -15,7 +15,7 @@ import (
 // the removal of a task that was still open. They test "N" because "exists" works only on
 // a leaf, not on a whole attribute.
 var (
-	filterHasEvents = fmt.Sprintf(`{"dynamodb":{"NewImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrNews)
+	filterHasEvents = fmt.Sprintf(`{"dynamodb":{"NewImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrHasEvents)
 	filterPurged    = fmt.Sprintf(`{"eventName":["REMOVE"],"dynamodb":{"OldImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrSweepAt)
 )
 

@@ -58,14 +58,14 @@ func (r *remote) registerFile(ctx context.Context, path string, once bool) error
 		err = fmt.Errorf("%d of %s failed; it is safe to run this again", n, humanize.Count(len(entries), "task"))
 	}
 	if r.asJSON {
-		return errors.Join(r.out.json(api.BatchResults{Results: results}), err)
+		return errors.Join(r.out.printJSON(api.BatchResults{Results: results}), err)
 	}
-	r.out.say(bold, "Registered %s.", humanize.Count(counts[lineRegistered], "task"))
+	r.out.printLine(bold, "Registered %s.", humanize.Count(counts[lineRegistered], "task"))
 	if n := counts[lineAlreadyRegistered]; n > 0 {
-		r.out.say(plain, "%s had been registered already.", humanize.Count(n, "task"))
+		r.out.printLine(plain, "%s had been registered already.", humanize.Count(n, "task"))
 	}
 	if n := counts[lineDropped]; n > 0 {
-		r.out.say(yellow, "Left alone %s that useby no longer watches. To watch one again, register it without --file.", humanize.Count(n, "task"))
+		r.out.printLine(yellow, "Left alone %s that useby no longer watches. To watch one again, register it without --file.", humanize.Count(n, "task"))
 	}
 	return err
 }
@@ -84,16 +84,16 @@ const (
 func (r *remote) reportLine(location string, requested api.Registration, result api.BatchResult) lineResult {
 	switch t := result.Task; {
 	case t == nil:
-		r.err.say(red, "%s: %v", location, result.Error)
+		r.err.printLine(red, "%s: %v", location, result.Error)
 		return lineFailed
 	case result.Status == http.StatusCreated:
 		return lineRegistered
 	case t.Outcome.Dropped():
-		r.err.say(yellow, "%s: left alone: it was %s %s, and is not watched", location, t.Outcome, ago(t.ClosedAt, r.now()))
+		r.err.printLine(yellow, "%s: left alone: it was %s %s, and is not watched", location, t.Outcome, ago(t.ClosedAt, r.now()))
 		return lineDropped
 	}
 	if conflict := requested.Conflict(*result.Task); conflict != nil && requested.Once {
-		r.err.say(yellow, "%s: left alone: %v", location, conflict)
+		r.err.printLine(yellow, "%s: left alone: %v", location, conflict)
 	}
 	return lineAlreadyRegistered
 }
@@ -101,10 +101,10 @@ func (r *remote) reportLine(location string, requested api.Registration, result 
 // registerEntries sends the entries in batches. If a whole batch fails, it returns the
 // results so far with the error.
 func (r *remote) registerEntries(ctx context.Context, entries []entry, once bool) ([]api.BatchResult, error) {
-	defer r.err.status("")
+	defer r.err.setStatusLine("")
 	results := []api.BatchResult{}
 	for len(results) < len(entries) {
-		r.err.progress(len(results), len(entries), 0)
+		r.err.showProgress(len(results), len(entries), 0)
 		var batch []api.Registration
 		size := 0
 		for _, e := range entries[len(results):] {

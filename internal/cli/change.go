@@ -84,10 +84,10 @@ func (r *remote) changeOne(ctx context.Context, args []string, name api.Filter, 
 // printChanged says what was done to a task, and what happens to it next.
 func (r *remote) printChanged(ctx context.Context, done string, t api.Task) error {
 	if r.asJSON {
-		return r.out.json(t)
+		return r.out.printJSON(t)
 	}
-	r.out.say(bold, "%s %s (task %s at %s).", done, t.ID, t.TaskID, t.Agent)
-	r.out.say(plain, "%s", explainTask(t, r.agentPaused(ctx, t), r.now()))
+	r.out.printLine(bold, "%s %s (task %s at %s).", done, t.ID, t.TaskID, t.Agent)
+	r.out.printLine(plain, "%s", explainTask(t, r.agentPaused(ctx, t), r.now()))
 	return nil
 }
 
@@ -113,9 +113,9 @@ func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, a
 	}
 	switch {
 	case r.asJSON:
-		return errors.Join(r.out.json(result), err)
+		return errors.Join(r.out.printJSON(result), err)
 	case len(tasks) == 0:
-		r.out.say(plain, "No open tasks match.")
+		r.out.printLine(plain, "No open tasks match.")
 	case result.Applied:
 		r.printBulkResult(ch, result)
 	}
@@ -129,7 +129,7 @@ func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, re
 		mu    sync.Mutex
 	)
 	group.SetLimit(maxConcurrentChanges)
-	r.err.progress(0, len(tasks), 0)
+	r.err.showProgress(0, len(tasks), 0)
 	for _, t := range tasks {
 		group.Go(func() error {
 			if ctx.Err() != nil {
@@ -149,12 +149,12 @@ func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change, re
 			default:
 				result.Failures = append(result.Failures, bulkFailure{t.ID, err.Error()})
 			}
-			r.err.progress(result.tried(), len(tasks), len(result.Failures))
+			r.err.showProgress(result.tried(), len(tasks), len(result.Failures))
 			return nil
 		})
 	}
 	_ = group.Wait() // Failures are in result.
-	r.err.status("")
+	r.err.setStatusLine("")
 	slices.SortFunc(result.Tasks, byUrgency)
 }
 
@@ -181,13 +181,13 @@ func (p *bulkResult) err(total int) error {
 
 func (r *remote) printBulkResult(ch change, result bulkResult) {
 	for _, f := range result.Failures {
-		r.err.say(red, "%s: %s", f.ID, f.Error)
+		r.err.printLine(red, "%s: %s", f.ID, f.Error)
 	}
-	r.out.say(bold, "%s %s.", ch.done, humanize.Count(len(result.Tasks), "task"))
+	r.out.printLine(bold, "%s %s.", ch.done, humanize.Count(len(result.Tasks), "task"))
 	if n := len(result.Finished); n > 0 {
-		r.out.say(plain, "%s finished in the meantime.", humanize.Count(n, "other task"))
+		r.out.printLine(plain, "%s finished in the meantime.", humanize.Count(n, "other task"))
 	}
 	if len(result.Tasks) > 0 && isOpen(result.Tasks[0]) {
-		r.out.say(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, shortStatus(result.Tasks[0], r.now()).text)
+		r.out.printLine(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, shortStatus(result.Tasks[0], r.now()).text)
 	}
 }

@@ -73,7 +73,7 @@ func (a *adoptOptions) run(ctx context.Context, args []string) error {
 	if !known {
 		return fmt.Errorf("%s has no agent %q; %s", a.path, args[0], humanize.Hint(args[0], slices.Sorted(maps.Keys(cfg.Agents))))
 	}
-	if err := survey.CheckAlone(cfg.Agents, settings.Name); err != nil {
+	if err := survey.CheckNoDuplicate(cfg.Agents, settings.Name); err != nil {
 		return err
 	}
 	p := cfg.Policies[settings.Policy]
@@ -96,7 +96,7 @@ func (a *adoptOptions) run(ctx context.Context, args []string) error {
 		err = a.register(ctx, &view, chosen)
 	}
 	if a.asJSON {
-		err = errors.Join(err, a.out.json(view))
+		err = errors.Join(err, a.out.printJSON(view))
 	} else {
 		a.printResult(view)
 	}
@@ -124,7 +124,7 @@ func (a *adoptOptions) deployedPolicy(ctx context.Context, cfg *config.Config, s
 	for _, other := range agents {
 		// Two agents at one url may share their tasks. Only the file can show that they do not.
 		if inFile := cfg.Agents[other.Name]; sameURL(other) && !sameURL(api.Agent{URL: inFile.URL}) {
-			return p, false, fmt.Errorf("in the running useby, %w", survey.SharedTasks(settings.Name, other.Name))
+			return p, false, fmt.Errorf("in the running useby, %w", survey.DuplicateAgentError(settings.Name, other.Name))
 		}
 	}
 	policies, err := a.api.Policies(ctx)
@@ -147,20 +147,20 @@ func (a *adoptOptions) findTasks(ctx context.Context, cfg *config.Config, settin
 		return survey.Result{}, err
 	}
 	defer pool.Close()
-	defer a.err.status("")
+	defer a.err.setStatusLine("")
 	if a.ids != "" {
 		ids, err := a.readIDs(ctx, a.ids)
 		if err != nil {
 			return survey.Result{}, err
 		}
-		return survey.LookUp(ctx, pool, settings, ids, func(done int) { a.err.progress(done, len(ids), 0) })
+		return survey.LookUp(ctx, pool, settings, ids, func(done int) { a.err.showProgress(done, len(ids), 0) })
 	}
 	found, err := survey.List(ctx, pool, settings, func(n int) {
-		a.err.status(a.err.styled(dim, "Found "+humanize.Count(n, "task")+"…"))
+		a.err.setStatusLine(a.err.styled(dim, "Found "+humanize.Count(n, "task")+"…"))
 	})
 	if errors.Is(err, adopt.ErrNothingShown) {
 		// The agent may just be new.
-		a.err.say(yellow, "Note: %v.", err)
+		a.err.printLine(yellow, "Note: %v.", err)
 		return found, nil
 	}
 	return found, err

@@ -13,7 +13,7 @@ const maxListedIDs = 5
 
 // printPreview prints the tasks that were found, and what the policy would do to them.
 func (a *adoptOptions) printPreview(v adoptionView) {
-	a.out.say(bold, "%s has %s to adopt.", v.Agent, humanize.Count(v.Open, "open task"))
+	a.out.printLine(bold, "%s has %s to adopt.", v.Agent, humanize.Count(v.Open, "open task"))
 	if v.Open > 0 {
 		rows := [][]cell{heading("STATE", "TASKS", "<1h", "1h-1d", "1d-7d", ">7d", "NO TIMESTAMP")}
 		for _, s := range v.States {
@@ -23,12 +23,12 @@ func (a *adoptOptions) printPreview(v adoptionView) {
 			}
 			rows = append(rows, row)
 		}
-		a.out.table(2, rows)
-		a.out.say(dim, "Age is the time since the status last changed, according to the agent's timestamp.")
+		a.out.printTable(2, rows)
+		a.out.printLine(dim, "Age is the time since the status last changed, according to the agent's timestamp.")
 	}
 	leftOut := func(n int, why string) {
 		if n > 0 {
-			a.out.say(plain, "Left out: %s %s.", humanize.Count(n, "task"), why)
+			a.out.printLine(plain, "Left out: %s %s.", humanize.Count(n, "task"), why)
 		}
 	}
 	leftOut(v.LeftOut.Younger, "whose status changed in the last "+humanize.InWords(a.olderThan))
@@ -36,7 +36,7 @@ func (a *adoptOptions) printPreview(v adoptionView) {
 	leftOut(v.LeftOut.Ended, "that had already ended")
 	leftOut(v.LeftOut.Unreadable, "listed with no id or no known state")
 	if len(v.Unknown) > 0 {
-		a.out.say(yellow, "Left out: %s that the agent does not know, or hides from this credential: %s.", humanize.Count(len(v.Unknown), "id"), listIDs(v.Unknown))
+		a.out.printLine(yellow, "Left out: %s that the agent does not know, or hides from this credential: %s.", humanize.Count(len(v.Unknown), "id"), listIDs(v.Unknown))
 	}
 	if v.Open > 0 {
 		a.out.blankLine()
@@ -52,15 +52,15 @@ func (a *adoptOptions) printForecast(v adoptionView) {
 		a.out.printPolicy(v.Policy, "as deployed")
 	}
 	a.out.blankLine()
-	a.out.say(bold, "Clocks start at adoption, however old the task is. If a task does not change, it is:")
+	a.out.printLine(bold, "Clocks start at adoption, however old the task is. If a task does not change, it is:")
 	var rows [][]cell
 	for _, s := range v.States {
 		rows = append(rows, []cell{{plain, fmt.Sprintf("%d %s", s.Tasks, s.State)}, forecastFor(v.Policy.Policy, s.State).describe()})
 	}
-	a.out.table(2, rows)
-	a.out.say(plain, "Tasks that useby already knows are not changed.")
+	a.out.printTable(2, rows)
+	a.out.printLine(plain, "Tasks that useby already knows are not changed.")
 	if v.Paused {
-		a.out.say(yellow, "%s is paused, so no clock cancels its tasks until it is resumed.", v.Agent)
+		a.out.printLine(yellow, "%s is paused, so no clock cancels its tasks until it is resumed.", v.Agent)
 	}
 }
 
@@ -92,15 +92,15 @@ func (a *adoptOptions) printResult(v adoptionView) {
 		failed[f.Error] = append(failed[f.Error], f.TaskID)
 	}
 	for _, cause := range causes {
-		a.err.say(red, "%s: %s", listIDs(failed[cause]), cause)
+		a.err.printLine(red, "%s: %s", listIDs(failed[cause]), cause)
 	}
 	switch {
 	case v.Applied:
-		a.out.say(bold, "Adopted %s; %d already known, %d failed.", humanize.Count(v.Adopted, "new task"), v.Known, len(v.Failures))
+		a.out.printLine(bold, "Adopted %s; %d already known, %d failed.", humanize.Count(v.Adopted, "new task"), v.Known, len(v.Failures))
 	case v.Open > 0:
-		a.out.say(bold, "Nothing was changed. To adopt them, add --apply.")
+		a.out.printLine(bold, "Nothing was changed. To adopt them, add --apply.")
 	default:
-		a.out.say(bold, "Nothing was changed.")
+		a.out.printLine(bold, "Nothing was changed.")
 	}
 }
 

@@ -34,7 +34,7 @@ func adviseCommand(std *stdio) *cobra.Command {
 		view := adviceView{Advice: advice.All(t, a.keep), Keep: a.keep, YAML: advice.YAML(t, a.keep), Skipped: t.Skipped}
 		switch {
 		case a.asJSON:
-			return std.out.json(view)
+			return std.out.printJSON(view)
 		case len(view.Advice) == 0:
 			a.printEmpty(t)
 		default:
@@ -47,9 +47,9 @@ func adviseCommand(std *stdio) *cobra.Command {
 func (s *styledWriter) printAdvice(view adviceView) {
 	tones := map[advice.Kind]style{advice.KillsProgress: red, advice.CannotTell: yellow, advice.TooFew: yellow}
 	for _, a := range view.Advice {
-		s.say(bold, "%s, policy %s: %s clock", a.Agent, a.Policy, a.Clock)
+		s.printLine(bold, "%s, policy %s: %s clock", a.Agent, a.Policy, a.Clock)
 		f := a.Figures()
-		s.table(2, [][]cell{
+		s.printTable(2, [][]cell{
 			heading("LIMIT", "SUGGESTED", humanize.Share(view.Keep)+" WITHIN", "CONFIDENCE INTERVAL", "SAMPLES"),
 			{{plain, f.Present}, {bold, f.Suggested}, {plain, f.Quantile}, {plain, f.Interval}, {plain, f.Samples}},
 		})
@@ -57,11 +57,11 @@ func (s *styledWriter) printAdvice(view adviceView) {
 		for _, finding := range a.Findings {
 			notes = append(notes, []cell{{dim, "-"}, {tones[finding.Kind], finding.Text}})
 		}
-		s.table(2, notes)
+		s.printTable(2, notes)
 		s.blankLine()
 	}
 	if view.YAML == "" {
-		s.say(plain, "There is no new limit to suggest for useby.yaml.")
+		s.printLine(plain, "There is no new limit to suggest for useby.yaml.")
 	}
 	// The YAML is not wrapped, so that it can be pasted.
 	for line := range strings.Lines(view.YAML) {

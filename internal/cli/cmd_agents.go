@@ -20,7 +20,7 @@ func agentsCommand(std *stdio) *cobra.Command {
 			return err
 		}
 		if r.asJSON {
-			return r.out.json(api.AgentList{Agents: agents})
+			return r.out.printJSON(api.AgentList{Agents: agents})
 		}
 		rows := [][]cell{heading("AGENT", "URL", "POLICY", "STATUS")}
 		for _, a := range agents {
@@ -32,7 +32,7 @@ func agentsCommand(std *stdio) *cobra.Command {
 			}
 			rows = append(rows, []cell{{plain, a.Name}, {plain, a.URL}, {plain, a.Policy}, status})
 		}
-		r.out.table(0, rows)
+		r.out.printTable(0, rows)
 		for _, a := range agents {
 			r.out.warnIfPartial(a)
 		}
@@ -54,7 +54,7 @@ func describePause(a api.Agent, now time.Time) string {
 
 func (s *styledWriter) warnIfPartial(a api.Agent) {
 	if a.Partial != "" {
-		s.say(red, "The %[1]s of %[2]s is incomplete: clocks can cancel some of its tasks but not others. "+
+		s.printLine(red, "The %[1]s of %[2]s is incomplete: clocks can cancel some of its tasks but not others. "+
 			"useby retries it every minute. To retry now, run useby %[1]s %[2]s.", a.Partial, a.Name)
 	}
 }
@@ -78,6 +78,6 @@ func (s *styledWriter) printAdoptionRuns(agents []api.Agent, now time.Time) {
 	}
 	if rows != nil {
 		s.blankLine()
-		s.table(0, append([][]cell{heading("ADOPTING", "LAST RUN", "RESULT")}, rows...))
+		s.printTable(0, append([][]cell{heading("ADOPTING", "LAST RUN", "RESULT")}, rows...))
 	}
 }

@@ -33,7 +33,7 @@ func cardCommand(std *stdio) *cobra.Command {
 			case !known:
 				return usageErrorf("unknown policy %.100q; %s", name, hint)
 			}
-			return std.out.json(deadline.Extension(control.PublicView(name, p)))
+			return std.out.printJSON(deadline.Extension(control.PublicView(name, p)))
 		},
 	}
 	cmd.Flags().StringVar(&path, "config", "useby.yaml", "the `FILE` that holds the policy")

@@ -33,7 +33,7 @@ func checkCommand(std *stdio) *cobra.Command {
 			}
 			cfg, err := config.Load(path)
 			if faults, ok := errors.AsType[*config.Error](err); ok && asJSON {
-				return errors.Join(std.out.json(faults), err)
+				return errors.Join(std.out.printJSON(faults), err)
 			}
 			if err != nil {
 				return err
@@ -42,10 +42,10 @@ func checkCommand(std *stdio) *cobra.Command {
 				return std.checkAgents(cmd.Context(), cfg, flags, asJSON)
 			}
 			if asJSON {
-				return std.out.json(configViewOf(cfg))
+				return std.out.printJSON(configViewOf(cfg))
 			}
 			std.out.printConfig(configViewOf(cfg))
-			std.out.say(green, "%s is valid.", path)
+			std.out.printLine(green, "%s is valid.", path)
 			return nil
 		},
 	}
@@ -57,7 +57,7 @@ func checkCommand(std *stdio) *cobra.Command {
 }
 
 func (s *styledWriter) printConfig(view configView) {
-	s.say(bold, "Agents")
+	s.printLine(bold, "Agents")
 	var rows [][]cell
 	users := map[string][]string{}
 	for _, a := range view.Agents {
@@ -67,7 +67,7 @@ func (s *styledWriter) printConfig(view configView) {
 	if len(rows) == 0 {
 		rows = [][]cell{{{yellow, "None, so every registration will be refused."}}}
 	}
-	s.table(2, rows)
+	s.printTable(2, rows)
 	s.blankLine()
 
 	// The policies that agents use come first.
@@ -85,8 +85,8 @@ func (s *styledWriter) printConfig(view configView) {
 		}
 	}
 
-	s.say(bold, "Notifications")
-	s.table(2, view.destinations())
+	s.printLine(bold, "Notifications")
+	s.printTable(2, view.destinations())
 	s.blankLine()
 }
 

@@ -34,13 +34,13 @@ func (std *stdio) checkAgents(ctx context.Context, cfg *config.Config, flags age
 	defer pool.Close()
 
 	view := agentChecksView{configView: configViewOf(cfg), Probes: make([]agentCheck, len(cfg.Agents))}
-	std.err.status(std.err.styled(dim, "Checking "+humanize.Count(len(cfg.Agents), "agent")+"…"))
+	std.err.setStatusLine(std.err.styled(dim, "Checking "+humanize.Count(len(cfg.Agents), "agent")+"…"))
 	var checking sync.WaitGroup
 	for i, a := range view.Agents {
 		checking.Go(func() { view.Probes[i] = agentCheckOf(cfg.Agents[a.Name], pool.Check(ctx, a.Name)) })
 	}
 	checking.Wait()
-	std.err.status("")
+	std.err.setStatusLine("")
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (std *stdio) checkAgents(ctx context.Context, cfg *config.Config, flags age
 		err = fmt.Errorf("%d of %s failed the check", failed, humanize.Count(len(view.Probes), "agent"))
 	}
 	if asJSON {
-		return errors.Join(std.out.json(view), err)
+		return errors.Join(std.out.printJSON(view), err)
 	}
 	std.out.printConfig(view.configView)
 	for _, p := range view.Probes {
@@ -61,8 +61,8 @@ func (std *stdio) checkAgents(ctx context.Context, cfg *config.Config, flags age
 		std.out.blankLine()
 	}
 	if err == nil {
-		std.out.say(green, "The file is valid, and %s passed the check.", humanize.Count(len(view.Probes), "agent"))
-		std.out.say(dim, "To test whether useby can read and cancel an agent's tasks, run useby probe.")
+		std.out.printLine(green, "The file is valid, and %s passed the check.", humanize.Count(len(view.Probes), "agent"))
+		std.out.printLine(dim, "To test whether useby can read and cancel an agent's tasks, run useby probe.")
 	}
 	return err
 }
@@ -79,7 +79,7 @@ func agentCheckOf(settings config.Agent, report agent.Report) agentCheck {
 			Fix:  `remove "push", or turn them on at the agent`,
 		})
 	}
-	if obstacle := survey.Obstacle(settings, report); obstacle != nil && settings.AdoptEvery != 0 {
+	if obstacle := survey.AdoptionProblem(settings, report); obstacle != nil && settings.AdoptEvery != 0 {
 		view.Problems, view.ListProblem = append(view.Problems, *obstacle), nil
 	}
 	return view
@@ -110,7 +110,7 @@ func (s *styledWriter) printAgentCheck(settings config.Agent, p agentCheck) {
 		row("ListTasks", plain, p.ListProblem.Text+"; only adoption needs it")
 	}
 	rows.addProblems(p.Problems)
-	s.table(2, rows)
+	s.printTable(2, rows)
 }
 
 func describeCredential(auth *config.Auth, works agent.Finding) string {

@@ -27,7 +27,7 @@ func initCommand(std *stdio) *cobra.Command {
 			if err := writeStarter(path); err != nil {
 				return err
 			}
-			std.err.say(plain, "Wrote %s. Put your agent's URL in it. Then run useby check to validate it, and useby serve to start.", path)
+			std.err.printLine(plain, "Wrote %s. Put your agent's URL in it. Then run useby check to validate it, and useby serve to start.", path)
 			return nil
 		},
 	}

@@ -39,17 +39,17 @@ func listCommand(std *stdio) *cobra.Command {
 		slices.SortFunc(tasks, byUrgency)
 		switch {
 		case r.asJSON:
-			return r.out.json(api.TaskList{Tasks: tasks})
+			return r.out.printJSON(api.TaskList{Tasks: tasks})
 		case len(tasks) == 0 && filter == api.Filter{}:
-			r.err.say(plain, "No tasks yet. Add one with useby register.")
+			r.err.printLine(plain, "No tasks yet. Add one with useby register.")
 		case len(tasks) == 0:
-			r.err.say(plain, "No tasks match.")
+			r.err.printLine(plain, "No tasks match.")
 		default:
 			r.out.printTasks(tasks, r.now())
 			r.err.blankLine()
-			r.err.say(dim, "%s", countByStatus(tasks))
+			r.err.printLine(dim, "%s", countByStatus(tasks))
 			if len(tasks) == int(limit) {
-				r.err.say(yellow, "Stopped at --limit. More tasks may match, including more urgent ones.")
+				r.err.printLine(yellow, "Stopped at --limit. More tasks may match, including more urgent ones.")
 			}
 		}
 		return nil

@@ -63,11 +63,11 @@ func (r *remote) updateAgents(ctx context.Context, agents []api.Agent, update fu
 	for _, before := range agents {
 		after, format, err := update(before)
 		if err != nil {
-			r.err.say(red, "%s: %v", before.Name, err)
+			r.err.printLine(red, "%s: %v", before.Name, err)
 			continue
 		}
 		if done.Agents = append(done.Agents, after); !r.asJSON {
-			r.out.say(plain, format, after.Name)
+			r.out.printLine(plain, format, after.Name)
 		}
 	}
 	var err error
@@ -80,7 +80,7 @@ func (r *remote) updateAgents(ctx context.Context, agents []api.Agent, update fu
 		err = errors.Join(fmt.Errorf("%d of %s failed; useby agents shows which are paused", failed, humanize.Count(len(agents), "agent")), ctx.Err())
 	}
 	if r.asJSON {
-		return errors.Join(r.out.json(done), err)
+		return errors.Join(r.out.printJSON(done), err)
 	}
 	return err
 }

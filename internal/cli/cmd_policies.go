@@ -17,7 +17,7 @@ func policiesCommand(std *stdio) *cobra.Command {
 			return err
 		}
 		if r.asJSON {
-			return r.out.json(api.PolicyList{Policies: policies})
+			return r.out.printJSON(api.PolicyList{Policies: policies})
 		}
 		for i, p := range policies {
 			if i > 0 {

@@ -64,12 +64,12 @@ func (p *probeOptions) run(ctx context.Context, args []string) error {
 		return err
 	}
 	result, err := probe.Run(ctx, opts)
-	p.err.status("")
+	p.err.setStatusLine("")
 	if n := len(result.Problems); err == nil && n > 0 {
 		err = fmt.Errorf("the probe found %s", humanize.Count(n, "problem"))
 	}
 	if p.asJSON {
-		return errors.Join(p.out.json(result), err)
+		return errors.Join(p.out.printJSON(result), err)
 	}
 	p.out.printProbe(result, err == nil)
 	return err
@@ -101,7 +101,7 @@ func (p *probeOptions) options(ctx context.Context, args []string) (opts probe.O
 	return probe.Options{
 		Agent: settings, Calls: calls, Message: p.message, Headers: p.headers, SenderSecret: p.senderSecret,
 		Watch: cmp.Or(time.Duration(p.watch), probe.DefaultWatch), Clock: wallclock.System{},
-		OnStage: func(stage string) { p.err.status(p.err.styled(dim, stage+"…")) },
+		OnStage: func(stage string) { p.err.setStatusLine(p.err.styled(dim, stage+"…")) },
 	}, err
 }
 
@@ -126,7 +126,7 @@ func (s *styledWriter) printProbe(r probe.Result, passed bool) {
 	for _, note := range r.Notes {
 		rows.add("note", plain, note)
 	}
-	s.table(2, rows)
+	s.printTable(2, rows)
 
 	if len(r.Clocks) == 0 {
 		return
@@ -137,7 +137,7 @@ func (s *styledWriter) printProbe(r probe.Result, passed bool) {
 		clocks = append(clocks, []cell{{plain, string(c.Clock)}, {style, string(c.Suits)}, {plain, c.Why}})
 	}
 	s.blankLine()
-	s.table(2, clocks)
+	s.printTable(2, clocks)
 }
 
 func describeVisibility(r probe.Result) string {

@@ -19,7 +19,7 @@ import (
 // queryOptions holds the flags of useby query.
 type queryOptions struct {
 	logOptions
-	place            workgroup.Place
+	place            workgroup.Location
 	stack, contextID string
 	asCSV, onlySQL   bool
 }
@@ -76,9 +76,9 @@ func (o *queryOptions) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	o.err.status(o.err.styled(dim, "Waiting for Athena…"))
+	o.err.setStatusLine(o.err.styled(dim, "Waiting for Athena…"))
 	result, err := workgroup.Run(ctx, cfg, place, sql, parameters)
-	o.err.status("")
+	o.err.setStatusLine("")
 	if err != nil {
 		return err
 	}
@@ -110,18 +110,18 @@ func (o *queryOptions) savedQuery(name string) (athena.Query, error) {
 // findWorkgroup takes the workgroup and database from the flags, then the environment,
 // then the stack. With --stack it ignores the environment, which may be for another
 // stack.
-func (o *queryOptions) findWorkgroup(ctx context.Context, cfg aws.Config) (workgroup.Place, error) {
+func (o *queryOptions) findWorkgroup(ctx context.Context, cfg aws.Config) (workgroup.Location, error) {
 	place := o.place
-	fill := func(from workgroup.Place) {
-		place = workgroup.Place{WorkGroup: cmp.Or(place.WorkGroup, from.WorkGroup), Database: cmp.Or(place.Database, from.Database)}
+	fill := func(from workgroup.Location) {
+		place = workgroup.Location{WorkGroup: cmp.Or(place.WorkGroup, from.WorkGroup), Database: cmp.Or(place.Database, from.Database)}
 	}
 	if o.stack == "" {
-		fill(workgroup.Place{WorkGroup: os.Getenv("USEBY_WORKGROUP"), Database: os.Getenv("USEBY_DATABASE")})
+		fill(workgroup.Location{WorkGroup: os.Getenv("USEBY_WORKGROUP"), Database: os.Getenv("USEBY_DATABASE")})
 	}
 	if place.WorkGroup != "" && place.Database != "" {
 		return place, nil
 	}
-	deployed, err := workgroup.OfStack(ctx, cfg, cmp.Or(o.stack, os.Getenv("USEBY_STACK"), "useby"))
+	deployed, err := workgroup.FromStack(ctx, cfg, cmp.Or(o.stack, os.Getenv("USEBY_STACK"), "useby"))
 	if err != nil {
 		return place, fmt.Errorf("%w\nName the stack with --stack, or give --workgroup and --database", err)
 	}
@@ -134,10 +134,10 @@ func (o *queryOptions) print(result *workgroup.Result) error {
 	if o.window.Since.IsZero() {
 		period = fmt.Sprintf(" from the last %d days", athena.DefaultDays)
 	}
-	defer o.err.say(dim, "%s%s; Athena scanned %.1f MB.", humanize.CountGrouped(len(result.Rows), "row"), period, float64(result.ScannedBytes)/1e6)
+	defer o.err.printLine(dim, "%s%s; Athena scanned %.1f MB.", humanize.CountGrouped(len(result.Rows), "row"), period, float64(result.ScannedBytes)/1e6)
 	switch {
 	case o.asJSON:
-		return o.out.json(resultViewOf(result))
+		return o.out.printJSON(resultViewOf(result))
 	case o.asCSV:
 		o.out.printQueryCSV(result)
 	case len(result.Rows) > 0:

@@ -48,7 +48,7 @@ func (s *styledWriter) printQueryTable(result *workgroup.Result) {
 			rows[i+1] = append(rows[i+1], shown)
 		}
 	}
-	s.table(0, rows)
+	s.printTable(0, rows)
 }
 
 func (s *styledWriter) printQueryCSV(result *workgroup.Result) {

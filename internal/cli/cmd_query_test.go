@@ -151,7 +151,7 @@ func TestReadingADeployment(t *testing.T) {
 	execute(t, nil, "query", "durations").want(0, "useby-group/mine")
 	execute(t, nil, "query", "durations", "--stack", "staging").want(0, "staging-group/staging_db")
 
-	must(fakelogs.Fleet(2, 10).Write(t.Context(), s3log.New(s3.NewFromConfig(server.Config()), "useby-logs"), 100))
+	must(fakelogs.Workload(2, 10).Write(t.Context(), s3log.New(s3.NewFromConfig(server.Config()), "useby-logs"), 100))
 	execute(t, nil, "report", "--from", "s3://useby-logs").want(0, "10 closed, 0 open")
 	execute(t, nil, "report", "--from", "s3://").want(exitFailed, "names no bucket")
 }

@@ -113,34 +113,34 @@ func (f *trinoFixture) wantRows(name string, rows [][]string, columns int, want 
 const awkwardContext = `o'brien? "x" -- é`
 
 // allCases simulates a fleet of agents, plus the cases that the fleet lacks.
-func allCases() *fakelogs.Stage {
-	stage, dice := fakelogs.Fleet(5, 3000), fakelogs.NewDice(2)
+func allCases() *fakelogs.Generator {
+	stage, dice := fakelogs.Workload(5, 3000), fakelogs.NewRandom(2)
 	// Freireich and others, 1963, with a minute for each week. Those that were censored fail.
 	for i, weeks := range []time.Duration{6, 6, 6, 7, 10, 13, 16, 22, 23, 6, 9, 10, 11, 17, 19, 20, 25, 32, 32, 34, 35} {
-		s := fakelogs.Script{Agent: "trial", PolicyName: "open", Policy: policy.New(nil), Stays: fakelogs.Works(weeks * time.Minute)}
+		s := fakelogs.Script{Agent: "trial", PolicyName: "open", Policy: policy.New(nil), Periods: fakelogs.Works(weeks * time.Minute)}
 		if i >= 9 {
 			s.End = api.StateFailed
 		}
-		stage.Play(s)
+		stage.Run(s)
 	}
 	for i := range 600 {
-		stage.Play(fakelogs.Script{
-			Agent: "vault", PolicyName: "default", Policy: policy.Builtin()["default"], After: dice.Within(fakelogs.Fortnight),
-			Adopted: i%7 == 0, Undated: i%2 == 0, Lag: dice.Around(time.Second, 1), Release: time.Duration(i%30/29) * time.Hour,
-			Stays: []fakelogs.Stay{{State: api.StateAuthRequired, For: dice.Around(10*time.Hour, 1)}, {State: api.StateInputRequired, For: dice.Around(time.Hour, 1)}},
+		stage.Run(fakelogs.Script{
+			Agent: "vault", PolicyName: "default", Policy: policy.Builtin()["default"], After: dice.Uniform(fakelogs.TwoWeeks),
+			Adopted: i%7 == 0, Undated: i%2 == 0, Lag: dice.LogNormal(time.Second, 1), Release: time.Duration(i%30/29) * time.Hour,
+			Periods: []fakelogs.Period{{State: api.StateAuthRequired, For: dice.LogNormal(10*time.Hour, 1)}, {State: api.StateInputRequired, For: dice.LogNormal(time.Hour, 1)}},
 		})
 	}
 	for i := range 200 {
 		clock := []policy.Clock{policy.TTL, policy.Idle}[i%2]
-		stage.Play(fakelogs.Script{
-			Agent: "python", PolicyName: string(clock), Policy: fakelogs.Cancelling(clock, time.Minute), After: dice.Within(fakelogs.Fortnight),
-			Stays: fakelogs.Works(dice.Around(40*time.Second, 1)), Lag: dice.Around(time.Second, 1), Refuses: i%7 == 0,
+		stage.Run(fakelogs.Script{
+			Agent: "python", PolicyName: string(clock), Policy: fakelogs.Cancelling(clock, time.Minute), After: dice.Uniform(fakelogs.TwoWeeks),
+			Periods: fakelogs.Works(dice.LogNormal(40*time.Second, 1)), Lag: dice.LogNormal(time.Second, 1), Refuses: i%7 == 0,
 			End: []api.State{api.StateCompleted, api.StateFailed}[i%5/4], Cancelled: api.StateFailed, FirstRelease: i%3 != 0,
 		})
 	}
-	stage.Play(fakelogs.Script{
+	stage.Run(fakelogs.Script{
 		Agent: "story", PolicyName: "short", Policy: fakelogs.Cancelling(policy.TTL, 5*time.Minute), ContextID: awkwardContext,
-		Stays: fakelogs.Works(time.Hour), Renewal: "<b>Ünïcode</b>, 'quoted'",
+		Periods: fakelogs.Works(time.Hour), Renewal: "<b>Ünïcode</b>, 'quoted'",
 	})
 	return stage
 }

@@ -92,7 +92,7 @@ func (r *replayOptions) replayStack(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	stack, err := outputs.Named(ctx, awsConfig, name)
+	stack, err := outputs.ByName(ctx, awsConfig, name)
 	if err := cmp.Or(err, stack.Require(outputs.LogBucket, outputs.FailedBatches, outputs.FailedDeliveries, outputs.Recorder, outputs.Notifier)); err != nil {
 		return err
 	}
@@ -135,10 +135,10 @@ func (r *replayOptions) replaySource(ctx context.Context, kind replay.Kind, sour
 	if r.kind != "" && r.kind != kind {
 		return nil
 	}
-	defer r.err.status("")
+	defer r.err.setStatusLine("")
 	return source.Replay(ctx, r.view.Applied, func(item replay.Item) {
 		r.view.Items = append(r.view.Items, item)
-		r.err.status(r.err.styled(dim, humanize.CountGrouped(len(r.view.Items), "item")+" so far…"))
+		r.err.setStatusLine(r.err.styled(dim, humanize.CountGrouped(len(r.view.Items), "item")+" so far…"))
 	})
 }
 
@@ -148,7 +148,7 @@ func (r *replayOptions) printResult() error {
 		count[item.Status]++
 	}
 	if r.asJSON {
-		if err := r.out.json(r.view); err != nil {
+		if err := r.out.printJSON(r.view); err != nil {
 			return err
 		}
 	} else {
@@ -156,13 +156,13 @@ func (r *replayOptions) printResult() error {
 	}
 	switch {
 	case len(r.view.Items) == 0:
-		r.err.say(plain, "There is nothing to replay.")
+		r.err.printLine(plain, "There is nothing to replay.")
 	case count[replay.Ready] > 0:
-		r.err.say(plain, "Nothing was changed. Add --apply to send %s.", humanize.CountGrouped(count[replay.Ready], "item"))
+		r.err.printLine(plain, "Nothing was changed. Add --apply to send %s.", humanize.CountGrouped(count[replay.Ready], "item"))
 	case count[replay.Sent] > 0 && r.data != "":
-		r.err.say(green, "Sent %s. Any deliveries are queued until useby serve starts again.", humanize.CountGrouped(count[replay.Sent], "item"))
+		r.err.printLine(green, "Sent %s. Any deliveries are queued until useby serve starts again.", humanize.CountGrouped(count[replay.Sent], "item"))
 	case count[replay.Sent] > 0:
-		r.err.say(green, "Sent %s.", humanize.CountGrouped(count[replay.Sent], "item"))
+		r.err.printLine(green, "Sent %s.", humanize.CountGrouped(count[replay.Sent], "item"))
 	}
 	if kept := count[replay.Kept]; kept > 0 {
 		return fmt.Errorf("%s cannot be sent, but nothing was lost; fix the cause and run this again", humanize.CountGrouped(kept, "item"))
@@ -185,5 +185,5 @@ func (r *replayOptions) printItems() {
 		}
 		rows = append(rows, []cell{{colour, string(item.Status)}, {plain, string(item.Kind)}, {plain, item.To}, {plain, when}, {plain, item.About}, {plain, why}})
 	}
-	r.out.table(0, rows)
+	r.out.printTable(0, rows)
 }

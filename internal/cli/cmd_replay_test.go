@@ -26,7 +26,7 @@ func TestReplayInADataFolder(t *testing.T) {
 	r, _ := task.New(api.Registration{Agent: "quotes", TaskID: "t1", Policy: "fresh"}, policy.Builtin()["fresh"], "", "nonce", time.Now())
 	readable, _ := store.Encode(r)
 	for _, change := range [][]byte{readable, []byte(`{"v": 999}`)} {
-		if err := eventlog.WriteFailed(t.Context(), logfolder.Bucket(f.dir), time.Now(), change); err != nil {
+		if err := eventlog.WriteUnreadable(t.Context(), logfolder.Bucket(f.dir), time.Now(), change); err != nil {
 			t.Fatal(err)
 		}
 	}

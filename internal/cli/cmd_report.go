@@ -27,11 +27,11 @@ func reportCommand(std *stdio) *cobra.Command {
 			if err := writePage(page, r); err != nil {
 				return err
 			}
-			defer std.err.say(plain, "Wrote %s; open it in a browser.", page)
+			defer std.err.printLine(plain, "Wrote %s; open it in a browser.", page)
 		}
 		switch {
 		case a.asJSON:
-			return std.out.json(r)
+			return std.out.printJSON(r)
 		case len(r.Groups) == 0:
 			a.printEmpty(t)
 		default:
@@ -57,7 +57,7 @@ func writePage(path string, r *report.Report) error {
 func (s *styledWriter) printReport(r *report.Report) {
 	const maxRenewals, maxHeadlines = 3, 8
 	total := r.Total
-	s.say(bold, "%s: %s closed, %s open.", r.Period(), humanize.Number(total.Closed()), humanize.Number(total.Open))
+	s.printLine(bold, "%s: %s closed, %s open.", r.Period(), humanize.Number(total.Closed()), humanize.Number(total.Open))
 	s.blankLine()
 	countWithRatio := func(some, of int) cell {
 		if some == 0 {
@@ -76,14 +76,14 @@ func (s *styledWriter) printReport(r *report.Report) {
 			countWithRatio(g.Completed, g.Closed()), countWithRatio(g.Expired, g.Closed()), countWithRatio(g.Late.Count, g.Closed()), refused,
 		})
 	}
-	s.table(0, rows)
+	s.printTable(0, rows)
 
 	s.blankLine()
 	if lag := total.CancelLag; lag.Count > 0 {
-		s.say(plain, "Cancel lateness (from the deadline to the first cancel): median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
+		s.printLine(plain, "Cancel lateness (from the deadline to the first cancel): median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
 	}
 	for _, renewal := range r.Renewals[:min(len(r.Renewals), maxRenewals)] {
-		s.say(plain, "%s for %s: %s", humanize.CountGrouped(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
+		s.printLine(plain, "%s for %s: %s", humanize.CountGrouped(renewal.Count, "renewal"), renewal.Agent, renewal.Reason)
 	}
 	headlines := r.Headlines()
 	for _, h := range headlines[:min(len(headlines), maxHeadlines)] {
@@ -91,7 +91,7 @@ func (s *styledWriter) printReport(r *report.Report) {
 		if h.Trouble {
 			tone = yellow
 		}
-		s.say(tone, "%s, policy %s: %s", h.Agent, h.Policy, h.Text)
+		s.printLine(tone, "%s, policy %s: %s", h.Agent, h.Policy, h.Text)
 	}
-	s.say(dim, "For suggested limits, run useby advise.")
+	s.printLine(dim, "For suggested limits, run useby advise.")
 }

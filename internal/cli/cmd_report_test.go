@@ -13,7 +13,7 @@ import (
 )
 
 // writeLogs returns a data folder with the simulated tasks' logs. Every row is in it twice.
-func writeLogs(t *testing.T, stage *fakelogs.Stage) string {
+func writeLogs(t *testing.T, stage *fakelogs.Generator) string {
 	t.Helper()
 	dir, files := t.TempDir(), fakelogs.Memory{}
 	if err := stage.Write(t.Context(), files, 300, 1000); err != nil {
@@ -41,7 +41,7 @@ func TestReportOnWhatServeWrote(t *testing.T) {
 }
 
 func TestReportAndAdvise(t *testing.T) {
-	dir, page := writeLogs(t, fakelogs.Fleet(5, 2000)), filepath.Join(t.TempDir(), "report.html")
+	dir, page := writeLogs(t, fakelogs.Workload(5, 2000)), filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(filepath.Join(dir, "events/dt=2026-03-03/cut\x1b.jsonl.gz"), []byte("\x1f\x8b\x08"), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -59,7 +59,7 @@ func TestReportAndAdvise(t *testing.T) {
 	}
 
 	tasks := func(flags ...string) int {
-		atEnd := func(std *stdio) { std.now = func() time.Time { return fakelogs.Start.Add(fakelogs.Fortnight) } }
+		atEnd := func(std *stdio) { std.now = func() time.Time { return fakelogs.Start.Add(fakelogs.TwoWeeks) } }
 		return decode[report.Report](execute(t, atEnd, append([]string{"report", "--json", "--from", dir}, flags...)...).want(0)).Total.Tasks
 	}
 	first, second := tasks("--until", "2026-03-08"), tasks("--since", "2026-03-09")

@@ -52,7 +52,7 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 	var held []api.Task
 	paused := slices.DeleteFunc(slices.Clone(agents), enforcing)
 	for _, a := range paused {
-		r.err.say(dim, "%s was %s.", a.Name, describePause(a, r.now()))
+		r.err.printLine(dim, "%s was %s.", a.Name, describePause(a, r.now()))
 		tasks, err := r.listTasks(ctx, api.Filter{Agent: a.Name}, 0, func(t api.Task) bool { return cancelDue(t, r.now()) })
 		if err != nil {
 			return fmt.Errorf("nothing was resumed, because the waiting cancels could not be counted: %w", err)
@@ -61,7 +61,7 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 	}
 	if len(held) == 0 {
 		if len(paused) > 0 {
-			r.err.say(plain, "No cancels are waiting.")
+			r.err.printLine(plain, "No cancels are waiting.")
 		}
 		return nil
 	}
@@ -69,11 +69,11 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 	slices.SortFunc(held, byUrgency)
 	r.err.blankLine()
 	r.err.printPreview(held, r.now())
-	r.err.say(yellow, "Resuming allows %s to be cancelled. A cancel cannot be undone.", humanize.Count(len(held), "overdue task"))
+	r.err.printLine(yellow, "Resuming allows %s to be cancelled. A cancel cannot be undone.", humanize.Count(len(held), "overdue task"))
 	if yes {
 		return nil
 	}
-	r.err.say(plain, "To keep a task running, first renew, reapply or release it.")
+	r.err.printLine(plain, "To keep a task running, first renew, reapply or release it.")
 	switch {
 	case !r.interactive:
 		return errors.New("nothing was resumed, because there is no terminal to ask for confirmation; add --yes to confirm")

@@ -31,7 +31,7 @@ func showCommand(std *stdio) *cobra.Command {
 			return err
 		}
 		if r.asJSON {
-			return r.out.json(task)
+			return r.out.printJSON(task)
 		}
 		r.show(ctx, task)
 		return nil
@@ -40,8 +40,8 @@ func showCommand(std *stdio) *cobra.Command {
 
 func (r *remote) show(ctx context.Context, t api.Task) {
 	now, paused := r.now(), r.agentPaused(ctx, t)
-	r.out.say(bold, "Task %s at %s", t.TaskID, t.Agent)
-	r.out.say(shortStatus(t, now).style, "%s", explainTask(t, paused, now))
+	r.out.printLine(bold, "Task %s at %s", t.TaskID, t.Agent)
+	r.out.printLine(shortStatus(t, now).style, "%s", explainTask(t, paused, now))
 	r.out.blankLine()
 
 	var rows [][]cell
@@ -72,7 +72,7 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 		add("useful by", plain, humanize.Relative(t.UsefulBy, now))
 	}
 	add("last error", yellow, t.LastError)
-	r.out.table(2, rows)
+	r.out.printTable(2, rows)
 	r.out.blankLine()
 	r.out.printTimeline(t, paused, now)
 }
@@ -85,7 +85,7 @@ func (r *remote) agentPaused(ctx context.Context, t api.Task) bool {
 	}
 	agents, err := r.api.Agents(ctx)
 	if err != nil {
-		r.err.say(yellow, "Could not tell whether %s is paused: %v", t.Agent, err)
+		r.err.printLine(yellow, "Could not tell whether %s is paused: %v", t.Agent, err)
 		return t.Held
 	}
 	i := slices.IndexFunc(agents, func(a api.Agent) bool { return a.Name == t.Agent })

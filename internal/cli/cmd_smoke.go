@@ -61,14 +61,16 @@ func (s *smokeOptions) run(ctx context.Context, _ []string) (err error) {
 	}
 	options := smoke.Options{
 		API: s.api, Agent: s.agent, Log: s.openLog, Timeout: time.Duration(s.timeout), OnCheck: s.print,
-		OnWait: func(what string) { s.err.status(s.err.styled(dim, truncate("Waiting for "+what+"…", s.err.width-1))) },
+		OnWait: func(what string) {
+			s.err.setStatusLine(s.err.styled(dim, truncate("Waiting for "+what+"…", s.err.width-1)))
+		},
 	}
 	if host := s.base.Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		options.CallAnonymously = s.callAnonymously
 	}
 	report := smoke.Run(ctx, options)
 	if s.asJSON {
-		err = s.out.json(report)
+		err = s.out.printJSON(report)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -79,7 +81,7 @@ func (s *smokeOptions) run(ctx context.Context, _ []string) (err error) {
 }
 
 func (s *smokeOptions) print(check smoke.Check) {
-	if s.err.status(""); s.asJSON {
+	if s.err.setStatusLine(""); s.asJSON {
 		return
 	}
 	colour := map[smoke.Result]style{smoke.Passed: green, smoke.Failed: red, smoke.Skipped: dim}[check.Result]
@@ -88,7 +90,7 @@ func (s *smokeOptions) print(check smoke.Check) {
 	if check.Fix != "" {
 		rows = append(rows, []cell{{}, {dim, "fix"}, {yellow, check.Fix}})
 	}
-	s.out.table(0, rows)
+	s.out.printTable(0, rows)
 }
 
 func (s *smokeOptions) callAnonymously(ctx context.Context) (int, error) {
@@ -123,9 +125,9 @@ func (s *smokeOptions) openLog(ctx context.Context) (logscan.Source, error) {
 	}
 	var stack outputs.Stack
 	if s.stack != "" {
-		stack, err = outputs.Named(ctx, awsConfig, s.stack)
+		stack, err = outputs.ByName(ctx, awsConfig, s.stack)
 	} else {
-		stack, err = outputs.Serving(ctx, awsConfig, s.base.String())
+		stack, err = outputs.ByAPIURL(ctx, awsConfig, s.base.String())
 	}
 	if err := cmp.Or(err, stack.Require(outputs.LogBucket)); err != nil {
 		return nil, err

@@ -66,7 +66,7 @@ func (std *stdio) printError(ctx context.Context, cmd *cobra.Command, err error)
 	}
 
 	if _, isUsage := errors.AsType[usageError](err); isUsage {
-		std.err.say(dim, "See %s --help.", cmd.CommandPath())
+		std.err.printLine(dim, "See %s --help.", cmd.CommandPath())
 		return exitUsage
 	}
 	if ctx.Err() != nil {

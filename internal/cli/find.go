@@ -79,7 +79,7 @@ func (r *remote) listTasks(ctx context.Context, filter api.Filter, limit int, ke
 	tasks, read := []api.Task{}, 0
 	defer func() {
 		if read >= progressEvery {
-			r.err.status("")
+			r.err.setStatusLine("")
 		}
 	}()
 	for task, err := range r.api.Tasks(ctx, filter) {
@@ -87,7 +87,7 @@ func (r *remote) listTasks(ctx context.Context, filter api.Filter, limit int, ke
 			return nil, err
 		}
 		if read++; read%progressEvery == 0 {
-			r.err.status(r.err.styled(dim, "Read "+humanize.Count(read, "task")+"…"))
+			r.err.setStatusLine(r.err.styled(dim, "Read "+humanize.Count(read, "task")+"…"))
 		}
 		if keep(task) {
 			if tasks = append(tasks, task); len(tasks) == limit {

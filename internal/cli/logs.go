@@ -116,20 +116,20 @@ func (a *analysisOptions) read(ctx context.Context) (*stats.Stats, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.err.status(a.err.styled(dim, "Listing files…"))
-	defer a.err.status("")
+	a.err.setStatusLine(a.err.styled(dim, "Listing files…"))
+	defer a.err.setStatusLine("")
 	return stats.Read(ctx, source, a.window, func(done, total int) {
 		if done%(total/redraws+1) == 0 {
-			a.err.progress(done, total, 0)
+			a.err.showProgress(done, total, 0)
 		}
 	})
 }
 
 func (a *analysisOptions) printEmpty(t *stats.Stats) {
 	if t.Window == (logscan.Window{}) {
-		a.err.say(plain, "No tasks yet: %s has no rows under outcomes/ or events/.", a.from)
+		a.err.printLine(plain, "No tasks yet: %s has no rows under outcomes/ or events/.", a.from)
 	} else {
-		a.err.say(plain, "No tasks were created in that period.")
+		a.err.printLine(plain, "No tasks were created in that period.")
 	}
 }
 
@@ -141,10 +141,10 @@ func (s *styledWriter) printSkipped(c logscan.Coverage) {
 	s.blankLine()
 	for _, file := range c.Skipped {
 		if file.Rows > 0 {
-			s.say(plain, "Skipped %s of %s: %s.", humanize.CountGrouped(file.Rows, "row"), file.File, file.Reason)
+			s.printLine(plain, "Skipped %s of %s: %s.", humanize.CountGrouped(file.Rows, "row"), file.File, file.Reason)
 		} else {
-			s.say(plain, "Skipped %s: %s.", file.File, file.Reason)
+			s.printLine(plain, "Skipped %s: %s.", file.File, file.Reason)
 		}
 	}
-	s.say(yellow, "Skipped all or part of %s of %s.", humanize.Number(len(c.Skipped)), humanize.CountGrouped(c.Files, "file"))
+	s.printLine(yellow, "Skipped all or part of %s of %s.", humanize.Number(len(c.Skipped)), humanize.CountGrouped(c.Files, "file"))
 }

@@ -60,8 +60,8 @@ func (s *styledWriter) styled(style style, text string) string {
 	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
 }
 
-// say prints a line. On a terminal it wraps between words.
-func (s *styledWriter) say(style style, format string, args ...any) {
+// printLine prints a line. On a terminal it wraps between words.
+func (s *styledWriter) printLine(style style, format string, args ...any) {
 	for _, line := range wrap(humanize.Safe(fmt.Sprintf(format, args...)), s.width) {
 		s.write(s.styled(style, line) + "\n")
 	}
@@ -69,8 +69,8 @@ func (s *styledWriter) say(style style, format string, args ...any) {
 
 func (s *styledWriter) blankLine() { s.write("\n") }
 
-// json prints v as indented JSON, with every unprintable character escaped.
-func (s *styledWriter) json(v any) error {
+// printJSON prints v as indented JSON, with every unprintable character escaped.
+func (s *styledWriter) printJSON(v any) error {
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetIndent("", "  ")

@@ -60,5 +60,5 @@ func (s *styledWriter) printPolicy(p api.NamedPolicy, notes ...string) {
 	if p.Retention != usual.Retention {
 		row("retention", plain, "A closed task can be looked up for %s.", humanize.InWords(p.Retention))
 	}
-	s.table(2, rows)
+	s.printTable(2, rows)
 }

@@ -10,15 +10,15 @@ const (
 	eraseLine   = "\r\x1b[K"
 )
 
-// status replaces a terminal's last line. It prints nothing to a pipe or a file.
-func (s *styledWriter) status(text string) {
+// setStatusLine replaces a terminal's last line. It prints nothing to a pipe or a file.
+func (s *styledWriter) setStatusLine(text string) {
 	if s.width > 0 {
 		s.write(eraseLine + text)
 	}
 }
 
-// progress shows a bar as the status.
-func (s *styledWriter) progress(done, total, failed int) {
+// showProgress shows a bar as the status.
+func (s *styledWriter) showProgress(done, total, failed int) {
 	count := fmt.Sprintf(" %d of %d", done, total)
 	if failed > 0 {
 		count += fmt.Sprintf(", %d failed", failed)
@@ -29,5 +29,5 @@ func (s *styledWriter) progress(done, total, failed int) {
 		return
 	}
 	full := length * done / total
-	s.status(s.styled(green, strings.Repeat("█", full)) + s.styled(dim, strings.Repeat("░", length-full)) + count)
+	s.setStatusLine(s.styled(green, strings.Repeat("█", full)) + s.styled(dim, strings.Repeat("░", length-full)) + count)
 }

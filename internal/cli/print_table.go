@@ -28,8 +28,8 @@ func heading(titles ...string) (row []cell) {
 	return row
 }
 
-// table prints rows of equal length in columns. On a terminal, the last column wraps.
-func (s *styledWriter) table(indent int, rows [][]cell) {
+// printTable prints rows of equal length in columns. On a terminal, the last column wraps.
+func (s *styledWriter) printTable(indent int, rows [][]cell) {
 	widths := columnWidths(rows)
 	for _, row := range rows {
 		line, margin, last := strings.Repeat(" ", indent), indent, len(row)-1

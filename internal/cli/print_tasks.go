@@ -38,7 +38,7 @@ func (s *styledWriter) printTasks(tasks []api.Task, now time.Time) {
 	if s.width > 0 {
 		fitTaskTable(rows, s.width)
 	}
-	s.table(0, rows)
+	s.printTable(0, rows)
 }
 
 // fitTaskTable narrows a table of tasks to a terminal's width: it shortens the agent's ids,
@@ -73,7 +73,7 @@ func fitTaskTable(rows [][]cell, width int) {
 func (s *styledWriter) printPreview(tasks []api.Task, now time.Time) {
 	s.printTasks(tasks[:min(len(tasks), maxPreviewTasks)], now)
 	if more := len(tasks) - maxPreviewTasks; more > 0 {
-		s.say(dim, "… and %d more", more)
+		s.printLine(dim, "… and %d more", more)
 	}
 	s.blankLine()
 }

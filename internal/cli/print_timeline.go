@@ -39,7 +39,7 @@ func (s *styledWriter) printTimeline(t api.Task, paused bool, now time.Time) {
 	for _, entry := range futureEntries(t, paused, now) {
 		add(entry, "○", humanize.Relative(entry.at, now))
 	}
-	s.table(2, rows)
+	s.printTable(2, rows)
 }
 
 func pastEntries(t api.Task) (entries []timelineEntry) {

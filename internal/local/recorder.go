@@ -37,7 +37,7 @@ func (s *Server) record(ctx context.Context) error {
 				continue
 			}
 			s.log.ErrorContext(ctx, "a change cannot be read, and is saved under unreadable/ in the data folder", "error", err)
-			if err := eventlog.WriteFailed(ctx, s.recorder.bucket, time.Now(), record); err != nil {
+			if err := eventlog.WriteUnreadable(ctx, s.recorder.bucket, time.Now(), record); err != nil {
 				return err
 			}
 		}

@@ -90,7 +90,7 @@ func (s *storedSecret) get(ctx context.Context) (string, error) { return s.cache
 func (s *storedSecret) rotated(ctx context.Context, rejected string) bool {
 	value, err := s.get(ctx)
 	if err == nil && value == rejected {
-		s.reads.do(s.now(), func() { s.cache.Forget(s.name) })
+		s.reads.do(s.now(), func() { s.cache.Invalidate(s.name) })
 		value, err = s.get(ctx)
 	}
 	return err == nil && value != rejected

@@ -26,24 +26,24 @@ func ttl(limit time.Duration) policy.Policy { return fakelogs.Cancelling(policy.
 // fixture plays tasks a second apart, with log-normal durations of median one minute.
 type fixture struct {
 	t *testing.T
-	fakelogs.Stage
-	fakelogs.Dice
+	fakelogs.Generator
+	fakelogs.Random
 	now   time.Duration
 	files fakelogs.Memory
 }
 
 func newFixture(t *testing.T) *fixture {
-	return &fixture{t: t, Dice: fakelogs.NewDice(7), files: fakelogs.Memory{}}
+	return &fixture{t: t, Random: fakelogs.NewRandom(7), files: fakelogs.Memory{}}
 }
 
 func (f *fixture) play(n int, p policy.Policy, change func(i int, s *script)) *fixture {
 	for i := range n {
 		f.now += time.Second
-		s := script{Agent: "quotes", PolicyName: "orders", Policy: p, After: f.now, Stays: fakelogs.Works(f.Around(time.Minute, 1))}
+		s := script{Agent: "quotes", PolicyName: "orders", Policy: p, After: f.now, Periods: fakelogs.Works(f.LogNormal(time.Minute, 1))}
 		if change != nil {
 			change(i, &s)
 		}
-		f.Play(s)
+		f.Run(s)
 	}
 	return f
 }
@@ -126,7 +126,7 @@ func TestLateLooksAtTheDeadlineDoNotMakeTheCurvePlunge(t *testing.T) {
 	// A tenth exceed the limit, and the look at the deadline is the first to see many others end.
 	f := newFixture(t)
 	f.play(5000, ttl(100*time.Second), func(_ int, s *script) {
-		s.Stays, s.Undated, s.Lag = fakelogs.Works(f.Around(77*time.Second, 0.2)), true, f.Around(150*time.Millisecond, 0.7)
+		s.Periods, s.Undated, s.Lag = fakelogs.Works(f.LogNormal(77*time.Second, 0.2)), true, f.LogNormal(150*time.Millisecond, 0.7)
 	}).advise(policy.TTL).cannotTell()
 }
 
@@ -142,7 +142,7 @@ func TestOpenTasksHaveRunUntilTheLogEnds(t *testing.T) {
 	f.Until = 2 * time.Hour
 	r := f.play(1000, policy.New(nil), func(i int, s *script) {
 		if i%4 == 0 {
-			s.Stays = fakelogs.Works(5 * time.Hour)
+			s.Periods = fakelogs.Works(5 * time.Hour)
 		}
 	}).advise(policy.TTL).cannotTell().says("shadow would show no more")
 	if r.Samples != 1000 || r.Censored != 250 {
@@ -165,9 +165,9 @@ func TestQuickFailuresAndAdoptedTasksDoNotShortenALimit(t *testing.T) {
 	newFixture(t).play(6000, ttl(time.Hour), func(i int, s *script) {
 		switch i % 4 {
 		case 0:
-			s.Stays, s.End = fakelogs.Works(time.Second), api.StateFailed
+			s.Periods, s.End = fakelogs.Works(time.Second), api.StateFailed
 		case 1:
-			s.Stays, s.Adopted = fakelogs.Works(time.Second), true
+			s.Periods, s.Adopted = fakelogs.Works(time.Second), true
 		}
 	}).advise(policy.TTL).finds(trueP95).says("leaves out 1,500 adopted tasks")
 }
@@ -176,7 +176,7 @@ func TestEachWaitIsASample(t *testing.T) {
 	f, p := newFixture(t), fakelogs.Cancelling(policy.InputRequired, 8*time.Minute)
 	p.Poll = policy.Duration(2 * time.Second)
 	r := f.play(1000, p, func(_ int, s *script) {
-		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: f.Around(time.Minute, 1)}, {State: api.StateInputRequired, For: f.Around(time.Minute, 1)}}
+		s.Periods = []fakelogs.Period{{State: api.StateInputRequired, For: f.LogNormal(time.Minute, 1)}, {State: api.StateInputRequired, For: f.LogNormal(time.Minute, 1)}}
 	}).advise(policy.InputRequired).finds(trueP95).says("of waits are answered within", "2.0 times on average", "only 90%")
 	if r.Samples < 1950 || r.Censored != r.Present.Cancelled || r.Censored == 0 {
 		r.failf("two waits a task, censored by expiry")
@@ -186,7 +186,7 @@ func TestEachWaitIsASample(t *testing.T) {
 func TestOneTasksWaitsAreTooFew(t *testing.T) {
 	p := fakelogs.Cancelling(policy.AuthRequired, 2*time.Minute)
 	newFixture(t).play(1, p, func(_ int, s *script) {
-		s.Stays = slices.Repeat([]fakelogs.Stay{{State: api.StateAuthRequired, For: time.Minute}}, 300)
+		s.Periods = slices.Repeat([]fakelogs.Period{{State: api.StateAuthRequired, For: time.Minute}}, 300)
 	}).advise(policy.AuthRequired).cannotTell().says("from 1 task:")
 }
 
@@ -194,7 +194,7 @@ func TestOpenWaitsCount(t *testing.T) {
 	f := newFixture(t)
 	f.Until = time.Hour
 	r := f.play(400, policy.Builtin()["default"], func(i int, s *script) {
-		s.Stays = []fakelogs.Stay{{State: api.StateInputRequired, For: 5*time.Second + time.Duration(i%2)*3*time.Hour}}
+		s.Periods = []fakelogs.Period{{State: api.StateInputRequired, For: 5*time.Second + time.Duration(i%2)*3*time.Hour}}
 	}).advise(policy.InputRequired).cannotTell()
 	if r.Samples != 400 || r.Censored != 200 {
 		r.failf("200 open waits among 400")
@@ -203,7 +203,7 @@ func TestOpenWaitsCount(t *testing.T) {
 
 func TestSilencesThatLooksMissedDoNotShortenIdle(t *testing.T) {
 	// Each task is silent for ten minutes at a time, which looks half an hour apart hide.
-	silent := func(_ int, s *script) { s.Stays, s.Progress = fakelogs.Works(5*time.Hour), 10*time.Minute }
+	silent := func(_ int, s *script) { s.Periods, s.Progress = fakelogs.Works(5*time.Hour), 10*time.Minute }
 	r := newFixture(t).play(200, fakelogs.Cancelling(policy.Idle, time.Hour), silent).advise(policy.Idle).says("below 1h in shadow")
 	if *r.QuantileMs*5/4 >= (10*time.Minute).Milliseconds() || *r.SuggestedMs != time.Hour.Milliseconds() {
 		r.failf("a reading that is too low, and the limit left alone")
@@ -215,7 +215,7 @@ func TestSilencesThatLooksMissedDoNotShortenIdle(t *testing.T) {
 }
 
 func TestATTLForQuickTasksIsNeedless(t *testing.T) {
-	quick := func(_ int, s *script) { s.Stays = fakelogs.Works(2 * time.Second) }
+	quick := func(_ int, s *script) { s.Periods = fakelogs.Works(2 * time.Second) }
 	f := newFixture(t).play(200, ttl(time.Minute), quick)
 	if r := f.advise(policy.TTL).says("not worth having"); r.Figures().Suggested != "not needed" {
 		r.failf("no limit on show")
@@ -223,8 +223,8 @@ func TestATTLForQuickTasksIsNeedless(t *testing.T) {
 	if yaml := advice.YAML(f.read(logscan.Window{}), 0.95); yaml != "" {
 		t.Errorf("got %s", yaml)
 	}
-	for name, stays := range map[string][]fakelogs.Stay{"hangs": fakelogs.Works(time.Hour), "waits": {{State: api.StateInputRequired, For: 5 * time.Second}}} {
-		f := newFixture(t).play(2000, ttl(time.Minute), quick).play(1, ttl(time.Minute), func(_ int, s *script) { s.Stays = stays })
+	for name, stays := range map[string][]fakelogs.Period{"hangs": fakelogs.Works(time.Hour), "waits": {{State: api.StateInputRequired, For: 5 * time.Second}}} {
+		f := newFixture(t).play(2000, ttl(time.Minute), quick).play(1, ttl(time.Minute), func(_ int, s *script) { s.Periods = stays })
 		if r := f.advise(policy.TTL); r.Has(advice.Needless) {
 			r.failf("a ttl for the one that " + name)
 		}
@@ -245,7 +245,7 @@ func TestARegistrationsOwnLimitComesFromItsUse(t *testing.T) {
 	// limit, the suggested YAML would add a clock that also cancels other senders' tasks.
 	for _, step := range []time.Duration{time.Second, 0} {
 		f := newFixture(t).play(200, policy.New(nil), func(i int, s *script) {
-			s.TTL, s.Stays = 101*time.Second+time.Duration(i)*step, fakelogs.Works(time.Duration(i%100/99*1000+60)*time.Second)
+			s.TTL, s.Periods = 101*time.Second+time.Duration(i)*step, fakelogs.Works(time.Duration(i%100/99*1000+60)*time.Second)
 		})
 		r := f.advise(policy.TTL).says("comes from each result's use", "99% completed in time", "The tasks' own limit")
 		if r.SuggestedMs == nil || r.Figures().Suggested != "set by senders" {
@@ -289,7 +289,7 @@ func TestVerdictsOnAChange(t *testing.T) {
 func TestAChangeHasNotWorkedWhileItsSlowTasksAreOpen(t *testing.T) {
 	stuck := func(i int, s *script) {
 		if i%3 == 0 {
-			s.Stays = fakelogs.Works(fakelogs.Forever)
+			s.Periods = fakelogs.Works(fakelogs.Forever)
 		}
 	}
 	f := newFixture(t)

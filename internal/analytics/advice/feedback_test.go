@@ -16,11 +16,11 @@ const rounds, tasksPerRound = 20, 2000
 // the tasks that ran under the last round's limit.
 func TestFollowingTheAdviceKeepsTheTarget(t *testing.T) {
 	t.Parallel()
-	dice, limit, changes := fakelogs.NewDice(1), time.Hour, 0
+	dice, limit, changes := fakelogs.NewRandom(1), time.Hour, 0
 	for round := range rounds {
 		f := newFixture(t)
-		f.Dice = dice
-		read := f.play(tasksPerRound, ttl(limit), func(_ int, s *script) { s.Lag = f.Around(100*time.Millisecond, 1) }).read(logscan.Window{})
+		f.Random = dice
+		read := f.play(tasksPerRound, ttl(limit), func(_ int, s *script) { s.Lag = f.LogNormal(100*time.Millisecond, 1) }).read(logscan.Window{})
 		expired := read.Groups[0].Outcomes.Expired
 		t.Logf("round %d: %s cancels %.1f%%", round+1, limit, 100*float64(expired)/tasksPerRound)
 		if expired > tasksPerRound*5/100 || round > 0 && limit > 2*trueP95 {
@@ -36,11 +36,11 @@ func TestFollowingTheAdviceKeepsTheTarget(t *testing.T) {
 }
 
 func TestThePercentileOfFinishedTasksCancelsEverMore(t *testing.T) {
-	dice, limit, cancelled := fakelogs.NewDice(1), time.Hour, 0
+	dice, limit, cancelled := fakelogs.NewRandom(1), time.Hour, 0
 	for round := range rounds {
 		var finished []time.Duration
 		for range tasksPerRound {
-			if took := dice.Around(time.Minute, 1); took <= limit {
+			if took := dice.LogNormal(time.Minute, 1); took <= limit {
 				finished = append(finished, took)
 			}
 		}

@@ -15,7 +15,7 @@ import (
 func TestYAML(t *testing.T) {
 	f := newFixture(t)
 	play := func(n int, agent, name string, p policy.Policy, took time.Duration) {
-		f.play(n, p, func(_ int, s *script) { s.Agent, s.PolicyName, s.Stays = agent, name, fakelogs.Works(took) })
+		f.play(n, p, func(_ int, s *script) { s.Agent, s.PolicyName, s.Periods = agent, name, fakelogs.Works(took) })
 	}
 	play(100, "quick", "shared", ttl(time.Hour), time.Minute)
 	play(100, "slow", "shared", ttl(time.Hour), 8*time.Minute)

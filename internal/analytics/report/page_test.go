@@ -15,31 +15,31 @@ import (
 const markupReason = `<img src="/seen"><script>document.title = "ran"</script></table> & co`
 
 // datasets holds the logs that every page is checked with.
-var datasets = map[string]func() *fakelogs.Stage{
-	"none": func() *fakelogs.Stage { return new(fakelogs.Stage) },
-	"one": func() *fakelogs.Stage {
-		stage := new(fakelogs.Stage)
-		stage.Play(fakelogs.Script{
-			Agent: "quotes", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], Stays: fakelogs.Works(40 * time.Second), Renewal: markupReason,
+var datasets = map[string]func() *fakelogs.Generator{
+	"none": func() *fakelogs.Generator { return new(fakelogs.Generator) },
+	"one": func() *fakelogs.Generator {
+		stage := new(fakelogs.Generator)
+		stage.Run(fakelogs.Script{
+			Agent: "quotes", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], Periods: fakelogs.Works(40 * time.Second), Renewal: markupReason,
 		})
 		return stage
 	},
-	"own": func() *fakelogs.Stage {
-		stage, dice := new(fakelogs.Stage), fakelogs.NewDice(1)
+	"own": func() *fakelogs.Generator {
+		stage, dice := new(fakelogs.Generator), fakelogs.NewRandom(1)
 		for i := range 1000 {
-			stage.Play(fakelogs.Script{
+			stage.Run(fakelogs.Script{
 				Agent: "quotes", PolicyName: "trial", Policy: fakelogs.InShadow(policy.New(nil)), After: time.Duration(i) * time.Second,
-				TTL: 90 * time.Second, Stays: fakelogs.Works(dice.Around(time.Minute, 1)),
+				TTL: 90 * time.Second, Periods: fakelogs.Works(dice.LogNormal(time.Minute, 1)),
 			})
 		}
 		return stage
 	},
-	"five": func() *fakelogs.Stage { return fakelogs.Fleet(5, 6000) },
-	"many": func() *fakelogs.Stage {
-		stage := fakelogs.Fleet(30, 3000)
-		stage.Play(fakelogs.Script{
+	"five": func() *fakelogs.Generator { return fakelogs.Workload(5, 6000) },
+	"many": func() *fakelogs.Generator {
+		stage := fakelogs.Workload(30, 3000)
+		stage.Run(fakelogs.Script{
 			Agent: strings.Repeat("long", 16), PolicyName: "<i>", Policy: policy.New(nil), After: time.Hour,
-			Stays: fakelogs.Works(fakelogs.Forever), Renewal: strings.Repeat("unbroken", 40) + "\u202e",
+			Periods: fakelogs.Works(fakelogs.Forever), Renewal: strings.Repeat("unbroken", 40) + "\u202e",
 		})
 		return stage
 	},
@@ -110,7 +110,7 @@ func TestNoLimitIsSuggestedForATTLThatSendersSet(t *testing.T) {
 func TestPeriodsAreFewAndRound(t *testing.T) {
 	start := fakelogs.Start.Add(7*time.Minute).Unix() / 60
 	for span, want := range map[time.Duration]time.Duration{
-		0: time.Minute, 2 * time.Hour: 5 * time.Minute, fakelogs.Fortnight: 6 * time.Hour, 300 * 24 * time.Hour: 7 * 24 * time.Hour, 3000 * 24 * time.Hour: 51 * 24 * time.Hour,
+		0: time.Minute, 2 * time.Hour: 5 * time.Minute, fakelogs.TwoWeeks: 6 * time.Hour, 300 * 24 * time.Hour: 7 * 24 * time.Hour, 3000 * 24 * time.Hour: 51 * 24 * time.Hour,
 	} {
 		got := periods(map[int64]*stats.Outcomes{start: {Expired: 1}, start + int64(span.Minutes()): {Expired: 1}})
 		if length := got[0].To.Sub(got[0].From); len(got) > 61 || length != want || got[0].Expired != 1 || got[len(got)-1].Expired != 1 {

@@ -15,7 +15,7 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-func read(t *testing.T, stage *fakelogs.Stage, batchSizes ...int) *Stats {
+func read(t *testing.T, stage *fakelogs.Generator, batchSizes ...int) *Stats {
 	t.Helper()
 	files := fakelogs.Memory{}
 	if err := stage.Write(t.Context(), files, batchSizes...); err != nil {
@@ -39,7 +39,7 @@ func TestClocksAreInPolicyOrder(t *testing.T) {
 }
 
 func TestRepeatsAndOrderChangeNothing(t *testing.T) {
-	once, often := read(t, fakelogs.Fleet(5, 1000), 10_000), read(t, fakelogs.Fleet(5, 1000), 37, 100, 500)
+	once, often := read(t, fakelogs.Workload(5, 1000), 10_000), read(t, fakelogs.Workload(5, 1000), 37, 100, 500)
 	if once.Files == often.Files || len(once.Groups) != 5 || len(once.Renewals) == 0 {
 		t.Fatalf("the logs show too little: %+v", once)
 	}
@@ -50,18 +50,18 @@ func TestRepeatsAndOrderChangeNothing(t *testing.T) {
 
 func TestTasksThatFailUnderACancelAreExpired(t *testing.T) {
 	logs := func(firstRelease bool) fakelogs.Memory {
-		stage, files := new(fakelogs.Stage), fakelogs.Memory{}
+		stage, files := new(fakelogs.Generator), fakelogs.Memory{}
 		for i := range 302 {
 			s := fakelogs.Script{
 				Agent: "a", PolicyName: "p", Policy: fakelogs.Cancelling(policy.TTL, 4*time.Second), Lag: 20 * time.Millisecond,
-				Stays: fakelogs.Works(time.Second), Cancelled: api.StateFailed, FirstRelease: firstRelease,
+				Periods: fakelogs.Works(time.Second), Cancelled: api.StateFailed, FirstRelease: firstRelease,
 			}
 			if i < 86 {
-				s.Stays = fakelogs.Works(time.Minute)
+				s.Periods = fakelogs.Works(time.Minute)
 			} else if i < 100 {
 				s.End = api.StateFailed
 			}
-			stage.Play(s)
+			stage.Run(s)
 		}
 		if err := stage.Write(t.Context(), files, 50); err != nil {
 			t.Fatal(err)
@@ -88,8 +88,8 @@ func TestWhatIsCensoredAndWhen(t *testing.T) {
 	const minute = 60_000
 	works, p := fakelogs.Works(9*time.Minute+30*time.Second), fakelogs.Cancelling(policy.TTL, 10*time.Minute)
 	p.Poll = policy.Duration(time.Minute) // Looks fall about three seconds past each minute.
-	asks := func(d time.Duration) []fakelogs.Stay {
-		return []fakelogs.Stay{{State: api.StateInputRequired, For: d}}
+	asks := func(d time.Duration) []fakelogs.Period {
+		return []fakelogs.Period{{State: api.StateInputRequired, For: d}}
 	}
 	for name, c := range map[string]struct {
 		script script
@@ -98,24 +98,24 @@ func TestWhatIsCensoredAndWhen(t *testing.T) {
 		about    int64
 		censored bool
 	}{
-		"completed":                      {script{Stays: works}, policy.TTL, 9.5 * minute, false},
-		"undated, at the look":           {script{Stays: works, Undated: true}, policy.TTL, 10 * minute, false},
-		"failed":                         {script{Stays: works, End: api.StateFailed}, policy.TTL, 9.5 * minute, true},
-		"rejected":                       {script{Stays: works, End: api.StateRejected}, policy.TTL, 9.5 * minute, true},
-		"cancelled elsewhere":            {script{Stays: works, End: api.StateCanceled}, policy.TTL, 9.5 * minute, true},
-		"expired":                        {script{Stays: fakelogs.Works(time.Hour)}, policy.TTL, 10 * minute, true},
-		"released, at its last look":     {script{Stays: works, Release: 150 * time.Second}, policy.TTL, 2 * minute, true},
-		"released unseen":                {script{Stays: works, Release: time.Millisecond}, policy.TTL, 0, true},
-		"work":                           {script{Stays: works}, policy.Working, 9 * minute, false},
-		"silence":                        {script{Stays: works, Progress: 4 * time.Minute}, policy.Idle, 3 * minute, false},
-		"a wait that ends in completing": {script{Stays: asks(90 * time.Second)}, policy.InputRequired, 1.5 * minute, false},
-		"a wait that the agent gives up": {script{Stays: asks(90 * time.Second), End: api.StateFailed}, policy.InputRequired, 1.5 * minute, true},
-		"a wait that another clock ends": {script{Stays: asks(time.Hour)}, policy.InputRequired, 10 * minute, true},
-		"a start":                        {script{Stays: append([]fakelogs.Stay{{State: api.StateSubmitted, For: time.Minute}}, works...)}, policy.Submitted, minute, false},
+		"completed":                      {script{Periods: works}, policy.TTL, 9.5 * minute, false},
+		"undated, at the look":           {script{Periods: works, Undated: true}, policy.TTL, 10 * minute, false},
+		"failed":                         {script{Periods: works, End: api.StateFailed}, policy.TTL, 9.5 * minute, true},
+		"rejected":                       {script{Periods: works, End: api.StateRejected}, policy.TTL, 9.5 * minute, true},
+		"cancelled elsewhere":            {script{Periods: works, End: api.StateCanceled}, policy.TTL, 9.5 * minute, true},
+		"expired":                        {script{Periods: fakelogs.Works(time.Hour)}, policy.TTL, 10 * minute, true},
+		"released, at its last look":     {script{Periods: works, Release: 150 * time.Second}, policy.TTL, 2 * minute, true},
+		"released unseen":                {script{Periods: works, Release: time.Millisecond}, policy.TTL, 0, true},
+		"work":                           {script{Periods: works}, policy.Working, 9 * minute, false},
+		"silence":                        {script{Periods: works, Progress: 4 * time.Minute}, policy.Idle, 3 * minute, false},
+		"a wait that ends in completing": {script{Periods: asks(90 * time.Second)}, policy.InputRequired, 1.5 * minute, false},
+		"a wait that the agent gives up": {script{Periods: asks(90 * time.Second), End: api.StateFailed}, policy.InputRequired, 1.5 * minute, true},
+		"a wait that another clock ends": {script{Periods: asks(time.Hour)}, policy.InputRequired, 10 * minute, true},
+		"a start":                        {script{Periods: append([]fakelogs.Period{{State: api.StateSubmitted, For: time.Minute}}, works...)}, policy.Submitted, minute, false},
 	} {
 		c.script.Agent, c.script.PolicyName, c.script.Policy = "a", "p", p
-		var stage fakelogs.Stage
-		stage.Play(c.script)
+		var stage fakelogs.Generator
+		stage.Run(c.script)
 		curve := read(t, &stage, 1).Groups[0].Curves[c.clock]
 		if curve.Samples != 1 || curve.Censored == 1 != c.censored || max(curve.Reach-c.about, c.about-curve.Reach) > 3000 {
 			t.Errorf("%s: got %+v", name, curve)

@@ -21,9 +21,9 @@ const (
 	// AttrRecord holds the task's record: as a string, or gzipped as binary if it is
 	// long. Only tasks have it.
 	AttrRecord = "record"
-	// AttrNews is a number, present only if the item's last write added events. The
+	// AttrHasEvents is a number, present only if the item's last write added events. The
 	// stream's readers filter on it.
-	AttrNews = "news"
+	AttrHasEvents = "news"
 	// AttrExpires is DynamoDB's TTL attribute, in epoch seconds.
 	AttrExpires = "expires"
 	// AttrShard and AttrSweepAt are numbers, and the partition and sort keys of

@@ -15,9 +15,9 @@ import (
 // A transaction holds its items for some milliseconds, so the SDK's backoff, which
 // counts in seconds, would make a cancel needlessly late.
 const (
-	mostTries  = 20
-	minBackoff = 10 * time.Millisecond
-	maxBackoff = 200 * time.Millisecond
+	maxAttempts = 20
+	minBackoff  = 10 * time.Millisecond
+	maxBackoff  = 200 * time.Millisecond
 )
 
 const conditionFailed = "ConditionalCheckFailed"
@@ -31,7 +31,7 @@ func whileContended(ctx context.Context, write func() error) error {
 		if !contended(err) {
 			return err
 		}
-		if try == mostTries {
+		if try == maxAttempts {
 			return fmt.Errorf("still contended after %d tries: %w", try, err)
 		}
 		select {

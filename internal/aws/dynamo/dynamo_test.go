@@ -117,7 +117,7 @@ func TestEndlessContentionIsNotAConflict(t *testing.T) {
 			calls++
 			return c.reject("TransactionCanceledException", "TransactionConflict", "None")
 		}).SaveUnlessPaused(t.Context(), r)
-		if calls != mostTries || !strings.Contains(fmt.Sprint(err), "still contended") || r.Version != 0 {
+		if calls != maxAttempts || !strings.Contains(fmt.Sprint(err), "still contended") || r.Version != 0 {
 			t.Errorf("got error %v after %d calls, and version %d", err, calls, r.Version)
 		}
 	})

@@ -96,7 +96,7 @@ func (tb table) streamChanges(t *testing.T) []store.Change {
 
 	var changes []store.Change
 	for _, record := range out.Records {
-		if image := record.Dynamodb.NewImage; image[deployment.AttrNews] != nil {
+		if image := record.Dynamodb.NewImage; image[deployment.AttrHasEvents] != nil {
 			var data []byte
 			switch value := image[deployment.AttrRecord].(type) {
 			case *streamtypes.AttributeValueMemberS:

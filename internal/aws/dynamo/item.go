@@ -47,7 +47,7 @@ func itemOf(r *task.Record, version int64) (item, error) {
 	}
 	it[deployment.AttrExpires] = number(r.ExpiresAt().Add(task.Second - 1).Std().Unix())
 	if store.HasNewEvents(r) {
-		it[deployment.AttrNews] = number(1)
+		it[deployment.AttrHasEvents] = number(1)
 	}
 	if r.Open() {
 		it[deployment.AttrShard] = number(partitionOf(r.ID, shards))

@@ -25,7 +25,7 @@ func (r *runner) printOutcomes(dir string) error {
 		if err != nil {
 			return err
 		}
-		read, err := eventlog.Rows[eventlog.Outcome](bytes.NewReader(file))
+		read, err := eventlog.ReadRows[eventlog.Outcome](bytes.NewReader(file))
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", name, err)
 		}

@@ -50,7 +50,7 @@ func (w *logWatch) find(ctx context.Context, id string) (bool, error) {
 			return false, err
 		}
 		// A row in an unreadable file counts as missing, because nobody could read it.
-		rows, _ := eventlog.Rows[eventlog.Outcome](file)
+		rows, _ := eventlog.ReadRows[eventlog.Outcome](file)
 		file.Close()
 		if slices.ContainsFunc(rows, func(row eventlog.Outcome) bool { return row.ID == id }) {
 			return true, nil

@@ -7,8 +7,8 @@ import (
 	"github.com/useby/useby/internal/config"
 )
 
-// Obstacle returns the problem in a check's report that would prevent adoption, or nil.
-func Obstacle(settings config.Agent, report agent.Report) *agent.Problem {
+// AdoptionProblem returns the problem in a check's report that would prevent adoption, or nil.
+func AdoptionProblem(settings config.Agent, report agent.Report) *agent.Problem {
 	switch {
 	case report.ListTasks == agent.No:
 		return &agent.Problem{
@@ -24,16 +24,16 @@ func Obstacle(settings config.Agent, report agent.Report) *agent.Problem {
 	return report.ListProblem
 }
 
-// CheckAlone returns an error if another configured agent has the same tasks. The
+// CheckNoDuplicate returns an error if another configured agent has the same tasks. The
 // configuration applies the same rule to agents with "adopt".
-func CheckAlone(agents map[string]config.Agent, name string) error {
+func CheckNoDuplicate(agents map[string]config.Agent, name string) error {
 	if other := config.SameTasks(agents, name); other != "" {
-		return SharedTasks(name, other)
+		return DuplicateAgentError(name, other)
 	}
 	return nil
 }
 
-// SharedTasks returns the error for two agent names that have the same tasks.
-func SharedTasks(name, other string) error {
+// DuplicateAgentError returns the error for two agent names that have the same tasks.
+func DuplicateAgentError(name, other string) error {
 	return fmt.Errorf("%q has the same url as %q, whose tasks would be tracked a second time and might be cancelled; keep one agent, and name a policy when registering", name, other)
 }

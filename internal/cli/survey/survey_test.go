@@ -107,7 +107,7 @@ func (h *noWaitPool) WaitForBackoff(context.Context, string) bool {
 	return true
 }
 
-func TestCheckAloneAgreesWithTheConfiguration(t *testing.T) {
+func TestCheckNoDuplicateAgreesWithTheConfiguration(t *testing.T) {
 	for other, alone := range map[string]bool{
 		"url: 'https://a'":                                 false,
 		"url: 'https://a/', policy: durable":               false,
@@ -123,7 +123,7 @@ func TestCheckAloneAgreesWithTheConfiguration(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, refused := config.Parse("useby.yaml", fmt.Appendf(nil, source, ", adopt: {every: 5m}", other))
-		if err := survey.CheckAlone(cfg.Agents, "a"); (err == nil) != alone || (refused == nil) != alone {
+		if err := survey.CheckNoDuplicate(cfg.Agents, "a"); (err == nil) != alone || (refused == nil) != alone {
 			t.Errorf("beside {%s}: the survey says %v, and the configuration %v", other, err, refused)
 		}
 	}

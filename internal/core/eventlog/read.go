@@ -7,8 +7,8 @@ import (
 	"io"
 )
 
-// Rows reads all of one file of either log.
-func Rows[Row Outcome | Event](file io.Reader) ([]Row, error) {
+// ReadRows reads all of one file of either log.
+func ReadRows[Row Outcome | Event](file io.Reader) ([]Row, error) {
 	text, err := gzip.NewReader(file)
 	if err != nil {
 		return nil, err

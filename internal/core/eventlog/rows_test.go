@@ -22,9 +22,9 @@ func wantColumns(t *testing.T, text string, columns ...string) {
 
 func logsOfScript(t *testing.T, script fakelogs.Script) fakelogs.Memory {
 	t.Helper()
-	stage := new(fakelogs.Stage)
+	stage := new(fakelogs.Generator)
 	script.Agent, script.PolicyName = "quotes", "orders"
-	stage.Play(script)
+	stage.Run(script)
 	return writeLogs(t, stage, 100)
 }
 
@@ -44,7 +44,7 @@ func TestWhatDoesNotApplyIsNullAndNotZero(t *testing.T) {
 	wantColumns(t, logText(t, quick, eventlog.Outcomes), `"cancel_lag_ms":null`, `"limit_ms":null`, `"alive_ms":null`, `"quiet_ms":null`)
 	wantColumns(t, logText(t, quick, eventlog.Events), `"stayed_ms":null`)
 
-	onTime := logsOfScript(t, fakelogs.Script{Policy: policy.Builtin()["fresh"], Stays: fakelogs.Works(time.Hour)})
+	onTime := logsOfScript(t, fakelogs.Script{Policy: policy.Builtin()["fresh"], Periods: fakelogs.Works(time.Hour)})
 	wantColumns(t, logText(t, onTime, eventlog.Outcomes), `"cancel_lag_ms":0,`)
 }
 

@@ -99,9 +99,9 @@ func put(ctx context.Context, bucket Bucket, folder string, f *file) error {
 	return nil
 }
 
-// WriteFailed saves an unreadable change under unreadable/, so that it is not lost and
+// WriteUnreadable saves an unreadable change under unreadable/, so that it is not lost and
 // does not block later changes.
-func WriteFailed(ctx context.Context, bucket Bucket, at time.Time, raw []byte) error {
+func WriteUnreadable(ctx context.Context, bucket Bucket, at time.Time, raw []byte) error {
 	sum := sha256.Sum256(raw)
 	return bucket.Put(ctx, fmt.Sprintf("unreadable/dt=%s/%x.json", at.UTC().Format(time.DateOnly), sum[:10]), raw)
 }

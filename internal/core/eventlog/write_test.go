@@ -22,16 +22,16 @@ import (
 
 // overnightTask plays a task that is created a minute before midnight, and expires after
 // it.
-func overnightTask() *fakelogs.Stage {
-	stage := new(fakelogs.Stage)
-	stage.Play(fakelogs.Script{
+func overnightTask() *fakelogs.Generator {
+	stage := new(fakelogs.Generator)
+	stage.Run(fakelogs.Script{
 		Agent: "quotes", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], ContextID: "<a>\n\"é\"",
-		After: 24*time.Hour - time.Minute, Stays: fakelogs.Works(time.Hour), Lag: 40 * time.Millisecond,
+		After: 24*time.Hour - time.Minute, Periods: fakelogs.Works(time.Hour), Lag: 40 * time.Millisecond,
 	})
 	return stage
 }
 
-func writeLogs(t *testing.T, stage *fakelogs.Stage, batchSizes ...int) fakelogs.Memory {
+func writeLogs(t *testing.T, stage *fakelogs.Generator, batchSizes ...int) fakelogs.Memory {
 	t.Helper()
 	files := fakelogs.Memory{}
 	if err := stage.Write(t.Context(), files, batchSizes...); err != nil {
@@ -47,7 +47,7 @@ func rows[Row eventlog.Outcome | eventlog.Event](t *testing.T, files fakelogs.Me
 		if !strings.HasPrefix(key, prefix) {
 			continue
 		}
-		some, err := eventlog.Rows[Row](bytes.NewReader(files[key]))
+		some, err := eventlog.ReadRows[Row](bytes.NewReader(files[key]))
 		if err != nil {
 			t.Fatalf("%s: %v", key, err)
 		}
@@ -92,8 +92,8 @@ func TestARetryReplacesItsOwnFilesAndNoOther(t *testing.T) {
 
 	// Both tasks' events fall in the same seconds, so only their rows tell the files apart.
 	stage := overnightTask()
-	stage.Play(fakelogs.Script{
-		Agent: "other", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], After: 24*time.Hour - time.Minute, Stays: fakelogs.Works(time.Hour),
+	stage.Run(fakelogs.Script{
+		Agent: "other", PolicyName: "fresh", Policy: policy.Builtin()["fresh"], After: 24*time.Hour - time.Minute, Periods: fakelogs.Works(time.Hour),
 	})
 	files := writeLogs(t, stage, 1)
 	if outcomes, events := rows[eventlog.Outcome](t, files, eventlog.Outcomes), rows[eventlog.Event](t, files, eventlog.Events); len(outcomes) != 2 || len(events) != 8 {
@@ -121,7 +121,7 @@ func TestNoEventsMakeNoFile(t *testing.T) {
 func TestAnUnreadableChangeIsSavedOnceUnderItsDayInUTC(t *testing.T) {
 	files, at := fakelogs.Memory{}, time.Date(2026, time.March, 3, 1, 0, 0, 0, time.FixedZone("", 2*60*60))
 	for _, raw := range []string{"one", "two", "one"} {
-		if err := eventlog.WriteFailed(t.Context(), files, at, []byte(raw)); err != nil {
+		if err := eventlog.WriteUnreadable(t.Context(), files, at, []byte(raw)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -137,7 +137,7 @@ func TestAnUnreadableChangeIsSavedOnceUnderItsDayInUTC(t *testing.T) {
 
 func TestATruncatedFileIsAnError(t *testing.T) {
 	for key, data := range writeLogs(t, overnightTask(), 100) {
-		if _, err := eventlog.Rows[eventlog.Event](bytes.NewReader(data[:len(data)-4])); !errors.Is(err, io.ErrUnexpectedEOF) {
+		if _, err := eventlog.ReadRows[eventlog.Event](bytes.NewReader(data[:len(data)-4])); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Errorf("%s, truncated: %v", key, err)
 		}
 	}

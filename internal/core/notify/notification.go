@@ -10,8 +10,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// LargestBody keeps an event, with the envelope that EventBridge adds, under 256 KB.
-const LargestBody = 240_000
+// MaxBodySize keeps an event, with the envelope that EventBridge adds, under 256 KB.
+const MaxBodySize = 240_000
 
 // Of returns a notification for each event that a write added.
 func Of(change store.Change) []api.Notification {
@@ -32,7 +32,7 @@ func Encode(n api.Notification) ([]byte, error) {
 	for {
 		body, err := json.Marshal(n)
 		switch {
-		case err != nil || len(body) <= LargestBody:
+		case err != nil || len(body) <= MaxBodySize:
 			return body, err
 		case len(n.Task.History) == 0:
 			return nil, errors.New("the event is too large to send, even without its task's history")

@@ -50,7 +50,7 @@ func TestIDsDependOnlyOnTheAddress(t *testing.T) {
 
 func TestRetriesTakeAboutADay(t *testing.T) {
 	var total time.Duration
-	for attempt := 1; attempt < Attempts; attempt++ {
+	for attempt := 1; attempt < MaxAttempts; attempt++ {
 		usual, seen := min(2*time.Second<<min(attempt-1, 20), time.Hour), map[time.Duration]bool{}
 		for range 50 {
 			wait := backoff(attempt)
@@ -63,8 +63,8 @@ func TestRetriesTakeAboutADay(t *testing.T) {
 		}
 		total += usual
 	}
-	if total.Round(time.Hour) != 24*time.Hour || Attempts*maxRetryAfter > KeptFor {
-		t.Errorf("the retries take %s, and %s at the longest", total, Attempts*maxRetryAfter)
+	if total.Round(time.Hour) != 24*time.Hour || MaxAttempts*maxRetryAfter > Retention {
+		t.Errorf("the retries take %s, and %s at the longest", total, MaxAttempts*maxRetryAfter)
 	}
 }
 
@@ -91,7 +91,7 @@ func TestTheLargestTaskStillFits(t *testing.T) {
 	got, err := Decode(body)
 	must(t, err)
 	kept := got.Task.History
-	if len(body) > LargestBody || len(kept) == 0 || len(kept) >= 20 || kept[len(kept)-1] != n.Event || len(got.Task.Labels) != 32 {
+	if len(body) > MaxBodySize || len(kept) == 0 || len(kept) >= 20 || kept[len(kept)-1] != n.Event || len(got.Task.Labels) != 32 {
 		t.Errorf("got %d bytes, with %d events and %d labels; want only the oldest events gone", len(body), len(kept), len(got.Task.Labels))
 	}
 }

@@ -8,10 +8,10 @@ import (
 )
 
 const (
-	// Attempts is the maximum number of attempts at a delivery. They take about a day.
-	Attempts = 35
-	// KeptFor is how long a failed delivery can be replayed. It is SQS's maximum retention.
-	KeptFor = 14 * 24 * time.Hour
+	// MaxAttempts is the maximum number of attempts at a delivery. They take about a day.
+	MaxAttempts = 35
+	// Retention is how long a failed delivery can be replayed. It is SQS's maximum retention.
+	Retention = 14 * 24 * time.Hour
 
 	// The backoff doubles from minBackoff to maxBackoff.
 	minBackoff, maxBackoff = 2 * time.Second, time.Hour

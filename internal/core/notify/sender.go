@@ -84,7 +84,7 @@ func (s *Sender) Attempt(ctx context.Context, destination string, body []byte, a
 	case errors.Is(ctx.Err(), context.Canceled):
 		// useby is shutting down, so this is not logged as a failure.
 		return failure
-	case permanent || attempt >= Attempts:
+	case permanent || attempt >= MaxAttempts:
 		failure.Wait = 0
 		log.ErrorContext(ctx, "gave up on a delivery, which is kept for replay")
 	default:
@@ -96,6 +96,6 @@ func (s *Sender) Attempt(ctx context.Context, destination string, body []byte, a
 // forgetRejectedSecret drops the cached secret after a 4xx, since it may have been rotated.
 func (s *Sender) forgetRejectedSecret(d Destination, status int) {
 	if status/100 == 4 && status != http.StatusTooManyRequests {
-		s.secrets.Forget(d.secretName())
+		s.secrets.Invalidate(d.secretName())
 	}
 }

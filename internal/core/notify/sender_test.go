@@ -115,7 +115,7 @@ func TestFailures(t *testing.T) {
 		{serve(t, status(429, "Retry-After", "99999999999999999999")), 1, "status 429", maxRetryAfter},
 		{serve(t, status(429, "Retry-After", now.Add(time.Hour).Format(http.TimeFormat))), 1, "status 429", time.Hour},
 		{serve(t, status(503, "Retry-After", "1")), 20, "status 503", time.Hour},
-		{serve(t, status(429, "Retry-After", "600")), Attempts, "status 429", 0},
+		{serve(t, status(429, "Retry-After", "600")), MaxAttempts, "status 429", 0},
 		{serve(t, echo), 1, "did not answer in HTTP", 2 * time.Second},
 		{untrusted.URL + private, 1, "certificate", 2 * time.Second},
 	} {

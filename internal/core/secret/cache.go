@@ -94,9 +94,9 @@ func (c *Cache) fetch(ctx context.Context, name string, e *entry) {
 	e.fetching = nil
 }
 
-// Forget makes the next call read the secret again. Call it when the value was rejected.
+// Invalidate makes the next call read the secret again. Call it when the value was rejected.
 // If that read fails, the old value is still returned.
-func (c *Cache) Forget(name string) {
+func (c *Cache) Invalidate(name string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.entries[name]; e != nil {

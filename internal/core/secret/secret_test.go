@@ -75,7 +75,7 @@ func TestCache(t *testing.T) {
 			source.set(step.source, step.latency)
 			<-time.After(step.after)
 			if step.forget {
-				cache.Forget("name")
+				cache.Invalidate("name")
 			}
 			start := time.Now()
 			var callers sync.WaitGroup

@@ -77,7 +77,7 @@ func (o *Outbox) cleanUp(ctx context.Context, log *slog.Logger) error {
 
 		var old [][]byte
 		cursor = tx.Bucket(failedBucket).Cursor()
-		for key, _ := cursor.First(); key != nil && time.Since(timeOf(key)) > notify.KeptFor; key, _ = cursor.Next() {
+		for key, _ := cursor.First(); key != nil && time.Since(timeOf(key)) > notify.Retention; key, _ = cursor.Next() {
 			old = append(old, bytes.Clone(key))
 		}
 		return deleteAll(tx.Bucket(failedBucket), old)

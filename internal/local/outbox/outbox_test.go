@@ -149,7 +149,7 @@ func TestAFailingEventBlocksNothingAndIsKeptForReplay(t *testing.T) {
 		f.replay("a", 1)
 		f.wantAttemptsAfter(0, "a:bad#1")
 		f.wantFailed("b:bad refused")
-		f.wantAttemptsAfter(notify.KeptFor, "a:bad#2 a:bad#3")
+		f.wantAttemptsAfter(notify.Retention, "a:bad#2 a:bad#3")
 		f.wantFailed("a:bad refused")
 	})
 }

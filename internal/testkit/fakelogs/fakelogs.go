@@ -25,14 +25,14 @@ var Start = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
 // Forever is longer than any script runs.
 const Forever = 1000 * 24 * time.Hour
 
-// Stay is a period that a task spends in one state.
-type Stay struct {
+// Period is a period that a task spends in one state.
+type Period struct {
 	State api.State
 	For   time.Duration
 }
 
 // Works returns the periods of a task that only works.
-func Works(d time.Duration) []Stay { return []Stay{{api.StateWorking, d}} }
+func Works(d time.Duration) []Period { return []Period{{api.StateWorking, d}} }
 
 // Script is what one task and its agent do.
 type Script struct {
@@ -42,8 +42,8 @@ type Script struct {
 	// After is how long after Start the task is created.
 	After time.Duration
 	// TTL is the registration's ttl, which overrides the policy's.
-	TTL   time.Duration
-	Stays []Stay
+	TTL     time.Duration
+	Periods []Period
 	// End is the task's final state; completed by default.
 	End api.State
 	// Progress is how often a working task shows progress. Zero means never.
@@ -65,17 +65,17 @@ type Script struct {
 	Release time.Duration
 }
 
-// Stage runs scripts, and collects the changes that they make.
-type Stage struct {
+// Generator runs scripts, and collects the changes that they make.
+type Generator struct {
 	// Until is how long after Start the logs end. Tasks may then still be open.
 	Until   time.Duration
 	tasks   int
 	changes []store.Change
 }
 
-// Play registers a task and sweeps it whenever it is due. It panics if the script
+// Run registers a task and sweeps it whenever it is due. It panics if the script
 // cannot be registered.
-func (s *Stage) Play(script Script) {
+func (s *Generator) Run(script Script) {
 	s.tasks++
 	created := Start.Add(script.After)
 	r, err := task.New(api.Registration{
@@ -111,7 +111,7 @@ func asFirstRelease(r *task.Record) {
 
 // log records the change that a store's stream would carry, if there are new events, and
 // returns how many events have now been logged.
-func (s *Stage) log(r *task.Record, logged int) int {
+func (s *Generator) log(r *task.Record, logged int) int {
 	if added := r.Seq - logged; added > 0 {
 		history := taskview.Of(r).History
 		s.changes = append(s.changes, store.Change{Record: r.Clone(), Events: history[len(history)-added:]})
@@ -138,7 +138,7 @@ func (s Script) sweep(r *task.Record) {
 }
 
 func (s Script) snapshot(since, now task.Time) task.Snapshot {
-	for i, stay := range s.Stays {
+	for i, stay := range s.Periods {
 		end := since.Add(task.DurationOf(stay.For))
 		if now < end {
 			snapshot := task.Snapshot{State: stay.State, Digests: task.Digests{task.PartTimestamp: strconv.Itoa(i)}}
@@ -157,7 +157,7 @@ func (s Script) snapshot(since, now task.Time) task.Snapshot {
 
 // Write logs the changes made since the last call. It does so once for each batch size, so a
 // second size duplicates every row, as a recorder's retries can.
-func (s *Stage) Write(ctx context.Context, bucket eventlog.Bucket, batchSizes ...int) error {
+func (s *Generator) Write(ctx context.Context, bucket eventlog.Bucket, batchSizes ...int) error {
 	for _, size := range batchSizes {
 		for batch := range slices.Chunk(s.changes, size) {
 			if err := eventlog.Write(ctx, bucket, batch); err != nil {

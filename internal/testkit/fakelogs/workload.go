@@ -11,46 +11,46 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// Fortnight is how long the sample workload runs.
-const Fortnight = 14 * 24 * time.Hour
+// TwoWeeks is how long the sample workload runs.
+const TwoWeeks = 14 * 24 * time.Hour
 
-// Dice draws random durations, the same for the same seed.
-type Dice struct{ *rand.Rand }
+// Random draws random durations, the same for the same seed.
+type Random struct{ *rand.Rand }
 
-// NewDice returns a source with the given seed.
-func NewDice(seed uint64) Dice { return Dice{rand.New(rand.NewPCG(seed, seed))} }
+// NewRandom returns a source with the given seed.
+func NewRandom(seed uint64) Random { return Random{rand.New(rand.NewPCG(seed, seed))} }
 
-// Around draws a log-normal duration.
-func (d Dice) Around(median time.Duration, sigma float64) time.Duration {
+// LogNormal draws a log-normal duration.
+func (d Random) LogNormal(median time.Duration, sigma float64) time.Duration {
 	return time.Duration(float64(median) * math.Exp(sigma*d.NormFloat64())).Round(time.Millisecond)
 }
 
-// Within draws a duration below a limit, uniformly.
-func (d Dice) Within(limit time.Duration) time.Duration {
+// Uniform draws a duration below a limit, uniformly.
+func (d Random) Uniform(limit time.Duration) time.Duration {
 	return time.Duration(d.Int64N(int64(limit))).Truncate(time.Millisecond)
 }
 
-func (d Dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+func (d Random) oneIn(n int) bool { return d.IntN(n) == 0 }
 
-// Fleet runs the sample workload for two weeks. Some tasks are still open at the end.
-func Fleet(agents, tasks int) *Stage {
-	stage := &Stage{Until: Fortnight}
-	for script := range FleetScripts(agents, tasks) {
-		stage.Play(script)
+// Workload runs the sample workload for two weeks. Some tasks are still open at the end.
+func Workload(agents, tasks int) *Generator {
+	stage := &Generator{Until: TwoWeeks}
+	for script := range WorkloadScripts(agents, tasks) {
+		stage.Run(script)
 	}
 	return stage
 }
 
-// FleetScripts yields the sample workload: two weeks of tasks for agents of five kinds, which
+// WorkloadScripts yields the sample workload: two weeks of tasks for agents of five kinds, which
 // together show everything that a report can.
-func FleetScripts(agents, tasks int) iter.Seq[Script] {
+func WorkloadScripts(agents, tasks int) iter.Seq[Script] {
 	return func(yield func(Script) bool) {
-		d := NewDice(1)
+		d := NewRandom(1)
 		kinds := []func(*Script){d.quotes, d.helpdesk, d.research, d.lookup, d.render}
 		for i := range tasks {
 			// Each day is busier than the one before.
-			after := time.Duration(math.Pow(float64(i)/float64(tasks), 0.8) * float64(Fortnight)).Truncate(time.Millisecond)
-			s := Script{After: after, Lag: d.Around(120*time.Millisecond, 0.7), ContextID: fmt.Sprintf("context-%d", i/3)}
+			after := time.Duration(math.Pow(float64(i)/float64(tasks), 0.8) * float64(TwoWeeks)).Truncate(time.Millisecond)
+			s := Script{After: after, Lag: d.LogNormal(120*time.Millisecond, 0.7), ContextID: fmt.Sprintf("context-%d", i/3)}
 			agent := d.IntN(agents)
 			kinds[agent%len(kinds)](&s)
 			if agent >= len(kinds) {
@@ -67,23 +67,23 @@ func FleetScripts(agents, tasks int) iter.Seq[Script] {
 }
 
 // quotes had a ttl that was too short, until it was lengthened.
-func (d Dice) quotes(s *Script) {
+func (d Random) quotes(s *Script) {
 	s.Agent, s.PolicyName, s.Policy = "quotes", "pricing", Cancelling(policy.TTL, 45*time.Second)
-	if s.After > Fortnight/2 {
+	if s.After > TwoWeeks/2 {
 		s.Policy = Cancelling(policy.TTL, 3*time.Minute)
 	}
-	s.Stays, s.Refuses = Works(d.Around(28*time.Second, 0.7)), d.oneIn(25)
+	s.Periods, s.Refuses = Works(d.LogNormal(28*time.Second, 0.7)), d.oneIn(25)
 }
 
 // helpdesk asks people questions, some of which nobody answers.
-func (d Dice) helpdesk(s *Script) {
+func (d Random) helpdesk(s *Script) {
 	s.Agent, s.PolicyName, s.Policy = "helpdesk", "support", Cancelling(policy.InputRequired, 4*time.Hour)
 	s.Policy.Poll = policy.Duration(5 * time.Minute)
-	wait := d.Around(25*time.Minute, 0.9)
+	wait := d.LogNormal(25*time.Minute, 0.9)
 	if d.oneIn(9) {
 		wait = Forever
 	}
-	s.Stays = []Stay{{api.StateWorking, d.Around(time.Minute, 0.5)}, {api.StateInputRequired, wait}, {api.StateWorking, time.Minute}}
+	s.Periods = []Period{{api.StateWorking, d.LogNormal(time.Minute, 0.5)}, {api.StateInputRequired, wait}, {api.StateWorking, time.Minute}}
 	if d.oneIn(20) {
 		reasons := []string{"customer is fetching an invoice", "waiting on the billing team", "customer is fetching an invoice", "handed to the night shift"}
 		s.Renewal = reasons[d.IntN(len(reasons))]
@@ -91,22 +91,22 @@ func (d Dice) helpdesk(s *Script) {
 }
 
 // research is cancelled while it is still making progress, and often refuses.
-func (d Dice) research(s *Script) {
+func (d Random) research(s *Script) {
 	s.Agent, s.PolicyName, s.Policy = "research", "deep", Cancelling(policy.TTL, 20*time.Minute)
-	s.Stays, s.Progress, s.Refuses = Works(d.Around(11*time.Minute, 0.6)), 20*time.Second, d.oneIn(3)
+	s.Periods, s.Progress, s.Refuses = Works(d.LogNormal(11*time.Minute, 0.6)), 20*time.Second, d.oneIn(3)
 	if d.oneIn(60) {
 		s.Release = 2 * time.Minute
 	}
 }
 
 // lookup ends in seconds.
-func (d Dice) lookup(s *Script) {
+func (d Random) lookup(s *Script) {
 	s.Agent, s.PolicyName, s.Policy = "lookup", "fresh", policy.Builtin()["fresh"]
-	s.Stays = Works(d.Around(1500*time.Millisecond, 0.5))
+	s.Periods = Works(d.LogNormal(1500*time.Millisecond, 0.5))
 }
 
 // render is trying a ttl in shadow mode.
-func (d Dice) render(s *Script) {
+func (d Random) render(s *Script) {
 	s.Agent, s.PolicyName, s.Policy = "render", "batch", InShadow(Cancelling(policy.TTL, time.Hour))
-	s.Stays, s.Progress = Works(d.Around(35*time.Minute, 0.6)), time.Minute
+	s.Periods, s.Progress = Works(d.LogNormal(35*time.Minute, 0.6)), time.Minute
 }

@@ -111,7 +111,7 @@ func (f fixture) awaitOutcome(t *testing.T, id string, want api.Outcome) {
 			file, err := s3.NewFromConfig(f.AWS()).GetObject(t.Context(), &s3.GetObjectInput{Bucket: &f.Bucket, Key: &key})
 			check(t, err)
 			defer file.Body.Close()
-			rows, err := eventlog.Rows[eventlog.Outcome](file.Body)
+			rows, err := eventlog.ReadRows[eventlog.Outcome](file.Body)
 			check(t, err)
 			return slices.ContainsFunc(rows, func(row eventlog.Outcome) bool { return row.ID == id && row.Outcome == want })
 		})
@@ -194,9 +194,9 @@ func TestStack(t *testing.T) {
 		_, err := dynamodb.NewFromConfig(f.AWS()).PutItem(t.Context(), &dynamodb.PutItemInput{
 			TableName: aws.String(f.Table),
 			Item: map[string]types.AttributeValue{
-				deployment.AttrID:     &types.AttributeValueMemberS{Value: "damaged"},
-				deployment.AttrRecord: &types.AttributeValueMemberS{Value: "{"},
-				deployment.AttrNews:   &types.AttributeValueMemberN{Value: "1"},
+				deployment.AttrID:        &types.AttributeValueMemberS{Value: "damaged"},
+				deployment.AttrRecord:    &types.AttributeValueMemberS{Value: "{"},
+				deployment.AttrHasEvents: &types.AttributeValueMemberN{Value: "1"},
 			},
 		})
 		check(t, err)

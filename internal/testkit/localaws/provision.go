@@ -16,8 +16,8 @@ import (
 	"github.com/useby/useby/internal/testkit/localaws/template"
 )
 
-// BareOptions says what to provision.
-type BareOptions struct {
+// ProvisionOptions says what to provision.
+type ProvisionOptions struct {
 	// Template is the path of a synthesised template. Without one, Config is synthesised.
 	Template, Config string
 	// URL is where the functions are told that the API is.
@@ -26,22 +26,22 @@ type BareOptions struct {
 	Secrets map[string]string
 }
 
-// Bare is a stack's table, queues, buckets and bus in moto, with no triggers. Nothing runs,
+// Provisioned is a stack's table, queues, buckets and bus in moto, with no triggers. Nothing runs,
 // and no agent or webhook is called, until the caller invokes a function.
-type Bare struct {
+type Provisioned struct {
 	// Template is the template's path.
 	Template string
 	Moto     *moto.Server
 	// Functions holds each function by its folder's name.
-	Functions map[string]BareFunction
+	Functions map[string]ProvisionedFunction
 
 	deployer  *deployer
 	buildOnce sync.Once
 	buildErr  error
 }
 
-// BareFunction is what a template says of a function.
-type BareFunction struct {
+// ProvisionedFunction is what a template says of a function.
+type ProvisionedFunction struct {
 	// ID is its logical id, and Asset the folder of files that the stack deploys for it.
 	ID, Asset string
 	// Environment has every reference filled in.
@@ -51,12 +51,12 @@ type BareFunction struct {
 }
 
 // Provision creates a template's resources. The context applies only to their creation.
-func Provision(ctx context.Context, options BareOptions) (*Bare, error) {
+func Provision(ctx context.Context, options ProvisionOptions) (*Provisioned, error) {
 	dir, err := os.MkdirTemp("", "useby-provision-")
 	if err != nil {
 		return nil, err
 	}
-	b := &Bare{Template: options.Template, Functions: map[string]BareFunction{}, deployer: &deployer{Stack: &Stack{
+	b := &Provisioned{Template: options.Template, Functions: map[string]ProvisionedFunction{}, deployer: &deployer{Stack: &Stack{
 		URL: options.URL, options: Options{Secrets: options.Secrets}, log: log.New(io.Discard, "", 0), dir: dir, resources: map[string]attributes{},
 	}}}
 	if err = b.read(ctx, options.Config); err == nil {
@@ -69,7 +69,7 @@ func Provision(ctx context.Context, options BareOptions) (*Bare, error) {
 	return b, nil
 }
 
-func (b *Bare) read(ctx context.Context, config string) (err error) {
+func (b *Provisioned) read(ctx context.Context, config string) (err error) {
 	d := b.deployer
 	if b.Template == "" {
 		if d.assembly, err = synthesise(ctx, d.Stack.dir, config); err == nil {
@@ -85,7 +85,7 @@ func (b *Bare) read(ctx context.Context, config string) (err error) {
 	return err
 }
 
-func (b *Bare) create(ctx context.Context) (err error) {
+func (b *Provisioned) create(ctx context.Context) (err error) {
 	d := b.deployer
 	if b.Moto, err = moto.Start(ctx); err != nil {
 		return err
@@ -102,7 +102,7 @@ func (b *Bare) create(ctx context.Context) (err error) {
 			return err
 		}
 		metadata := d.Resources[id].Metadata
-		b.Functions[metadata.Function] = BareFunction{
+		b.Functions[metadata.Function] = ProvisionedFunction{
 			ID: id, Asset: filepath.Join(d.assembly.dir, metadata.AssetPath), Environment: p.Environment.Variables, properties: p,
 		}
 	}
@@ -110,7 +110,7 @@ func (b *Bare) create(ctx context.Context) (err error) {
 }
 
 // Spec returns a function that is built for this machine and calls moto.
-func (b *Bare) Spec(ctx context.Context, name string) (lambda.Spec, error) {
+func (b *Provisioned) Spec(ctx context.Context, name string) (lambda.Spec, error) {
 	f, ok := b.Functions[name]
 	if !ok {
 		return lambda.Spec{}, fmt.Errorf("the template has no %s function", name)
@@ -123,7 +123,7 @@ func (b *Bare) Spec(ctx context.Context, name string) (lambda.Spec, error) {
 }
 
 // Close stops moto, and throws the data away.
-func (b *Bare) Close() {
+func (b *Provisioned) Close() {
 	if b.Moto != nil {
 		b.Moto.Close()
 	}

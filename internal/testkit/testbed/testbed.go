@@ -53,7 +53,7 @@ func Rows[Row eventlog.Outcome | eventlog.Event](ctx context.Context, r Runtime,
 	files, err := r.Files(ctx, log)
 	var rows []Row
 	for _, file := range files {
-		more, err := eventlog.Rows[Row](bytes.NewReader(file))
+		more, err := eventlog.ReadRows[Row](bytes.NewReader(file))
 		if err != nil {
 			return nil, fmt.Errorf("a file of the %s log: %w", log, err)
 		}

@@ -69,8 +69,8 @@ func TestTodaysSet(t *testing.T) {
 
 var (
 	stopStack = func() {}
-	provision = sync.OnceValues(func() (*localaws.Bare, error) {
-		stack, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "../../../useby.yaml"})
+	provision = sync.OnceValues(func() (*localaws.Provisioned, error) {
+		stack, err := localaws.Provision(context.Background(), localaws.ProvisionOptions{Config: "../../../useby.yaml"})
 		if err == nil {
 			stopStack = stack.Close
 		}

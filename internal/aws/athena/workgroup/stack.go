@@ -8,12 +8,12 @@ import (
 	"github.com/useby/useby/internal/aws/deployment/outputs"
 )
 
-// OfStack reads the workgroup and the database from a deployed stack's outputs.
-func OfStack(ctx context.Context, cfg aws.Config, name string) (Place, error) {
+// FromStack reads the workgroup and the database from a deployed stack's outputs.
+func FromStack(ctx context.Context, cfg aws.Config, name string) (Location, error) {
 	const workGroup, database = "AthenaWorkGroup", "AthenaDatabase"
-	stack, err := outputs.Named(ctx, cfg, name)
+	stack, err := outputs.ByName(ctx, cfg, name)
 	if err != nil {
-		return Place{}, err
+		return Location{}, err
 	}
-	return Place{WorkGroup: stack.Outputs[workGroup], Database: stack.Outputs[database]}, stack.Require(workGroup, database)
+	return Location{WorkGroup: stack.Outputs[workGroup], Database: stack.Outputs[database]}, stack.Require(workGroup, database)
 }

@@ -20,8 +20,8 @@ const (
 	stopTimeout     = 5 * time.Second
 )
 
-// Place is where a deployment's queries run.
-type Place struct{ WorkGroup, Database string }
+// Location is where a deployment's queries run.
+type Location struct{ WorkGroup, Database string }
 
 // Result is all of a query's rows. A cell is nil where SQL has null.
 type Result struct {
@@ -38,7 +38,7 @@ type Column struct {
 
 // Run runs a query and returns its result. If the context ends first, Run stops the query
 // so that it is not billed further.
-func Run(ctx context.Context, cfg aws.Config, place Place, sql string, parameters []string) (*Result, error) {
+func Run(ctx context.Context, cfg aws.Config, place Location, sql string, parameters []string) (*Result, error) {
 	client := athena.NewFromConfig(cfg)
 	started, err := client.StartQueryExecution(ctx, &athena.StartQueryExecutionInput{
 		QueryString: &sql, ExecutionParameters: parameters, WorkGroup: &place.WorkGroup,

@@ -28,8 +28,8 @@ type Stack struct {
 	Outputs map[string]string
 }
 
-// Named returns the stack with this name.
-func Named(ctx context.Context, cfg aws.Config, name string) (Stack, error) {
+// ByName returns the stack with this name.
+func ByName(ctx context.Context, cfg aws.Config, name string) (Stack, error) {
 	described, err := cloudformation.NewFromConfig(cfg).DescribeStacks(ctx, &cloudformation.DescribeStacksInput{StackName: &name})
 	if err != nil {
 		return Stack{}, fmt.Errorf("reading the outputs of stack %s in %s: %w", name, cfg.Region, err)
@@ -40,8 +40,8 @@ func Named(ctx context.Context, cfg aws.Config, name string) (Stack, error) {
 	return stackOf(described.Stacks[0]), nil
 }
 
-// Serving returns the stack whose API is at this address.
-func Serving(ctx context.Context, cfg aws.Config, address string) (Stack, error) {
+// ByAPIURL returns the stack whose API is at this address.
+func ByAPIURL(ctx context.Context, cfg aws.Config, address string) (Stack, error) {
 	pages := cloudformation.NewDescribeStacksPaginator(cloudformation.NewFromConfig(cfg), &cloudformation.DescribeStacksInput{})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)

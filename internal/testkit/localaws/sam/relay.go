@@ -35,7 +35,7 @@ type relay struct {
 	server *http.Server
 }
 
-func openRelay(ctx context.Context, stack *localaws.Bare) (*relay, error) {
+func openRelay(ctx context.Context, stack *localaws.Provisioned) (*relay, error) {
 	listen, host, err := bridge(ctx)
 	if err != nil {
 		return nil, err

@@ -23,7 +23,7 @@ const URL = "http://127.0.0.1:3000"
 
 // Runner runs SAM against one stack's resources.
 type Runner struct {
-	Stack *localaws.Bare
+	Stack *localaws.Provisioned
 	// Build compiles a function for a container on this machine.
 	Build func(ctx context.Context, function, output string) error
 	// Out and Err get what SAM prints.

@@ -26,8 +26,8 @@ const eventsDir = "../../../../events/"
 
 var (
 	stopStack = func() {}
-	provision = sync.OnceValues(func() (*localaws.Bare, error) {
-		stack, err := localaws.Provision(context.Background(), localaws.BareOptions{Config: "testdata/useby.yaml", URL: URL})
+	provision = sync.OnceValues(func() (*localaws.Provisioned, error) {
+		stack, err := localaws.Provision(context.Background(), localaws.ProvisionOptions{Config: "testdata/useby.yaml", URL: URL})
 		if err == nil {
 			stopStack = stack.Close
 		}
@@ -70,7 +70,7 @@ func runner(t *testing.T, system string, out io.Writer) Runner {
 	return Runner{Stack: stack, Out: out, Err: t.Output(), Build: func(_ context.Context, _, output string) error { return os.WriteFile(output, nil, 0o755) }}
 }
 
-func countObjects(t *testing.T, stack *localaws.Bare, prefix string) int {
+func countObjects(t *testing.T, stack *localaws.Provisioned, prefix string) int {
 	client := s3.NewFromConfig(stack.Moto.Config())
 	listed, err := client.ListObjectsV2(t.Context(), &s3.ListObjectsV2Input{Bucket: new(stack.Functions["recorder"].Environment[deployment.EnvLogBucket]), Prefix: &prefix})
 	must(t, err)

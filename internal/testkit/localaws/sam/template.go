@@ -16,7 +16,7 @@ import (
 
 // prepare writes what SAM needs to run one function into a folder, and returns the
 // flags that name it. The template is copied, so the one that is deployed stays as it is.
-func (r Runner) prepare(ctx context.Context, name string, f localaws.BareFunction, work, endpoint string) ([]string, error) {
+func (r Runner) prepare(ctx context.Context, name string, f localaws.ProvisionedFunction, work, endpoint string) ([]string, error) {
 	code := filepath.Join(work, "code")
 	if err := r.bundle(ctx, name, f, code); err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (r Runner) prepare(ctx context.Context, name string, f localaws.BareFunctio
 }
 
 // bundle fills a folder with the synthesised configuration and a bootstrap.
-func (r Runner) bundle(ctx context.Context, name string, f localaws.BareFunction, dir string) error {
+func (r Runner) bundle(ctx context.Context, name string, f localaws.ProvisionedFunction, dir string) error {
 	configuration, err := os.ReadFile(filepath.Join(f.Asset, deployment.ConfigFile))
 	if err != nil {
 		return err

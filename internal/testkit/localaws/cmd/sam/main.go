@@ -38,7 +38,7 @@ func run(ctx context.Context, configFile, template, event string) error {
 	if err != nil {
 		return err
 	}
-	stack, err := localaws.Provision(ctx, localaws.BareOptions{Template: template, URL: sam.URL, Secrets: localaws.EnvSecrets(ctx, cfg, os.Stderr)})
+	stack, err := localaws.Provision(ctx, localaws.ProvisionOptions{Template: template, URL: sam.URL, Secrets: localaws.EnvSecrets(ctx, cfg, os.Stderr)})
 	if err != nil {
 		return err
 	}
