@@ -1,3 +1,5 @@
+//go:build !quick
+
 // Package events holds a sample event for each of the functions' triggers. The test here
 // runs each sample on the real binaries. Checks that need the samples' own time are in
 // functions/NAME/samples_test.go.

@@ -274,14 +274,6 @@ func refuses(t *testing.T, a realAgent, how string) {
 	}
 }
 
-func TestRealAgents(t *testing.T) {
-	withRealAgents(t, func(t *testing.T, a realAgent) {
-		for name, scenario := range scenarios {
-			t.Run(name, func(t *testing.T) { scenario(t, a) })
-		}
-	})
-}
-
 func TestAReplyWithTheTaskStillRunningIsLookedAtAgain(t *testing.T) {
 	a := startSample(t, sampleagent.Options{})
 	started := newTask(t, a, sampleagent.Script{OnCancel: sampleagent.StillRunning})

@@ -1,3 +1,5 @@
+//go:build !quick
+
 package localaws_test
 
 import (

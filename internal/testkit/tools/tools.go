@@ -28,6 +28,9 @@ func Root() (string, error) {
 
 // Find returns the full path of a program, given its path under .tools.
 func Find(name string) (string, error) {
+	if os.Getenv("GO_ONLY_TESTS") != "" {
+		return "", fmt.Errorf("`make test-quick` cannot use %s: put this test in a file that starts with //go:build !quick", name)
+	}
 	root, err := Root()
 	if err != nil {
 		return "", err

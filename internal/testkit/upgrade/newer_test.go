@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -49,17 +48,6 @@ func withNextFormat(t *testing.T, data []byte, quote string) []byte {
 		t.Fatalf("there is no format in %q", data)
 	}
 	return bytes.Replace(data, version(store.Format), version(store.Format+1), 1)
-}
-
-func TestANewerItem(t *testing.T) {
-	items, r := emptyTable(t), overdue(t)
-	must(t, items.Save(t.Context(), r))
-	items.load(t, []json.RawMessage{withNextFormat(t, items.dump(t)[0], `\"`)})
-	before := encode(t, items.dump(t))
-	wantRejected(t, items, r)
-	if after := encode(t, items.dump(t)); !bytes.Equal(before, after) {
-		t.Errorf("the table held %s, and now %s", before, after)
-	}
 }
 
 func TestANewerRecordInTheDataFolder(t *testing.T) {

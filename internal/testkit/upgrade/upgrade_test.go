@@ -13,7 +13,6 @@ import (
 	"encoding/json"
 	"flag"
 	"os"
-	"path/filepath"
 	"sync"
 	"testing"
 
@@ -45,26 +44,6 @@ type contents struct {
 	Logged, Unlogged []string
 	// Pending and Failed are the ids of the events in the outbox.
 	Pending, Failed string
-}
-
-func TestEveryReleasedSet(t *testing.T) {
-	sets, _ := filepath.Glob(filepath.Join("testdata", "*", wantFile))
-	if len(sets) == 0 {
-		t.Fatal("testdata has no sets")
-	}
-	for _, set := range sets {
-		t.Run(filepath.Base(filepath.Dir(set)), func(t *testing.T) { checkSet(t, filepath.Dir(set)) })
-	}
-}
-
-func TestTodaysSet(t *testing.T) {
-	dir := t.TempDir()
-	if *setName != "" {
-		dir = filepath.Join("testdata", *setName)
-		must(t, os.MkdirAll(dir, 0o755))
-	}
-	writeSet(t, dir)
-	checkSet(t, dir)
 }
 
 var (

@@ -1,0 +1,20 @@
+//go:build !quick
+
+package upgrade
+
+import (
+	"bytes"
+	"encoding/json"
+	"testing"
+)
+
+func TestANewerItem(t *testing.T) {
+	items, r := emptyTable(t), overdue(t)
+	must(t, items.Save(t.Context(), r))
+	items.load(t, []json.RawMessage{withNextFormat(t, items.dump(t)[0], `\"`)})
+	before := encode(t, items.dump(t))
+	wantRejected(t, items, r)
+	if after := encode(t, items.dump(t)); !bytes.Equal(before, after) {
+		t.Errorf("the table held %s, and now %s", before, after)
+	}
+}
