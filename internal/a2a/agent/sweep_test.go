@@ -79,7 +79,7 @@ func (w *fixture) until(done func() bool) {
 		check(w.t, w.SleepUntil(w.t.Context(), w.Due.Std()))
 		check(w.t, w.sweeper.Wake(w.t.Context(), store.Wakeup{ID: w.ID, Due: w.Due}))
 		var err error
-		w.Record, err = w.tasks.Store.Get(w.t.Context(), w.ID)
+		w.Record, err = w.tasks.Get(w.t.Context(), w.ID)
 		check(w.t, err)
 	}
 }

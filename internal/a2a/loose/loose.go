@@ -19,7 +19,7 @@ type Value []byte
 // Parse returns the object or array that data holds. It returns nil for anything
 // else, including one that is cut short or has more after it.
 func Parse(data []byte) Value {
-	// RFC 8259 lets a parser ignore a byte order mark. Rejecting one would fail every look.
+	// Some .NET servers start each reply with a byte order mark, which RFC 8259 lets us ignore.
 	v, rest := nextValue(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if !v.IsObject() && !v.IsArray() || len(bytes.TrimSpace(rest)) != 0 {
 		return nil
