@@ -98,14 +98,8 @@ func (a agentView) describe() string {
 	if a.CardURL != "" {
 		text = append(text, "card at "+a.CardURL)
 	}
-	switch auth := a.Auth; {
-	case auth == nil:
-	case auth.Type == config.SigV4:
-		text = append(text, "sigv4 for "+auth.Service)
-	case auth.Type == config.APIKey:
-		text = append(text, fmt.Sprintf("api-key in %s from secret %s", auth.Header, auth.Secret))
-	default:
-		text = append(text, fmt.Sprintf("%s from secret %s", auth.Type, auth.Secret))
+	if a.Auth != nil {
+		text = append(text, describeAuth(a.Auth))
 	}
 	if a.Tenant != "" {
 		text = append(text, "tenant "+a.Tenant)
@@ -151,4 +145,14 @@ func (view configView) destinations() (rows [][]cell) {
 		rows = append(rows, []cell{{dim, "escalations"}, {yellow, `They are logged, but nobody is notified; add "notify" or "aws.email".`}})
 	}
 	return rows
+}
+
+func describeAuth(auth *authView) string {
+	switch auth.Type {
+	case config.SigV4:
+		return "sigv4 for " + auth.Service
+	case config.APIKey:
+		return fmt.Sprintf("api-key in %s from secret %s", auth.Header, auth.Secret)
+	}
+	return fmt.Sprintf("%s from secret %s", auth.Type, auth.Secret)
 }

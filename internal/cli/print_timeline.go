@@ -43,8 +43,10 @@ func (s *styledWriter) printTimeline(t api.Task, paused bool, now time.Time) {
 }
 
 func pastEntries(t api.Task) (entries []timelineEntry) {
+	if len(t.History) == 0 {
+		return nil
+	}
 	switch {
-	case len(t.History) == 0:
 	case t.History[0].Type != api.EventRegistered:
 		entries = append(entries, timelineEntry{t.CreatedAt, cell{plain, "created"}, "older events are only in the event log"})
 	case t.History[0].At.Sub(t.CreatedAt) >= time.Second:

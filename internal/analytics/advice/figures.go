@@ -19,18 +19,19 @@ func (a Advice) Figures() Figures {
 	if a.HighMs != nil {
 		f.Interval = humanize.Duration(*a.LowMs) + " to " + humanize.Duration(*a.HighMs)
 	}
-	switch p := a.Present; {
-	case p == nil:
-	case p.Varies || p.LimitMs == 0:
-		f.Present = "varies"
-	case p.Own && p.Shadow:
-		f.Present = humanize.Limit(p.LimitMs) + " (by senders, shadow)"
-	case p.Own:
-		f.Present = humanize.Limit(p.LimitMs) + " (by senders)"
-	case p.Shadow:
-		f.Present = humanize.Limit(p.LimitMs) + " (shadow)"
-	default:
-		f.Present = humanize.Limit(p.LimitMs)
+	if p := a.Present; p != nil {
+		switch {
+		case p.Varies || p.LimitMs == 0:
+			f.Present = "varies"
+		case p.Own && p.Shadow:
+			f.Present = humanize.Limit(p.LimitMs) + " (by senders, shadow)"
+		case p.Own:
+			f.Present = humanize.Limit(p.LimitMs) + " (by senders)"
+		case p.Shadow:
+			f.Present = humanize.Limit(p.LimitMs) + " (shadow)"
+		default:
+			f.Present = humanize.Limit(p.LimitMs)
+		}
 	}
 	switch {
 	case a.Suggestion() > 0:

@@ -104,6 +104,7 @@ func (d *fastDecoder) quoted(text string) (s, rest string, ok bool) {
 	for i := 0; i < len(text); i++ {
 		switch b := text[i]; {
 		case b > '"' && b != '\\':
+			continue
 		case b == '"' && from == 0:
 			return text[:i], text[i+1:], true
 		case b == '"':

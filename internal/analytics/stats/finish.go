@@ -54,11 +54,12 @@ func (a *aggregator) countTask(key uint64, t *taskSummary, horizon int64) {
 	g.Open++
 	g.sampleOpenTask(t, horizon)
 	for c := range clockCount {
-		switch {
-		case c.measuresStays() && c != t.stay:
-		case a.steps[step{key, c, true}] != nil:
+		if c.measuresStays() && c != t.stay {
+			continue
+		}
+		if a.steps[step{key, c, true}] != nil {
 			r.clocks[c].Settled++
-		default:
+		} else {
 			r.clocks[c].Pending++
 		}
 	}

@@ -115,8 +115,10 @@ func (r *run) checkCancel(c *Cancel, fault *task.Fault, waited time.Duration) {
 	case Failed:
 		r.note("The agent marks a cancelled task failed. useby still records it as expired, but the sender sees a failure.")
 	}
+	if !c.Works() {
+		return
+	}
 	switch {
-	case !c.Works():
 	case fault != nil && fault.Kind == task.FaultTimeout:
 		r.problem(fmt.Sprintf("the cancel ended the task, but its reply hung (%s)", fault.Text),
 			"have the agent's cancel return once it has set the state; until it does, each cancel takes the whole timeout")

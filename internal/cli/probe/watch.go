@@ -96,6 +96,7 @@ func (r *run) checkVisibility(failed *task.Fault) {
 			r.note("useby's own credential started the task, and many agents show a task only to its sender. To test that, add --sender-secret.")
 		}
 	case failed == nil:
+		return
 	case failed.Kind != task.FaultNotFound:
 		r.result.Visible = agent.No
 		r.fail("useby could not look at the task", failed)

@@ -7,11 +7,13 @@ import "github.com/useby/useby/shared/api"
 // cannot tell the two apart, since it never waits for the agent's card. The id is
 // empty if there is no other way.
 func (r *Record) DuplicateID(defaultTenant string) string {
-	switch {
-	case defaultTenant == "":
-	case r.Tenant == "":
+	if defaultTenant == "" {
+		return ""
+	}
+	switch r.Tenant {
+	case "":
 		return ID(r.Agent, defaultTenant, r.TaskID)
-	case r.Tenant == defaultTenant:
+	case defaultTenant:
 		return ID(r.Agent, "", r.TaskID)
 	}
 	return ""

@@ -22,12 +22,12 @@ const (
 	upgraded          fault = "an earlier release made the last look"
 	messageLost       fault = "the message is lost"
 	messageLate       fault = "the message is late"
-	messageDuplicated fault = "the message is doubled"
+	messageDuplicated fault = "the message is duplicated"
 	tickLost          fault = "the scheduled sweep is skipped"
-	tickDuplicated    fault = "the scheduled sweep is doubled"
+	tickDuplicated    fault = "the scheduled sweep is duplicated"
 	batchLost         fault = "the stream's batch is lost"
 	batchLate         fault = "the stream's batch is late"
-	batchDuplicated   fault = "the stream's batch is doubled"
+	batchDuplicated   fault = "the stream's batch is duplicated"
 )
 
 // The faults of agents.

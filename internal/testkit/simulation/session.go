@@ -47,7 +47,7 @@ func (fakeAgents) Open(ctx context.Context, name string, urgent bool) (sweep.Ses
 		s.semaphore.inUse++
 		return s, nil
 	}
-	j.count("a sweeper waits for room")
+	j.count("a sweeper waits for a slot")
 	s.semaphore.wait(urgent)
 	if err := j.resume(ctx); err != nil {
 		s.Close()

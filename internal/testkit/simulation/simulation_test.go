@@ -94,8 +94,8 @@ func firstPerGuarantee(all []oracle.Violation) (kept []oracle.Violation) {
 func requiredCases() []string {
 	all := []string{
 		"a renewal wins after the deadline", "a renewal loses to a cancel", "a clock renews", "a clock is skewed",
-		"a closed task is deleted", "an outcome is logged twice", "an unknown agent is refused", "a sweeper waits for room",
-		"a healthy agent's deadline is timed", "the scheduled sweep sets an alarm", "the scheduled sweep takes an overdue task",
+		"a closed task is deleted", "an outcome is logged twice", "an unknown agent is refused", "a sweeper waits for a slot",
+		"a healthy agent's deadline is timed", "the scheduled sweep schedules a wake-up", "the scheduled sweep takes an overdue task",
 		"a reapply loses to a cancel", "only the history changes", "noise is noticed",
 		store.ErrConflict.Error(), store.ErrPaused.Error(),
 	}

@@ -78,7 +78,7 @@ func (s *simulator) tick() {
 	s.invokeSweeper(func(ctx context.Context, j *job) error {
 		summary, err := j.sweeper.RunScheduled(ctx, sweep.Budget(s.plan.timeout))
 		takeTurn(ctx, "summary")
-		s.reached["the scheduled sweep sets an alarm"] += summary.Scheduled
+		s.reached["the scheduled sweep schedules a wake-up"] += summary.Scheduled
 		s.reached["the scheduled sweep takes an overdue task"] += summary.Overdue
 		return err
 	}, func() {})

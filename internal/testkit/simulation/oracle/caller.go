@@ -16,7 +16,7 @@ const (
 	Cancel   Verb = "cancel"
 	Release  Verb = "release"
 	Reapply  Verb = "reapply"
-	LookSoon Verb = "nudge"
+	LookSoon Verb = "event"
 	Pause    Verb = "pause"
 	Resume   Verb = "resume"
 )
