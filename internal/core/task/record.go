@@ -3,10 +3,10 @@
 //
 // Start at Decide, which is one sweep of one task. It applies the rules in this order:
 //
-//   - observe.go: what a look shows (failure.go if it failed, end.go if the task is over)
+//   - observe.go: what a look shows (failed_look.go if it failed, end.go if the task is over)
 //   - clock.go: which clocks have run out
 //   - ladder.go: the step that each of those takes
-//   - cancel.go: whether to cancel (attempt.go and sent.go for the result)
+//   - cancel.go: whether to cancel (cancel_attempt.go and cancel_sent.go for the result)
 //   - schedule.go: when to look next
 //
 // What callers can ask for is in register.go, request.go and looksoon.go. Package store
