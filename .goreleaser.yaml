@@ -16,6 +16,8 @@ builds:
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
     ldflags: ["-s -w -X github.com/useby/useby/internal/cli.release={{ .Version }}"]
+    # 2000-01-01, as for the other files.
+    mod_timestamp: "946684800"
     hooks:
       # Each platform links different modules.
       post: go run ./scripts/licences {{ .Os }} {{ .Arch }} dist/.goreleaser/licences_{{ .Os }}_{{ .Arch }}
@@ -27,7 +29,7 @@ archives:
     format_overrides:
       - {goos: windows, formats: [zip]}
     # A fixed owner, mode and time make the same source give the same archive.
-    builds_info: {owner: root, group: root, mode: 0755, mtime: "2000-01-01T00:00:00Z"}
+    builds_info: {owner: root, group: root, mode: 0755}
     files:
       - src: dist/.goreleaser/licences_{{ .Os }}_{{ .Arch }}
         dst: THIRD_PARTY_LICENSES
