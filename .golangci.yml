@@ -65,9 +65,9 @@ linters:
           files: [$all, "!$test", "!**/internal/testkit/**"]
           deny:
             - {pkg: github.com/useby/useby/internal/testkit, desc: &test-support it is for tests only}
-            - {pkg: github.com/useby/useby/shared/internal/stage, desc: *test-support}
+            - {pkg: github.com/useby/useby/shared/internal/exampleenv, desc: *test-support}
         shared-stands-alone:
-          files: ["${config-path}/shared/**", "!**/shared/internal/stage/**", "!$test"]
+          files: ["${config-path}/shared/**", "!**/shared/internal/exampleenv/**", "!$test"]
           list-mode: lax
           allow: [github.com/useby/useby/internal/input/retryafter]
           deny:
