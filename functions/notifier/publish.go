@@ -16,7 +16,7 @@ import (
 
 const (
 	// maxEntries is the limit for one call to PutEvents. The entries' details are also
-	// limited to notify.LargestBody in total, which leaves space for the other fields.
+	// limited to notify.MaxBodySize in total, which leaves space for the other fields.
 	maxEntries = 10
 	// A rejected entry is retried here first, with linear backoff, because a retry from
 	// the stream also repeats every later record.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/useby/useby/internal/humanize"
@@ -140,7 +141,6 @@ func withConflict(requested api.Registration, result api.BatchResult) api.BatchR
 
 func readEntries(name string, in io.Reader) (entries []entry, err error) {
 	data, err := io.ReadAll(in)
-	savedAsUTF8 := utf8.Valid(data)
 	if err == nil {
 		data, err = textfile.Decode(data)
 	}
@@ -151,7 +151,7 @@ func readEntries(name string, in io.Reader) (entries []entry, err error) {
 		if line = bytes.TrimSpace(line); len(line) == 0 {
 			continue
 		}
-		registration, err := readRegistration(line, savedAsUTF8)
+		registration, err := readRegistration(line)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w; nothing was registered", name, i+1, err)
 		}
@@ -164,16 +164,19 @@ func readEntries(name string, in io.Reader) (entries []entry, err error) {
 	return entries, nil
 }
 
-func readRegistration(line []byte, savedAsUTF8 bool) (registration api.Registration, err error) {
+func readRegistration(line []byte) (registration api.Registration, err error) {
 	switch {
 	case bytes.ContainsRune(line, 0):
 		return registration, errLineZeroBytes
-	case !savedAsUTF8 && bytes.ContainsRune(line, utf8.RuneError):
-		// This is invalid UTF-8, or the U+FFFD that replaced invalid UTF-16.
+	case !utf8.Valid(line):
 		return registration, errLineNotUTF8
 	case !json.Valid(line) || line[0] != '{':
 		return registration, errors.New(`each line must be one JSON object, such as {"agent": "quotes", "taskId": "7f3c"}`)
 	}
 	err = strictjson.Decode(line, &registration)
+	// U+FFFD marks text that was damaged. A label can bear that, but an id would name no task.
+	if err == nil && strings.ContainsRune(registration.TaskID, utf8.RuneError) {
+		err = errLineNotUTF8
+	}
 	return registration, err
 }

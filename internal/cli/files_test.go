@@ -58,9 +58,12 @@ func TestEncodingsOfIDAndRegistrationFiles(t *testing.T) {
 	}
 }
 
-func TestAUTF8RegistrationMayHoldAReplacementCharacter(t *testing.T) {
-	entries, err := readEntries("file", strings.NewReader(`{"agent": "quotes", "taskId": "1", "labels": {"title": "caf`+"\ufffd"+`"}}`))
-	if err != nil || entries[0].registration.Labels["title"] != "caf\ufffd" {
-		t.Errorf("got %+v, %v", entries, err)
+func TestALabelMayHoldAReplacementCharacter(t *testing.T) {
+	text := `{"agent": "quotes", "taskId": "1", "labels": {"title": "caf` + "\ufffd" + `"}}`
+	for _, file := range []string{text, encodeUTF16(unicode.LittleEndian, unicode.UseBOM, text)} {
+		entries, err := readEntries("file", strings.NewReader(file))
+		if err != nil || entries[0].registration.Labels["title"] != "caf\ufffd" {
+			t.Errorf("%q: got %+v, %v", file, entries, err)
+		}
 	}
 }

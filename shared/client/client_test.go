@@ -61,7 +61,7 @@ func connect(t *testing.T, address string, options client.Options, replies ...re
 }
 
 func TestRetries(t *testing.T) {
-	retryAfter := func(seconds string) reply { return reply{status: 429, header: http.Header{"Retry-After": {seconds}}} }
+	retryAfter := func(value string) reply { return reply{status: 429, header: http.Header{"Retry-After": {value}}} }
 	ok := reply{status: 200, body: watching}
 	for name, c := range map[string]struct {
 		replies  []reply
@@ -69,9 +69,12 @@ func TestRetries(t *testing.T) {
 		waited   time.Duration
 		want     string
 	}{
-		"a temporary failure":   {replies: []reply{{}, {status: 503}, ok}, attempts: 3},
-		"a wait is honoured":    {replies: []reply{retryAfter("7"), ok}, attempts: 2, waited: 7 * time.Second},
-		"a long wait is not":    {replies: []reply{retryAfter("3600")}, attempts: 1, want: "429 Too Many Requests"},
+		"a temporary failure": {replies: []reply{{}, {status: 503}, ok}, attempts: 3},
+		"a wait is honoured":  {replies: []reply{retryAfter("7"), ok}, attempts: 2, waited: 7 * time.Second},
+		"a long wait is not":  {replies: []reply{retryAfter("3600")}, attempts: 1, want: "429 Too Many Requests"},
+		// The clock of synctest starts at midnight on 1 January 2000.
+		"a date is honoured":    {replies: []reply{retryAfter("Sat, 01 Jan 2000 00:00:09 GMT"), ok}, attempts: 2, waited: 9 * time.Second},
+		"a distant date is not": {replies: []reply{retryAfter("Sat, 01 Jan 2000 01:00:00 GMT")}, attempts: 1, want: "429 Too Many Requests"},
 		"a lasting failure":     {replies: []reply{{}}, attempts: 4, want: "no answer from " + local},
 		"a refusal":             {replies: []reply{{status: 422, body: `{"detail": "for: is required"}`}}, attempts: 1, want: "for: is required"},
 		"a redirect":            {replies: []reply{{status: 302, header: http.Header{"Location": {"/login"}}}}, attempts: 1, want: "check that this is the address"},

@@ -128,7 +128,7 @@ func (a *agent) chooseRoute(base, location *url.URL, card reply.Card) (*route, *
 	failed := &failure{
 		kind: task.FaultUnreachable, health: limiter.Down,
 		text: "the agent's card offers nothing that useby speaks: A2A 1.0 or 0.3, over JSON-RPC, REST or gRPC",
-		fix:  "mend the card, or set endpoint",
+		fix:  "fix the card, or set endpoint",
 	}
 	for _, iface := range interfaces {
 		var target *url.URL

@@ -81,7 +81,7 @@ func (a *agent) errorFailure(code reply.Error, wait time.Duration) *failure {
 	case reply.ContextIDRequired:
 		f.fix = "register each task with its contextId"
 	case reply.MethodNotFound, reply.VersionNotSupported, reply.InvalidRequest:
-		f.routeSuspect, f.fix = true, "the agent may speak another version of A2A than useby was told: mend its card, or set endpoint"
+		f.routeSuspect, f.fix = true, "the agent may speak another version of A2A than useby was told: fix its card, or set endpoint"
 	}
 	f.code = code
 	return f

@@ -16,7 +16,7 @@ outcome_rows AS (
 {{- end}}
 
 {{- /* From outcome_rows, correcting the outcomes that the first release got wrong.
-It follows Evidence.Reassess in internal/core/task. */ -}}
+It follows LegacyEnd.CorrectedOutcome in internal/core/task. */ -}}
 
 {{define "true_outcomes" -}}
 cancel_events AS (

@@ -60,7 +60,7 @@ func Next(ctx context.Context, lister Lister, settings config.Agent, pass *contr
 	}
 	page, err := lister.ListTasks(ctx, settings.Name, pass.States[0], pass.Token)
 	if errors.Is(err, ErrNoListTasks) {
-		return nil, ErrNoListTasks
+		return nil, err
 	} else if err != nil {
 		return nil, fmt.Errorf("ListTasks failed: %w", err)
 	}

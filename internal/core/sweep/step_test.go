@@ -163,7 +163,7 @@ func TestAfterTheCommit(t *testing.T) {
 		f.wakeLast()
 		f.want(id, api.PhaseClosed, api.OutcomeExpired, "[look look cancel]")
 	})
-	t.Run("a cancel that was put off is no refusal, and is tried again", func(t *testing.T) {
+	t.Run("a cancel that was postponed is no refusal, and is tried again", func(t *testing.T) {
 		f := newFixture(t)
 		id := f.register("t", "brief")
 		f.faults = map[string]task.FaultKind{"cancel": task.FaultSkipped}

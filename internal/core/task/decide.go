@@ -57,8 +57,8 @@ func (r *Record) NeedsPauseCheck() bool {
 	return r.Cancel.Held || r.Cancel.Began != 0 && r.Cancel.Requested == nil
 }
 
-// NeedsDuplicateCheck reports whether Decide needs Facts.Duplicate for this look, because
-// a clock may cancel the task.
+// NeedsDuplicateCheck reports whether Decide needs Facts.Duplicate for this look: a
+// clock has expired, and its next step is to cancel or to renew.
 func (r *Record) NeedsDuplicateCheck(look Look) bool {
 	if r.Cancel.Requested != nil || r.Policy.Shadow || !look.Fault.called() {
 		return false

@@ -106,7 +106,7 @@ type Counts struct {
 const idBytes = 15
 
 // idAlphabet has no dash or capital, so that an id is never taken for a
-// command-session flag and survives being read aloud.
+// command-line flag and survives being read aloud.
 var idAlphabet = base32.NewEncoding("abcdefghijklmnopqrstuvwxyz234567").WithPadding(base32.NoPadding)
 
 // ID returns useby's id for an agent's task.

@@ -13,7 +13,7 @@ import (
 func TestRenewal(t *testing.T) {
 	runScenarios(t, []scenario{
 		{
-			name:    "puts off the step, and leaves usefulBy",
+			name:    "postpones the step, and leaves usefulBy",
 			policy:  "fresh",
 			script:  script{minute: {renew(10 * minute)}},
 			steps:   append([]string{"renewed"}, expires("ttl")...),

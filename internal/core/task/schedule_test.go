@@ -48,7 +48,7 @@ func TestLooks(t *testing.T) {
 			check: looks(exactly(2*second), exactly(4*second), exactly(6*second)),
 		},
 		{
-			name: "a long poll does not put off the first look", policy: "poll: 10m", until: 11 * minute,
+			name: "a long poll does not delay the first look", policy: "poll: 10m", until: 11 * minute,
 			check: looks(first, window{10*minute + first.from, 10*minute + first.to}),
 		},
 		{

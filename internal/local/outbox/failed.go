@@ -52,7 +52,7 @@ func (o *Outbox) Replay(choose func(notify.Undelivered) bool) (int, error) {
 }
 
 // cleanUp fails the pending deliveries of destinations that are no longer configured, and
-// deletes the failed deliveries older than notify.KeptFor.
+// deletes the failed deliveries older than notify.Retention.
 func (o *Outbox) cleanUp(ctx context.Context, log *slog.Logger) error {
 	return o.db.Update(func(tx *bbolt.Tx) error {
 		var removed []string

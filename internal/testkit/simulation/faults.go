@@ -38,7 +38,7 @@ const (
 	agentErrorReply     fault = "the agent answers with an error"
 	agentRejectsAuth    fault = "the agent rejects the credential"
 	agentRetryAfter     fault = "the agent asks for a rest"
-	breakerOpen         fault = "the agent is put off"
+	breakerOpen         fault = "the circuit breaker is open"
 	agentRemoved        fault = "the agent has left the configuration"
 	otherReplica        fault = "another replica answers"
 	agentForgets        fault = "the agent forgets the task"
