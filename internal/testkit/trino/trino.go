@@ -90,10 +90,25 @@ func (s *Server) await(ctx context.Context) error {
 			return errors.New("it ended")
 		case <-tick:
 		}
-		if _, err := s.Query(ctx, "information_schema", "SELECT count(*) FROM schemata"); err == nil {
+		if s.canReadTables(ctx) {
 			return nil
 		}
 	}
+}
+
+// canReadTables reads a real table, because Trino answers other queries some seconds
+// before it learns that its own node has the catalog.
+func (s *Server) canReadTables(ctx context.Context) bool {
+	for _, sql := range []string{
+		"CREATE SCHEMA IF NOT EXISTS probe",
+		"CREATE TABLE IF NOT EXISTS probe AS SELECT 1 AS n",
+		"SELECT n FROM probe",
+	} {
+		if _, err := s.Query(ctx, "probe", sql); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // Close stops the server.
