@@ -20,6 +20,7 @@ agents:
 aws:
   jwt: {issuer: https://id.example.com, audience: [useby]}
   vpc: {id: vpc-0a1b, subnets: [subnet-0c2d], securityGroups: [sg-0e3f]}
+  concurrency: 500
 serve:
   tokens: {orchestrator: orchestrator-token}
 `))
@@ -44,6 +45,8 @@ serve:
 	want := config.AWS{
 		JWT: &config.JWT{Issuer: "https://id.example.com", Audience: []string{"useby"}},
 		VPC: &config.VPC{ID: "vpc-0a1b", Subnets: []string{"subnet-0c2d"}, SecurityGroups: []string{"sg-0e3f"}},
+
+		Concurrency: 500,
 	}
 	if !reflect.DeepEqual(cfg.AWS, want) || cfg.Serve.Tokens["orchestrator"] != "orchestrator-token" {
 		t.Errorf("aws = %+v, serve = %+v", cfg.AWS, cfg.Serve)

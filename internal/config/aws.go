@@ -5,6 +5,12 @@ import (
 	"strings"
 )
 
+const (
+	// defaultConcurrency is all that a new account may have.
+	defaultConcurrency = 10
+	maxConcurrency     = 1_000_000
+)
+
 var (
 	vpcID    = regexp.MustCompile(`^vpc-[0-9a-f]+$`)
 	subnetID = regexp.MustCompile(`^subnet-[0-9a-f]+$`)
@@ -12,7 +18,10 @@ var (
 )
 
 func readAWS(s section) AWS {
-	return AWS{Email: readEmail(s.get("email")), JWT: readJWT(s.get("jwt")), VPC: readVPC(s.get("vpc"))}
+	return AWS{
+		Email: readEmail(s.get("email")), JWT: readJWT(s.get("jwt")), VPC: readVPC(s.get("vpc")),
+		Concurrency: s.get("concurrency").positiveInt(defaultConcurrency, maxConcurrency),
+	}
 }
 
 func readJWT(v value) *JWT {

@@ -157,6 +157,8 @@ type AWS struct {
 	JWT *JWT
 	// VPC, if set, is where the functions that call agents and webhooks run.
 	VPC *VPC
+	// Concurrency is how many of the account's concurrent Lambda executions the stack plans for.
+	Concurrency int
 }
 
 // JWT says whose tokens the API accepts.

@@ -36,7 +36,7 @@ var (
 	notifyKeys = keySet{noun: "key", location: `in an item of "notify"`,
 		known: []string{"webhook", "slack", "secret", "events", "agents"}}
 	awsKeys = keySet{noun: "key", location: `under "aws"`,
-		known: []string{"email", "jwt", "vpc"}}
+		known: []string{"email", "jwt", "vpc", "concurrency"}}
 	jwtKeys = keySet{noun: "key", location: `under "jwt" in "aws"`,
 		known: []string{"issuer", "audience"}}
 	vpcKeys = keySet{noun: "key", location: `under "vpc" in "aws"`,

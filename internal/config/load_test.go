@@ -113,7 +113,7 @@ func TestEveryKeyIsRead(t *testing.T) {
 		{URL: "https://ops.example.com/useby", Secret: "ops-signing-key", Events: []api.EventType{api.EventEscalated}},
 		{SlackSecret: "helpdesk-slack", Events: []api.EventType{api.EventEscalated, api.EventWouldCancel}, Agents: []string{"helpdesk"}},
 	}
-	if !reflect.DeepEqual(cfg.Notify, notify) || cfg.AWS.Email != "oncall@example.com" {
+	if !reflect.DeepEqual(cfg.Notify, notify) || cfg.AWS.Email != "oncall@example.com" || cfg.AWS.Concurrency != 10 {
 		t.Errorf("got notify %+v and aws %+v", cfg.Notify, cfg.AWS)
 	}
 }
