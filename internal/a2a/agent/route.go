@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"sync"
 	"sync/atomic"
@@ -10,6 +11,7 @@ import (
 	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/a2a/reply"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/refresh"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -36,92 +38,70 @@ type route struct {
 	workarounds *atomic.Uint32
 }
 
-// routeCache caches an agent's route. Concurrent callers share one refresh. A route is
-// dropped only when a newer one is found, so an unavailable card cannot block a cancel.
+// routeCache caches an agent's route. A route is dropped only when a newer one is found, so
+// an unavailable card cannot block a cancel.
 type routeCache struct {
 	now     func() time.Time
 	timeout time.Duration
 	find    func(context.Context) (*route, *failure)
 
-	mu      sync.Mutex
-	current *route
-	// lastRefresh is when the last refresh ended. suspect is true if a later call suggested
-	// that the agent has changed.
-	lastRefresh time.Time
-	suspect     bool
-	refresh     *refresh
+	once  sync.Once
+	value *refresh.Value[*route]
 }
 
-// refresh is one attempt to find the route. It continues if its caller gives up.
-type refresh struct {
-	done   chan struct{}
-	failed *failure
-	// waitUntil is when callers that have an older route stop waiting, in real time.
-	waitUntil time.Time
+// routeError carries a failure through the cache.
+type routeError struct{ failed failure }
+
+func (e routeError) Error() string { return e.failed.text }
+
+func (r *routeCache) cache() *refresh.Value[*route] {
+	r.once.Do(func() {
+		r.value = &refresh.Value[*route]{Fetch: r.fetch, Timeout: r.timeout, MaxWait: min(r.timeout/4, time.Second), Now: r.now}
+	})
+	return r.value
+}
+
+func (r *routeCache) fetch(ctx context.Context, began time.Time) refresh.Result[*route] {
+	found, failed := r.find(ctx)
+	old := r.cached()
+	switch {
+	case failed == nil:
+		found.inherit(old)
+		return refresh.Result[*route]{Value: found, RefreshAt: began.Add(routeTTL)}
+	case old == nil:
+		// The next call tries again. The circuit breaker limits how often.
+		return refresh.Result[*route]{Err: routeError{*failed}}
+	}
+	return refresh.Result[*route]{Err: routeError{*failed}, RefreshAt: r.now().Add(routeTTL)}
+}
+
+// inherit keeps the workarounds of the route before, if it led to the same place.
+func (r *route) inherit(old *route) {
+	r.workarounds = new(atomic.Uint32)
+	if old != nil && old.url.String() == r.url.String() && old.binding == r.binding && old.version == r.version {
+		// The card's own version gets another try, as one old replica may have rejected it.
+		r.workarounds.Store(old.workarounds.Load() &^ uint32(otherVersion))
+	}
 }
 
 func (r *routeCache) get(ctx context.Context) (*route, *failure) {
-	r.mu.Lock()
-	age := r.now().Sub(r.lastRefresh)
-	if r.refresh == nil && (r.current == nil || age >= routeTTL || r.suspect && age >= minRefreshInterval) {
-		r.refresh = &refresh{done: make(chan struct{}), waitUntil: time.Now().Add(min(r.timeout/4, time.Second))}
-		go r.run(context.WithoutCancel(ctx), r.refresh)
+	found, err := r.cache().Get(ctx)
+	if err == nil {
+		return found, nil
 	}
-	current, suspect, pending := r.current, r.suspect, r.refresh
-	r.mu.Unlock()
-	if current != nil && (pending == nil || !suspect) {
-		return current, nil
+	// Each caller gets a copy, because callers modify the failure.
+	if cause, ok := errors.AsType[routeError](err); ok {
+		return nil, &cause.failed
 	}
-
-	var stopWaiting <-chan time.Time
-	if current != nil {
-		stopWaiting = time.After(time.Until(pending.waitUntil))
-	}
-	failed := &failure{kind: task.FaultUnreachable, health: limiter.Down, text: "the agent's card did not come in time", fix: fixCard}
-	select {
-	case <-pending.done:
-		failed = pending.failed
-	case <-stopWaiting:
-	case <-ctx.Done():
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.current != nil {
-		return r.current, nil
-	}
-	// Return a copy, because callers modify the failure.
-	return nil, new(*failed)
-}
-
-func (r *routeCache) run(ctx context.Context, pending *refresh) {
-	ctx, stop := context.WithTimeout(ctx, r.timeout)
-	defer stop()
-	found, failed := r.find(ctx)
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if failed == nil {
-		found.workarounds = new(atomic.Uint32)
-		if old := r.current; old != nil && old.url.String() == found.url.String() && old.binding == found.binding && old.version == found.version {
-			// The card's own version gets another try, as one old replica may have rejected it.
-			found.workarounds.Store(old.workarounds.Load() &^ uint32(otherVersion))
-		}
-		r.current = found
-	}
-	r.lastRefresh, r.suspect, r.refresh, pending.failed = r.now(), false, nil, failed
-	close(pending.done)
+	return nil, &failure{kind: task.FaultUnreachable, health: limiter.Down, text: "the agent's card did not come in time", fix: fixCard}
 }
 
 // markSuspect causes an early refresh, unless used has already been replaced.
 func (r *routeCache) markSuspect(used *route) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.suspect = r.suspect || r.current == used
+	if r.cached() == used {
+		r.cache().Suspect(minRefreshInterval)
+	}
 }
 
 // cached returns the current route, or nil if none has been found.
-func (r *routeCache) cached() *route {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.current
-}
+func (r *routeCache) cached() *route { return r.cache().Last() }

@@ -43,8 +43,7 @@ func New(settings *config.Auth, from Sources) Credential {
 	stored := &storedSecret{name: settings.Secret, cache: from.Secrets, now: from.Now}
 	switch settings.Type {
 	case config.OAuth2:
-		// Issuers rate-limit tokens, and some charge for them.
-		return &oauth{settings: settings, from: from, secret: stored, renewals: throttle{maxInterval: 5 * time.Minute}}
+		return newOAuth(settings, from, stored)
 	case config.SigV4:
 		return &sigv4{settings: settings, from: from}
 	case config.APIKey:

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
@@ -15,35 +14,33 @@ import (
 	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/refresh"
 )
 
-const (
-	// tokenTimeout limits a token request, which continues if its caller gives up.
-	tokenTimeout = 15 * time.Second
-	// defaultTokenLifetime applies to a token that comes with no expiry.
-	defaultTokenLifetime = time.Hour
-)
+// defaultTokenLifetime applies to a token that comes with no expiry.
+const defaultTokenLifetime = time.Hour
 
 // oauth sends a token from the client credentials grant.
 type oauth struct {
 	settings *config.Auth
 	from     Sources
 	secret   *storedSecret
+	token    refresh.Value[string]
 	renewals throttle
+}
 
-	mu    sync.Mutex
-	token string
-	// refreshAt is when to request the next token, a little before this one expires.
-	refreshAt, expires time.Time
-	// err is why the last token request failed.
-	err error
-	// refreshing is closed when the token request in flight ends. It is nil if there is none.
-	refreshing chan struct{}
+func newOAuth(settings *config.Auth, from Sources, secret *storedSecret) *oauth {
+	// Issuers rate-limit tokens, and some charge for them.
+	o := &oauth{settings: settings, from: from, secret: secret, renewals: throttle{maxInterval: 5 * time.Minute}}
+	o.token = refresh.Value[string]{Fetch: o.fetch, Timeout: tokenTimeout, Now: from.Now}
+	return o
 }
 
 func (o *oauth) Apply(ctx context.Context, req *http.Request, _ []byte) (string, error) {
-	token, err := o.current(ctx)
-	if err != nil {
+	token, err := o.token.Get(ctx)
+	if errors.Is(err, refresh.ErrPending) {
+		return "", errors.New("the OAuth2 token endpoint did not answer in time: check auth.tokenUrl")
+	} else if err != nil {
 		return "", err
 	}
 	req.Header.Set("Authorization", "Bearer "+token)
@@ -51,61 +48,23 @@ func (o *oauth) Apply(ctx context.Context, req *http.Request, _ []byte) (string,
 }
 
 func (o *oauth) Renew(ctx context.Context, used string) bool {
-	o.mu.Lock()
-	if o.token == used {
-		o.renewals.do(o.from.Now(), func() { o.refreshAt, o.expires = time.Time{}, time.Time{} })
+	if o.token.Last() == used {
+		o.renewals.do(o.from.Now(), o.token.Expire)
 	}
-	o.mu.Unlock()
-	token, err := o.current(ctx)
+	token, err := o.token.Get(ctx)
 	return err == nil && token != used
 }
 
-// current waits for a new token only if the cached one has expired.
-func (o *oauth) current(ctx context.Context) (string, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	now := o.from.Now()
-	if o.refreshing == nil && !now.Before(o.refreshAt) {
-		o.refreshing = make(chan struct{})
-		go o.refresh(context.WithoutCancel(ctx))
-	}
-	if now.Before(o.expires) {
-		return o.token, nil
-	}
-	if refreshing := o.refreshing; refreshing != nil {
-		o.mu.Unlock()
-		select {
-		case <-refreshing:
-		case <-ctx.Done():
-		}
-		o.mu.Lock()
-		if o.refreshing == refreshing {
-			return "", errors.New("the OAuth2 token endpoint did not answer in time: check auth.tokenUrl")
-		}
-	}
-	return o.token, o.err
-}
-
-func (o *oauth) refresh(ctx context.Context) {
-	ctx, stop := context.WithTimeout(ctx, tokenTimeout)
-	defer stop()
+func (o *oauth) fetch(ctx context.Context, began time.Time) refresh.Result[string] {
 	token, err := o.requestToken(ctx)
-
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	now := o.from.Now()
-	o.err, o.refreshAt = err, now.Add(minRenewalInterval)
-	if err == nil {
-		lifetime := defaultTokenLifetime
-		if !token.Expiry.IsZero() {
-			lifetime = time.Until(token.Expiry)
-		}
-		// The token must still be valid when the request arrives.
-		lifetime -= min(lifetime/10, 10*time.Second)
-		o.token, o.expires, o.refreshAt = token.AccessToken, now.Add(lifetime), now.Add(lifetime-lifetime/5)
+	if err != nil {
+		return refused[string](err, o.from.Now())
 	}
-	close(o.refreshing)
-	o.refreshing = nil
+	lifetime := defaultTokenLifetime
+	if !token.Expiry.IsZero() {
+		lifetime = time.Until(token.Expiry)
+	}
+	return issued(token.AccessToken, began, lifetime)
 }
 
 // requestToken gets a token, and retries once if the client secret was rotated.

@@ -18,6 +18,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/refresh"
 )
 
 var errNoAWS = errors.New("there are no AWS credentials to sign with: give useby a role, a profile or access keys")
@@ -32,9 +33,9 @@ type sigv4 struct {
 
 type identity struct {
 	region string
-	keys   aws.CredentialsProvider
-	// role is the same provider as keys for an assumed role, and otherwise nil.
-	role *aws.CredentialsCache
+	keys   func(context.Context) (aws.Credentials, error)
+	// role caches the keys of an assumed role, and is otherwise nil.
+	role *refresh.Value[aws.Credentials]
 }
 
 func (s *sigv4) Apply(ctx context.Context, req *http.Request, body []byte) (string, error) {
@@ -42,7 +43,7 @@ func (s *sigv4) Apply(ctx context.Context, req *http.Request, body []byte) (stri
 	if err != nil {
 		return "", err
 	}
-	keys, err := id.keys.Retrieve(ctx)
+	keys, err := id.keys(ctx)
 	if err != nil {
 		return "", s.explain(err)
 	}
@@ -61,10 +62,10 @@ func (s *sigv4) Apply(ctx context.Context, req *http.Request, body []byte) (stri
 
 func (s *sigv4) Renew(ctx context.Context, used string) bool {
 	id := s.loaded.Load()
-	keys, err := id.keys.Retrieve(ctx)
+	keys, err := id.keys(ctx)
 	if err == nil && keys.AccessKeyID == used && id.role != nil {
-		s.renewals.do(s.from.Now(), id.role.Invalidate)
-		keys, err = id.keys.Retrieve(ctx)
+		s.renewals.do(s.from.Now(), id.role.Expire)
+		keys, err = id.keys(ctx)
 	}
 	return err == nil && keys.AccessKeyID != used
 }
@@ -77,30 +78,33 @@ func (s *sigv4) identity(ctx context.Context) (*identity, error) {
 	if err != nil || cfg.Credentials == nil {
 		return nil, errNoAWS
 	}
-	id := &identity{region: cmp.Or(s.settings.Region, cfg.Region), keys: cfg.Credentials}
+	id := &identity{region: cmp.Or(s.settings.Region, cfg.Region), keys: cfg.Credentials.Retrieve}
 	if id.region == "" {
 		return nil, errors.New("there is no region to sign for: set auth.region")
 	}
 	if s.settings.RoleARN != "" {
 		cfg.Region = cmp.Or(cfg.Region, id.region)
-		role := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), s.settings.RoleARN,
-			func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "useby" })
-		id.role = aws.NewCredentialsCache(timeoutProvider{role}, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute })
-		id.keys = id.role
+		id.role = s.assumedRole(cfg)
+		id.keys = id.role.Get
 	}
 	// Concurrent callers all use the first identity stored, so they share one cache.
 	s.loaded.CompareAndSwap(nil, id)
 	return s.loaded.Load(), nil
 }
 
-// timeoutProvider adds a timeout to a provider. The SDK's cache removes the caller's
-// deadline, so one hung request would block every later caller.
-type timeoutProvider struct{ aws.CredentialsProvider }
-
-func (b timeoutProvider) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	ctx, stop := context.WithTimeout(ctx, tokenTimeout)
-	defer stop()
-	return b.CredentialsProvider.Retrieve(ctx)
+// assumedRole does not use the SDK's cache, which shares a request that hangs or was frozen
+// with every later caller.
+func (s *sigv4) assumedRole(cfg aws.Config) *refresh.Value[aws.Credentials] {
+	role := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), s.settings.RoleARN,
+		func(o *stscreds.AssumeRoleOptions) { o.RoleSessionName = "useby" })
+	assume := func(ctx context.Context, began time.Time) refresh.Result[aws.Credentials] {
+		keys, err := role.Retrieve(ctx)
+		if err != nil {
+			return refused[aws.Credentials](err, s.from.Now())
+		}
+		return issued(keys, began, keys.Expires.Sub(began))
+	}
+	return &refresh.Value[aws.Credentials]{Fetch: assume, Timeout: tokenTimeout, Now: s.from.Now}
 }
 
 func (s *sigv4) explain(err error) error {

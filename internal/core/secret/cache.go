@@ -2,9 +2,13 @@ package secret
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
+
+	"github.com/useby/useby/internal/core/refresh"
 )
 
 const (
@@ -14,7 +18,7 @@ const (
 	retryAfter = 5 * time.Second
 	// fetchTimeout limits one read. A read continues after its caller has given up.
 	fetchTimeout = 10 * time.Second
-	// maxRefreshWait is how long a caller waits for a read before it uses the older value.
+	// maxRefreshWait is how long callers wait for a read before they use the older value.
 	maxRefreshWait = 2 * time.Second
 )
 
@@ -25,94 +29,51 @@ type Cache struct {
 
 	mu      sync.Mutex
 	source  Source
-	entries map[string]*entry
-}
-
-type entry struct {
-	// value is the last good value, and err the last failure while there is none.
-	value     string
-	err       error
-	refreshAt time.Time
-	// fetching is closed when the read in flight ends; nil if there is none.
-	fetching chan struct{}
+	entries map[string]*refresh.Value[string]
 }
 
 // NewCache returns a cache in front of source.
 func NewCache(source Source, now func() time.Time) *Cache {
-	return &Cache{source: source, now: now, entries: map[string]*entry{}}
+	return &Cache{source: source, now: now, entries: map[string]*refresh.Value[string]{}}
 }
 
 // Secret implements Source.
-func (c *Cache) Secret(ctx context.Context, name string) (string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	e := c.entries[name]
-	if e == nil {
-		e = &entry{}
-		c.entries[name] = e
+func (c *Cache) Secret(ctx context.Context, ref string) (string, error) {
+	value, err := c.entry(ref).Get(ctx)
+	if errors.Is(err, refresh.ErrPending) {
+		return "", fmt.Errorf("secret %q was not read in time: %w", ref, ctx.Err())
 	}
-	if c.now().Before(e.refreshAt) {
-		return e.value, e.err
-	}
-	if e.fetching == nil {
-		e.fetching = make(chan struct{})
-		go c.fetch(context.WithoutCancel(ctx), c.source, name, e)
-	}
-	var timeout <-chan time.Time
-	if e.value != "" {
-		timeout = time.After(maxRefreshWait)
-	}
-
-	fetching := e.fetching
-	c.mu.Unlock()
-	select {
-	case <-fetching:
-	case <-timeout:
-	case <-ctx.Done():
-	}
-	c.mu.Lock()
-	if e.value == "" && e.err == nil {
-		return "", fmt.Errorf("secret %q was not read in time: %w", name, ctx.Err())
-	}
-	return e.value, e.err
+	return value, err
 }
 
-func (c *Cache) fetch(ctx context.Context, source Source, name string, e *entry) {
-	ctx, stop := context.WithTimeout(ctx, fetchTimeout)
-	defer stop()
-	value, err := source.Secret(ctx, name)
-
+func (c *Cache) entry(ref string) *refresh.Value[string] {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e.refreshAt = c.now().Add(retryAfter)
-	if err == nil {
-		e.value, e.err, e.refreshAt = value, nil, c.now().Add(cacheTTL)
-	} else if e.value == "" {
-		e.err = err
+	if c.entries[ref] == nil {
+		source := c.source
+		read := func(ctx context.Context, began time.Time) refresh.Result[string] {
+			value, err := source.Secret(ctx, ref)
+			if err != nil {
+				return refresh.Result[string]{Err: err, RefreshAt: c.now().Add(retryAfter)}
+			}
+			return refresh.Result[string]{Value: value, RefreshAt: began.Add(cacheTTL)}
+		}
+		c.entries[ref] = &refresh.Value[string]{Fetch: read, Timeout: fetchTimeout, MaxWait: maxRefreshWait, SuspectWhenDue: true, Now: c.now}
 	}
-	close(e.fetching)
-	e.fetching = nil
+	return c.entries[ref]
 }
 
 // Invalidate makes the next call read the secret again. Call it when the value was rejected.
 // If that read fails, the old value is still returned.
-func (c *Cache) Invalidate(name string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if e := c.entries[name]; e != nil {
-		e.refreshAt = time.Time{}
-	}
-}
+func (c *Cache) Invalidate(ref string) { c.entry(ref).Suspect(0) }
 
 // TakeOver switches to the source of next, and to the values that next has read. Other
-// values are kept, for calls that are still in flight.
+// values are kept with their source, for calls that are still in flight.
 func (c *Cache) TakeOver(next *Cache) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	next.mu.Lock()
 	defer next.mu.Unlock()
 	c.source = next.source
-	for name, e := range next.entries {
-		c.entries[name] = &entry{value: e.value, err: e.err, refreshAt: e.refreshAt}
-	}
+	maps.Copy(c.entries, next.entries)
 }

@@ -65,7 +65,7 @@ func TestCache(t *testing.T) {
 			{what: "a source that fails", latency: time.Second, reads: 1},
 			{what: "is not read again", source: "a", reads: 1},
 			{what: "for a little while", source: "a", latency: time.Second, after: retryAfter, want: "a", reads: 2},
-			{what: "a value is kept", source: "b", after: cacheTTL - time.Second, want: "a", reads: 2},
+			{what: "a value is kept", source: "b", after: cacheTTL - 2*time.Second, want: "a", reads: 2},
 			{what: "until it expires", source: "b", after: time.Second, want: "b", reads: 3},
 			{what: "or it is forgotten", source: "c", forget: true, want: "c", reads: 4},
 			{what: "it outlives a failure", forget: true, want: "c", reads: 5},
