@@ -3,10 +3,14 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/useby/useby/internal/testkit/localaws/pattern"
 )
 
 type metric struct {
@@ -20,9 +24,11 @@ type alarm struct {
 	Statistic, ExtendedStatistic         string
 	ComparisonOperator, TreatMissingData string
 	Period, EvaluationPeriods, Threshold int
+	DatapointsToAlarm                    int
 	AlarmActions, OKActions              []string
 	Metrics                              []struct {
 		ID, Expression string
+		Period         int
 		MetricStat     struct {
 			Metric metric
 			Stat   string
@@ -44,12 +50,18 @@ func (a alarm) rule() string {
 	watched := fmt.Sprintf("%v %s%s/%d", a.metric, a.Statistic, a.ExtendedStatistic, a.Period)
 	for _, m := range a.Metrics {
 		if m.Expression != "" {
-			watched = m.Expression
+			if watched = m.Expression; m.Period > 0 {
+				watched += fmt.Sprint("/", m.Period)
+			}
 		} else {
 			watched += fmt.Sprintf(", %s=%v %s/%d", m.ID, m.MetricStat.Metric, m.MetricStat.Stat, m.MetricStat.Period)
 		}
 	}
-	return fmt.Sprintf("%s %s %d x%d %s", watched, strings.TrimSuffix(a.ComparisonOperator, "Threshold"), a.Threshold, a.EvaluationPeriods, a.TreatMissingData)
+	periods := fmt.Sprint("x", a.EvaluationPeriods)
+	if a.DatapointsToAlarm > 0 {
+		periods = fmt.Sprint(a.DatapointsToAlarm, " of ", a.EvaluationPeriods)
+	}
+	return fmt.Sprintf("%s %s %d %s %s", watched, strings.TrimSuffix(a.ComparisonOperator, "Threshold"), a.Threshold, periods, a.TreatMissingData)
 }
 
 func TestWhatEachAlarmWatches(t *testing.T) {
@@ -57,6 +69,13 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 	for name, a := range alarmsOf(t, plain) {
 		got = append(got, name+": "+a.rule())
 	}
+	// Every function is watched for throttles, whichever the stack has.
+	var terms, throttles []string
+	for i, id := range slices.Sorted(maps.Keys(propertiesByID[struct{}](t, plain, "AWS::Lambda::Function"))) {
+		terms = append(terms, fmt.Sprint("m", i))
+		throttles = append(throttles, fmt.Sprintf("m%d={AWS/Lambda Throttles [{FunctionName %s}]} Sum/60", i, id))
+	}
+	const table, index = "[{TableName Table}]} Sum/60", "[{GlobalSecondaryIndexName due} {TableName Table}]} Sum/60"
 	equal(t, "alarms", got, []string{
 		// A sweeper that does not run reports nothing.
 		"stalled-sweeper: {useby Sweeps [{Stack useby}]} Sum/60 LessThanOrEqualTo 0 x5 breaching",
@@ -69,6 +88,20 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 		"unreadable-records: {AWS/S3 PutRequests [{BucketName LogBucket} {FilterId unreadable}]} Sum/3600 GreaterThan 0 x1 notBreaching",
 		"failed-deliveries: {AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName FailedDeliveries.QueueName}]} Maximum/300 GreaterThan 0 x1 notBreaching",
 		"failed-sweeps: {AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName FailedSweeps.QueueName}]} Maximum/300 GreaterThan 0 x1 notBreaching",
+		// Nor does a mapping that has stopped.
+		"stopped-recorder: {AWS/Lambda IteratorAge [{FunctionName RecorderFunction}]} SampleCount/60 LessThanOrEqualTo 0 x10 breaching",
+		"stopped-notifier: {AWS/Lambda IteratorAge [{FunctionName NotifierFunction}]} SampleCount/60 LessThanOrEqualTo 0 x10 breaching",
+		"failing-api: 100 * failed / requests, failed={AWS/ApiGateway 5xx [{ApiId Api}]} Sum/300, " +
+			"requests={AWS/ApiGateway Count [{ApiId Api}]} Sum/300 GreaterThan 1 x1 ignore",
+		"wakeup-backlog: m0 + m1, m0={AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName Deadlines.QueueName}]} Maximum/60, " +
+			"m1={AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName Looks.QueueName}]} Maximum/60 GreaterThan 100 x5 notBreaching",
+		"throttled-functions: FILL(" + strings.Join(terms, " + ") + ", 0), " + strings.Join(throttles, ", ") + " GreaterThan 0 3 of 5 notBreaching",
+		"throttled-table: FILL(m0 + m1 + m2 + m3, 0), m0={AWS/DynamoDB ReadThrottleEvents " + table + ", m1={AWS/DynamoDB WriteThrottleEvents " + table +
+			", m2={AWS/DynamoDB ReadThrottleEvents " + index + ", m3={AWS/DynamoDB WriteThrottleEvents " + index + " GreaterThan 0 3 of 5 notBreaching",
+		"dropped-batches: m0 + m1, m0={AWS/Lambda DestinationDeliveryFailures [{FunctionName RecorderFunction}]} Sum/300, " +
+			"m1={AWS/Lambda DestinationDeliveryFailures [{FunctionName NotifierFunction}]} Sum/300 GreaterThan 0 x1 notBreaching",
+		`dropped-deliveries: SELECT SUM(InvocationsFailedToBeSentToDlq) FROM SCHEMA("AWS/Events", EventBusName, RuleName) ` +
+			"WHERE EventBusName = '" + decode[struct{ Name string }](t, resource(t, "Bus").Properties).Name + "'/300 GreaterThan 0 x1 notBreaching",
 	})
 	// S3 counts requests only where it is asked to.
 	for bucket, want := range map[string]string{"FailedBatches": `[{"Id":"all"}]`, "LogBucket": `[{"Id":"unreadable","Prefix":"unreadable/"}]`} {
@@ -78,24 +111,53 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 	}
 }
 
-func TestAlarmsReachTheEmailAddress(t *testing.T) {
-	var notifyOnOK []string
-	for name, a := range alarmsOf(t, full) {
-		equal(t, name, a.AlarmActions, []string{"Email"})
-		if len(a.OKActions) > 0 {
-			notifyOnOK = append(notifyOnOK, name)
+func TestAlarmsReachTheirTopicAndTheEmailAddress(t *testing.T) {
+	for s, topics := range map[*stack][]string{plain: {"AlarmTopic"}, full: {"AlarmTopic", "Email"}} {
+		var notifyOnOK []string
+		for name, a := range alarmsOf(t, s) {
+			equal(t, name, a.AlarmActions, topics)
+			if len(a.OKActions) > 0 {
+				equal(t, name+", when it clears", a.OKActions, topics)
+				notifyOnOK = append(notifyOnOK, name)
+			}
 		}
+		equal(t, "alarms that notify when they clear", notifyOnOK, []string{
+			"stalled-sweeper", "stopped-recorder", "stopped-notifier", "failing-api", "wakeup-backlog", "failed-deliveries", "failed-sweeps",
+		})
 	}
-	equal(t, "alarms that notify when they clear", notifyOnOK, []string{"stalled-sweeper", "failed-deliveries", "failed-sweeps"})
 
 	// A topic's own policy must allow CloudWatch, which cannot use the AWS-managed key for
 	// SNS.
-	equal(t, "the topic's policy", grants(t, "EmailPolicy"), []string{
-		`Deny Email sns:Publish {"Bool":{"aws:SecureTransport":"false"}}`,
-		`Email sns:Publish {"ArnLike":{"aws:SourceArn":"arn:AWS::Partition:cloudwatch:AWS::Region:AWS::AccountId:alarm:` + unique + `-*"}}`,
-	})
-	if key := decode[struct{ KmsMasterKeyID string }](t, resource(t, "Email").Properties).KmsMasterKeyID; key != "" {
-		t.Errorf("the topic has the key %s", key)
+	for _, topic := range []string{"AlarmTopic", "Email"} {
+		equal(t, "the policy of "+topic, grants(t, topic+"Policy"), []string{
+			`Deny ` + topic + ` sns:Publish {"Bool":{"aws:SecureTransport":"false"}}`,
+			topic + ` sns:Publish {"ArnLike":{"aws:SourceArn":"arn:AWS::Partition:cloudwatch:AWS::Region:AWS::AccountId:alarm:` + unique + `-*"}}`,
+		})
+		if key := decode[struct{ KmsMasterKeyID string }](t, resource(t, topic).Properties).KmsMasterKeyID; key != "" {
+			t.Errorf("%s has the key %s", topic, key)
+		}
+	}
+}
+
+func TestOnlyTheHeartbeatNotePassesTheStreamFilters(t *testing.T) {
+	for _, id := range []string{"RecorderStream", "NotifierStream"} {
+		filters := decode[struct {
+			FilterCriteria struct{ Filters []struct{ Pattern string } }
+		}](t, resource(t, id).Properties).FilterCriteria.Filters
+		for item, want := range map[string]bool{"note-index-closed": true, "note-notify-" + emailID: false} {
+			record := fmt.Appendf(nil, `{"eventName": "MODIFY", "dynamodb": {"Keys": {"id": {"S": %[1]q}}, "NewImage": {"id": {"S": %[1]q}}}}`, item)
+			got := false
+			for _, filter := range filters {
+				p, err := pattern.Parse(filter.Pattern)
+				if err != nil {
+					t.Fatal(err)
+				}
+				got = got || p.Match(record)
+			}
+			if got != want {
+				t.Errorf("%s passes %s: %t, want %t", id, item, got, want)
+			}
+		}
 	}
 }
 
@@ -128,6 +190,12 @@ func TestTheDashboardShowsEveryAlarmAndMetric(t *testing.T) {
 		want = append(want, `["useby","`+name+`","Stack","useby"`)
 	}
 	want = append(want, `"label":"`+slackID+`"`, "ApproximateNumberOfMessagesNotVisible", "ApproximateNumberOfMessagesDelayed")
+	for _, a := range alarmsOf(t, full) {
+		for _, m := range a.Metrics {
+			want = append(want, m.MetricStat.Metric.MetricName)
+		}
+	}
+	want = append(want, "InvocationsFailedToBeSentToDlq", `"stat":"SampleCount"`)
 	for _, part := range want {
 		if !strings.Contains(body, part) {
 			t.Errorf("the dashboard lacks %s", part)

@@ -35,6 +35,7 @@ func TestStatefulResourcesKeepTheirIDs(t *testing.T) {
 		"UsebyApiFAF891FC",
 		"UsebyBusB0872694",
 		"UsebyEmailA473204B",
+		"UsebyAlarmTopicD800B453",
 		"UsebyAthenaDatabase085DFC20",
 		"UsebyAthenaWorkGroup52CCC1D4",
 	})
@@ -55,6 +56,7 @@ func TestOutputs(t *testing.T) {
 		"DashboardUrl https://AWS::Region.console.aws.amazon.com/cloudwatch/home?region=AWS::Region#dashboards:name=Dashboard",
 		"FailedBatchesBucket FailedBatches", "FailedDeliveriesQueueUrl FailedDeliveries",
 		"RecorderFunction RecorderFunction", "NotifierFunction NotifierFunction",
+		"AlarmTopicArn AlarmTopic", "EmailTopicArn Email", "EmailAddress oncall@example.com",
 	})
 }
 

@@ -1,14 +1,13 @@
 package useby
 
 import (
-	"time"
+	"cmp"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatchactions"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
-
-	"github.com/useby/useby/internal/core/metrics"
 )
 
 const runbook = "https://" + module + "/blob/main/docs/runbook.md"
@@ -21,99 +20,60 @@ type alarmSpec struct {
 	metric      awscloudwatch.IMetric
 	// threshold is the highest value that does not trigger the alarm.
 	threshold int64
-	// heartbeat triggers the alarm when the metric is zero or missing for five periods.
+	// periods is how many of the metric's periods are read, by default one. breaches is how
+	// many of them trigger the alarm, by default all.
+	periods, breaches int
+	// heartbeat triggers the alarm when the metric is zero or missing.
 	heartbeat bool
-	// notifyOnOK also sends an email when the alarm clears. Set it only if the metric
+	// keepState leaves the alarm as it is while the metric is missing.
+	keepState bool
+	// notifyOnOK also sends a message when the alarm clears. Set it only if the metric
 	// falls when the problem is fixed. The other metrics fall as soon as nothing new
 	// happens.
 	notifyOnOK bool
 }
 
-func (u *Useby) alarmSpecs() []alarmSpec {
-	custom := u.usebyMetrics()
-	streamLag := (5 * time.Minute).Milliseconds()
-	return []alarmSpec{{
-		name:        "stalled-sweeper",
-		description: "No scheduled sweep has succeeded for five minutes, so deadlines may pass unenforced.",
-		metric:      custom.metric(metrics.Sweeps, sum).With(&awscloudwatch.MetricOptions{Period: seconds(time.Minute)}),
-		heartbeat:   true,
-		notifyOnOK:  true,
-	}, {
-		name:        "late-cancels",
-		description: "Cancels are being sent more than a minute after their deadlines.",
-		metric:      custom.metric(metrics.CancelLag, "p99"),
-		threshold:   time.Minute.Milliseconds(),
-	}, {
-		name:        "expiry-spike",
-		description: "Ten or more tasks expired in five minutes, and they were over a quarter of those that closed. A cancel is final: pause the agent if in doubt.",
-		metric: awscloudwatch.NewMathExpression(&awscloudwatch.MathExpressionProps{
-			Label:      jsii.String("Percentage of closed tasks that expired"),
-			Expression: jsii.String("IF(expired >= 10, 100 * expired / closed, 0)"),
-			Period:     seconds(metricPeriod),
-			UsingMetrics: &map[string]awscloudwatch.IMetric{
-				"expired": custom.metric(metrics.Expired, sum),
-				"closed":  custom.metric(metrics.Closed, sum),
-			},
-		}),
-		threshold: 25,
-	}, {
-		name:        "lagging-recorder",
-		description: "The log is more than five minutes behind the table's stream.",
-		metric:      u.functionMetrics(recorder).metric("IteratorAge", maximum),
-		threshold:   streamLag,
-	}, {
-		name:        "lagging-notifier",
-		description: "Events, escalations among them, are more than five minutes behind the table's stream.",
-		metric:      u.functionMetrics(notifier).metric("IteratorAge", maximum),
-		threshold:   streamLag,
-	}, {
-		name:        "failed-batches",
-		description: "A batch from the table's stream failed for six hours, and was set aside. Its events are missing until it is replayed.",
-		metric:      countWrites(u.failedBatches, "all", nil),
-	}, {
-		name:        "unreadable-records",
-		description: "A record on the table's stream could not be read, and was set aside. Its events are missing.",
-		metric:      countWrites(u.LogBucket, "unreadable", jsii.String("unreadable/")),
-	}, {
-		name:        "failed-deliveries",
-		description: "A webhook, Slack message or email could not be delivered, and waits to be replayed.",
-		metric:      messagesIn(u.failedDeliveries),
-		notifyOnOK:  true,
-	}, {
-		name:        "failed-sweeps",
-		description: "The sweeper failed five times on a message for a task. The scheduled sweep takes such a task over.",
-		metric:      messagesIn(u.wakeups.failed),
-		notifyOnOK:  true,
-	}}
-}
-
-// addAlarms adds every alarm, and sends them to aws.email if there is one.
+// addAlarms adds every alarm, and their topic. They also publish to the topic of aws.email,
+// because subscribing that address to theirs would need another confirmation.
 func (u *Useby) addAlarms() {
+	u.AlarmTopic = u.addTopic("AlarmTopic")
+	topics := []awssns.Topic{u.AlarmTopic}
+	if u.email != nil {
+		topics = append(topics, u.email)
+	}
 	scope := constructs.NewConstruct(u, jsii.String("Alarms"))
 	for _, spec := range u.alarmSpecs() {
-		props := &awscloudwatch.AlarmProps{
-			AlarmName:          jsii.String(u.names.unique + "-" + spec.name),
-			AlarmDescription:   jsii.String(spec.description + " What to do: " + runbook + "#" + spec.name),
-			Metric:             spec.metric,
-			Threshold:          jsii.Number(spec.threshold),
-			ComparisonOperator: awscloudwatch.ComparisonOperator_GREATER_THAN_THRESHOLD,
-			EvaluationPeriods:  jsii.Number(1),
-			TreatMissingData:   awscloudwatch.TreatMissingData_NOT_BREACHING,
-		}
-		if spec.heartbeat {
-			props.ComparisonOperator = awscloudwatch.ComparisonOperator_LESS_THAN_OR_EQUAL_TO_THRESHOLD
-			props.EvaluationPeriods = jsii.Number(5)
-			props.TreatMissingData = awscloudwatch.TreatMissingData_BREACHING
-		}
-		alarm := awscloudwatch.NewAlarm(scope, &spec.name, props)
+		alarm := u.addAlarm(scope, spec)
 		u.Alarms = append(u.Alarms, alarm)
-		if u.email == nil {
-			continue
-		}
-		mail := awscloudwatchactions.NewSnsAction(u.email)
-		alarm.AddAlarmAction(mail)
-		if spec.notifyOnOK {
-			alarm.AddOkAction(mail)
+		for _, topic := range topics {
+			publish := awscloudwatchactions.NewSnsAction(topic)
+			alarm.AddAlarmAction(publish)
+			if spec.notifyOnOK {
+				alarm.AddOkAction(publish)
+			}
 		}
 	}
+}
+
+func (u *Useby) addAlarm(scope constructs.Construct, spec alarmSpec) awscloudwatch.Alarm {
+	props := &awscloudwatch.AlarmProps{
+		AlarmName:          jsii.String(u.names.unique + "-" + spec.name),
+		AlarmDescription:   jsii.String(spec.description + " What to do: " + runbook + "#" + spec.name),
+		Metric:             spec.metric,
+		Threshold:          jsii.Number(spec.threshold),
+		ComparisonOperator: awscloudwatch.ComparisonOperator_GREATER_THAN_THRESHOLD,
+		EvaluationPeriods:  jsii.Number(cmp.Or(spec.periods, 1)),
+		TreatMissingData:   awscloudwatch.TreatMissingData_NOT_BREACHING,
+	}
+	if spec.breaches > 0 {
+		props.DatapointsToAlarm = jsii.Number(spec.breaches)
+	}
+	switch {
+	case spec.heartbeat:
+		props.ComparisonOperator = awscloudwatch.ComparisonOperator_LESS_THAN_OR_EQUAL_TO_THRESHOLD
+		props.TreatMissingData = awscloudwatch.TreatMissingData_BREACHING
+	case spec.keepState:
+		props.TreatMissingData = awscloudwatch.TreatMissingData_IGNORE
+	}
+	return awscloudwatch.NewAlarm(scope, &spec.name, props)
 }

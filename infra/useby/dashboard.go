@@ -32,11 +32,11 @@ func (u *Useby) addDashboard() {
 		alarms = append(alarms, alarm)
 	}
 	dashboard.AddWidgets(awscloudwatch.NewAlarmStatusWidget(&awscloudwatch.AlarmStatusWidgetProps{
-		Title: jsii.String("Alarms"), Alarms: &alarms, Width: jsii.Number(dashboardWidth), Height: jsii.Number(4),
+		Title: jsii.String("Alarms"), Alarms: &alarms, Width: jsii.Number(dashboardWidth), Height: jsii.Number(5),
 	}))
 
 	custom := u.usebyMetrics()
-	api := metricSource{"AWS/ApiGateway", map[string]*string{"ApiId": u.API.ApiId()}}
+	api := u.apiMetrics()
 	const oldest = "ApproximateAgeOfOldestMessage"
 	dashboard.AddWidgets(
 		graph("Tasks closed",
@@ -58,15 +58,22 @@ func (u *Useby) addDashboard() {
 			series("looks", queueMetrics(u.wakeups.looks).metric(metrics.Name(oldest), maximum))),
 		graph("Stream lag, in ms", u.functionSeries("IteratorAge", maximum, recorder, notifier)...),
 	)
-	all := []string{register, sweeper, recorder, notifier}
+	all := u.functionNames()
 	dashboard.AddWidgets(
 		graph("Function errors", u.functionSeries("Errors", sum, all...)...),
 		graph("Function throttles", u.functionSeries("Throttles", sum, all...)...),
+		graph("Table throttles", u.tableThrottles()...),
+	)
+	dashboard.AddWidgets(
+		graph("Wake-ups waiting", series("deadlines", messagesIn(u.wakeups.deadlines)), series("looks", messagesIn(u.wakeups.looks))),
+		graph("Stream batches read", series(recorder, u.streamBatches(recorder)), series(notifier, u.streamBatches(notifier))),
 		graph("Messages set aside", series("deliveries", messagesIn(u.failedDeliveries)), series("sweeps", messagesIn(u.wakeups.failed))),
 	)
+	last := []awscloudwatch.IWidget{graph("Dropped, and not set aside", u.droppedBatches(), u.droppedDeliveries())}
 	if len(u.deliveries) > 0 {
-		dashboard.AddWidgets(graph("Notifications waiting", u.waitingSeries()...))
+		last = append(last, graph("Notifications waiting", u.waitingSeries()...))
 	}
+	dashboard.AddWidgets(last...)
 
 	var logs []*string
 	for _, name := range all {
@@ -90,13 +97,6 @@ func (u *Useby) waitingSeries() (all []awscloudwatch.IMetric) {
 			Label: &id, Period: seconds(metricPeriod), UsingMetrics: &parts,
 			Expression: jsii.String(strings.Join(slices.Sorted(maps.Keys(parts)), " + ")),
 		}))
-	}
-	return all
-}
-
-func (u *Useby) functionSeries(metric, statistic string, functions ...string) (all []awscloudwatch.IMetric) {
-	for _, name := range functions {
-		all = append(all, series(name, u.functionMetrics(name).metric(metrics.Name(metric), statistic)))
 	}
 	return all
 }

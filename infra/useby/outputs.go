@@ -23,4 +23,9 @@ func (u *Useby) AddOutputs() {
 	output(outputs.FailedDeliveries, "For useby replay: the deliveries that failed", u.failedDeliveries.QueueUrl())
 	output(outputs.Recorder, "For useby replay: the function that writes the log", u.functions[recorder].FunctionName())
 	output(outputs.Notifier, "For useby replay: the function that sends events", u.functions[notifier].FunctionName())
+	output(outputs.AlarmTopic, "The topic that gets every alarm, for a pager", u.AlarmTopic.TopicArn())
+	if u.email != nil {
+		output(outputs.EmailTopic, "For useby smoke: the topic that sends email", u.email.TopicArn())
+		output(outputs.EmailAddress, "For useby smoke: the address that must be subscribed to it", &u.config.AWS.Email)
+	}
 }

@@ -19,6 +19,9 @@ var (
 	filterPurged    = fmt.Sprintf(`{"eventName":["REMOVE"],"dynamodb":{"OldImage":{%q:{"N":[{"exists":true}]}}}}`, deployment.AttrSweepAt)
 )
 
+// filterHeartbeat gives each reader a batch about once a minute, which its alarm waits for.
+var filterHeartbeat = fmt.Sprintf(`{"dynamodb":{"Keys":{%q:{"S":[%q]}}}}`, deployment.AttrID, deployment.NoteIDPrefix+deployment.HeartbeatNote)
+
 // maxRecordAge is how long a failing record is retried before it goes to the failed
 // batches' bucket. It is longer than most outages, and much less than the stream's
 // retention of one day.
@@ -47,7 +50,7 @@ func (u *Useby) readStream(f function, window time.Duration) {
 		BisectBatchOnFunctionError:     true,
 		MaximumRecordAgeInSeconds:      seconds(maxRecordAge).ToSeconds(nil),
 		FilterCriteria: &awslambda.CfnEventSourceMapping_FilterCriteriaProperty{
-			Filters: []*awslambda.CfnEventSourceMapping_FilterProperty{{Pattern: &filterHasEvents}, {Pattern: &filterPurged}},
+			Filters: []*awslambda.CfnEventSourceMapping_FilterProperty{{Pattern: &filterHasEvents}, {Pattern: &filterPurged}, {Pattern: &filterHeartbeat}},
 		},
 		DestinationConfig: &awslambda.CfnEventSourceMapping_DestinationConfigProperty{
 			OnFailure: &awslambda.CfnEventSourceMapping_OnFailureProperty{Destination: failed.BucketArn()},

@@ -36,5 +36,10 @@ const (
 // NoteIDPrefix and a note's name make the id of its item.
 const NoteIDPrefix = "note-"
 
+// HeartbeatNote is the note that the scheduled sweep writes about once a minute. The stream's
+// filters pass it, so a reader that gets nothing has stopped, even in an idle stack. Every
+// release's readers ignore an item that is not a task.
+const HeartbeatNote = "index-closed"
+
 // DueIndex is the sparse, keys-only index of open tasks, and of closed ones by outcome.
 const DueIndex = "due"

@@ -23,7 +23,8 @@ func firstShard(outcome api.Outcome) int64 {
 }
 
 const (
-	backfillNote = "index-closed"
+	// backfillNote is also the stream's heartbeat, so it is saved even when there is no work.
+	backfillNote = deployment.HeartbeatNote
 	// backfillPages and backfillTime limit one run's work.
 	backfillPages = 10
 	backfillTime  = 10 * time.Second

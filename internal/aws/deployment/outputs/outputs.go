@@ -20,6 +20,11 @@ const (
 	FailedDeliveries = "FailedDeliveriesQueueUrl"
 	Recorder         = "RecorderFunction"
 	Notifier         = "NotifierFunction"
+	// AlarmTopic is in every stack but those of the first release. The two after it are there
+	// only if the configuration also has aws.email.
+	AlarmTopic   = "AlarmTopicArn"
+	EmailTopic   = "EmailTopicArn"
+	EmailAddress = "EmailAddress"
 )
 
 // Stack is a deployed stack.
