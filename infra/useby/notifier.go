@@ -12,7 +12,6 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/useby/useby/internal/aws/deployment"
-	"github.com/useby/useby/internal/aws/sqsdelivery"
 	"github.com/useby/useby/internal/core/notify"
 )
 
@@ -90,22 +89,8 @@ func (u *Useby) allowNotes(f function) {
 	}))
 }
 
-// patternFor is Destination.Wants as an EventBridge pattern. CDK takes it as plain JSON
-// values.
-func patternFor(d notify.Destination) map[string]any {
-	var types []string
-	for _, t := range d.Events {
-		types = append(types, string(t))
-	}
-	pattern := map[string]any{"source": []string{deployment.EventSource}, "detail-type": types}
-	if len(d.Agents) > 0 {
-		pattern["detail"] = map[string]any{"task": map[string]any{"agent": d.Agents}}
-	}
-	return pattern
-}
-
-// addDestination adds a rule and a queue for one destination, so that it cannot delay the
-// others. Both are deleted when it is removed from the configuration.
+// addDestination adds a queue and its rules for one destination, so that it cannot delay the
+// others. They are deleted when it is removed from the configuration.
 func (u *Useby) addDestination(f function, d notify.Destination, failed awssqs.Queue) {
 	scope := constructs.NewConstruct(u, &d.ID)
 	queue := awssqs.NewQueue(scope, jsii.String("Queue"), &awssqs.QueueProps{
@@ -120,19 +105,7 @@ func (u *Useby) addDestination(f function, d notify.Destination, failed awssqs.Q
 	u.allowBusRules(queue)
 	u.deliveries[d.ID] = queue
 
-	rule := awsevents.NewCfnRule(scope, jsii.String("Rule"), &awsevents.CfnRuleProps{
-		EventBusName: u.Bus.EventBusName(),
-		EventPattern: patternFor(d),
-		Targets: []*awsevents.CfnRule_TargetProperty{{
-			Id:               jsii.String("Queue"),
-			Arn:              queue.QueueArn(),
-			SqsParameters:    &awsevents.CfnRule_SqsParametersProperty{MessageGroupId: jsii.String(sqsdelivery.GroupPath)},
-			DeadLetterConfig: &awsevents.CfnRule_DeadLetterConfigProperty{Arn: failed.QueueArn()},
-		}},
-	})
-	// EventBridge does not retry an event that was denied, so the queues' policies must
-	// exist before the rule.
-	rule.Node().AddDependency(queue, failed)
+	u.addRules(scope, d, queue, failed)
 
 	f.allow(queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ChangeMessageVisibility", "sqs:SendMessage")
 	f.addMapping(d.ID, &awslambda.CfnEventSourceMappingProps{
