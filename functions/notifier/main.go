@@ -46,7 +46,7 @@ func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
 			Secrets:      secretsmanager.New(awsConfig),
 			Store:        dynamo.New(dynamodb.NewFromConfig(awsConfig), table),
 			APIURL:       apiURL,
-			Mail:         emailSender(sns.NewFromConfig(awsConfig)),
+			Mail:         emailSender(awsConfig),
 			Now:          time.Now,
 			Log:          log,
 		}),
@@ -58,7 +58,10 @@ func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
 
 // emailSender reads the topic's variable only when it sends, because a stack without
 // aws.email has no topic.
-func emailSender(client *sns.Client) func(ctx context.Context, subject, body string) error {
+func emailSender(awsConfig aws.Config) func(ctx context.Context, subject, body string) error {
+	// A call that failed may still have sent its email, so the SDK's retries could exceed the
+	// rate limit. The queue retries instead.
+	client := sns.NewFromConfig(awsConfig, func(o *sns.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 })
 	return func(ctx context.Context, subject, body string) error {
 		topic, err := lambdafn.RequireEnv(deployment.EnvEmailTopic)
 		if err == nil {

@@ -17,6 +17,9 @@ const (
 	// messageInterval is Slack's limit. It is well within that of SNS, which suspends an email
 	// subscription that gets over ten messages a second.
 	messageInterval = time.Second
+	// sendLease is the longest that saving a turn, sending its message and the pause after it can
+	// take. It runs out only if the process dies, or cannot save the outcome.
+	sendLease = stateTimeout + timeout + messageInterval
 	// lateAfter is how long a carrier may be overdue before others stop relying on it.
 	lateAfter = 10 * time.Second
 	// maxDrafts keeps the agenda within a DynamoDB item. Warnings have some extra room.
@@ -38,6 +41,9 @@ type agenda struct {
 	Topics map[string]rhythm `json:"topics,omitempty"`
 	// NextAt is the earliest time for the next message.
 	NextAt time.Time `json:"nextAt,omitzero"`
+	// SendingUntil is a lease on the destination, held while a message is being sent. Otherwise
+	// slow requests that began a second apart could all arrive together.
+	SendingUntil time.Time `json:"sendingUntil,omitzero"`
 	// WarningsInARow counts the warnings since the last other message, up to maxWarningsInARow.
 	WarningsInARow int `json:"warningsInARow,omitempty"`
 }
@@ -164,11 +170,27 @@ func (a *agenda) line(now time.Time) []*draft {
 	return due
 }
 
-// take closes the draft that is about to be sent.
+// freeAt returns the earliest time for the next message.
+func (a *agenda) freeAt(now time.Time) time.Time {
+	if now.Before(a.SendingUntil) {
+		// The message that is being sent is probably about to arrive.
+		return later(a.NextAt, now.Add(messageInterval))
+	}
+	return a.NextAt
+}
+
+// take closes the draft that is about to be sent, and takes the lease.
 func (a *agenda) take(d *draft, now time.Time) {
-	d.Closed, d.BackAt, a.NextAt = true, now, now.Add(messageInterval)
+	d.Closed, d.BackAt, a.SendingUntil = true, now, now.Add(sendLease)
 	if a.WarningsInARow = min(a.WarningsInARow+1, maxWarningsInARow); !d.Warning {
 		a.WarningsInARow = 0
+	}
+}
+
+// release ends a lease. The pause starts now, because a slow request may have only just arrived.
+func (a *agenda) release(lease, now time.Time) {
+	if a.NextAt = later(a.NextAt, now.Add(messageInterval)); a.SendingUntil.Equal(lease) {
+		a.SendingUntil = time.Time{}
 	}
 }
 

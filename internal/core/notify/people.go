@@ -17,11 +17,12 @@ func (s *Sender) tellPeople(ctx context.Context, d Destination, jobs []*job) {
 		chosen *job
 		sent   digest
 		h      hold
+		lease  time.Time
 	)
 	err := s.updateState(ctx, d, func(st *state) {
 		chosen, h = st.plan(jobs, s.Now()), st.Hold
 		if chosen != nil {
-			sent = st.carriedBy(chosen.ID).Digest
+			sent, lease = st.carriedBy(chosen.ID).Digest, st.SendingUntil
 		}
 	})
 	if err != nil {
@@ -47,8 +48,7 @@ func (s *Sender) tellPeople(ctx context.Context, d Destination, jobs []*job) {
 		chosen.result = Result{Verdict: Postpone}
 	}
 	s.saveOutcome(ctx, d, h, func(st *state) {
-		// A slow request may have reached the destination only just now.
-		st.NextAt = later(st.NextAt, now.Add(messageInterval))
+		st.release(lease, now)
 		st.Hold.note(now, err)
 		// If the count differs, a duplicate of the carrier has reopened the draft, and now carries it.
 		if draft := st.carriedBy(chosen.ID); draft != nil && draft.Digest.Count == sent.Count {
@@ -60,7 +60,7 @@ func (s *Sender) tellPeople(ctx context.Context, d Destination, jobs []*job) {
 // plan sets the result of each job, except one that it may return to be sent now.
 func (st *state) plan(jobs []*job, now time.Time) (chosen *job) {
 	carriers := st.admit(jobs, now)
-	line, free := st.line(now), later(st.NextAt, st.Hold.Until)
+	line, free := st.line(now), later(st.freeAt(now), st.Hold.Until)
 	if !free.After(now) {
 		free = now
 		// Other news waits for a warning, even one whose carrier is elsewhere.

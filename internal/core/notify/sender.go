@@ -25,6 +25,7 @@ type Options struct {
 	// APIURL goes into the commands that a message offers.
 	APIURL string
 	// Mail sends an email. It is needed only if one of the destinations is the email address.
+	// It must not retry, because the Sender could not keep those attempts a second apart.
 	Mail func(ctx context.Context, subject, body string) error
 	Now  func() time.Time
 	Log  *slog.Logger
