@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,6 +20,9 @@ const (
 	// maxEntries is the limit for one call to PutEvents. The entries' details are also
 	// limited to notify.MaxBodySize in total, which leaves space for the other fields.
 	maxEntries = 10
+	// maxCalls is how many calls an invocation makes at once. More invocations for each shard
+	// would do the same, but would take the account's concurrency from the sweeper and the API.
+	maxCalls = 16
 	// A rejected entry is retried here first, with linear backoff, because a retry from
 	// the stream also repeats every later record.
 	maxPutAttempts = 4
@@ -36,21 +41,46 @@ func (h *handler) publish(ctx context.Context, event []byte) (response, error) {
 	if err != nil {
 		return response{}, err
 	}
-	for entries := h.entries(ctx, records); len(entries) > 0; {
-		size := nextBatchSize(entries)
-		failed, err := h.put(ctx, entries[:size])
-		switch {
-		case err == nil:
-			entries = entries[size:]
-		case failed[0].sequence == "":
-			// Without a sequence number to restart from, the whole batch must be retried.
-			return response{}, err
-		default:
-			h.log.ErrorContext(ctx, "putting events on the bus failed; the stream will deliver the records again", "from", failed[0].sequence, "error", err)
-			return retryResponse(failed[0].sequence), nil
+	switch from, err := h.putAll(ctx, splitIntoCalls(h.entries(ctx, records))); {
+	case err == nil:
+		return retryResponse(), nil
+	case from == "":
+		// Without a sequence number to restart from, the whole batch must be retried.
+		return response{}, err
+	default:
+		h.log.ErrorContext(ctx, "putting events on the bus failed; the stream will deliver the records again", "from", from, "error", err)
+		return retryResponse(from), nil
+	}
+}
+
+// putAll makes several calls at once, since the bus keeps no order anyway. If any fails, it
+// returns the position of the earliest entry that may be missing.
+func (h *handler) putAll(ctx context.Context, calls [][]entry) (from string, _ error) {
+	var (
+		running sync.WaitGroup
+		stop    atomic.Bool
+	)
+	slots := make(chan struct{}, maxCalls)
+	failed, errs := make([][]entry, len(calls)), make([]error, len(calls))
+	for i, call := range calls {
+		// Calls start in order, so those left out come after a failure, and the stream repeats them.
+		if slots <- struct{}{}; stop.Load() {
+			break
+		}
+		running.Go(func() {
+			if failed[i], errs[i] = h.put(ctx, call); errs[i] != nil {
+				stop.Store(true)
+			}
+			<-slots
+		})
+	}
+	running.Wait()
+	for i, err := range errs {
+		if err != nil {
+			return failed[i][0].sequence, err
 		}
 	}
-	return retryResponse(), nil
+	return "", nil
 }
 
 // entries skips events that cannot be read or encoded, because a retry would not help.
@@ -79,14 +109,16 @@ func (h *handler) entries(ctx context.Context, records []stream.Record) (entries
 	return entries
 }
 
-// nextBatchSize returns how many of the first entries fit in one call.
-func nextBatchSize(entries []entry) (count int) {
-	for size := 0; count < min(len(entries), maxEntries); count++ {
-		if size += len(*entries[count].Detail); size > notify.MaxBodySize {
-			break
+// splitIntoCalls groups the entries, in order, into as few calls as PutEvents' limits allow.
+func splitIntoCalls(entries []entry) (calls [][]entry) {
+	size := 0
+	for _, e := range entries {
+		if size += len(*e.Detail); calls == nil || len(calls[len(calls)-1]) == maxEntries || size > notify.MaxBodySize {
+			calls, size = append(calls, nil), len(*e.Detail)
 		}
+		calls[len(calls)-1] = append(calls[len(calls)-1], e)
 	}
-	return count
+	return calls
 }
 
 // put publishes entries. It returns those that still failed after retries, in order, with

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -17,7 +20,7 @@ import (
 	"github.com/useby/useby/internal/testkit/storetest"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -26,15 +29,19 @@ func must(t *testing.T, err error) {
 
 // fakeBus injects failures that moto cannot. It records the task ids in each call.
 type fakeBus struct {
-	// rejections counts how often to reject each task's entry. failOnCall is the number of
-	// a call that fails as a whole.
+	// rejections counts how often to reject each task's entry. A call fails as a whole if its
+	// first task is failFrom.
 	rejections map[string]int
-	failOnCall int
-	calls      []string
+	failFrom   string
+
+	mu    sync.Mutex
+	calls []string
 }
 
 func (b *fakeBus) PutEvents(_ context.Context, in *eventbridge.PutEventsInput, _ ...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error) {
-	if len(b.calls)+1 == b.failOnCall {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if first, _ := notify.Decode([]byte(*in.Entries[0].Detail)); first.Task.TaskID == b.failFrom {
 		return nil, errors.New("EventBridge is down")
 	}
 	var out eventbridge.PutEventsOutput
@@ -57,7 +64,7 @@ func (b *fakeBus) PutEvents(_ context.Context, in *eventbridge.PutEventsInput, _
 
 // batch returns a stream batch with a task for each letter, which is its id. A capital
 // letter makes a large task, and a question mark a damaged record.
-func batch(t *testing.T, letters string) []byte {
+func batch(t testing.TB, letters string) []byte {
 	var records []string
 	for _, letter := range strings.Split(letters, "") {
 		r := storetest.Record(t, "quotes", letter)
@@ -77,24 +84,62 @@ func batch(t *testing.T, letters string) []byte {
 func TestPublishing(t *testing.T) {
 	for _, c := range []struct {
 		name, records  string
-		bus            fakeBus
+		bus            *fakeBus
 		calls, retried string
 	}{
-		{"ten at a time", "abcdefghijkl", fakeBus{}, "[abcdefghij kl]", "[]"},
-		{"no call is too large", "ABaCb", fakeBus{}, "[ABa Cb]", "[]"},
-		{"unreadable records block nothing", "a?b", fakeBus{}, "[ab]", "[]"},
-		{"only rejected entries are retried", "abc", fakeBus{rejections: map[string]int{"a": 1, "c": 2}}, "[abc ac c]", "[]"},
-		{"the stream restarts from an entry that keeps failing", "abcdefghijk", fakeBus{rejections: map[string]int{"c": 9, "b": 1}}, "[abcdefghij bc c c]", "[{c}]"},
-		{"the stream restarts from a failed call's first record", "abcdefghijkl", fakeBus{failOnCall: 2}, "[abcdefghij]", "[{k}]"},
+		{"ten at a time", "abcdefghijkl", &fakeBus{}, "[abcdefghij kl]", "[]"},
+		{"no call is too large", "ABaCb", &fakeBus{}, "[ABa Cb]", "[]"},
+		{"unreadable records block nothing", "a?b", &fakeBus{}, "[ab]", "[]"},
+		{"only rejected entries are retried", "abc", &fakeBus{rejections: map[string]int{"a": 1, "c": 2}}, "[abc ac c]", "[]"},
+		{"the stream restarts from an entry that keeps failing", "abcdefghijk", &fakeBus{rejections: map[string]int{"c": 9, "b": 1}}, "[abcdefghij bc c c k]", "[{c}]"},
+		{"the stream restarts from a failed call's first record", "abcdefghijkl", &fakeBus{failFrom: "k"}, "[abcdefghij]", "[{k}]"},
+		{"the earliest failure counts, though it ends last", "abcdefghijk", &fakeBus{rejections: map[string]int{"j": 9}, failFrom: "k"}, "[abcdefghij j j j]", "[{j}]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				h := &handler{bus: &c.bus, busName: "bus", log: slog.New(slog.DiscardHandler)}
+				h := &handler{bus: c.bus, busName: "bus", log: slog.New(slog.DiscardHandler)}
 				reply, err := h.handle(t.Context(), batch(t, c.records))
-				if fmt.Sprint(c.bus.calls) != c.calls || fmt.Sprint(reply.BatchItemFailures) != c.retried || err != nil {
+				if slices.Sort(c.bus.calls); fmt.Sprint(c.bus.calls) != c.calls || fmt.Sprint(reply.BatchItemFailures) != c.retried || err != nil {
 					t.Errorf("got the calls %v and the reply %v, %v; want %s and %s", c.bus.calls, reply.BatchItemFailures, err, c.calls, c.retried)
 				}
 			})
+		})
+	}
+}
+
+// blockedBus answers no call until it is opened, and then answers each with err.
+type blockedBus struct {
+	open  chan struct{}
+	err   error
+	calls atomic.Int32
+}
+
+func (b *blockedBus) PutEvents(context.Context, *eventbridge.PutEventsInput, ...func(*eventbridge.Options)) (*eventbridge.PutEventsOutput, error) {
+	b.calls.Add(1)
+	<-b.open
+	return &eventbridge.PutEventsOutput{}, b.err
+}
+
+func TestCallsOverlapUpToALimitAndStopAfterAFailure(t *testing.T) {
+	for _, c := range []struct {
+		err     error
+		calls   int32
+		retried string
+	}{{nil, 3 * maxCalls, "[]"}, {errors.New("EventBridge is down"), maxCalls, "[{a}]"}} {
+		synctest.Test(t, func(t *testing.T) {
+			bus := &blockedBus{open: make(chan struct{}), err: c.err}
+			go func() {
+				synctest.Wait()
+				if got := bus.calls.Load(); got != maxCalls {
+					t.Errorf("%d calls are in flight, want %d", got, maxCalls)
+				}
+				close(bus.open)
+			}()
+			h := &handler{bus: bus, log: slog.New(slog.DiscardHandler)}
+			reply, err := h.handle(t.Context(), batch(t, "a"+strings.Repeat("b", 3*maxCalls*maxEntries-1)))
+			if bus.calls.Load() != c.calls || fmt.Sprint(reply.BatchItemFailures) != c.retried || err != nil {
+				t.Errorf("got %d calls and the reply %v, %v; want %d and %s", bus.calls.Load(), reply.BatchItemFailures, err, c.calls, c.retried)
+			}
 		})
 	}
 }

@@ -60,12 +60,12 @@ func Run(t *testing.T, open func(t *testing.T) Subject) {
 var start = task.At(time.Date(2100, 1, 1, 12, 0, 0, 0, time.UTC))
 
 // Record returns an unsaved record of an open task, under the fresh policy.
-func Record(t *testing.T, agent, taskID string) *task.Record {
+func Record(t testing.TB, agent, taskID string) *task.Record {
 	t.Helper()
 	return register(t, api.Registration{Agent: agent, TaskID: taskID})
 }
 
-func register(t *testing.T, reg api.Registration) *task.Record {
+func register(t testing.TB, reg api.Registration) *task.Record {
 	t.Helper()
 	reg.Policy = "fresh"
 	r, err := task.New(reg, policy.Builtin()[reg.Policy], "orchestrator", rand.Text()[:8], start.Std())
@@ -132,7 +132,7 @@ func concurrently(n int, call func(i int) error) []error {
 	return errs
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
