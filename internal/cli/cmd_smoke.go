@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/analytics/logscan"
@@ -40,12 +42,13 @@ func smokeCommand(std *stdio) *cobra.Command {
 		Short:   "Check that a deployment works, from registration to the log",
 		Long: `Register a dummy task, wait for the sweeper to poll the agent for it, release it,
 and wait for its row in the log. The task's id is random and its policy is durable,
-so the test cannot cancel anything.`,
+so the test cannot cancel anything. On AWS, also check that aws.email has confirmed
+its subscription.`,
 		Example: "  useby smoke --api https://a1b2c3d4e5.execute-api.eu-west-2.amazonaws.com\n  useby smoke --api http://127.0.0.1:8080 --from useby-data",
 		Args:    maxArgs(0),
 	}
 	textFlag(cmd, &s.agent, "agent", "NAME", "the agent to poll (default the first)", s.completeAgents())
-	textFlag(cmd, &s.stack, "stack", "NAME", "the stack whose LogBucket to read (default the one with this ApiUrl)", cobra.NoFileCompletions)
+	textFlag(cmd, &s.stack, "stack", "NAME", "the stack whose log and email to check (default the one with this ApiUrl)", cobra.NoFileCompletions)
 	textFlag(cmd, &s.from, "from", "SRC", "read the log from this data folder or s3://BUCKET, instead of the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	durationFlag(cmd, &s.timeout, "timeout", fmt.Sprintf("how long to wait for the sweep, and then for the log (default %s)", defaultSmokeTimeout))
 	return s.bind(cmd, s.run)
@@ -67,6 +70,9 @@ func (s *smokeOptions) run(ctx context.Context, _ []string) (err error) {
 	}
 	if host := s.base.Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		options.CallAnonymously = s.callAnonymously
+	}
+	if s.onAWS() {
+		options.Email = s.findSubscription
 	}
 	report := smoke.Run(ctx, options)
 	if s.asJSON {
@@ -106,33 +112,59 @@ func (s *smokeOptions) callAnonymously(ctx context.Context) (int, error) {
 	return reply.StatusCode, reply.Body.Close()
 }
 
-// openLog opens the deployment's log. It calls AWS only if a flag, the API's host or
-// the environment shows that the deployment is there.
-func (s *smokeOptions) openLog(ctx context.Context) (logscan.Source, error) {
-	if s.from != "" && !strings.HasPrefix(s.from, logscan.S3Scheme) {
-		return logscan.OpenFolder(s.from)
+// onAWS reports whether a flag, the API's host or the environment shows that the deployment is
+// on AWS. The command calls AWS only if so.
+func (s *smokeOptions) onAWS() bool {
+	if s.from != "" {
+		return strings.HasPrefix(s.from, logscan.S3Scheme)
 	}
-	region := cmp.Or(s.options.Region, gatewayRegion(s.base.Hostname()))
-	if s.from+s.stack+region+os.Getenv("AWS_ENDPOINT_URL") == "" && !s.options.SigV4 {
+	return s.stack+s.region()+os.Getenv("AWS_ENDPOINT_URL") != "" || s.options.SigV4
+}
+
+func (s *smokeOptions) region() string {
+	return cmp.Or(s.options.Region, gatewayRegion(s.base.Hostname()))
+}
+
+func (s *smokeOptions) findStack(ctx context.Context, awsConfig aws.Config) (outputs.Stack, error) {
+	if s.stack != "" {
+		return outputs.ByName(ctx, awsConfig, s.stack)
+	}
+	return outputs.ByAPIURL(ctx, awsConfig, s.base.String())
+}
+
+// openLog opens the deployment's log.
+func (s *smokeOptions) openLog(ctx context.Context) (logscan.Source, error) {
+	switch {
+	case s.onAWS():
+	case s.from != "":
+		return logscan.OpenFolder(s.from)
+	default:
 		return nil, errors.New("the API's address does not say where it is")
 	}
-	awsConfig, err := loadAWSConfig(ctx, region)
+	awsConfig, err := loadAWSConfig(ctx, s.region())
 	if err != nil {
 		return nil, err
 	}
 	if s.from != "" {
 		return logscan.OpenBucket(newS3Client(awsConfig), s.from)
 	}
-	var stack outputs.Stack
-	if s.stack != "" {
-		stack, err = outputs.ByName(ctx, awsConfig, s.stack)
-	} else {
-		stack, err = outputs.ByAPIURL(ctx, awsConfig, s.base.String())
-	}
+	stack, err := s.findStack(ctx, awsConfig)
 	if err := cmp.Or(err, stack.Require(outputs.LogBucket)); err != nil {
 		return nil, err
 	}
 	return logscan.OpenBucket(newS3Client(awsConfig), stack.Outputs[outputs.LogBucket])
+}
+
+func (s *smokeOptions) findSubscription(ctx context.Context) (smoke.Subscription, error) {
+	awsConfig, err := loadAWSConfig(ctx, s.region())
+	if err != nil {
+		return smoke.Subscription{}, err
+	}
+	stack, err := s.findStack(ctx, awsConfig)
+	if err := cmp.Or(err, stack.Require(outputs.APIURL)); err != nil {
+		return smoke.Subscription{}, err
+	}
+	return smoke.FindSubscription(ctx, sns.NewFromConfig(awsConfig), stack)
 }
 
 // gatewayRegion returns the region in one of API Gateway's host names, or nothing.

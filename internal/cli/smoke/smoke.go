@@ -35,6 +35,9 @@ type Options struct {
 	Agent string
 	// Log opens the deployment's log.
 	Log func(context.Context) (logscan.Source, error)
+	// Email finds the stack's email subscription. It is nil for a deployment that is not on AWS,
+	// whose report then has no such part.
+	Email func(context.Context) (Subscription, error)
 	// Timeout bounds each wait: for the sweep, and for the log.
 	Timeout time.Duration
 	// OnWait is called at the start of each wait, and OnCheck at the end of each check.
@@ -53,14 +56,17 @@ const (
 	Agent        Part = "agent"
 	Release      Part = "release"
 	Log          Part = "log"
+	Email        Part = "email"
 )
 
+// parts holds those that follow the task. Email depends on none of them.
 var parts = []Part{Access, Registration, Sweep, Agent, Release, Log}
 
 // Result is how a check ended.
 type Result string
 
-// A check is skipped only if one that it depends on has failed.
+// A check is skipped if one that it depends on has failed, or if there is no subscription that
+// the caller can check.
 const (
 	Passed  Result = "passed"
 	Failed  Result = "failed"
@@ -72,7 +78,7 @@ type Check struct {
 	Part   Part   `json:"part"`
 	Result Result `json:"result"`
 	Detail string `json:"detail"`
-	// Fix says what to do about a failure.
+	// Fix says what to do about a failure, or how to make a skipped check run.
 	Fix string `json:"fix,omitempty"`
 }
 
@@ -116,6 +122,9 @@ func Run(ctx context.Context, options Options) Report {
 	r := &run{Options: options}
 	r.check(ctx)
 	r.skipTo(len(parts))
+	if r.Email != nil && ctx.Err() == nil {
+		r.add(checkEmail(r.Email(ctx)))
+	}
 	r.report.Passed = r.report.Failures() == nil
 	return r.report
 }
