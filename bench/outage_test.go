@@ -193,6 +193,15 @@ func (o *onCall) webhook(w http.ResponseWriter, r *http.Request) {
 
 var digestSubject = regexp.MustCompile(`^useby: ([\d,]+) tasks`)
 
+// tasksInSubject returns how many tasks a message is about.
+func tasksInSubject(text string) int {
+	count := 1
+	if found := digestSubject.FindStringSubmatch(text); found != nil {
+		count, _ = strconv.Atoi(strings.ReplaceAll(found[1], ",", ""))
+	}
+	return count
+}
+
 func (o *onCall) slack(w http.ResponseWriter, r *http.Request) {
 	var message struct{ Text string }
 	if json.NewDecoder(r.Body).Decode(&message) != nil {
@@ -207,11 +216,7 @@ func (o *onCall) slack(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "rate_limited", http.StatusTooManyRequests)
 		return
 	}
-	count := 1
-	if found := digestSubject.FindStringSubmatch(message.Text); found != nil {
-		count, _ = strconv.Atoi(strings.ReplaceAll(found[1], ",", ""))
-	}
-	o.lastMessage, o.messages, o.counted = time.Now(), o.messages+1, o.counted+count
+	o.lastMessage, o.messages, o.counted = time.Now(), o.messages+1, o.counted+tasksInSubject(message.Text)
 	if strings.HasPrefix(message.Text, "useby: "+mainAgent+" task ") {
 		o.slackAt = o.lastMessage
 	}

@@ -26,6 +26,9 @@ func (d *deployer) createBus(ctx context.Context, id string) (attributes, error)
 	return attributes{template.Ref: p.Name, "Name": p.Name, "Arn": *out.EventBusArn}, nil
 }
 
+// maxPatternLength is EventBridge's default quota, which moto does not enforce.
+const maxPatternLength = 2048
+
 // busRule is a rule that moto runs. The stack keeps a copy, to know which queue's reader to wake.
 type busRule struct {
 	bus, target, queue string
@@ -39,6 +42,9 @@ func (d *deployer) rule(ctx context.Context, id string, p ruleProperties) (trigg
 	}
 	if len(p.Targets) != 1 || p.Targets[0].Arn != awscall.ARN("sqs", lastPart(p.Targets[0].Arn)) {
 		return nil, errors.New("the local AWS emulation supports only rules with a pattern whose one target is a queue")
+	}
+	if len(p.EventPattern) > maxPatternLength {
+		return nil, fmt.Errorf("its pattern has %d characters, and EventBridge allows %d", len(p.EventPattern), maxPatternLength)
 	}
 	target := p.Targets[0]
 	parsed, err := pattern.Parse(string(p.EventPattern))

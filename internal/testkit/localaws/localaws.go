@@ -64,6 +64,7 @@ type Stack struct {
 	endpoint string
 	traffic  traffic
 	meter    meter.Meter
+	inbox    inbox
 	faults   atomic.Pointer[Faults]
 	// expired holds the ids of the items that Expire deleted.
 	expired sync.Map

@@ -34,6 +34,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	if call.Name == "sns:Publish" {
+		p.inbox.add(call)
+	}
 	p.meter.Forward(w, r, call, p.moto, p.caller != nil)
 
 	switch body := call.Body; call.Name {
