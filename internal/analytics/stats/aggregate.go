@@ -205,10 +205,7 @@ func (a *aggregator) Event(row *eventlog.Event, times logscan.Times) {
 	key, t, r := a.updateTask(&row.Subject, times, row.Type == api.EventClosed)
 	switch c := indexOf(row.Clock); row.Type {
 	case api.EventRegistered, api.EventReapplied:
-		a.recordLimits(r, row.Limits)
-		if row.OwnTTL {
-			r.clocks[ttl].own++
-		}
+		a.recordLimits(r, row)
 		if row.Type == api.EventRegistered && times.At > t.changed {
 			t.changed, t.stay = times.At, noClock
 		}
@@ -239,8 +236,15 @@ func (a *aggregator) Event(row *eventlog.Event, times logscan.Times) {
 	a.tasks[key] = t
 }
 
-func (a *aggregator) recordLimits(r *Revision, column string) {
+func (a *aggregator) recordLimits(r *Revision, row *eventlog.Event) {
 	const maxCached = 1000
+	if !a.firstSeen(row.EventID, false) {
+		return
+	}
+	if row.OwnTTL {
+		r.clocks[ttl].own++
+	}
+	column := row.Limits
 	limits, parsed := a.limits[column]
 	if !parsed && json.Unmarshal([]byte(column), &limits) == nil && len(a.limits) < maxCached {
 		a.limits[strings.Clone(column)] = limits
