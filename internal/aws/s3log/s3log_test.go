@@ -3,16 +3,52 @@
 package s3log
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/useby/useby/internal/testkit/fakelogs"
 	"github.com/useby/useby/internal/testkit/localaws/moto"
 )
+
+func TestListGetAndDelete(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	server, err := moto.Start(t.Context())
+	must(err)
+	defer server.Close()
+	client := s3.NewFromConfig(server.Config())
+	bucket := New(client, "log")
+	if _, err := bucket.Get(t.Context(), "a"); err == nil || errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing bucket is not a missing file, but got %v", err)
+	}
+	_, err = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: aws.String("log")})
+	must(err)
+	fakelogs.CheckBucket(t, bucket)
+}
+
+func TestADeleteThatPartlyFailsIsAnError(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `<DeleteResult><Error><Key>b</Key><Code>AccessDenied</Code><Message>no</Message></Error></DeleteResult>`)
+	}))
+	defer server.Close()
+	client := s3.NewFromConfig(aws.Config{Region: moto.Region, BaseEndpoint: &server.URL, Credentials: aws.AnonymousCredentials{}})
+	if err := New(client, "log").Delete(t.Context(), []string{"a", "b"}); !strings.Contains(fmt.Sprint(err), "s3://log/b: AccessDenied") {
+		t.Errorf("got %v", err)
+	}
+}
 
 func TestPut(t *testing.T) {
 	must := func(err error) {

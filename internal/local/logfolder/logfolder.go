@@ -5,12 +5,17 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
+	"strings"
+
+	"github.com/useby/useby/internal/core/eventlog"
 )
 
-// Bucket is an eventlog.Bucket in the folder of that name.
+// Bucket is an eventlog.Bucket and a compact.Bucket in the folder of that name.
 type Bucket string
 
 // tempPattern matches the files that are still being written.
@@ -28,7 +33,7 @@ func (b Bucket) RemoveTempFiles() error {
 
 // Put implements eventlog.Bucket.
 func (b Bucket) Put(_ context.Context, key string, data []byte) error {
-	path := filepath.Join(string(b), filepath.FromSlash(key))
+	path := b.path(key)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -53,6 +58,47 @@ func (b Bucket) Put(_ context.Context, key string, data []byte) error {
 		}
 	}
 }
+
+// List implements compact.Bucket. It follows no symbolic link below the prefix's folder.
+func (b Bucket) List(ctx context.Context, prefix, after string) iter.Seq2[eventlog.File, error] {
+	return func(yield func(eventlog.File, error) bool) {
+		top := path.Dir(prefix)
+		err := fs.WalkDir(os.DirFS(string(b)), top, func(key string, entry fs.DirEntry, err error) error {
+			var info fs.FileInfo
+			switch {
+			case err != nil:
+			case entry.IsDir() && key != top && key+"0" <= after: // "0" follows "/".
+				return fs.SkipDir
+			case entry.Type().IsRegular() && key > after && strings.HasPrefix(key, prefix):
+				if info, err = entry.Info(); err == nil && !yield(eventlog.File{Key: key, Size: info.Size(), Modified: info.ModTime()}, nil) {
+					return fs.SkipAll
+				}
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			yield(eventlog.File{}, err)
+		}
+	}
+}
+
+// Get implements compact.Bucket.
+func (b Bucket) Get(_ context.Context, key string) ([]byte, error) { return os.ReadFile(b.path(key)) }
+
+// Delete implements compact.Bucket.
+func (b Bucket) Delete(_ context.Context, keys []string) error {
+	for _, key := range keys {
+		if err := os.Remove(b.path(key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b Bucket) path(key string) string { return filepath.Join(string(b), filepath.FromSlash(key)) }
 
 func syncFolder(path string) error {
 	if runtime.GOOS == "windows" {

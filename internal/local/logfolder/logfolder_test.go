@@ -7,7 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/useby/useby/internal/testkit/fakelogs"
 )
+
+func TestListGetAndDelete(t *testing.T) { fakelogs.CheckBucket(t, Bucket(t.TempDir())) }
 
 func TestOnlyWholeFilesAreLeft(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "data [1]")

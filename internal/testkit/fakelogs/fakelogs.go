@@ -170,6 +170,25 @@ func (s *Generator) Write(ctx context.Context, bucket eventlog.Bucket, batchSize
 	return nil
 }
 
+// WriteInWindows logs the changes from before end, which counts from Start, as a recorder that
+// writes once in each window would. It keeps the later ones for the next call.
+func (s *Generator) WriteInWindows(ctx context.Context, bucket eventlog.Bucket, window, end time.Duration) error {
+	batches := map[time.Duration][]store.Change{}
+	s.changes = slices.DeleteFunc(s.changes, func(c store.Change) bool {
+		at := c.Events[len(c.Events)-1].At.Sub(Start)
+		if at < end {
+			batches[at/window] = append(batches[at/window], c)
+		}
+		return at < end
+	})
+	for _, batch := range batches {
+		if err := eventlog.Write(ctx, bucket, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Cancelling returns a policy whose one clock cancels at its limit.
 func Cancelling(clock policy.Clock, limit time.Duration) policy.Policy {
 	return policy.New(map[policy.Clock]policy.Rule{
