@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"strings"
 
 	"github.com/useby/useby/internal/core/eventlog"
@@ -59,7 +58,8 @@ type corruptFileError struct{ error }
 
 // read processes a file, and returns what it skipped. gzip's checksum is at the end
 // and covers every row, so no row is used until the whole file has been decompressed.
-// A file that does not fit in the buffer is therefore read twice.
+// A file that does not fit in the buffer is therefore read twice. If the file has gone,
+// the error matches fs.ErrNotExist and no row was used.
 func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err error) {
 	if reason := checkKey(key); reason != "" {
 		return &Skipped{File: key, Reason: reason}, nil
@@ -83,8 +83,6 @@ func (r *reader) read(ctx context.Context, key string) (skipped *Skipped, err er
 	}
 
 	switch d, corrupt := errors.AsType[corruptFileError](err); {
-	case errors.Is(err, fs.ErrNotExist):
-		return &Skipped{File: key, Reason: "it was listed, but is not there"}, nil
 	case !corrupt:
 		return skipped, err
 	case errors.Is(d.error, io.ErrUnexpectedEOF), errors.Is(d.error, io.EOF):

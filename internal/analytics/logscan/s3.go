@@ -2,12 +2,15 @@ package logscan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
 	"github.com/useby/useby/internal/core/eventlog"
 )
@@ -70,7 +73,9 @@ func (b *Bucket) List(ctx context.Context, folder, from, to string) (keys []stri
 func (b *Bucket) Open(ctx context.Context, key string) (io.ReadCloser, error) {
 	object, err := b.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &b.name, Key: new(b.prefix + key)},
 		func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
-	if err != nil {
+	if _, missing := errors.AsType[*types.NoSuchKey](err); missing {
+		return nil, fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	} else if err != nil {
 		return nil, err
 	}
 	return object.Body, nil

@@ -4,7 +4,9 @@ package logscan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -71,33 +73,51 @@ type scan struct {
 
 // Scan gives the sink every row in the window. Invalid files and rows are skipped, and
 // listed in the Coverage. A failure to fetch a file is an error, because a retry may
-// succeed.
+// succeed. A file that is compacted during the scan loses no row.
 func Scan(ctx context.Context, source Source, window Window, sink Sink, progress Progress) (Coverage, error) {
 	s := &scan{source: source, window: window, sink: sink, progress: progress, coverage: Coverage{Skipped: []Skipped{}}}
 	keys, err := s.list(ctx)
 	if err != nil {
 		return Coverage{}, err
 	}
+	listed := keys
+	for len(keys) > 0 {
+		gone, err := s.readAll(ctx, keys, len(listed))
+		if err == nil {
+			keys, err = s.replacements(ctx, gone, listed)
+		}
+		if err != nil {
+			return Coverage{}, err
+		}
+		listed = append(listed, keys...)
+	}
+	slices.SortFunc(s.coverage.Skipped, func(a, b Skipped) int { return cmp.Compare(a.File, b.File) })
+	return s.coverage, nil
+}
+
+// readAll reads files concurrently, and returns those that have gone since they were listed.
+func (s *scan) readAll(ctx context.Context, keys []string, total int) (gone []string, _ error) {
 	var next atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	for range min(source.Readers(), len(keys)) {
+	for range min(s.source.Readers(), len(keys)) {
 		group.Go(func() error {
 			r := newReader(s)
 			for i := next.Add(1) - 1; i < int64(len(keys)); i = next.Add(1) - 1 {
 				skipped, err := r.read(ctx, keys[i])
-				if err != nil {
+				if errors.Is(err, fs.ErrNotExist) {
+					s.mu.Lock()
+					gone = append(gone, keys[i])
+					s.mu.Unlock()
+				} else if err != nil {
 					return fmt.Errorf("reading %s: %w", keys[i], err)
 				}
-				s.finish(skipped, len(keys))
+				s.finish(skipped, total)
 			}
 			return nil
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return Coverage{}, err
-	}
-	slices.SortFunc(s.coverage.Skipped, func(a, b Skipped) int { return cmp.Compare(a.File, b.File) })
-	return s.coverage, nil
+	err := group.Wait()
+	return gone, err
 }
 
 func (s *scan) list(ctx context.Context) (keys []string, _ error) {

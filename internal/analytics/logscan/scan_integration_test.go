@@ -3,7 +3,9 @@
 package logscan
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,6 +53,9 @@ func TestAWindowInAFolderAndABucket(t *testing.T) {
 		if got, c := read(t, source, Window{}); len(got) != 5 || len(c.Skipped) != 1 {
 			t.Errorf("%T: with no window, got %q from %+v", source, got, c)
 		}
+	}
+	if _, err := bucket.Open(t.Context(), "outcomes/gone"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a file that has gone: %v", err)
 	}
 	for _, part := range []string{"s3://logs/outcomes/", "s3://logs/events/dt=2026-03-02"} {
 		if _, err := OpenBucket(nil, part); !strings.Contains(fmt.Sprint(err), "such as s3://logs,") {

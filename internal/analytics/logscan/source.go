@@ -17,6 +17,7 @@ type Source interface {
 	// List returns the key of every file under a top folder. It may leave out those
 	// that sort before from, or after to.
 	List(ctx context.Context, folder, from, to string) ([]string, error)
+	// Open returns an error that matches fs.ErrNotExist if the file has gone.
 	Open(ctx context.Context, key string) (io.ReadCloser, error)
 	// Readers returns how many files to read concurrently.
 	Readers() int

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -36,10 +37,31 @@ type Column struct {
 	Numeric bool
 }
 
+// fileGone matches Athena's reasons for failing a query when a file that it listed was deleted.
+var fileGone = regexp.MustCompile(`The specified key does not exist|NoSuchKey|HIVE_FILE_NOT_FOUND`)
+
+// retryWaits holds the wait before each repeat of a query that the compactor made fail. Deleting
+// a day's files takes it many requests, so one repeat may not be enough.
+var retryWaits = []time.Duration{0, 10 * time.Second, 30 * time.Second, time.Minute}
+
 // Run runs a query and returns its result. If the context ends first, Run stops the query
-// so that it is not billed further.
+// so that it is not billed further. It repeats a query that fails because a file has gone.
 func Run(ctx context.Context, cfg aws.Config, place Location, sql string, parameters []string) (*Result, error) {
 	client := athena.NewFromConfig(cfg)
+	for retry := 0; ; retry++ {
+		result, err := runOnce(ctx, client, place, sql, parameters)
+		if err == nil || retry == len(retryWaits) || !fileGone.MatchString(err.Error()) {
+			return result, err
+		}
+		select {
+		case <-time.After(retryWaits[retry]):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func runOnce(ctx context.Context, client *athena.Client, place Location, sql string, parameters []string) (*Result, error) {
 	started, err := client.StartQueryExecution(ctx, &athena.StartQueryExecutionInput{
 		QueryString: &sql, ExecutionParameters: parameters, WorkGroup: &place.WorkGroup,
 		QueryExecutionContext: &types.QueryExecutionContext{Database: &place.Database},
