@@ -6,6 +6,7 @@ import (
 
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
+	"github.com/useby/useby/internal/core/compact"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/core/wallclock"
@@ -24,7 +25,7 @@ const (
 	expireInterval = 10 * time.Second
 )
 
-// startJobs starts the jobs that replace AWS's schedule, stream mapping and table TTL.
+// startJobs starts the jobs that replace AWS's schedules, stream mapping and table TTL.
 func (s *Server) startJobs(ctx context.Context) {
 	s.jobs.Go(func() { s.logFailure(ctx, "restoring wake-ups", s.sweeper.RestoreWakeups(ctx)) })
 	s.every(ctx, sweepInterval, "the scheduled sweep", func(ctx context.Context) error {
@@ -35,6 +36,7 @@ func (s *Server) startJobs(ctx context.Context) {
 		return err
 	})
 	s.every(ctx, recordInterval, "writing the log", s.record)
+	s.every(ctx, compact.Interval, "compacting the logs", s.compactLogs)
 	s.every(ctx, expireInterval, "deleting old tasks", func(ctx context.Context) error {
 		return s.store.Expire(ctx, task.At(time.Now()))
 	})

@@ -24,6 +24,9 @@ type Sink struct {
 	reloads      client.Counter
 	reloadFailed client.Gauge
 
+	compacted        client.Counter
+	compactionFailed client.Gauge
+
 	mu     sync.Mutex
 	closed map[closedKey]int
 }
@@ -56,6 +59,10 @@ func New() *Sink {
 		reloadFailed: factory.NewGauge(client.GaugeOpts{
 			Namespace: namespace, Name: "reload_failed", Help: "1 if the latest reload failed, and left an older configuration in force.",
 		}),
+		compacted: counter("compacted_files_total", "Log files that were deleted because a merged file holds their rows."),
+		compactionFailed: factory.NewGauge(client.GaugeOpts{
+			Namespace: namespace, Name: "compaction_failed", Help: "1 if the latest run of the logs' compaction failed.",
+		}),
 		closed: map[closedKey]int{},
 	}
 }
@@ -82,4 +89,14 @@ func (s *Sink) Reloaded(ok bool) {
 	}
 	s.reloadFailed.Set(0)
 	s.reloads.Inc()
+}
+
+// Compacted records the result of a run of the compactor.
+func (s *Sink) Compacted(deleted int, ok bool) {
+	s.compacted.Add(float64(deleted))
+	if ok {
+		s.compactionFailed.Set(0)
+	} else {
+		s.compactionFailed.Set(1)
+	}
 }
