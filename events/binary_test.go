@@ -35,6 +35,7 @@ var wantEffects = map[string][]string{
 	"list.json":            {"200", sampleevents.TaskID},
 	"health.json":          {"200", `"status":"ok"`},
 	"schedule.json":        {`"overdue":1,"failed":0`, "looked: the agent answered TaskNotFound"},
+	"compact.json":         {`"written":0,"deleted":0`, "logged: compaction.json"},
 	"alarm.json":           {noFailures, "looked: the agent answered TaskNotFound"},
 	"stream-insert.json":   {noFailures + noFailures, "logged: events/dt=2026-03-02", "published: registered"},
 	"stream-escalate.json": {noFailures + noFailures, "logged: events/dt=2026-03-02", "published: escalated"},

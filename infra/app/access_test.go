@@ -88,6 +88,12 @@ func TestEachRoleHasOnlyWhatItUses(t *testing.T) {
 			"arn:aws:iam::111122223333:role/renders sts:AssumeRole",
 		},
 		"Notifier": notifierGrants(),
+		"Compactor": {
+			"LogBucket.Arn s3:ListBucket",
+			"LogBucket.Arn/compaction.json s3:GetObject", "LogBucket.Arn/compaction.json s3:PutObject",
+			"LogBucket.Arn/events/* s3:GetObject", "LogBucket.Arn/events/* s3:DeleteObject", "LogBucket.Arn/events/*/merged-* s3:PutObject",
+			"LogBucket.Arn/outcomes/* s3:GetObject", "LogBucket.Arn/outcomes/* s3:DeleteObject", "LogBucket.Arn/outcomes/*/merged-* s3:PutObject",
+		},
 		"Recorder": {
 			"* dynamodb:ListStreams",
 			"Table.StreamArn dynamodb:DescribeStream", "Table.StreamArn dynamodb:GetRecords", "Table.StreamArn dynamodb:GetShardIterator",

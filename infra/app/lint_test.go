@@ -12,7 +12,7 @@ import (
 func TestTheAWSSolutionsRulesHold(t *testing.T) {
 	always := []string{
 		"S1 LogBucket", "S1 FailedBatches", "S1 QueryResults",
-		"IAM5 Recorder/Role/DefaultPolicy", "IAM5 Notifier/Role/DefaultPolicy",
+		"IAM5 Recorder/Role/DefaultPolicy", "IAM5 Notifier/Role/DefaultPolicy", "IAM5 Compactor/Role/DefaultPolicy",
 		"APIG4 Api/GET--healthz", "APIG4 Api/GET--openapi.json", "APIG4 Api/GET--.well-known--useby.json",
 	}
 	for s, suppressed := range map[*stack][]string{

@@ -63,7 +63,7 @@ func TestOutputs(t *testing.T) {
 func TestProperties(t *testing.T) {
 	const (
 		absent    = ""
-		functions = "RegisterFunction SweeperFunction RecorderFunction NotifierFunction"
+		functions = "RegisterFunction SweeperFunction RecorderFunction NotifierFunction CompactorFunction"
 		buckets   = "LogBucket FailedBatches QueryResults"
 		streams   = "RecorderStream NotifierStream"
 		abort     = `"AbortIncompleteMultipartUpload":{"DaysAfterInitiation":1},`
@@ -86,7 +86,7 @@ func TestProperties(t *testing.T) {
 			`{"ServerSideEncryptionConfiguration":[{"ServerSideEncryptionByDefault":{"SSEAlgorithm":"AES256"}}]}`},
 		{"a deleted file can be restored", "LogBucket", "VersioningConfiguration", `{"Status":"Enabled"}`},
 		{"no outcome may expire, or move where Athena cannot read it", "LogBucket", "LifecycleConfiguration",
-			`{"Rules":[{` + abort + `"ExpiredObjectDeleteMarker":true,"NoncurrentVersionExpiration":{"NoncurrentDays":30},"Status":"Enabled",` +
+			`{"Rules":[{` + abort + `"ExpiredObjectDeleteMarker":true,"NoncurrentVersionExpiration":{"NoncurrentDays":7},"Status":"Enabled",` +
 				`"Transitions":[{"StorageClass":"INTELLIGENT_TIERING","TransitionInDays":30}]}]}`},
 		{"a failed batch may be an outcome's only copy", "FailedBatches", "LifecycleConfiguration", `{"Rules":[{` + abort + `"Status":"Enabled"}]}`},
 		{"a query can be run again", "QueryResults", "LifecycleConfiguration", `{"Rules":[{` + abort + `"ExpirationInDays":7,"Status":"Enabled"}]}`},
@@ -96,11 +96,12 @@ func TestProperties(t *testing.T) {
 
 		{"the functions are built for Graviton", functions, "Architectures", `["arm64"]`},
 		{"the functions bring their own runtime", functions, "Runtime", `"provided.al2023"`},
-		{"Lambda's default is 128 MB", functions, "MemorySize", `256`},
+		{"Lambda's default is 128 MB", "RegisterFunction SweeperFunction RecorderFunction NotifierFunction", "MemorySize", `256`},
+		{"compression needs the CPU", "CompactorFunction", "MemorySize", `1024`},
 		{"a new account has none to reserve", functions, "ReservedConcurrentExecutions", absent},
-		{"CDK's default is two years", "RegisterLog SweeperLog RecorderLog NotifierLog ApiLog", "RetentionInDays", `30`},
+		{"CDK's default is two years", "RegisterLog SweeperLog RecorderLog NotifierLog CompactorLog ApiLog", "RetentionInDays", `30`},
 		{"Lambda's own log group is kept for ever", "RegisterFunction", "LoggingConfig", `{"LogGroup":"RegisterLog"}`},
-		{"AWS's managed policy can write to any log", "RegisterRole SweeperRole RecorderRole NotifierRole", "ManagedPolicyArns", absent},
+		{"AWS's managed policy can write to any log", "RegisterRole SweeperRole RecorderRole NotifierRole CompactorRole", "ManagedPolicyArns", absent},
 		{"API Gateway waits 30 s", "RegisterFunction", "Timeout", `29`},
 		{"50 s more than the slowest agent's sweep", "SweeperFunction", "Timeout", `540`},
 		{"loop detection would stop a task's looks", "SweeperFunction", "RecursiveLoop", `"Allow"`},
@@ -118,6 +119,10 @@ func TestProperties(t *testing.T) {
 			`[{"Arn":"SweeperFunction.Arn","Id":"Target0","RetryPolicy":{"MaximumEventAgeInSeconds":60,"MaximumRetryAttempts":0}}]`},
 		{"Lambda repeats no scheduled event", "SweeperFunctionEventInvokeConfig", "MaximumRetryAttempts", `0`},
 		{"Lambda keeps no old scheduled event", "SweeperFunctionEventInvokeConfig", "MaximumEventAgeInSeconds", `60`},
+
+		{"a run ends before the next begins", "CompactorSchedule", "ScheduleExpression", `"rate(15 minutes)"`},
+		{"a run ends before the next begins", "CompactorFunction", "Timeout", `600`},
+		{"the next run does the same work", "CompactorFunctionEventInvokeConfig", "MaximumRetryAttempts", `0`},
 
 		{"LATEST can miss the first writes", streams, "StartingPosition", `"TRIM_HORIZON"`},
 		{"a batch above 10 needs a window", "RecorderStream", "MaximumBatchingWindowInSeconds", `10`},
@@ -173,7 +178,7 @@ func TestEveryFunctionHasTheMetricDimension(t *testing.T) {
 	}](t, plain, "AWS::Lambda::Function") {
 		got = append(got, id+" "+f.Environment.Variables[deployment.EnvStack])
 	}
-	equal(t, "names", got, []string{"RegisterFunction useby", "SweeperFunction useby", "RecorderFunction useby", "NotifierFunction useby"})
+	equal(t, "names", got, []string{"RegisterFunction useby", "SweeperFunction useby", "RecorderFunction useby", "NotifierFunction useby", "CompactorFunction useby"})
 }
 
 func TestOnlyTheFunctionsThatCallOutJoinTheVPC(t *testing.T) {
@@ -191,7 +196,7 @@ func TestOnlyTheFunctionsThatCallOutJoinTheVPC(t *testing.T) {
 
 // Lambda checks the role when it creates a mapping, or a function in a VPC.
 func TestEachFunctionWaitsForItsPolicy(t *testing.T) {
-	for _, name := range []string{"Register", "Sweeper", "Recorder", "Notifier"} {
+	for _, name := range []string{"Register", "Sweeper", "Recorder", "Notifier", "Compactor"} {
 		equal(t, name, dependencies(t, full, name+"Function"), []string{name + "Role", name + "RoleDefaultPolicy"})
 	}
 }

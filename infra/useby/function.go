@@ -1,9 +1,12 @@
 package useby
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awsevents"
+	"github.com/aws/aws-cdk-go/awscdk/v2/awseventstargets"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
@@ -15,10 +18,11 @@ import (
 
 // The functions' names, which are their folders under functions/.
 const (
-	register = "register"
-	sweeper  = "sweeper"
-	recorder = "recorder"
-	notifier = "notifier"
+	register  = "register"
+	sweeper   = "sweeper"
+	recorder  = "recorder"
+	notifier  = "notifier"
+	compactor = "compactor"
 )
 
 // functionSpec holds the settings that differ between functions.
@@ -26,6 +30,8 @@ type functionSpec struct {
 	name        string
 	description string
 	timeout     time.Duration
+	// memoryMB is 256 by default. Lambda gives out CPU in proportion to it.
+	memoryMB    int
 	environment map[string]*string
 	// recursive is true if the function sends messages that invoke it again.
 	recursive bool
@@ -53,7 +59,7 @@ func (u *Useby) addFunction(id string, spec functionSpec) function {
 		Architecture: awslambda.Architecture_ARM_64(),
 		Handler:      jsii.String("bootstrap"),
 		Code:         awslambda.Code_FromAsset(jsii.String(u.code[spec.name]), nil),
-		MemorySize:   jsii.Number(256),
+		MemorySize:   jsii.Number(cmp.Or(spec.memoryMB, 256)),
 		Timeout:      seconds(spec.timeout),
 		Environment:  &spec.environment,
 		LogGroup:     log,
@@ -94,6 +100,22 @@ func (f function) addMapping(id string, props *awslambda.CfnEventSourceMappingPr
 	props.FunctionName = f.FunctionName()
 	props.FunctionResponseTypes = jsii.Strings("ReportBatchItemFailures")
 	awslambda.NewCfnEventSourceMapping(f.scope, &id, props)
+}
+
+// runEvery adds a schedule. Neither EventBridge nor Lambda retries a scheduled event or keeps
+// one past the next, because that one does the same work.
+func (f function) runEvery(interval time.Duration) {
+	period := seconds(interval)
+	f.ConfigureAsyncInvoke(&awslambda.EventInvokeConfigOptions{RetryAttempts: jsii.Number(0), MaxEventAge: period})
+	awsevents.NewRule(f.scope, jsii.String("Schedule"), &awsevents.RuleProps{
+		Schedule: awsevents.Schedule_Rate(period),
+		Targets: &[]awsevents.IRuleTarget{
+			awseventstargets.NewLambdaFunction(f.Function, &awseventstargets.LambdaFunctionProps{
+				RetryAttempts: jsii.Number(0),
+				MaxEventAge:   period,
+			}),
+		},
+	})
 }
 
 // seconds rounds up, since Lambda and SQS count in whole seconds.

@@ -115,7 +115,7 @@ func checkFunctions(t *testing.T, stack *template.Template, out string) {
 		}
 		built = append(built, metadata.Function)
 	}
-	if want := []string{"notifier", "recorder", "register", "sweeper"}; !slices.Equal(built, want) {
+	if want := []string{"compactor", "notifier", "recorder", "register", "sweeper"}; !slices.Equal(built, want) {
 		t.Errorf("built %s, want %s", built, want)
 	}
 }

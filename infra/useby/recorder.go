@@ -15,10 +15,11 @@ const recorderWindow = 10 * time.Second
 
 // addRecorder adds the log, and the function that writes it from the table's stream.
 func (u *Useby) addRecorder() {
-	// Log files never expire. One that is deleted or overwritten can be restored for a
-	// month.
+	// Log files never expire. One that is deleted or overwritten can be restored for a week.
+	// For that long, each file that the compactor deletes leaves a delete marker that every
+	// listing of its day must step over.
 	u.LogBucket = u.addBucket("LogBucket", &awss3.BucketProps{Versioned: jsii.Bool(true)}, &awss3.LifecycleRule{
-		NoncurrentVersionExpiration: days(30),
+		NoncurrentVersionExpiration: days(7),
 		ExpiredObjectDeleteMarker:   jsii.Bool(true),
 		// Athena can read each of the tiers that this moves a file between.
 		Transitions: &[]*awss3.Transition{{StorageClass: awss3.StorageClass_INTELLIGENT_TIERING(), TransitionAfter: days(30)}},

@@ -49,6 +49,8 @@ type Useby struct {
 	Bus awsevents.EventBus
 	// Alarms holds every alarm, whether or not the configuration has aws.email.
 	Alarms []awscloudwatch.Alarm
+	// AlarmTopic gets every alarm, and nothing else. Subscribe a pager to it.
+	AlarmTopic awssns.Topic
 
 	// RegisterRole serves the API.
 	RegisterRole awsiam.IRole
@@ -58,6 +60,8 @@ type Useby struct {
 	RecorderRole awsiam.IRole
 	// NotifierRole sends events, and reads the destinations' secrets.
 	NotifierRole awsiam.IRole
+	// CompactorRole merges the log's files. No other role may delete one.
+	CompactorRole awsiam.IRole
 
 	config *config.Config
 	names  names
@@ -94,7 +98,7 @@ func New(scope constructs.Construct, id string, props Props) (*Useby, error) {
 		return nil, err
 	}
 	defer cleanUp()
-	code, err := bundle(scope, dir, props.ConfigFile, register, sweeper, recorder, notifier)
+	code, err := bundle(scope, dir, props.ConfigFile, register, sweeper, recorder, notifier, compactor)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +112,7 @@ func New(scope constructs.Construct, id string, props Props) (*Useby, error) {
 	u.addRegister()
 	u.addSweeper()
 	u.addRecorder()
+	u.addCompactor()
 	u.addNotifier()
 	u.addAthena()
 	u.addAlarms()

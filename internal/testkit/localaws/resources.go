@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
@@ -171,7 +172,16 @@ func (s *Stack) queueID(name string) string {
 func (d *deployer) createBucket(ctx context.Context, id string) (attributes, error) {
 	// A bucket's name has at most 63 characters. The end of a logical id is the unique part.
 	name := strings.ToLower(id[max(len(id)-63, 0):])
-	_, err := s3.NewFromConfig(d.moto.Config()).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name})
+	p, err := properties[struct {
+		VersioningConfiguration *s3types.VersioningConfiguration
+	}](ctx, d, id)
+	if err != nil {
+		return nil, err
+	}
+	client := s3.NewFromConfig(d.moto.Config())
+	if _, err = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: &name}); err == nil && p.VersioningConfiguration != nil {
+		_, err = client.PutBucketVersioning(ctx, &s3.PutBucketVersioningInput{Bucket: &name, VersioningConfiguration: p.VersioningConfiguration})
+	}
 	return attributes{template.Ref: name, "Arn": "arn:aws:s3:::" + name}, err
 }
 

@@ -16,7 +16,7 @@ import (
 // Call is one request to an AWS service.
 type Call struct {
 	// Name is the service's signing name and the operation, as in "dynamodb:PutItem". For S3
-	// operations other than PutObject, it has the method and URL instead.
+	// operations that the functions do not use, it has the method and URL instead.
 	Name string
 	Body []byte
 	// Function is the name or ARN of the function that a lambda:Invoke is for.
@@ -53,25 +53,11 @@ func Read(r *http.Request) (Call, error) {
 	case service != "s3":
 		c.form, _ = url.ParseQuery(string(body)) // Without an action, it is refused.
 		operation = c.form.Get("Action")
-	case isPlainPut(r):
-		operation = "PutObject"
 	default:
-		operation = r.Method + " " + r.URL.RequestURI()
+		operation = s3Operation(r)
 	}
 	c.Name = service + ":" + operation
 	return c, nil
-}
-
-// isPlainPut rules out the headers that would each need a permission of their own.
-func isPlainPut(r *http.Request) bool {
-	for name := range r.Header {
-		for _, prefix := range []string{"X-Amz-Acl", "X-Amz-Grant", "X-Amz-Tagging", "X-Amz-Copy", "X-Amz-Object-Lock"} {
-			if strings.HasPrefix(name, prefix) {
-				return false
-			}
-		}
-	}
-	return r.Method == http.MethodPut && r.URL.RawQuery == "x-id=PutObject"
 }
 
 // Parameter returns a parameter of a call to a service that takes no JSON.

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eventbridge"
 	eventtypes "github.com/aws/aws-sdk-go-v2/service/eventbridge/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	s3types "github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -67,7 +68,13 @@ func TestPermissionsOfSDKCalls(t *testing.T) {
 		{failure(sts.NewFromConfig(cfg).AssumeRole(ctx, &sts.AssumeRoleInput{RoleArn: new("role"), RoleSessionName: new("s")})), "[sts:AssumeRole on role]"},
 		{failure(bucket.PutObject(ctx, &s3.PutObjectInput{Bucket: new("b"), Key: new("dt=1/k")})), "[s3:PutObject on arn:aws:s3:::b/dt=1/k]"},
 		{failure(bucket.PutObject(ctx, &s3.PutObjectInput{Bucket: new("b"), Key: new("k"), Tagging: new("a=b")})), "unknown"},
-		{failure(bucket.GetObject(ctx, &s3.GetObjectInput{Bucket: new("b"), Key: new("k")})), "unknown"},
+		{failure(bucket.GetObject(ctx, &s3.GetObjectInput{Bucket: new("b"), Key: new("k")})), "[s3:GetObject on arn:aws:s3:::b/k]"},
+		{failure(bucket.GetObject(ctx, &s3.GetObjectInput{Bucket: new("b"), Key: new("k"), VersionId: new("1")})), "unknown"},
+		{failure(bucket.ListObjectsV2(ctx, &s3.ListObjectsV2Input{Bucket: new("b"), Prefix: new("p/")})), "[s3:ListBucket on arn:aws:s3:::b]"},
+		{failure(bucket.ListObjectVersions(ctx, &s3.ListObjectVersionsInput{Bucket: new("b")})), "unknown"},
+		{failure(bucket.DeleteObjects(ctx, &s3.DeleteObjectsInput{Bucket: new("b"), Delete: &s3types.Delete{
+			Objects: []s3types.ObjectIdentifier{{Key: new("dt=1/k")}, {Key: new("old"), VersionId: new("1")}},
+		}})), "[s3:DeleteObject on arn:aws:s3:::b/dt=1/k s3:DeleteObjectVersion on arn:aws:s3:::b/old]"},
 	} {
 		refusal, ok := errors.AsType[smithy.APIError](c.err)
 		if !ok || !strings.HasPrefix(refusal.ErrorCode(), "AccessDenied") || refusal.ErrorMessage() != c.want {

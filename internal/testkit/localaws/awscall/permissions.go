@@ -69,8 +69,12 @@ func (c Call) Permissions() ([]iam.Permission, error) {
 		return on(c.form.Get("TopicArn"))
 	case "sts:AssumeRole":
 		return on(c.form.Get("RoleArn"))
-	case "s3:PutObject":
-		return on("arn:aws:s3:::" + strings.TrimPrefix(c.path, "/"))
+	case "s3:PutObject", "s3:GetObject":
+		return on(c.s3Resource())
+	case "s3:ListObjectsV2":
+		return []iam.Permission{{Action: "s3:ListBucket", Resource: c.s3Resource()}}, nil
+	case "s3:DeleteObjects":
+		return c.deletePermissions()
 	}
 	return nil, fmt.Errorf("the local AWS emulation does not know which permissions %s needs", c.Name)
 }

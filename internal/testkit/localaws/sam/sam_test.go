@@ -55,6 +55,7 @@ func TestTriggered(t *testing.T) {
 	for file, want := range map[string]string{
 		eventsDir + "list.json":            "register",
 		eventsDir + "schedule.json":        "sweeper",
+		eventsDir + "compact.json":         "compactor",
 		eventsDir + "alarm.json":           "sweeper",
 		eventsDir + "delivery.json":        "notifier",
 		eventsDir + "stream-escalate.json": "recorder notifier",

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/useby/useby/internal/aws/sqsdelivery"
 )
@@ -17,6 +18,7 @@ func Triggered(file string) ([]string, error) {
 	var event struct {
 		RawPath    string
 		DetailType string `json:"detail-type"`
+		Resources  []string
 		Records    []struct{ EventSource, EventSourceARN string }
 	}
 	if err := json.Unmarshal(content, &event); err != nil {
@@ -25,6 +27,9 @@ func Triggered(file string) ([]string, error) {
 	switch {
 	case event.RawPath != "":
 		return []string{"register"}, nil
+	case event.DetailType == "Scheduled Event" && strings.Contains(strings.Join(event.Resources, " "), "Compactor"):
+		// CloudFormation names a rule after its logical id.
+		return []string{"compactor"}, nil
 	case event.DetailType == "Scheduled Event":
 		return []string{"sweeper"}, nil
 	}
