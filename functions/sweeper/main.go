@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/aws/lambdafn/wiring"
@@ -31,6 +32,7 @@ func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
 	}
 	agents := agent.New(cfg.Agents, agent.Options{
 		PushURL: pushURL,
+		Sharing: limiter.Sharing{Store: tasks, Log: log},
 		Secrets: secretsmanager.New(awsConfig),
 		AWS:     func(context.Context) (aws.Config, error) { return awsConfig, nil },
 	})

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/a2a/agent"
+	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/secret"
 	"github.com/useby/useby/internal/core/store"
@@ -105,7 +106,9 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 		s.logFailure(ctx, "sweeping task "+wakeup.ID, s.sweeper.Wake(ctx, wakeup))
 	})
 	s.tasks = store.NewTasks(s.store, s.wakeups, wallclock.System{}, s.log)
-	s.agents = agent.New(cfg.Agents, agent.Options{Secrets: s.credentials, PushURL: s.publicURL + httpapi.PushPath})
+	s.agents = agent.New(cfg.Agents, agent.Options{
+		Secrets: s.credentials, PushURL: s.publicURL + httpapi.PushPath, Sharing: limiter.Sharing{Store: s.store, Log: s.log},
+	})
 	s.sweeper = sweep.New(s.tasks, s.agents, wallclock.System{}, s.log)
 	s.sweeper.Metrics = s.metrics
 	s.addGauges()

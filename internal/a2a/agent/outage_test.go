@@ -1,134 +1,27 @@
 package agent
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
-	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/useby/useby/internal/a2a/limiter"
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
-	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/sweep"
 	"github.com/useby/useby/internal/core/task"
-	"github.com/useby/useby/internal/core/wallclock"
-	"github.com/useby/useby/internal/local/bolt"
-	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
-
-// fleet is many tasks under the real sweeper, rules and store, on the simulated network
-// and clock. It plays their agent and the wake-up queue.
-type fleet struct {
-	t       *testing.T
-	tasks   *store.Tasks
-	sweeper *sweep.Sweeper
-
-	mu sync.Mutex
-	// status gives the HTTP status of a call.
-	status      func(method, taskID string) int
-	calls       int
-	cancelledAt map[string]time.Time
-}
-
-func newFleet(t *testing.T, n *network) *fleet {
-	file, err := bolt.Open(filepath.Join(t.TempDir(), "useby.db"))
-	check(t, err)
-	t.Cleanup(func() { check(t, file.Close()) })
-	f, log := &fleet{t: t, cancelledAt: map[string]time.Time{}}, slog.New(slog.DiscardHandler)
-	f.tasks = store.NewTasks(file, f, wallclock.System{}, log)
-	f.sweeper = sweep.New(f.tasks, n.pool(agentWithLimit(8), Options{}), wallclock.System{}, log)
-	n.serve("agent", f.answer)
-	return f
-}
-
-func (f *fleet) Schedule(_ context.Context, wakeup store.Wakeup) error {
-	ctx := f.t.Context()
-	go func() {
-		if (wallclock.System{}).SleepUntil(ctx, wakeup.Due.Std()) == nil {
-			if err := f.sweeper.Wake(ctx, wakeup); err != nil && ctx.Err() == nil {
-				f.t.Error(err)
-			}
-		}
-	}()
-	return nil
-}
-
-func (f *fleet) answer(w http.ResponseWriter, r *http.Request) {
-	var call struct {
-		Method string
-		Params struct{ ID string }
-	}
-	if err := json.NewDecoder(r.Body).Decode(&call); err != nil {
-		f.t.Error(err)
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.calls++
-	status, state := f.status(call.Method, call.Params.ID), "WORKING"
-	if status == http.StatusOK && call.Method == "CancelTask" {
-		f.cancelledAt[call.Params.ID], state = time.Now(), "CANCELED"
-	}
-	responds(status, rpc(fmt.Sprintf(`{"id":%q,"status":{"state":"TASK_STATE_%s"},"history":[{"messageId":"m1"}]}`, call.Params.ID, state)))(w, r)
-}
-
-func (f *fleet) answerWith(status func(method, taskID string) int) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.status = status
-}
-
-func everyCall(status int) func(string, string) int {
-	return func(string, string) int { return status }
-}
-
-// add registers tasks that have one clock.
-func (f *fleet) add(prefix string, count int, clock policy.Clock, limit time.Duration) {
-	p := policy.Builtin()["fresh"]
-	rule := p.Clocks[policy.TTL]
-	rule.Limit = policy.Duration(limit)
-	clear(p.Clocks)
-	p.Clocks[clock] = rule
-	for i := range count {
-		id := fmt.Sprint(prefix, i)
-		r, err := task.New(api.Registration{Agent: "a", TaskID: id, Policy: "p"}, p, "", id, time.Now())
-		check(f.t, err)
-		check(f.t, f.tasks.Save(f.t.Context(), r))
-	}
-}
-
-// pass lets time pass, and returns how many calls the agent got meanwhile, and how many
-// tasks it has cancelled in all.
-func (f *fleet) pass(d time.Duration) (calls, cancelled int) {
-	advance(d)
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	calls, f.calls = f.calls, 0
-	return calls, len(f.cancelledAt)
-}
-
-func (f *fleet) wantDown(want bool) store.Outage {
-	f.t.Helper()
-	note, err := store.ReadOutage(f.t.Context(), f.tasks, "a")
-	check(f.t, err)
-	if note.Value.Stands(task.At(time.Now())) != want {
-		f.t.Fatalf("the note is %+v, want down to be %t", note.Value, want)
-	}
-	return note.Value
-}
 
 func TestAnUnavailableAgentIsSparedAndItsReturnNoticed(t *testing.T) {
 	type outage struct {
 		status func(method, taskID string) int
 		tasks  int
 		lasts  time.Duration
+		// processes make no more calls together than one does.
+		processes int
 	}
 	onlyCancels := func(method, _ string) int {
 		if method == "CancelTask" {
@@ -137,19 +30,22 @@ func TestAnUnavailableAgentIsSparedAndItsReturnNoticed(t *testing.T) {
 		return http.StatusOK
 	}
 	simulateEach(t, map[string]outage{
-		"502":                    {everyCall(502), 100, 30 * time.Second},
-		"503":                    {everyCall(503), 100, time.Minute},
-		"504":                    {everyCall(504), 100, 30 * time.Second},
-		"few tasks and for long": {everyCall(503), limiter.FailureThreshold, 12 * time.Minute},
-		"only cancels fail":      {onlyCancels, 100, time.Minute},
+		"502":                                {everyCall(502), 100, 30 * time.Second, 1},
+		"503":                                {everyCall(503), 100, time.Minute, 1},
+		"504":                                {everyCall(504), 100, 30 * time.Second, 1},
+		"few tasks and for long":             {everyCall(503), limiter.FailureThreshold, 12 * time.Minute, 1},
+		"only cancels fail":                  {onlyCancels, 100, time.Minute, 1},
+		"few tasks in several processes":     {everyCall(503), limiter.FailureThreshold, 12 * time.Minute, 7},
+		"only cancels fail in two processes": {onlyCancels, 100, time.Minute, 2},
 	}, func(t *testing.T, n *network, c outage) {
 		f := newFleet(t, n)
+		f.restart(c.processes, 0)
 		f.answerWith(c.status)
 		f.add("t", c.tasks, policy.TTL, time.Second)
 		if calls, _ := f.pass(c.lasts); calls > 60+int(c.lasts.Seconds()*1.5) {
 			t.Errorf("%d calls in %s", calls, c.lasts)
 		}
-		if noted := f.wantDown(true); noted.CancelsOnly != (c.status("GetTask", "") == http.StatusOK) || !strings.Contains(noted.Error, "HTTP 50") {
+		if noted := f.wantDown(true); strings.Contains(noted.Error, "cancels fail") != (c.status("GetTask", "") == http.StatusOK) || !strings.Contains(noted.Error, "HTTP 50") {
 			t.Errorf("the note is %+v", noted)
 		}
 
@@ -195,8 +91,9 @@ func TestTasksThatAlwaysFailDelayNoOther(t *testing.T) {
 }
 
 func TestABrokenTenantDelaysNoStreamOfHealthyTasks(t *testing.T) {
-	simulate(t, func(t *testing.T, n *network) {
+	simulateEach(t, map[string]int{"one process": 1, "five": 5}, func(t *testing.T, n *network, processes int) {
 		f := newFleet(t, n)
+		f.restart(processes, 0)
 		f.answerWith(func(_, taskID string) int {
 			if strings.HasPrefix(taskID, "bad") {
 				return http.StatusServiceUnavailable

@@ -34,6 +34,9 @@ type Options struct {
 	AWS func(context.Context) (aws.Config, error)
 	// PushURL, followed by a task's id, is where agents with push are told to send it.
 	PushURL string
+	// Sharing is where the pool shares its circuit breakers with other processes, and with
+	// the API. By default it does not.
+	Sharing limiter.Sharing
 	// Now is the clock; the machine's by default. Timeouts run on real time.
 	Now func() time.Time
 	// Dial makes every connection to an agent or its token endpoint. By default
@@ -113,7 +116,10 @@ func (p *Pool) newAgent(settings config.Agent) *agent {
 		now:     now,
 		pushURL: p.opts.PushURL,
 		bodies:  bodyReader{own: make(chan struct{}, 1), shared: p.spare},
-		limiter: limiter.New(settings.MaxConcurrent, now),
+		limiter: limiter.New(limiter.Options{
+			Agent: settings.Name, Address: fmt.Sprint(settings.URL, settings.CardURL, settings.Endpoint),
+			MaxConcurrent: settings.MaxConcurrent, Timeout: settings.Timeout, Now: now, Sharing: p.opts.Sharing,
+		}),
 	}
 	a.web, a.grpc = newTransports(settings, p.opts.Dial)
 	a.credential = auth.New(settings.Auth, auth.Sources{Secrets: p.secrets, AWS: p.opts.AWS, Transport: a.web, Now: now})

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -32,98 +33,115 @@ type Result struct {
 	RetryAfter time.Time
 }
 
-// backoff holds every reason not to call an agent. The Limiter's lock guards it.
-type backoff struct {
-	// Cancels have a breaker of their own, because an agent can answer looks and fail
-	// every cancel, as when its database is read-only. Each look would close a shared one.
-	calls, cancels breaker
-	// retryAfter comes from the agent, so a successful call does not clear it.
-	retryAfter time.Time
+// backoff holds every reason not to call an agent.
+type backoff struct{ store.Backoff }
+
+// change alters a backoff, and reports whether other processes need to know. It is made
+// first to this process's copy, and later to the shared one.
+type change func(*backoff) (news bool)
+
+func (b *backoff) calls() breaker   { return breaker{&b.Calls} }
+func (b *backoff) cancels() breaker { return breaker{&b.Cancels} }
+
+// openFor returns the open breaker that stands in the way of a look or a cancel, if any.
+func (b *backoff) openFor(cancel bool) (_ breaker, found bool) {
+	if b.calls().isOpen() {
+		return b.calls(), true
+	}
+	return b.cancels(), cancel && b.cancels().isOpen()
 }
 
-// admit returns the fault that rejects p, or nil. Without a fault, p takes a slot if one
-// is free, and otherwise waits.
-func (b *backoff) admit(p *Permit, now time.Time, slotFree bool) *task.Fault {
+// admit returns the fault that rejects p, or else whether its call would be a probe.
+func (b *backoff) admit(p *Permit, now task.Time, slotFree bool) (probe bool, _ *task.Fault) {
 	if fault := b.checkRetryAfter(now); fault != nil {
-		return fault
+		return false, fault
 	}
-	open := b.openFor(p.Cancels)
-	if open == nil {
-		return nil
+	open, found := b.openFor(p.Cancels)
+	if !found {
+		return false, nil
 	}
 	// If every call fails, those that hold the slots are probably stuck. If only cancels
 	// do, a probe has to wait, or busy routine looks would keep every probe out.
-	if !open.allows(p, now) || !slotFree && open == &b.calls {
-		fault := open.reject(p, now)
-		fault.Breaker = b.describe(open)
-		return fault
+	if !open.allows(p, now) || !slotFree && open == b.calls() {
+		return false, b.reject(open, p, now)
 	}
-	if slotFree {
-		open.startProbe(p, now)
+	return true, nil
+}
+
+// confirmProbe returns the fault that rejects p if another process took its lane first.
+func (b *backoff) confirmProbe(p *Permit, now task.Time) *task.Fault {
+	if open, found := b.openFor(p.Cancels); found && open.laneOf(p) == "" {
+		return b.reject(open, p, now)
 	}
 	return nil
 }
 
-func (b *backoff) checkRetryAfter(now time.Time) *task.Fault {
-	if !now.Before(b.retryAfter) {
+func (b *backoff) reject(open breaker, p *Permit, now task.Time) *task.Fault {
+	fault := open.reject(p, now)
+	fault.Breaker = b.describe(open)
+	return fault
+}
+
+func (b *backoff) checkRetryAfter(now task.Time) *task.Fault {
+	if now >= b.RetryAfter {
 		return nil
 	}
-	return skipped(b.retryAfter, b.retryAfter.Sub(now)/10, "not called, because the agent asked useby to wait")
+	return skipped(b.RetryAfter, b.RetryAfter.Sub(now)/10, "not called, because the agent asked useby to wait")
 }
 
-func (b *backoff) release(p *Permit, now time.Time) {
-	b.calls.release(p, now)
-	b.cancels.release(p, now)
-}
-
-// report returns the breaker that is open after a failure, or nil.
-func (b *backoff) report(p *Permit, now time.Time, result Result) *task.OpenBreaker {
-	b.retryAfter = later(b.retryAfter, result.RetryAfter)
-	switch result.Health {
-	case Up:
-		p.answered = true
-		b.calls.recordAnswer(p, now)
-		if result.Cancel {
-			b.cancels.recordAnswer(p, now)
-		}
-	case Down, MaybeDown:
-		p.failed = true
-		if result.Cancel && p.answered {
-			b.cancels.recordFailure(p, now, result)
-		} else {
-			b.calls.recordFailure(p, now, result)
-		}
-		open := b.describe(b.openFor(result.Cancel))
-		if open == nil && !result.RetryAfter.IsZero() {
-			// The agent says that it is down, and allows no more of the calls that would show it.
-			open = &task.OpenBreaker{Since: task.At(now)}
-		}
-		return open
+// afterFailure returns the breaker that is open after a failed call, or nil.
+func (b *backoff) afterFailure(now task.Time, result Result) *task.OpenBreaker {
+	if open, found := b.openFor(result.Cancel); found {
+		return b.describe(open)
+	}
+	if !result.RetryAfter.IsZero() {
+		return &task.OpenBreaker{Since: now}
 	}
 	return nil
 }
 
-// openFor returns the open breaker that stands in the way of a look or a cancel, or nil.
-func (b *backoff) openFor(cancel bool) *breaker {
-	switch {
-	case b.calls.isOpen():
-		return &b.calls
-	case cancel && b.cancels.isOpen():
-		return &b.cancels
-	}
-	return nil
+func (b *backoff) describe(open breaker) *task.OpenBreaker {
+	return &task.OpenBreaker{Since: open.OpenedAt, CancelsOnly: open == b.cancels()}
 }
 
-func (b *backoff) describe(open *breaker) *task.OpenBreaker {
-	if open == nil {
-		return nil
+// troubled reports whether any call has failed since the last of its kind that worked.
+func (b *backoff) troubled() bool { return b.Calls.FailedAt != 0 || b.Cancels.FailedAt != 0 }
+
+func probeStarted(p *Permit, until task.Time) change {
+	return func(b *backoff) bool {
+		open, found := b.openFor(p.Cancels)
+		return found && open.startProbe(p, p.probeBegan, until)
 	}
-	return &task.OpenBreaker{Since: task.At(open.openedAt), CancelsOnly: open == &b.cancels}
+}
+
+func probeEnded(p *Permit, at task.Time) change {
+	return func(b *backoff) bool { return b.calls().endProbe(p, at) || b.cancels().endProbe(p, at) }
+}
+
+func callEnded(p *Permit, at task.Time, result Result) change {
+	lookWorked := p.answered
+	return func(b *backoff) (news bool) {
+		if until := NotBefore(result.RetryAfter); until > b.RetryAfter {
+			b.RetryAfter, news = until, true
+		}
+		switch {
+		case result.Health == Unknown:
+			return news
+		case result.Health == Up:
+			news = b.calls().recordAnswer(p, at) || news
+			return result.Cancel && b.cancels().recordAnswer(p, at) || news
+		case result.Cancel && lookWorked:
+			b.cancels().recordFailure(p, at, result)
+		default:
+			b.calls().recordFailure(p, at, result)
+		}
+		return true
+	}
 }
 
 // skipped returns the fault for a rejected caller. Jitter spreads out the retries.
-func skipped(retryAt time.Time, jitter time.Duration, text string) *task.Fault {
-	return &task.Fault{Kind: task.FaultSkipped, Text: text, NotBefore: NotBefore(retryAt.Add(rand.N(jitter + 1)))}
+func skipped(retryAt task.Time, jitter task.Duration, text string) *task.Fault {
+	return &task.Fault{Kind: task.FaultSkipped, Text: text, NotBefore: retryAt.Add(rand.N(jitter + 1))}
 }
 
 // NotBefore converts t for task.Fault. It rounds up to the millisecond, so that a
@@ -133,11 +151,4 @@ func NotBefore(t time.Time) task.Time {
 		return 0
 	}
 	return task.At(t.Add(time.Millisecond - 1))
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
 )
 
@@ -13,119 +14,143 @@ const (
 	// one bad replica often fails a few calls in a row.
 	FailureThreshold = 3
 	burstThreshold   = 20
-	quietTime        = time.Second
+	quietTime        = task.Second
 	// trustTime is how long a breaker stays closed after a probe has succeeded. Further answers
 	// among failures extend it. Otherwise one broken tenant's tasks would open it again at once,
 	// and the healthy tasks would wait for their probes among them.
-	trustTime = 10 * time.Second
+	trustTime = 10 * task.Second
 
 	// ProbeGap is the time between the first probes of one lane.
 	ProbeGap = time.Second
 	// MaxProbeGap is where that time stops doubling.
 	MaxProbeGap = 4 * time.Second
 	// After a probe that hung, the gap is half as long as the probe took, up to this.
-	maxGapAfterHang = 15 * time.Second
+	maxGapAfterHang = 15 * task.Second
 
 	// maxSuspects bounds the tasks that a breaker remembers.
 	maxSuspects = 128
 )
 
 // breaker is a circuit breaker. It protects an agent that is down or overloaded, and
-// stops useby from waiting for it. The Limiter's lock guards it.
-type breaker struct {
-	// failures counts the failures since answeredAt.
-	failures   int
-	answeredAt time.Time
-	// trustedUntil is the earliest time at which it may open.
-	trustedUntil time.Time
-	// suspects holds the tasks whose last call failed, oldest first. The fault may be
-	// the task's own, so these do not count twice, and they probe in their own lane.
-	suspects []string
+// stops useby from waiting for it. Each method that changes it reports whether other
+// processes need to know.
+type breaker struct{ *store.Breaker }
 
-	// openedAt is zero while the breaker is closed.
-	openedAt    time.Time
-	lastFailure string
-	lanes       map[laneKey]*lane
-}
+func (b breaker) isOpen() bool { return b.OpenedAt != 0 }
 
-// laneKey sorts callers into lanes. Tasks that always fail then cannot take every probe
+// laneFor sorts callers into lanes. Tasks that always fail then cannot take every probe
 // from the others, nor a backlog from new tasks, nor routine looks from deadlines.
-type laneKey struct{ suspect, backlog, urgent bool }
-
-// lane lets one caller at a time test whether the agent has recovered.
-type lane struct {
-	probe *Permit
-	// began is when the probe did, and next is when another may.
-	began, next time.Time
-	gap         time.Duration
-}
-
-func (b *breaker) isOpen() bool { return !b.openedAt.IsZero() }
-
-func (b *breaker) laneFor(p *Permit) *lane {
-	suspect := slices.Contains(b.suspects, p.TaskID)
-	key := laneKey{suspect: suspect, backlog: p.Retry && !suspect, urgent: p.Urgent}
-	if b.lanes[key] == nil {
-		b.lanes[key] = &lane{next: b.openedAt.Add(ProbeGap), gap: ProbeGap}
+func (b breaker) laneFor(p *Permit) (name string, lane store.Lane) {
+	switch {
+	case slices.Contains(b.Suspects, p.task):
+		name = "suspect"
+	case p.Retry:
+		name = "backlog"
+	default:
+		name = "new"
 	}
-	return b.lanes[key]
+	if p.Urgent {
+		name += "-urgent"
+	}
+	lane, used := b.Lanes[name]
+	if gap := task.DurationOf(ProbeGap); !used {
+		lane = store.Lane{Next: b.OpenedAt.Add(gap), Gap: gap}
+	}
+	return name, lane
 }
 
 // allows reports whether an open breaker lets p probe now.
-func (b *breaker) allows(p *Permit, now time.Time) bool {
-	l := b.laneFor(p)
-	return l.probe == nil && !now.Before(l.next)
+func (b breaker) allows(p *Permit, now task.Time) bool {
+	_, lane := b.laneFor(p)
+	return now >= max(lane.HeldUntil, lane.Next)
 }
 
-func (b *breaker) startProbe(p *Permit, now time.Time) {
-	l := b.laneFor(p)
-	l.probe, l.began = p, now
+// startProbe gives p its lane until the given time, if the lane is free.
+func (b breaker) startProbe(p *Permit, now, until task.Time) bool {
+	if !b.allows(p, now) {
+		return false
+	}
+	name, lane := b.laneFor(p)
+	lane.Probe, lane.HeldUntil = p.probe, until
+	if b.Lanes == nil {
+		b.Lanes = map[string]store.Lane{}
+	}
+	b.Lanes[name] = lane
+	return true
+}
+
+// laneOf returns the name of the lane that p holds, or "".
+func (b breaker) laneOf(p *Permit) string {
+	for name, lane := range b.Lanes {
+		if p.probe != 0 && lane.Probe == p.probe {
+			return name
+		}
+	}
+	return ""
+}
+
+// endProbe frees p's lane, if it holds one. After a failure the next probe has to wait.
+func (b breaker) endProbe(p *Permit, now task.Time) bool {
+	name := b.laneOf(p)
+	if name == "" {
+		return false
+	}
+	lane := b.Lanes[name]
+	if lane.Probe, lane.HeldUntil = 0, 0; p.failed {
+		lane.Gap = min(2*lane.Gap, task.DurationOf(MaxProbeGap))
+		lane.Next = now.Add(max(lane.Gap, min(now.Sub(p.probeBegan)/2, maxGapAfterHang)))
+	}
+	b.Lanes[name] = lane
+	return true
 }
 
 // reject returns the fault for a caller that an open breaker puts off.
-func (b *breaker) reject(p *Permit, now time.Time) *task.Fault {
-	l := b.laneFor(p)
-	return skipped(later(l.next, now.Add(ProbeGap/2)), l.gap/2, "not called, after several failures in a row: "+b.lastFailure)
+func (b breaker) reject(p *Permit, now task.Time) *task.Fault {
+	_, lane := b.laneFor(p)
+	return skipped(max(lane.Next, now.Add(task.DurationOf(ProbeGap/2))), lane.Gap/2, "not called, after several failures in a row: "+b.Error)
 }
 
-// release ends p's probe, if it is one. A probe that did not fail leaves the lane free.
-func (b *breaker) release(p *Permit, now time.Time) {
-	for _, l := range b.lanes {
-		if l.probe != p {
-			continue
-		}
-		if l.probe = nil; p.failed {
-			l.gap = min(2*l.gap, MaxProbeGap)
-			l.next = now.Add(max(l.gap, min(now.Sub(l.began)/2, maxGapAfterHang)))
-		}
+func (b breaker) recordAnswer(p *Permit, at task.Time) bool {
+	forgot := b.forget(p.task)
+	if at < b.AnsweredAt || at.Add(quietTime) < b.FailedAt {
+		// Another process has later news.
+		return forgot
 	}
+	if b.isOpen() || at < b.TrustedUntil && b.Failures >= FailureThreshold {
+		b.TrustedUntil = at.Add(trustTime)
+	}
+	recovered := b.FailedAt != 0
+	*b.Breaker = store.Breaker{AnsweredAt: at, TrustedUntil: b.TrustedUntil, Suspects: b.Suspects}
+	return forgot || recovered
 }
 
-func (b *breaker) recordAnswer(p *Permit, now time.Time) {
-	b.forget(p.TaskID)
-	if b.isOpen() || now.Before(b.trustedUntil) && b.failures >= FailureThreshold {
-		b.trustedUntil = now.Add(trustTime)
-	}
-	*b = breaker{answeredAt: now, trustedUntil: b.trustedUntil, suspects: b.suspects}
-}
-
-func (b *breaker) recordFailure(p *Permit, now time.Time, result Result) {
-	if known := b.forget(p.TaskID); !known || result.Health == Down {
-		b.failures++
-	}
+func (b breaker) recordFailure(p *Permit, at task.Time, result Result) {
+	known := b.forget(p.task)
 	if p.TaskID != "" {
-		b.suspects = append(b.suspects[max(len(b.suspects)+1-maxSuspects, 0):], p.TaskID)
+		b.Suspects = append(b.Suspects[max(len(b.Suspects)+1-maxSuspects, 0):], p.task)
 	}
-	b.lastFailure = result.Text
-	failing := b.failures >= burstThreshold || b.failures >= FailureThreshold && now.Sub(b.answeredAt) >= quietTime
-	if failing && !b.isOpen() && !now.Before(b.trustedUntil) {
-		b.openedAt, b.lanes = now, map[laneKey]*lane{}
+	if at < b.AnsweredAt {
+		// Another process has had an answer since.
+		return
+	}
+	if !known || result.Health == Down {
+		b.Failures++
+	}
+	b.FailedAt, b.Error = max(b.FailedAt, at), result.Text
+	failing := b.Failures >= burstThreshold || b.Failures >= FailureThreshold && at.Sub(b.AnsweredAt) >= quietTime
+	if failing && !b.isOpen() && at >= b.TrustedUntil {
+		b.OpenedAt = at
+	}
+	// With Retry-After the agent says that it is down, and allows no more of the calls that
+	// would show it.
+	if b.DownSince == 0 && (b.isOpen() || !result.RetryAfter.IsZero()) {
+		b.DownSince = at
 	}
 }
 
 // forget removes a task from the suspects, and reports whether it was one.
-func (b *breaker) forget(taskID string) bool {
-	before := len(b.suspects)
-	b.suspects = slices.DeleteFunc(b.suspects, func(id string) bool { return id == taskID })
-	return len(b.suspects) < before
+func (b breaker) forget(digest uint32) bool {
+	before := len(b.Suspects)
+	b.Suspects = slices.DeleteFunc(b.Suspects, func(suspect uint32) bool { return suspect == digest })
+	return len(b.Suspects) < before
 }

@@ -1,26 +1,42 @@
 // Package limiter decides when a caller may call an agent. It combines a concurrency
-// limit, circuit breakers and the agent's Retry-After.
+// limit, circuit breakers and the agent's Retry-After. Processes share the last two through
+// a note in the store.
 package limiter
 
 import (
 	"container/list"
 	"context"
+	"hash/crc32"
+	"math"
+	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/useby/useby/internal/core/task"
 )
 
+// Options describes one agent.
+type Options struct {
+	// Agent is its name, and Address is any text that says where it is called.
+	Agent, Address string
+	MaxConcurrent  int
+	// Timeout is the longest that one call can take.
+	Timeout time.Duration
+	Now     func() time.Time
+	Sharing
+}
+
 // Limiter limits the concurrent callers of one agent, and serves urgent ones first.
 // It rejects callers while a breaker is open. It is safe for concurrent use.
 type Limiter struct {
-	now func() time.Time
+	Options
 
 	mu        sync.Mutex
 	freeSlots int
 	// urgent and routine hold the *Permit of each waiting caller.
 	urgent, routine list.List
 	backoff         backoff
+	shared          sharedState
 }
 
 // Caller says what a slot is wanted for. Its fields are those of sweep.Purpose.
@@ -32,18 +48,27 @@ type Caller struct {
 // Permit is one caller's claim on a slot.
 type Permit struct {
 	Caller
+	// task is the digest of TaskID.
+	task uint32
 	// decided is closed once the caller has a slot or a rejection.
 	decided   chan struct{}
 	hasSlot   bool
 	rejection *task.Fault
 	// answered and failed say whether any call under this permit did so.
 	answered, failed bool
+	// probe is a random number if the caller is testing an agent whose breaker is open.
+	probe      uint32
+	probeBegan task.Time
 }
 
-// New returns a limiter with maxConcurrent slots.
-func New(maxConcurrent int, now func() time.Time) *Limiter {
-	return &Limiter{now: now, freeSlots: maxConcurrent}
+// New returns a limiter with all its slots free.
+func New(opts Options) *Limiter {
+	return &Limiter{Options: opts, freeSlots: opts.MaxConcurrent, shared: sharedState{turn: make(chan struct{}, 1)}}
 }
+
+func (l *Limiter) now() task.Time { return task.At(l.Now()) }
+
+func digest(text string) uint32 { return crc32.ChecksumIEEE([]byte(text)) }
 
 // Acquire waits for a slot. An error is the context's, or a *task.Fault that says
 // when to retry.
@@ -51,8 +76,27 @@ func (l *Limiter) Acquire(ctx context.Context, caller Caller) (*Permit, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	p, queue := &Permit{Caller: caller, decided: make(chan struct{})}, &l.routine
-	if caller.Urgent {
+	l.mu.Lock()
+	troubled := l.backoff.troubled()
+	l.mu.Unlock()
+	l.share(ctx, troubled || caller.Retry)
+
+	p := &Permit{Caller: caller, task: digest(caller.TaskID), decided: make(chan struct{})}
+	err := l.wait(ctx, p)
+	if err == nil && p.probe != 0 {
+		err = l.confirmProbe(ctx, p)
+	}
+	if err != nil {
+		// It may hold a slot.
+		l.Release(p)
+		return nil, err
+	}
+	return p, nil
+}
+
+func (l *Limiter) wait(ctx context.Context, p *Permit) error {
+	queue := &l.routine
+	if p.Urgent {
 		queue = &l.urgent
 	}
 	l.mu.Lock()
@@ -63,28 +107,44 @@ func (l *Limiter) Acquire(ctx context.Context, caller Caller) (*Permit, error) {
 	select {
 	case <-p.decided:
 		if p.rejection != nil {
-			return nil, p.rejection
+			return p.rejection
 		}
-		return p, nil
+		return nil
 	case <-ctx.Done():
 		l.mu.Lock()
+		defer l.mu.Unlock()
 		queue.Remove(element)
-		l.mu.Unlock()
-		// It may have been given a slot at the same moment.
-		l.Release(p)
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 }
 
-// Release frees the permit's slot. Releasing it again does nothing.
-func (l *Limiter) Release(p *Permit) {
+// confirmProbe claims p's lane in the note, so that only one process probes at a time.
+func (l *Limiter) confirmProbe(ctx context.Context, p *Permit) error {
+	l.share(ctx, false)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if p.hasSlot {
+	if fault := l.backoff.confirmProbe(p, l.now()); fault != nil {
+		return fault
+	}
+	return nil
+}
+
+// Release frees the permit's slot, and then shares what its calls showed. Sharing any
+// sooner would put a write between a look and its cancel. Releasing it again does nothing.
+func (l *Limiter) Release(p *Permit) {
+	l.mu.Lock()
+	held := p.hasSlot
+	if held {
 		p.hasSlot = false
 		l.freeSlots++
-		l.backoff.release(p, l.now())
+		if p.probe != 0 && l.apply(probeEnded(p, l.now())) {
+			l.shared.pressing = true
+		}
 		l.dispatch()
+	}
+	l.mu.Unlock()
+	if held {
+		l.share(context.Background(), false)
 	}
 }
 
@@ -93,9 +153,22 @@ func (l *Limiter) Release(p *Permit) {
 func (l *Limiter) Report(p *Permit, result Result) *task.OpenBreaker {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	open := l.backoff.report(p, l.now(), result)
-	l.dispatch()
-	return open
+	defer l.dispatch()
+	now := l.now()
+	call := callEnded(p, now, result)
+	news := l.apply(call)
+	switch result.Health {
+	case Up:
+		if p.answered = true; !news && result.Cancel {
+			l.shared.lastCancel = call
+		} else if !news {
+			l.shared.lastLook = call
+		}
+	case Down, MaybeDown:
+		p.failed = true
+		return l.backoff.afterFailure(now, result)
+	}
+	return nil
 }
 
 // CheckRetryAfter returns a fault until the agent's Retry-After has passed.
@@ -111,15 +184,28 @@ func (l *Limiter) dispatch() {
 	for _, queue := range []*list.List{&l.urgent, &l.routine} {
 		for first := queue.Front(); first != nil; first = queue.Front() {
 			p := first.Value.(*Permit)
-			if p.rejection = l.backoff.admit(p, now, l.freeSlots > 0); p.rejection == nil {
+			var probe bool
+			if probe, p.rejection = l.backoff.admit(p, now, l.freeSlots > 0); p.rejection == nil {
 				if l.freeSlots <= 0 {
 					return
 				}
 				p.hasSlot = true
 				l.freeSlots--
+				if probe {
+					l.startProbe(p, now)
+				}
 			}
 			queue.Remove(first)
 			close(p.decided)
 		}
 	}
+}
+
+// probeCalls is the most calls that a probe makes: a look, a cancel and another look.
+const probeCalls = 3
+
+func (l *Limiter) startProbe(p *Permit, now task.Time) {
+	p.probe, p.probeBegan = 1+rand.Uint32N(math.MaxUint32), now
+	l.apply(probeStarted(p, now.Add(probeCalls*task.DurationOf(l.Timeout))))
+	l.shared.pressing = true
 }

@@ -69,15 +69,18 @@ func (c *Control) Agents(ctx context.Context) (api.AgentList, error) {
 
 // outage returns nil unless the agent is down.
 func (c *Control) outage(ctx context.Context, agent string) (*api.Outage, error) {
-	note, err := store.ReadOutage(ctx, c.tasks, agent)
-	if err != nil || !note.Value.Stands(c.now()) {
+	note, err := store.ReadBackoff(ctx, c.tasks, agent)
+	if err != nil {
 		return nil, err
 	}
-	noted := note.Value
-	if noted.CancelsOnly {
-		noted.Error = "looks succeed, but cancels fail: " + noted.Error
+	down, prefix := note.Value.Calls, ""
+	if !down.Down(c.now()) {
+		down, prefix = note.Value.Cancels, "looks succeed, but cancels fail: "
 	}
-	return &api.Outage{Since: noted.Since.Std(), LastTryAt: noted.LastTryAt.Std(), Error: noted.Error}, nil
+	if !down.Down(c.now()) {
+		return nil, nil
+	}
+	return &api.Outage{Since: down.DownSince.Std(), LastTryAt: down.FailedAt.Std(), Error: prefix + down.Error}, nil
 }
 
 // SetPaused pauses or resumes the cancels of every clock for an agent's tasks.

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -51,17 +50,14 @@ type fixture struct {
 	calls     []string
 	// faults holds how each kind of call fails, if it does.
 	faults map[string]task.FaultKind
-	// breaker goes with each of those faults.
-	breaker *task.OpenBreaker
-	pushes  bool
-	tenant  string
+	pushes bool
+	tenant string
 	// noCard says that the tenant could not be learned.
 	noCard bool
 	whys   []api.CancelCause
 	tokens []string
 	// failedReads is how many of the next reads of a record fail.
 	failedReads int
-	noteReads   atomic.Int64
 	// slowOpens keeps the agent "slow" from getting a session until it is closed.
 	slowOpens chan struct{}
 	// during holds what happens, once, in the midst of a "look", "commit" or "cancel".
@@ -212,7 +208,7 @@ func (s session) answer(call string, ref sweep.TaskRef) (task.Snapshot, *task.Fa
 	defer s.mu.Unlock()
 	s.calls = append(s.calls, call)
 	if kind := s.faults[call]; kind != "" {
-		return task.Snapshot{}, &task.Fault{Kind: kind, Text: "it was " + string(kind), Breaker: s.breaker}
+		return task.Snapshot{}, &task.Fault{Kind: kind, Text: "it was " + string(kind)}
 	}
 	if call == "cancel" || s.cancelled[ref.TaskID] {
 		s.cancelled[ref.TaskID] = true

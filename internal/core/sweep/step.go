@@ -45,13 +45,6 @@ func (s *Sweeper) step(ctx context.Context, r *task.Record) error {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), lease+storeTimeout)
 	defer stop()
 
-	last := &lastCall{Session: session, fault: look.Fault}
-	session = last
-	defer func() {
-		session.Close()
-		s.trackOutage(ctx, r.Agent, last, purpose.Retry)
-	}()
-
 	facts := task.Facts{Paused: paused, Lease: task.DurationOf(lease)}
 	if !paused && r.NeedsDuplicateCheck(look) {
 		if facts.Duplicate, facts.DuplicateUnknown, err = s.findDuplicate(ctx, session, r); err != nil {
@@ -91,6 +84,11 @@ func (s *Sweeper) save(ctx context.Context, session Session, r *task.Record, loo
 // but nothing is cancelled without a call.
 func (s *Sweeper) skipLook(ctx context.Context, r *task.Record, fault *task.Fault, paused bool) error {
 	now := s.now()
+	if fault.Breaker != nil && r.Failures.Error != "" {
+		// The first retry stays quick, since the task may only have lost a race for a probe
+		// that then worked.
+		fault.MinGap = min(now.Sub(fault.Breaker.Since)/2, s.OutageGap)
+	}
 	next, _ := task.Decide(r, task.Look{Began: now, At: now, Fault: fault}, task.Facts{Paused: paused})
 	return s.tasks.Save(ctx, next)
 }

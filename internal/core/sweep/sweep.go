@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/useby/useby/internal/core/metrics"
@@ -39,19 +38,27 @@ func leaseFor(timeout time.Duration) time.Duration { return storeTimeout + 3*tim
 type Sweeper struct {
 	// Metrics may be replaced before the first sweep. By default nothing is counted.
 	Metrics metrics.Sink
+	// OutageGap is for a runtime on which each retry is costly. A cancel that an open breaker
+	// puts off then waits for half the outage so far, up to this, however recently it fell due.
+	OutageGap task.Duration
 
 	tasks    *store.Tasks
 	agents   Agents
 	clock    wallclock.Clock
 	log      *slog.Logger
-	inFlight inFlight
-	// outages holds a *knownOutage for each agent.
-	outages sync.Map
+	inFlight *inFlight
 }
 
 // New returns a sweeper.
 func New(tasks *store.Tasks, agents Agents, clock wallclock.Clock, log *slog.Logger) *Sweeper {
-	return &Sweeper{Metrics: metrics.Discard{}, tasks: tasks, agents: agents, clock: clock, log: log}
+	return &Sweeper{Metrics: metrics.Discard{}, tasks: tasks, agents: agents, clock: clock, log: log, inFlight: new(inFlight)}
+}
+
+// Through returns a view of the sweeper that opens its sessions through other Agents.
+func (s *Sweeper) Through(agents Agents) *Sweeper {
+	view := *s
+	view.agents = agents
+	return &view
 }
 
 func (s *Sweeper) now() task.Time { return task.At(s.clock.Now()) }

@@ -34,6 +34,9 @@ type Fault struct {
 	Fix string
 	// NotBefore is the earliest time worth calling again, if that is known.
 	NotBefore Time
+	// MinGap is the least wait before a cancel that was put off is tried again. Unlike
+	// NotBefore, it gives way to the task's next deadline.
+	MinGap Duration
 	// InDoubt says that the agent may have acted on the request anyway, as when
 	// the connection broke after the request was sent. A timeout is always in doubt.
 	InDoubt bool
@@ -41,7 +44,7 @@ type Fault struct {
 	Breaker *OpenBreaker
 }
 
-// OpenBreaker describes one process's open circuit breaker for an agent.
+// OpenBreaker describes an agent's open circuit breaker.
 type OpenBreaker struct {
 	// Since is when it opened.
 	Since Time
@@ -50,11 +53,6 @@ type OpenBreaker struct {
 }
 
 func (f *Fault) Error() string { return f.Text }
-
-// Answered reports whether the agent itself replied to the call, if only with an error.
-func (f *Fault) Answered() bool {
-	return f == nil || f.Breaker == nil && (f.Kind == FaultNotFound || f.Kind == FaultErrorReply || f.Kind == FaultDenied)
-}
 
 // AgentDown reports whether the agent is failing its calls of every kind.
 func (f *Fault) AgentDown() bool { return f != nil && f.Breaker != nil && !f.Breaker.CancelsOnly }

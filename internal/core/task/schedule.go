@@ -62,7 +62,7 @@ func (r *Record) gapAfter(now Time, fault *Fault) Duration {
 	case FaultSkipped:
 		if !r.Cancel.Held && r.wantsCancel(now) {
 			// Being put off costs the agent nothing, so a cancel need not back off as fast.
-			gap = min(gap, max(now.Sub(r.Failures.Since)/2, minRetry))
+			gap = max(min(gap, max(now.Sub(r.Failures.Since)/2, minRetry)), fault.MinGap)
 		}
 		// Tasks that were due together would otherwise retry together, with long lulls between.
 		return max(r.jitter(now, gap, -5), minGap)
