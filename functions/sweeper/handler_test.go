@@ -15,6 +15,7 @@ import (
 
 	"github.com/aws/aws-lambda-go/events"
 
+	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/config"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/store"
@@ -29,8 +30,9 @@ import (
 const timeout = 10 * time.Second
 
 // fakeAgents replaces agent.Pool, which cannot run on synctest's clock. The agent "full"
-// never has a free slot. "slow" has one slot, and each call takes the whole timeout. Any
-// other agent answers in a second, and cancels when asked.
+// never has a free slot. "slow" has one slot, and each call takes the whole timeout. "hung"
+// takes as long, but has many slots. "quick" answers in 10 ms, "usual" in 300 ms, and any other
+// agent in a second.
 type fakeAgents struct{ slowSlots chan struct{} }
 
 func (a fakeAgents) Open(ctx context.Context, name string, _ sweep.Purpose) (sweep.Session, error) {
@@ -40,6 +42,12 @@ func (a fakeAgents) Open(ctx context.Context, name string, _ sweep.Purpose) (swe
 		slots = nil
 	case "slow":
 		slots, latency = a.slowSlots, timeout
+	case "hung":
+		latency = timeout
+	case "quick":
+		latency = 10 * time.Millisecond
+	case "usual":
+		latency = 300 * time.Millisecond
 	}
 	select {
 	case slots <- struct{}{}:
@@ -81,6 +89,8 @@ func (s *fakeSession) Close() {
 	}
 }
 
+func noQueue(string) queue { return nil }
+
 type fakeIndex struct{ err error }
 
 func (i *fakeIndex) IndexClosed(context.Context, task.Time) error { return i.err }
@@ -89,9 +99,10 @@ func (i *fakeIndex) IndexClosed(context.Context, task.Time) error { return i.err
 // "broken" fails, and it discards wake-ups.
 type fixture struct {
 	store.Store
-	handler handlerFunc
-	logged  bytes.Buffer
-	index   fakeIndex
+	handler   handlerFunc
+	logged    bytes.Buffer
+	index     fakeIndex
+	findQueue func(arn string) queue
 	// finish, if set, stands in for the store's FinishPause.
 	finish func(ctx context.Context, agent string) error
 }
@@ -118,11 +129,15 @@ func run(t *testing.T, test func(*testing.T, *fixture)) {
 		db, err := bolt.Open(filepath.Join(t.TempDir(), "tasks"))
 		must(t, err)
 		defer func() { must(t, db.Close()) }()
-		f := &fixture{Store: db}
+		f := &fixture{Store: db, findQueue: noQueue}
 		log := slog.New(slog.NewTextHandler(&f.logged, nil))
-		sweeper := sweep.New(store.NewTasks(f, f, wallclock.System{}, log), fakeAgents{make(chan struct{}, 1)}, wallclock.System{}, log)
+		agents := fakeAgents{make(chan struct{}, 1)}
 		cfg := &config.Config{Agents: map[string]config.Agent{"quick": {Timeout: time.Second}, "slow": {Timeout: timeout}}}
-		f.handler = newHandler(&f.index, sweeper, adopt.New(cfg, nil, nil, wallclock.System{}, log), cfg, log)
+		f.handler = newHandler(cfg, parts{
+			table: &f.index, sweeper: sweep.New(store.NewTasks(f, f, wallclock.System{}, log), agents, wallclock.System{}, log),
+			agents: agents, adopter: adopt.New(cfg, nil, nil, wallclock.System{}, log), log: log,
+			findQueue: func(arn string) queue { return f.findQueue(arn) },
+		})
 		test(t, f)
 	})
 }
@@ -145,7 +160,7 @@ func message(id, body string) events.SQSMessage {
 // invoke gives the handler the timeout that the stack does, and fails if it overruns.
 func (f *fixture) invoke(t *testing.T, event triggerEvent) (response, error) {
 	t.Helper()
-	ctx, stop := context.WithTimeout(t.Context(), sweep.Budget(timeout)+50*time.Second)
+	ctx, stop := context.WithTimeout(t.Context(), sweep.Budget(timeout)+deployment.WakeupWindow(timeout))
 	defer stop()
 	reply, err := f.handler(ctx, event)
 	if ctx.Err() != nil {

@@ -14,8 +14,10 @@ import (
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/aws/lambdafn/wiring"
 	"github.com/useby/useby/internal/aws/secretsmanager"
+	"github.com/useby/useby/internal/aws/sqswakeup"
 	"github.com/useby/useby/internal/core/adopt"
 	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/core/wallclock"
 )
 
@@ -38,5 +40,16 @@ func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
 	})
 	sweeper := sweep.New(tasks, agents, wallclock.System{}, log)
 	sweeper.Metrics = lambdafn.Metrics(log)
-	return newHandler(tasks.Store.(closedIndex), sweeper, adopt.New(cfg, tasks, agents, wallclock.System{}, log), cfg, log), nil
+	// Each retry takes a message, an invocation and a write, even if it makes no call.
+	sweeper.OutageGap = task.Minute
+	return newHandler(cfg, parts{
+		table: tasks.Store.(closedIndex), sweeper: sweeper, agents: agents, log: log,
+		adopter: adopt.New(cfg, tasks, agents, wallclock.System{}, log),
+		findQueue: func(arn string) queue {
+			if found, ok := tasks.Wakeups.(*sqswakeup.Queues).ByARN(arn); ok {
+				return found
+			}
+			return nil
+		},
+	}), nil
 }

@@ -37,8 +37,11 @@ func expireWithSample(t *testing.T, file string, age time.Duration, wantReply st
 	f := sampleevents.New(t, quotes.URL)
 	sampleevents.Seed(t, f.Store)
 	pool := agent.New(f.Config.Agents, agent.Options{Now: f.Clock.Now})
-	sweeper := sweep.New(f.Tasks, aliasedAgents{Agents: pool, actualID: remote.ID}, f.Clock, f.Log)
-	handle := newHandler(&fakeIndex{}, sweeper, adopt.New(f.Config, f.Tasks, pool, f.Clock, f.Log), f.Config, f.Log)
+	agents := aliasedAgents{Agents: pool, actualID: remote.ID}
+	handle := newHandler(f.Config, parts{
+		table: &fakeIndex{}, sweeper: sweep.New(f.Tasks, agents, f.Clock, f.Log), agents: agents, log: f.Log,
+		adopter: adopt.New(f.Config, f.Tasks, pool, f.Clock, f.Log), findQueue: noQueue,
+	})
 
 	f.Clock.Time = sampleevents.RegisteredAt.Add(age)
 	sampleevents.Equal(t, "reply", sampleevents.Invoke(t, handle, file), wantReply)

@@ -14,14 +14,15 @@ import (
 	"github.com/useby/useby/internal/httpapi"
 )
 
-// sweepWindow is how long an invocation keeps starting tasks. It ends before the next
-// scheduled invocation begins.
-const sweepWindow = 50 * time.Second
+// The shares of aws.concurrency that each queue may use, in percent. The rest is for the API,
+// the scheduled sweep, the log and notifications.
+const deadlinesShare, looksShare = 40, 20
 
 // sweeperTimeout is long enough to finish a task of the slowest agent, even one started at
 // the very end of the window.
 func (u *Useby) sweeperTimeout() time.Duration {
-	return sweepWindow + sweep.Budget(u.config.LongestTimeout())
+	longest := u.config.LongestTimeout()
+	return deployment.WakeupWindow(longest) + sweep.Budget(longest)
 }
 
 // addSweeper adds the function that calls agents, and its triggers.
@@ -41,19 +42,25 @@ func (u *Useby) addSweeper() {
 	f.allow(u.Table.TableArn(), "dynamodb:ConditionCheckItem")
 	f.allowAgentCredentials(u.config.Agents)
 
-	f.consume("Deadlines", u.wakeups.deadlines)
-	f.consume("Looks", u.wakeups.looks)
+	f.consume("Deadlines", u.wakeups.deadlines, u.config.AWS.Concurrency*deadlinesShare/100)
+	f.consume("Looks", u.wakeups.looks, u.config.AWS.Concurrency*looksShare/100)
 	f.runEachMinute()
 	f.suppressWildcards(f.joinVPC(u.config.AWS.VPC)...)
 }
 
 // consume triggers the function from a queue. There is no batching window, because even a
 // short one can delay a message by 20 seconds.
-func (f function) consume(id string, queue awssqs.Queue) {
+func (f function) consume(id string, queue awssqs.Queue, concurrency int) {
+	// Lambda takes no limit outside this range. Unlike reserved concurrency, a limit deploys
+	// in an account of any size.
+	const lowest, highest = 2, 1000
 	f.allow(queue.QueueArn(), "sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
 	f.addMapping(id, &awslambda.CfnEventSourceMappingProps{
 		EventSourceArn: queue.QueueArn(),
 		BatchSize:      jsii.Number(10),
+		ScalingConfig: &awslambda.CfnEventSourceMapping_ScalingConfigProperty{
+			MaximumConcurrency: jsii.Number(min(max(concurrency, lowest), highest)),
+		},
 	})
 }
 

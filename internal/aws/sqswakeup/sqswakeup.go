@@ -4,10 +4,8 @@ package sqswakeup
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/useby/useby/internal/core/store"
@@ -15,7 +13,7 @@ import (
 	"github.com/useby/useby/internal/core/wallclock"
 )
 
-// sendTimeout limits one Schedule, including retries. The task is already saved and does
+// sendTimeout limits one Send, including retries. The task is already saved and does
 // not depend on its wake-up, so an SQS outage must not use up the caller's time.
 const sendTimeout = 5 * time.Second
 
@@ -37,22 +35,10 @@ func (q *Queues) Schedule(ctx context.Context, wakeup store.Wakeup) error {
 	// SQS delays are whole seconds. A deadline's delay is rounded down, and the sweeper
 	// sleeps for the rest. A look's is rounded up, because it is not worth paying for that
 	// sleep.
-	queue, wait := q.Deadlines, wakeup.Due.Sub(task.At(q.Clock.Now()))
+	url, wait := q.Deadlines, wakeup.Due.Sub(task.At(q.Clock.Now()))
 	if !wakeup.Urgent {
-		queue, wait = q.Looks, wait+task.Second-1
+		url, wait = q.Looks, wait+task.Second-1
 	}
-
-	ctx, stop := context.WithTimeout(ctx, sendTimeout)
-	defer stop()
-	_, err = q.Client.SendMessage(ctx, &sqs.SendMessageInput{
-		QueueUrl:     &queue,
-		MessageBody:  aws.String(string(body)),
-		DelaySeconds: int32(min(max(wait, 0), store.MaxWakeupDelay) / task.Second),
-		// On a standard queue, message groups stop a busy agent from delaying the others.
-		MessageGroupId: &wakeup.Agent,
-	})
-	if err != nil {
-		return fmt.Errorf("sending to %s: %w", queue, err)
-	}
-	return nil
+	delay := min(max(wait, 0), store.MaxWakeupDelay).Std()
+	return Queue{client: q.Client, url: url}.Send(ctx, Message{Body: string(body), Agent: wakeup.Agent}, delay)
 }

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/useby/useby/internal/core/sweep"
+)
+
+const (
+	// slowAfter is how long a task's calls may take before its agent counts as slow. A
+	// quicker agent never makes an invocation read its queue, unless the queue has a backlog.
+	slowAfter = 750 * time.Millisecond
+	// With a backlog, it is worth reading more after this long.
+	backlogAfter = 100 * time.Millisecond
+
+	// maxJobs keeps an invocation within Lambda's 1,024 file descriptors.
+	maxJobs         = 256
+	maxJobsPerAgent = 64
+	// maxJobsAtStore stops an invocation from adding to the load of a table that is slow.
+	maxJobsAtStore = 20
+)
+
+// workload is the wake-ups that one invocation is working on.
+type workload struct {
+	running sync.WaitGroup
+	// drained is signalled when the last job ends.
+	drained chan struct{}
+
+	mu   sync.Mutex
+	jobs map[*job]struct{}
+}
+
+// job is the work on one wake-up. Its workload's lock guards it.
+type job struct {
+	work  *workload
+	agent string
+	// due is when it stops sleeping. calling is when it asked for a session with its agent, or
+	// zero if it has none and wants none.
+	due, calling time.Time
+}
+
+func newWorkload() *workload {
+	return &workload{drained: make(chan struct{}, 1), jobs: map[*job]struct{}{}}
+}
+
+func (w *workload) update(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+}
+
+// start runs a job in the background.
+func (w *workload) start(agent string, do func(*job)) {
+	j := &job{work: w, agent: agent}
+	w.update(func() { w.jobs[j] = struct{}{} })
+	w.running.Go(func() {
+		do(j)
+		if w.update(func() { delete(w.jobs, j) }); !w.busy() {
+			select {
+			case w.drained <- struct{}{}:
+			default:
+			}
+		}
+	})
+}
+
+func (w *workload) busy() (busy bool) {
+	w.update(func() { busy = len(w.jobs) > 0 })
+	return busy
+}
+
+// pause waits for d, or until the last job ends.
+func (w *workload) pause(d time.Duration) {
+	select {
+	case <-w.drained:
+	case <-time.After(d):
+	}
+}
+
+func (w *workload) wait() { w.running.Wait() }
+
+// load describes a workload at one moment.
+type load struct {
+	agentLoad
+	// atStore counts the jobs that are neither asleep nor with their agent.
+	atStore int
+	agents  map[string]agentLoad
+}
+
+// agentLoad counts jobs, and has the longest that any has been with its agent.
+type agentLoad struct {
+	jobs   int
+	waited time.Duration
+}
+
+func (a agentLoad) add(waited time.Duration) agentLoad {
+	return agentLoad{jobs: a.jobs + 1, waited: max(a.waited, waited)}
+}
+
+func (a agentLoad) slow() bool { return a.waited >= slowAfter }
+
+func (w *workload) load() load {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now, l := time.Now(), load{agents: map[string]agentLoad{}}
+	for j := range w.jobs {
+		var waited time.Duration
+		if !j.calling.IsZero() {
+			waited = now.Sub(j.calling)
+		} else if !now.Before(j.due) {
+			l.atStore++
+		}
+		l.agentLoad, l.agents[j.agent] = l.add(waited), l.agents[j.agent].add(waited)
+	}
+	return l
+}
+
+// wantsMore reports whether an agent is keeping the invocation idle, and it has room for a batch.
+func (l load) wantsMore(backlog bool) bool {
+	return (l.slow() || backlog && l.waited >= backlogAfter) && l.jobs < maxJobs && l.atStore < maxJobsAtStore
+}
+
+// timing returns agents that note how long the job spends with them. The job waits for a
+// slot until giveUpAt, or until its agent counts as slow if that is later.
+func (j *job) timing(agents sweep.Agents, due, giveUpAt time.Time) sweep.Agents {
+	j.work.update(func() { j.due = due })
+	return timedAgents{agents: agents, job: j, giveUpAt: giveUpAt}
+}
+
+func (j *job) setCalling(since time.Time) { j.work.update(func() { j.calling = since }) }
+
+type timedAgents struct {
+	agents   sweep.Agents
+	job      *job
+	giveUpAt time.Time
+}
+
+func (a timedAgents) Open(ctx context.Context, agent string, purpose sweep.Purpose) (sweep.Session, error) {
+	a.job.setCalling(time.Now())
+	ctx, stop := context.WithTimeout(ctx, max(time.Until(a.giveUpAt), slowAfter))
+	defer stop()
+	session, err := a.agents.Open(ctx, agent, purpose)
+	if err == nil {
+		return timedSession{Session: session, job: a.job}, nil
+	}
+	a.job.setCalling(time.Time{})
+	if ctx.Err() != nil {
+		return nil, sweep.ErrOutOfTime
+	}
+	return nil, err
+}
+
+type timedSession struct {
+	sweep.Session
+	job *job
+}
+
+func (s timedSession) Close() {
+	s.job.setCalling(time.Time{})
+	s.Session.Close()
+}
