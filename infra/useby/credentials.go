@@ -7,6 +7,7 @@ import (
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/secret"
 )
 
 // allowAgentCredentials lets the function read the secrets and assume the roles
@@ -21,16 +22,18 @@ func (f function) allowAgentCredentials(agents map[string]config.Agent) {
 			roles = append(roles, agent.Auth.RoleARN)
 		}
 	}
-	for _, name := range sortedUnique(secrets) {
-		f.allowSecret(name)
+	for _, ref := range sortedUnique(secrets) {
+		f.allowSecret(ref)
 	}
 	for _, arn := range sortedUnique(roles) {
 		f.allow(&arn, "sts:AssumeRole")
 	}
 }
 
-// allowSecret lets the function read a secret of the stack's account and region.
-func (f function) allowSecret(name string) {
+// allowSecret lets the function read a secret of the stack's account and region. IAM
+// cannot grant only one of its keys.
+func (f function) allowSecret(ref string) {
+	name, _ := secret.Split(ref)
 	f.allow(f.Stack().FormatArn(&awscdk.ArnComponents{
 		Service:  jsii.String("secretsmanager"),
 		Resource: jsii.String("secret"),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -27,11 +28,11 @@ func checkCommand(std *stdio) *cobra.Command {
 		GroupID: groupRun,
 		Short:   "Validate useby.yaml, and explain it",
 		Long:    "Validate a configuration file, and explain what useby would do with it.\nWithout --agents or --secrets it makes no network calls and reads no secrets.",
-		Example: "  useby check --config useby.yaml\n  useby check --agents\n  useby check --secrets",
+		Example: "  useby check --config useby.yaml\n  useby check --agents\n  useby check --secrets\n  useby check --secrets --secrets-manager",
 		Args:    maxArgs(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if flags.secretsManager && !probe {
-				return usageErrorf("--secrets-manager needs --agents, since nothing else reads a secret from AWS")
+			if flags.secretsManager && !probe && !secrets {
+				return usageErrorf("--secrets-manager needs --agents or --secrets, since nothing else reads a secret from AWS")
 			}
 			cfg, err := config.Load(path)
 			if faults, ok := errors.AsType[*config.Error](err); ok && asJSON {
@@ -41,7 +42,7 @@ func checkCommand(std *stdio) *cobra.Command {
 				return err
 			}
 			if secrets {
-				if err := local.CheckSecrets(cmd.Context(), cfg); err != nil {
+				if err := checkSecrets(cmd.Context(), *cfg, flags); err != nil {
 					return err
 				}
 			}
@@ -59,9 +60,21 @@ func checkCommand(std *stdio) *cobra.Command {
 	cmd.Flags().StringVar(&path, "config", "useby.yaml", "the `FILE` to check")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the configuration with its defaults, or its errors, as JSON")
 	cmd.Flags().BoolVar(&probe, "agents", false, "also test the connection to each agent from this machine, with read-only calls")
-	cmd.Flags().BoolVar(&secrets, "secrets", false, "also read every secret as useby serve would, from $USEBY_SECRET_* and serve.secretsDir")
+	cmd.Flags().BoolVar(&secrets, "secrets", false, "also read every secret, as useby serve would or, with --secrets-manager, as the AWS stack would")
 	flags.add(cmd)
 	return cmd
+}
+
+func checkSecrets(ctx context.Context, cfg config.Config, flags agentFlags) error {
+	source, err := flags.secrets(ctx, &cfg)
+	if err != nil {
+		return err
+	}
+	if flags.secretsManager {
+		// The stack does not read them.
+		cfg.Serve.Tokens = nil
+	}
+	return local.CheckSecrets(ctx, &cfg, source)
 }
 
 func (s *styledWriter) printConfig(view configView) {

@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"encoding/json"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/secret"
 )
 
 func check(t *testing.T, source string, flags ...string) result {
@@ -68,4 +72,47 @@ serve: {tokens: {ops: for-ops}, secretsDir: '` + dir + `'}`
 	if view := decode[configView](check(t, source, "--secrets", "--json").want(0)); view.Serve.SecretsDir != dir {
 		t.Errorf("serve = %+v", view.Serve)
 	}
+}
+
+// withKeys names a secret of every kind. Each name is followed by key.
+func withKeys(key string) string {
+	return strings.ReplaceAll(`
+agents:
+  a: {url: "http://127.0.0.1:1/a", auth: {type: bearer, secret: bearer#}}
+  b: {url: "http://127.0.0.1:1/b", auth: {type: api-key, secret: key#}}
+  c: {url: "http://127.0.0.1:1/c", auth: {type: oauth2, secret: client#, clientId: useby, tokenUrl: "http://127.0.0.1:1"}}
+notify: [slack: slack#, {webhook: "http://127.0.0.1:1", secret: signing#}]
+serve: {tokens: {ops: caller#}}`, "#", key)
+}
+
+const jsonSecret = `{"value": "https://hooks.example.com/hunter2"}`
+
+func TestCheckSaysHowToUseAJSONSecret(t *testing.T) {
+	var fixes []string
+	for _, name := range []string{"bearer", "key", "client", "slack", "signing", "caller"} {
+		t.Setenv(secret.EnvVar(name), jsonSecret)
+		fixes = append(fixes, "write "+name+"#value in useby.yaml")
+	}
+	if r := check(t, withKeys(""), "--secrets").want(exitFailed, fixes...); strings.Contains(r.out+r.err, "hunter2") {
+		t.Errorf("the value was printed: %s%s", r.out, r.err)
+	}
+	check(t, withKeys("#value"), "--secrets").want(0, "bearer from secret bearer#value")
+}
+
+func TestCheckReadsSecretsAsTheStackWould(t *testing.T) {
+	manager := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var request struct{ SecretID string }
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil || request.SecretID == "caller" || strings.Contains(request.SecretID, "#") {
+			t.Errorf("Secrets Manager was asked for %q: %v", request.SecretID, err)
+		}
+		_ = json.NewEncoder(w).Encode(map[string]string{"SecretString": jsonSecret})
+	}))
+	defer manager.Close()
+	for name, value := range map[string]string{
+		"AWS_ENDPOINT_URL": manager.URL, "AWS_REGION": "eu-west-1", "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test", "AWS_EC2_METADATA_DISABLED": "true",
+	} {
+		t.Setenv(name, value)
+	}
+	check(t, withKeys(""), "--secrets", "--secrets-manager").want(exitFailed, "bearer#value", "key#value", "client#value", "slack#value", "signing#value")
+	check(t, withKeys("#value"), "--secrets", "--secrets-manager").want(0, "is valid")
 }

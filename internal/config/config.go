@@ -121,7 +121,7 @@ const (
 // Auth says how useby authenticates to an agent. Only the fields for its Type are set.
 type Auth struct {
 	Type AuthType
-	// Secret names the token, key or client secret. It is never the value.
+	// Secret names the token, key or client secret, as NAME or NAME#KEY. It is never the value.
 	Secret string
 	// Header carries an API key.
 	Header string

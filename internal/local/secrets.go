@@ -13,10 +13,9 @@ import (
 	"github.com/useby/useby/internal/core/secret"
 )
 
-// CheckSecrets reads every secret that a server with this configuration would, and names
-// those that are missing or unusable.
-func CheckSecrets(ctx context.Context, cfg *config.Config) error {
-	source := cfg.Serve.Secrets()
+// CheckSecrets reads every secret that the configuration names, and reports those that are
+// missing or unusable.
+func CheckSecrets(ctx context.Context, cfg *config.Config, source secret.Source) error {
 	_, err := newAccess(ctx, cfg.Serve.Tokens, source)
 	errs := []error{err, notify.NewSender(notify.Options{Destinations: notify.Webhooks(cfg), Secrets: source, Now: time.Now}).Check(ctx)}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {

@@ -5,18 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sm "github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 	"github.com/aws/smithy-go"
+
+	"github.com/useby/useby/internal/core/secret"
 )
 
 // Source is a secret.Source. A name is a secret's name or its ARN.
 type Source struct {
 	// Holding one method instead of the client keeps the client's other operations out of
-	// the sweeper. It links text/template through gRPC, so the linker keeps every exported
-	// method of any type that reflection can reach.
+	// any binary that links text/template. The linker then keeps every exported method of
+	// any type that reflection can reach.
 	getSecretValue func(context.Context, *sm.GetSecretValueInput, ...func(*sm.Options)) (*sm.GetSecretValueOutput, error)
 }
 
@@ -25,17 +26,15 @@ func New(cfg aws.Config) *Source {
 	return &Source{getSecretValue: sm.NewFromConfig(cfg).GetSecretValue}
 }
 
-// Secret returns the current version of the named secret.
-func (s *Source) Secret(ctx context.Context, name string) (string, error) {
-	out, err := s.getSecretValue(ctx, &sm.GetSecretValueInput{SecretId: &name})
-	if err != nil {
-		return "", describeError(name, err)
-	}
-	value := strings.TrimSpace(aws.ToString(out.SecretString) + string(out.SecretBinary))
-	if value == "" {
-		return "", fmt.Errorf("secret %q is empty in Secrets Manager: store the value as plain text", name)
-	}
-	return value, nil
+// Secret implements secret.Source, with the current version of the secret.
+func (s *Source) Secret(ctx context.Context, ref string) (string, error) {
+	return secret.Lookup(ref, func(name string) (string, error) {
+		out, err := s.getSecretValue(ctx, &sm.GetSecretValueInput{SecretId: &name})
+		if err != nil {
+			return "", describeError(name, err)
+		}
+		return aws.ToString(out.SecretString) + string(out.SecretBinary), nil
+	})
 }
 
 // describeError returns an error that is short and the same on every call, because it is

@@ -19,6 +19,7 @@ func TestSecret(t *testing.T) {
 	}{
 		"text":    {status: 200, body: `{"SecretString":"value\n"}`, want: "value"},
 		"binary":  {status: 200, body: `{"SecretBinary":"dmFsdWU="}`, want: "value"},
+		"json":    {status: 200, body: `{"SecretString":"{\"token\":\"value\"}"}`, wantErr: "write json#token"},
 		"empty":   {status: 200, body: `{"SecretString":" "}`, wantErr: "is empty"},
 		"missing": {status: 400, body: `{"__type":"ResourceNotFoundException"}`, wantErr: "create it"},
 		"denied":  {status: 400, body: `{"__type":"AccessDeniedException"}`, wantErr: "secretsmanager:GetSecretValue"},
@@ -40,5 +41,8 @@ func TestSecret(t *testing.T) {
 		if got != c.want || (err != nil) != (c.wantErr != "") || err != nil && !strings.Contains(err.Error(), c.wantErr) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
+	}
+	if got, err := source.Secret(t.Context(), "json#token"); got != "value" || err != nil {
+		t.Errorf("with a key: got %q, %v", got, err)
 	}
 }

@@ -22,9 +22,11 @@ const maxFileBytes = 64 << 10
 type Dir string
 
 // Secret implements Source.
-func (d Dir) Secret(ctx context.Context, name string) (string, error) {
-	if value, err := (Env{}).Secret(ctx, name); err == nil {
-		return value, nil
+func (d Dir) Secret(_ context.Context, ref string) (string, error) { return Lookup(ref, d.read) }
+
+func (d Dir) read(name string) (string, error) {
+	if text, err := ReadEnv(name); err == nil {
+		return text, nil
 	}
 	// A name such as /prod/token is common in Secrets Manager.
 	file := strings.TrimLeft(name, "/")
@@ -61,6 +63,9 @@ func readFile(path string) (string, error) {
 		return "", fmt.Errorf("%s is not UTF-8 text; save it as UTF-8", path)
 	case value == "":
 		return "", fmt.Errorf("%s is empty", path)
+	case jsonStart.MatchString(value):
+		// JSON may have several lines. Lookup checks the value that it takes.
+		return value, nil
 	case strings.ContainsAny(value, "\r\n"):
 		// Every secret is a token, a key or a URL. Taken whole, it would fail far from here.
 		return "", fmt.Errorf("%s has more than one line; it must hold only the value", path)

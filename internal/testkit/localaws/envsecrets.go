@@ -11,14 +11,15 @@ import (
 
 // EnvSecrets reads the secrets that cfg names from the environment, as `useby serve` does. A
 // missing one is only a warning, because it would not stop a deployment on AWS.
-func EnvSecrets(ctx context.Context, cfg *config.Config, warnings io.Writer) map[string]string {
+func EnvSecrets(_ context.Context, cfg *config.Config, warnings io.Writer) map[string]string {
 	values, tried := map[string]string{}, map[string]bool{"": true}
-	read := func(name string) {
+	read := func(ref string) {
+		name, _ := secret.Split(ref)
 		if tried[name] {
 			return
 		}
 		tried[name] = true
-		if value, err := (secret.Env{}).Secret(ctx, name); err != nil {
+		if value, err := secret.ReadEnv(name); err != nil {
 			fmt.Fprintln(warnings, "warning:", err)
 		} else {
 			values[name] = value
