@@ -11,6 +11,10 @@ import (
 
 const module = "github.com/useby/useby"
 
+// buildTags leave out Lambda's old RPC mode and gRPC's tracing page. The page links
+// html/template, which stops the linker from dropping unused methods, and adds 6 MB.
+const buildTags = "lambda.norpc,grpcnotrace"
+
 // compile builds the named functions for Lambda, as files of those names in dir. The
 // same source gives the same bytes, so a deploy leaves a function alone unless it has changed.
 func compile(dir string, names ...string) error {
@@ -19,7 +23,7 @@ func compile(dir string, names ...string) error {
 		return fmt.Errorf("finding useby's source, from the module of the working directory: %w", err)
 	}
 	args := []string{
-		"build", "-mod=readonly", "-tags", "lambda.norpc", "-trimpath", "-buildvcs=false", "-ldflags", "-s -w",
+		"build", "-mod=readonly", "-tags", buildTags, "-trimpath", "-buildvcs=false", "-ldflags", "-s -w",
 		"-o", dir + string(filepath.Separator),
 	}
 	for _, name := range names {

@@ -101,7 +101,7 @@ func checkFunctions(t *testing.T, stack *template.Template, out string) {
 		}
 		info, err := buildinfo.ReadFile(filepath.Join(dir, "bootstrap"))
 		must(t, err)
-		for _, want := range []string{"/functions/" + metadata.Function, "GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "-tags=lambda.norpc", "-trimpath=true"} {
+		for _, want := range []string{"/functions/" + metadata.Function, "GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "-tags=lambda.norpc,grpcnotrace", "-trimpath=true"} {
 			if !strings.Contains(info.String(), want+"\n") {
 				t.Errorf("%s was not built with %s", id, want)
 			}

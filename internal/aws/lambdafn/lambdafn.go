@@ -1,4 +1,4 @@
-// Package lambdafn holds what all four Lambda functions share: start-up, environment
+// Package lambdafn holds what all the Lambda functions share: start-up, environment
 // variables, metrics and the reply deadline. The handlers are in functions/.
 //
 // Every function links this package, so it must not import an AWS service's client.
@@ -7,6 +7,7 @@ package lambdafn
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -42,6 +43,10 @@ func Start[In, Out any](build func(aws.Config, *slog.Logger) (func(context.Conte
 			os.Exit(1)
 		}
 	}
+	// Go reads the root certificates at the first TLS handshake, and Amazon Linux holds each
+	// twice. That would delay the first event, which gets only a share of a processor. A
+	// failure here is reported by that handshake.
+	_, _ = x509.SystemCertPool()
 	client := awshttp.NewBuildableClient().WithTimeout(callTimeout).WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConnsPerHost, t.MaxIdleConns = maxIdleConnections, 2*maxIdleConnections
 	})
