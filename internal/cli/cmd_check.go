@@ -53,6 +53,7 @@ func checkCommand(std *stdio) *cobra.Command {
 				return std.out.printJSON(configViewOf(cfg))
 			}
 			std.out.printConfig(configViewOf(cfg))
+			std.out.printAWSNotes(cfg)
 			std.out.printLine(green, "%s is valid.", path)
 			return nil
 		},

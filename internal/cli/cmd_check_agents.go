@@ -56,6 +56,7 @@ func (std *stdio) checkAgents(ctx context.Context, cfg *config.Config, flags age
 		return errors.Join(std.out.printJSON(view), err)
 	}
 	std.out.printConfig(view.configView)
+	std.out.printAWSNotes(cfg)
 	for _, p := range view.Probes {
 		std.out.printAgentCheck(cfg.Agents[p.Agent], p)
 		std.out.blankLine()

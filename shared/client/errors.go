@@ -77,9 +77,10 @@ func (c *Client) problem(status int, answer []byte) error {
 	}
 	switch refused := errors.Is(p, api.ErrDenied); {
 	case refused && c.tokens != nil:
-		p.Detail += "; check that the token is current, and that this API takes tokens and not AWS signatures"
+		p.Detail += "; check that the token is current and, on AWS, signed with RSA, and that this API takes tokens and not AWS signatures"
 	case refused && c.signer != nil:
-		p.Detail += "; check that the AWS credentials are current and allow execute-api:Invoke on this API in " + c.signer.region
+		p.Detail += "; check that the AWS credentials are current, belong to the API's own account and allow execute-api:Invoke on this API in " + c.signer.region +
+			", and that this is not a VPC with private DNS for execute-api"
 	case refused:
 		p.Detail += "; the request was not signed and had no token, and an API on a custom domain needs SigV4 turned on"
 	case status < http.StatusBadRequest, status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
