@@ -23,29 +23,6 @@ func onBothRuntimes(b *testing.B, measure func(*testing.B, system)) {
 	}
 }
 
-// BenchmarkHungAgent times one agent's cancels while another hangs on every call about a
-// thousand due tasks. That agent is healthy until just before, so its circuit breaker is still closed.
-func BenchmarkHungAgent(b *testing.B) {
-	// The deadlines go on for longer than the first hung calls take to time out.
-	const perSecond, seconds = 4, 15
-	onBothRuntimes(b, func(b *testing.B, c system) {
-		healthy, hung := startAgent(b, mainAgent), startAgent(b, "hung")
-		register := c.start(b, configFor(healthy, hung))
-		stuck, timed := hung.newJobs(b, 1_000), healthy.newJobs(b, perSecond*seconds)
-
-		each := register.warmUp(b, healthy, clients)
-		// On the emulation, a task's first look and its events take far longer than its registration.
-		deadline := time.Now().Add(timeToRegister(len(stuck)+len(timed), 4*each))
-		register.all(b, timed, func(i int) (time.Time, time.Time) {
-			return time.Time{}, deadline.Add(time.Duration(i) * time.Second / perSecond)
-		})
-		register.before(b, stuck, deadline)
-		waitUntil(deadline.Add(-time.Second))
-		hung.HangAll(true)
-		awaitCancels(b, timed).report(b)
-	})
-}
-
 // BenchmarkDeadWebhook times the cancels, and their delivery to one webhook, while another
 // webhook is sent every event and never answers.
 func BenchmarkDeadWebhook(b *testing.B) {

@@ -29,13 +29,15 @@ const (
 type testAgent struct {
 	*sampleagent.Agent
 	name string
+	// script is that of every task.
+	script sampleagent.Script
 }
 
 func startAgent(b *testing.B, name string) testAgent {
 	a, err := sampleagent.Start(sampleagent.Options{})
 	check(b, err)
 	b.Cleanup(a.Close)
-	return testAgent{a, name}
+	return testAgent{Agent: a, name: name}
 }
 
 // configFor returns useby.yaml with every default. No system has to read a card.
@@ -57,7 +59,7 @@ type job struct {
 func (a testAgent) newJobs(b *testing.B, n int) []*job {
 	jobs := make([]*job, n)
 	for i := range jobs {
-		task, err := a.NewTask(b.Context(), sampleagent.Script{})
+		task, err := a.NewTask(b.Context(), a.script)
 		check(b, err)
 		jobs[i] = &job{Task: task, agent: a.name}
 	}

@@ -23,6 +23,10 @@ func (s faultInjector) GetTask(ctx context.Context, req *a2a.GetTaskRequest) (*a
 	t := s.agent.task(req.ID)
 	if t != nil {
 		t.record(&t.looks)
+		select {
+		case <-time.After(t.lookTime):
+		case <-ctx.Done():
+		}
 	}
 	if err := s.injectFault(ctx, t, req.Tenant); err != nil {
 		return nil, err

@@ -28,6 +28,8 @@ type Script struct {
 	Session Credential
 	// StampsReads gives the status the time of each GetTask.
 	StampsReads bool
+	// LookTime is how long each GetTask takes.
+	LookTime time.Duration
 }
 
 // Task controls one of the agent's tasks. Only these methods and a cancel change the task.
@@ -37,6 +39,7 @@ type Task struct {
 	agent       *Agent
 	session     Credential
 	stampsReads bool
+	lookTime    time.Duration
 
 	mu       sync.Mutex
 	onCancel Behaviour
@@ -67,7 +70,7 @@ func (a *Agent) NewTask(ctx context.Context, script Script) (*Task, error) {
 		return nil, fmt.Errorf("sample agent: %w", err)
 	}
 	t := a.newTask(result.TaskInfo(), script.OnCancel)
-	t.session, t.stampsReads = script.Session, script.StampsReads
+	t.session, t.stampsReads, t.lookTime = script.Session, script.StampsReads, script.LookTime
 	if err := t.Set(ctx, cmp.Or(script.State, api.StateWorking), ""); err != nil {
 		return nil, err
 	}

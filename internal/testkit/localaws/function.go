@@ -47,7 +47,7 @@ func (d *deployer) deployFunction(ctx context.Context, id string, p functionProp
 	defer d.mu.Unlock()
 	if f := d.functions[id]; f != nil {
 		f.role.Store(role)
-		f.Update(p.spec(dir, f.endpoint))
+		f.Update(p.spec(dir, f.endpoint, &d.account))
 		return f, nil
 	}
 	f := &function{name: d.Resources[id].Metadata.Function}
@@ -55,7 +55,7 @@ func (d *deployer) deployFunction(ctx context.Context, id string, p functionProp
 	if f.endpoint, err = d.serve(&proxy{Stack: d.Stack, caller: f}); err != nil {
 		return nil, err
 	}
-	f.Function = lambda.New(f.name, p.spec(dir, f.endpoint), d.log)
+	f.Function = lambda.New(f.name, p.spec(dir, f.endpoint, &d.account), d.log)
 	d.functions[id] = f
 	return f, nil
 }
@@ -78,7 +78,7 @@ func (d *deployer) unpack(id string) (string, error) {
 }
 
 // spec inherits nothing, so the user's own AWS settings cannot reach the function.
-func (p functionProperties) spec(dir, endpoint string) lambda.Spec {
+func (p functionProperties) spec(dir, endpoint string, account *lambda.Account) lambda.Spec {
 	env := []string{
 		"AWS_REGION=" + moto.Region,
 		"AWS_ACCESS_KEY_ID=" + moto.AccessKey,
@@ -96,6 +96,7 @@ func (p functionProperties) spec(dir, endpoint string) lambda.Spec {
 		Env:      env,
 		Timeout:  time.Duration(cmp.Or(p.Timeout, 3)) * time.Second,
 		MemoryMB: cmp.Or(p.MemorySize, 128),
+		Account:  account,
 	}
 }
 

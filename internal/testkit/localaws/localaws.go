@@ -41,6 +41,9 @@ type Options struct {
 	// FullBatchWindows makes stream mappings wait for their whole batch window, which is otherwise
 	// shortened. Rows then arrive as late, and in as few files, as on AWS.
 	FullBatchWindows bool
+	// Concurrency, if set, is the account's limit on concurrent executions. Beyond it the API
+	// answers with an error, and the other triggers retry.
+	Concurrency int64
 	// Secrets is what Secrets Manager holds, by name.
 	Secrets map[string]string
 	// Log, if set, gets what the functions print and why any invocation failed.
@@ -63,6 +66,7 @@ type Stack struct {
 	gateway  *gateway.Gateway
 	endpoint string
 	traffic  traffic
+	account  lambda.Account
 	meter    meter.Meter
 	inbox    inbox
 	faults   atomic.Pointer[Faults]
@@ -116,6 +120,7 @@ func Start(ctx context.Context, options Options) (*Stack, error) {
 		denied:       map[string]error{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.account.Limit = options.Concurrency
 	s.SetFaults(Faults{})
 	if err := s.start(ctx); err != nil {
 		s.Close()

@@ -41,7 +41,7 @@ func (d *deployer) mapping(ctx context.Context, id string, p mappingProperties) 
 // invokeBatch sends a function a batch whose records have the given ids, and returns the ids
 // that failed. As on Lambda, an error fails all of them.
 func invokeBatch[Event any](ctx context.Context, f *lambda.Function, p mappingProperties, event Event, ids []string) ([]string, error) {
-	reply, err := lambda.Invoke[struct {
+	reply, err := lambda.InvokeWithRetries[struct {
 		BatchItemFailures []struct{ ItemIdentifier string }
 	}](ctx, f, event)
 	if err != nil {

@@ -119,7 +119,7 @@ func (b *Provisioned) Spec(ctx context.Context, name string) (lambda.Spec, error
 		return lambda.Spec{}, b.buildErr
 	}
 	dir, err := b.deployer.unpack(f.ID)
-	return f.properties.spec(dir, b.Moto.URL), err
+	return f.properties.spec(dir, b.Moto.URL, nil), err
 }
 
 // Close stops moto, and throws the data away.

@@ -37,7 +37,11 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if call.Name == "sns:Publish" {
 		p.inbox.add(call)
 	}
-	p.meter.Forward(w, r, call, p.moto, p.caller != nil)
+	var service http.Handler = p.moto
+	if call.Name == "sqs:ReceiveMessage" {
+		service = p.longPoll(call.Body)
+	}
+	p.meter.Forward(w, r, call, service, p.caller != nil)
 
 	switch body := call.Body; call.Name {
 	case "sqs:SendMessage", "sqs:SendMessageBatch":

@@ -74,7 +74,7 @@ func (s *Stack) Tick(ctx context.Context) (err error) {
 }
 
 func tick(ctx context.Context, f *lambda.Function, rule string) error {
-	_, err := lambda.Invoke[json.RawMessage](ctx, f, events.EventBridgeEvent{
+	_, err := lambda.InvokeWithRetries[json.RawMessage](ctx, f, events.EventBridgeEvent{
 		Version:    "0",
 		ID:         rand.Text(),
 		DetailType: "Scheduled Event",

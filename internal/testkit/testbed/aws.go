@@ -30,6 +30,7 @@ func StartAWS(ctx context.Context, options Options, tick time.Duration) (*AWS, e
 	}
 	stack, err := localaws.Start(ctx, localaws.Options{
 		Config: config, Tick: tick, Visibility: 2 * time.Second, FullBatchWindows: options.FullBatchWindows, Secrets: options.Secrets, Log: options.Log,
+		Concurrency: options.Concurrency,
 	})
 	if err != nil {
 		return nil, err

@@ -23,8 +23,9 @@ type Options struct {
 	Dir string
 	// Log gets what useby prints.
 	Log io.Writer
-	// FullBatchWindows is passed on to localaws.Options.
+	// FullBatchWindows and Concurrency are passed on to localaws.Options.
 	FullBatchWindows bool
+	Concurrency      int64
 }
 
 func (o Options) writeConfig(text string) (path string, err error) {

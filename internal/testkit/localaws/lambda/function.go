@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxInstances is like the account's concurrency limit. Further invocations wait.
+	// maxInstances spares the machine's memory. Further invocations wait.
 	maxInstances = 64
 	// maxStarting stops a burst from using the whole machine for cold starts, when the existing
 	// instances will soon be free.
@@ -38,6 +38,7 @@ type Spec struct {
 	Env      []string
 	Timeout  time.Duration
 	MemoryMB int
+	Account  *Account
 }
 
 // Function is a pool of instances. It is safe for concurrent use.
@@ -74,6 +75,15 @@ func Invoke[Reply, Event any](ctx context.Context, f *Function, event Event) (Re
 	if len(payload) > maxPayloadBytes {
 		return reply, ErrTooLarge
 	}
+	f.mu.Lock()
+	account := f.spec.Account
+	f.mu.Unlock()
+	if !account.enter() {
+		f.counter.throttled()
+		return reply, fmt.Errorf("%s: %w", f.name, ErrThrottled)
+	}
+	defer account.leave()
+	defer f.counter.running()()
 	in, err := f.acquire(ctx)
 	if err != nil {
 		return reply, fmt.Errorf("%s: %w", f.name, err)

@@ -156,3 +156,21 @@ func TestUpdateLetsABusyFunctionFinish(t *testing.T) {
 		t.Errorf("got %v and then %v, want one process of version 2", during, after)
 	}
 }
+
+func TestFunctionsShareTheAccountsConcurrency(t *testing.T) {
+	limited := spec(t, "1", time.Minute)
+	limited.Account = &lambda.Account{Limit: 1}
+	busy, other := lambda.New("busy", limited, log.New(t.Output(), "", 0)), lambda.New("other", limited, log.New(t.Output(), "", 0))
+	t.Cleanup(busy.Close)
+	t.Cleanup(other.Close)
+	g := newGate(t)
+	_, result := g.hold(t, busy)
+	if _, err := lambda.Invoke[reply](t.Context(), other, "reply"); !errors.Is(err, lambda.ErrThrottled) || other.Usage().Throttles != 1 {
+		t.Errorf("got error %v and usage %+v, want one throttle", err, other.Usage())
+	}
+
+	close(g.open)
+	if _, err := lambda.InvokeWithRetries[reply](t.Context(), other, "reply"); errors.Join(err, <-result) != nil {
+		t.Errorf("an invocation failed after the other had ended: %v", err)
+	}
+}

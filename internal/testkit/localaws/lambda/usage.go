@@ -11,6 +11,9 @@ import (
 // Usage is what Lambda, and the log, would charge a function for, and how it ran.
 type Usage struct {
 	Invocations int
+	// Throttles counts the invocations that the account refused, and PeakConcurrency is the
+	// most that ran at once.
+	Throttles, PeakConcurrency int
 	// Duration is their time on this machine, cold starts and waits for the emulated
 	// services included, each rounded up to a millisecond.
 	Duration time.Duration
@@ -26,8 +29,9 @@ type Usage struct {
 
 // usageCounter keeps a function's Usage.
 type usageCounter struct {
-	mu    sync.Mutex
-	usage Usage
+	mu          sync.Mutex
+	usage       Usage
+	concurrency int
 }
 
 // Usage returns the totals so far.
@@ -35,6 +39,24 @@ func (f *Function) Usage() Usage {
 	f.counter.mu.Lock()
 	defer f.counter.mu.Unlock()
 	return f.counter.usage
+}
+
+func (a *usageCounter) throttled() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.usage.Throttles++
+}
+
+// running counts an invocation until it calls ended.
+func (a *usageCounter) running() (ended func()) {
+	add := func(n int) {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.concurrency += n
+		a.usage.PeakConcurrency = max(a.usage.PeakConcurrency, a.concurrency)
+	}
+	add(1)
+	return func() { add(-1) }
 }
 
 func (a *usageCounter) invoked(in *instance, took time.Duration) {

@@ -78,9 +78,12 @@ func TestDynamoDB(t *testing.T) {
 			_, err := client.SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: queue.QueueUrl, MessageBody: &group, MessageGroupId: &group})
 			check(t, err)
 		}
-		out, err := client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: queue.QueueUrl})
-		if check(t, err); *out.Messages[0].Body != "quiet" {
-			t.Errorf("the first message is %s", *out.Messages[0].Body)
+		// A group is noisy only once consumers are working on its messages.
+		for _, want := range []string{"busy", "quiet", "busy"} {
+			out, err := client.ReceiveMessage(t.Context(), &sqs.ReceiveMessageInput{QueueUrl: queue.QueueUrl})
+			if check(t, err); *out.Messages[0].Body != want {
+				t.Errorf("received %s, want %s", *out.Messages[0].Body, want)
+			}
 		}
 	})
 

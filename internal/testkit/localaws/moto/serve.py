@@ -83,21 +83,57 @@ def send_to_fair_queue(rule, name, event, group_id=None):
     )
 
 
-visible_messages = Queue.messages.fget
+delete_message = Queue.delete_message
+# For each queue, the messages deleted lately: when, their group, and their time in flight.
+processed: dict[str, collections.deque[tuple[float, str, float]]] = (
+    collections.defaultdict(collections.deque)
+)
+RECENT_MS = 10_000
+
+
+def time_and_delete(queue, receipt):
+    """Deletes a message, and notes how long its group kept a consumer busy."""
+    now = time.time() * 1000
+    for m in queue.pending_messages:
+        if m.had_receipt_handle(receipt):
+            took = now - m.approximate_first_receive_timestamp
+            processed[queue.name].append((now, m.group_id, took))
+    delete_message(queue, receipt)
 
 
 def quiet_groups_first(queue):
-    """Orders a queue's visible messages by the size of their group's backlog.
+    """Orders a queue's visible messages as a fair queue does, which moto lacks.
 
-    This is a rough model of fair queues, which moto lacks. SQS takes some time
-    to notice a noisy group, and this takes none.
+    A group is noisy if it has 30 messages in flight and a tenth of them all, or a tenth
+    of the recent processing time. Quiet groups go first, and then the noisy group with
+    the fewest in flight. AWS does not say how long "recent" is, or how soon SQS notices.
     """
-    messages = visible_messages(queue)
-    backlog = collections.Counter(m.group_id for m in messages if m.group_id)
-    return sorted(messages, key=lambda m: backlog[m.group_id])
+    now = time.time() * 1000
+    recent = processed[queue.name]
+    while recent and recent[0][0] < now - RECENT_MS:
+        recent.popleft()
+    in_flight, busy_ms = collections.Counter(), collections.Counter()
+    for _, group, took in recent:
+        busy_ms[group] += took
+    for m in queue.pending_messages:
+        if m.visible_at >= now:
+            in_flight[m.group_id] += 1
+            busy_ms[m.group_id] += now - m.approximate_first_receive_timestamp
+    noisy = {
+        group: (1, in_flight[group], busy)
+        for group, busy in busy_ms.items()
+        if group
+        and (
+            busy > busy_ms.total() / 10
+            or (in_flight[group] >= 30 and in_flight[group] > in_flight.total() / 10)
+        )
+    }
+    visible = (m for m in queue._messages if max(m.visible_at, m.delayed_until) <= now)
+    return sorted(visible, key=lambda m: noisy.get(m.group_id, (0,)))
 
 
 Rule._send_to_sqs_queue = send_to_fair_queue
+Queue.delete_message = time_and_delete
 Queue.messages = property(quiet_groups_first)
 StreamRecord.to_json = with_raw_binaries
 Table.__deepcopy__ = lambda table, memo: table
