@@ -98,6 +98,7 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 		"throttled-functions: FILL(" + strings.Join(terms, " + ") + ", 0), " + strings.Join(throttles, ", ") + " GreaterThan 0 3 of 5 notBreaching",
 		"throttled-table: FILL(m0 + m1 + m2 + m3, 0), m0={AWS/DynamoDB ReadThrottleEvents " + table + ", m1={AWS/DynamoDB WriteThrottleEvents " + table +
 			", m2={AWS/DynamoDB ReadThrottleEvents " + index + ", m3={AWS/DynamoDB WriteThrottleEvents " + index + " GreaterThan 0 3 of 5 notBreaching",
+		"failing-compactor: {AWS/Lambda Errors [{FunctionName CompactorFunction}]} Sum/900 GreaterThan 0 3 of 4 notBreaching",
 		"dropped-batches: m0 + m1, m0={AWS/Lambda DestinationDeliveryFailures [{FunctionName RecorderFunction}]} Sum/300, " +
 			"m1={AWS/Lambda DestinationDeliveryFailures [{FunctionName NotifierFunction}]} Sum/300 GreaterThan 0 x1 notBreaching",
 		`dropped-deliveries: SELECT SUM(InvocationsFailedToBeSentToDlq) FROM SCHEMA("AWS/Events", EventBusName, RuleName) ` +
@@ -122,7 +123,7 @@ func TestAlarmsReachTheirTopicAndTheEmailAddress(t *testing.T) {
 			}
 		}
 		equal(t, "alarms that notify when they clear", notifyOnOK, []string{
-			"stalled-sweeper", "stopped-recorder", "stopped-notifier", "failing-api", "wakeup-backlog", "failed-deliveries", "failed-sweeps",
+			"stalled-sweeper", "stopped-recorder", "stopped-notifier", "failing-api", "wakeup-backlog", "failed-deliveries", "failed-sweeps", "failing-compactor",
 		})
 	}
 

@@ -6,6 +6,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awscloudwatch"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/useby/useby/internal/core/compact"
 	"github.com/useby/useby/internal/core/metrics"
 )
 
@@ -115,5 +116,12 @@ func (u *Useby) alarmSpecs() []alarmSpec {
 		name:        "dropped-deliveries",
 		description: "EventBridge could put an event neither in its destination's queue nor in the dead-letter queue.",
 		metric:      u.droppedDeliveries(),
+	}, {
+		name:        "failing-compactor",
+		description: "Three of the compactor's last four runs failed. No row is lost, but small files pile up and queries get slower.",
+		metric:      every(compact.Interval, u.functionMetrics(compactor).metric("Errors", sum)),
+		periods:     4,
+		breaches:    3,
+		notifyOnOK:  true,
 	}}
 }
