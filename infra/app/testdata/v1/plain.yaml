@@ -1,0 +1,3 @@
+agents:
+  quotes:
+    url: https://quotes.example.com
