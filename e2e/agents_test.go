@@ -20,7 +20,7 @@ const (
 	wrongToken = "wrong-7b93aa41"
 
 	extraAgentsConfig = `
-  guarded: {url: %[1]s, timeout: 5s, push: true, auth: {type: bearer, secret: right-token}}
+  guarded: {url: %[1]s, timeout: 5s, push: true, auth: {type: bearer, secret: right-token#token}}
   locked-out: {url: %[1]s, timeout: 5s, auth: {type: bearer, secret: wrong-token}}
   adopting: {url: %[2]s, timeout: 5s, policy: short-wait, adopt: {every: 1s}}
   sessions: {url: %[3]s, timeout: 5s, taskHeaders: [X-Session]}
@@ -37,7 +37,7 @@ const (
 
 // withAgentSecrets adds the secrets that the extra agents' configuration names.
 func withAgentSecrets(secrets map[string]string) map[string]string {
-	secrets["right-token"], secrets["wrong-token"] = rightToken, wrongToken
+	secrets["right-token"], secrets["wrong-token"] = `{"token": "`+rightToken+`"}`, wrongToken
 	return secrets
 }
 
