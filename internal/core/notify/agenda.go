@@ -39,6 +39,8 @@ type agenda struct {
 	Drafts []*draft `json:"drafts,omitempty"`
 	// Topics holds the topics that have had a draft lately.
 	Topics map[string]rhythm `json:"topics,omitempty"`
+	// Counted holds the latest events that left the queue for a digest.
+	Counted recentEvents `json:"counted,omitempty"`
 	// NextAt is the earliest time for the next message.
 	NextAt time.Time `json:"nextAt,omitzero"`
 	// SendingUntil is a lease on the destination, held while a message is being sent. Otherwise

@@ -100,7 +100,14 @@ func (st *state) admit(jobs []*job, now time.Time) map[*draft]*job {
 		j := waiting[0]
 		d := st.carriedBy(j.ID)
 		if d == nil {
-			d = st.add(j.content, now)
+			// A replayed digest stands for more than its own event.
+			if j.Digest == nil && st.Counted.has(j.ID) {
+				j.result = Result{Verdict: Done}
+				continue
+			}
+			if d = st.add(j.content, now); d != nil && d.Carrier != j.ID {
+				st.Counted.add(j.ID)
+			}
 		}
 		if old := carriers[d]; old != nil && old.ID != d.Carrier {
 			// The new event has taken over, so the old carrier is counted anew.

@@ -149,3 +149,37 @@ func TestTheLeaseOfADeadProcessRunsOut(t *testing.T) {
 		t.Errorf("got %+v, want the second message after %s", m.got, sendLease)
 	}
 }
+
+// lateStore saves every third note, and then reports a timeout.
+type lateStore struct {
+	store.Store
+	saves int
+}
+
+func (s *lateStore) SaveNote(ctx context.Context, name string, data []byte, version int64) (int64, error) {
+	version, err := s.Store.SaveNote(ctx, name, data, version)
+	if s.saves++; s.saves%3 == 0 {
+		return 0, context.DeadlineExceeded
+	}
+	return version, err
+}
+
+func TestABatchThatComesAgainIsCountedOnce(t *testing.T) {
+	m := newMailbox(t)
+	m.store = &lateStore{Store: m.store}
+	m.flood("a", 500)
+	m.flood("b", 500)
+	if m.run(time.Hour); m.reported() != m.events || len(m.queue) > 0 {
+		t.Errorf("%d of %d were reported, and %d are queued", m.reported(), m.events, len(m.queue))
+	}
+}
+
+func TestOnlyTheLatestEventsAreRemembered(t *testing.T) {
+	var r recentEvents
+	for i := range maxRecentEvents + 1 {
+		r.add(fmt.Sprint(i))
+	}
+	if r.has("0") || !r.has("1") || !r.has(fmt.Sprint(maxRecentEvents)) || len(r) != maxRecentEvents*fingerprintSize {
+		t.Errorf("it holds %d bytes, and has the first: %t, the second: %t", len(r), r.has("0"), r.has("1"))
+	}
+}
