@@ -49,6 +49,7 @@ func BenchmarkNeighbour(b *testing.B) {
 					return postTo(b, stack.URL())
 				})
 				sweeper := stack.Usage().Functions["sweeper"]
+				reportMetric(b, float64(stack.Usage().QueueSends), "queue-calls")
 				reportMetric(b, float64(sweeper.PeakConcurrency), "sweepers")
 				reportMetric(b, float64(sweeper.Throttles), "sweeper-throttles")
 			})
@@ -85,12 +86,12 @@ func (n neighbour) measure(b *testing.B, start func(*testing.B, string) registra
 // retrying returns a registrar that counts failures, and tries a few times as a sender would.
 func (register registrar) retrying(failures *atomic.Int64) registrar {
 	return func(ctx context.Context, reg api.Registration) (err error) {
-		for range 10 {
+		for wait := 100 * time.Millisecond; wait < 10*time.Second; wait *= 2 {
 			if err = register(ctx, reg); err == nil {
 				break
 			}
 			failures.Add(1)
-			waitUntil(time.Now().Add(100 * time.Millisecond))
+			waitUntil(time.Now().Add(wait))
 		}
 		return err
 	}

@@ -103,14 +103,16 @@ func TestProperties(t *testing.T) {
 		{"Lambda's own log group is kept for ever", "RegisterFunction", "LoggingConfig", `{"LogGroup":"RegisterLog"}`},
 		{"AWS's managed policy can write to any log", "RegisterRole SweeperRole RecorderRole NotifierRole CompactorRole", "ManagedPolicyArns", absent},
 		{"API Gateway waits 30 s", "RegisterFunction", "Timeout", `29`},
-		{"50 s more than the slowest agent's sweep", "SweeperFunction", "Timeout", `540`},
+		{"other agents are served until the slowest has ended", "SweeperFunction", "Timeout", `870`},
 		{"loop detection would stop a task's looks", "SweeperFunction", "RecursiveLoop", `"Allow"`},
 
 		{"a FIFO queue cannot delay one message", "Deadlines Looks", "FifoQueue", absent},
-		{"AWS advises six timeouts", "Deadlines Looks", "VisibilityTimeout", `3240`},
+		{"AWS advises six timeouts", "Deadlines Looks", "VisibilityTimeout", `5220`},
 		{"AWS advises five attempts", "Deadlines Looks", "RedrivePolicy", `{"deadLetterTargetArn":"FailedSweeps.Arn","maxReceiveCount":5}`},
 		{"deadlines are read apart from looks", "SweeperDeadlines", "EventSourceArn", `"Deadlines.Arn"`},
 		{"deadlines are read apart from looks", "SweeperLooks", "EventSourceArn", `"Looks.Arn"`},
+		{"an account of ten keeps some for the API", "SweeperDeadlines", "ScalingConfig", `{"MaximumConcurrency":4}`},
+		{"routine looks leave most to deadlines", "SweeperLooks", "ScalingConfig", `{"MaximumConcurrency":2}`},
 		{"any window can add 20 s", "SweeperDeadlines SweeperLooks", "MaximumBatchingWindowInSeconds", absent},
 		{"one failure must not repeat a batch", "SweeperDeadlines SweeperLooks " + streams, "FunctionResponseTypes", `["ReportBatchItemFailures"]`},
 

@@ -3,8 +3,6 @@ package useby
 import (
 	"time"
 
-	"github.com/aws/aws-cdk-go/awscdk/v2/awsevents"
-	"github.com/aws/aws-cdk-go/awscdk/v2/awseventstargets"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslambda"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/jsii-runtime-go"
@@ -44,7 +42,7 @@ func (u *Useby) addSweeper() {
 
 	f.consume("Deadlines", u.wakeups.deadlines, u.config.AWS.Concurrency*deadlinesShare/100)
 	f.consume("Looks", u.wakeups.looks, u.config.AWS.Concurrency*looksShare/100)
-	f.runEachMinute()
+	f.runEvery(time.Minute)
 	f.suppressWildcards(f.joinVPC(u.config.AWS.VPC)...)
 }
 
@@ -60,22 +58,6 @@ func (f function) consume(id string, queue awssqs.Queue, concurrency int) {
 		BatchSize:      jsii.Number(10),
 		ScalingConfig: &awslambda.CfnEventSourceMapping_ScalingConfigProperty{
 			MaximumConcurrency: jsii.Number(min(max(concurrency, lowest), highest)),
-		},
-	})
-}
-
-// runEachMinute adds the schedule. Neither EventBridge nor Lambda retries a scheduled
-// event or keeps one for long, because the next one does the same work.
-func (f function) runEachMinute() {
-	minute := seconds(time.Minute)
-	f.ConfigureAsyncInvoke(&awslambda.EventInvokeConfigOptions{RetryAttempts: jsii.Number(0), MaxEventAge: minute})
-	awsevents.NewRule(f.scope, jsii.String("Schedule"), &awsevents.RuleProps{
-		Schedule: awsevents.Schedule_Rate(minute),
-		Targets: &[]awsevents.IRuleTarget{
-			awseventstargets.NewLambdaFunction(f.Function, &awseventstargets.LambdaFunctionProps{
-				RetryAttempts: jsii.Number(0),
-				MaxEventAge:   minute,
-			}),
 		},
 	})
 }

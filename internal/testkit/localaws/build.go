@@ -110,7 +110,7 @@ func buildFunctions(ctx context.Context, dir string) error {
 	for _, main := range mains {
 		name := filepath.Base(filepath.Dir(main))
 		// Go caches what it links for `go run`, but not for `go build`.
-		err := goRun(ctx, nil, "-tags", "lambda.norpc", "-exec", "cp", "./functions/"+name, filepath.Join(dir, name))
+		err := goRun(ctx, nil, "-tags", "lambda.norpc,grpcnotrace", "-exec", "cp", "./functions/"+name, filepath.Join(dir, name))
 		if err != nil {
 			return fmt.Errorf("building the %s function: %w", name, err)
 		}

@@ -51,7 +51,7 @@ func run(ctx context.Context, configFile, template, event string) error {
 }
 
 func build(ctx context.Context, function, output string) error {
-	cmd := exec.CommandContext(ctx, "go", "build", "-tags", "lambda.norpc", "-trimpath", "-o", output, "./functions/"+function)
+	cmd := exec.CommandContext(ctx, "go", "build", "-tags", "lambda.norpc,grpcnotrace", "-trimpath", "-o", output, "./functions/"+function)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS=linux", "GOARCH="+runtime.GOARCH, "CGO_ENABLED=0"), os.Stderr
 	return cmd.Run()
 }
