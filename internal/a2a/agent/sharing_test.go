@@ -173,3 +173,47 @@ func TestTheBreakerWorksWithoutItsNote(t *testing.T) {
 		f.wantDown(true)
 	})
 }
+
+func TestATaskThatWorkedOnceAndThenFailsOpensNoBreaker(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		f := newFleet(t, n)
+		p := f.pool(agentWithLimit(1))
+		f.answerWith(everyCall(http.StatusOK))
+		wantKind(t, lookAt(t, p, "broken"), "")
+		f.answerWith(everyCall(http.StatusServiceUnavailable))
+		for range 2 * limiter.FailureThreshold {
+			advance(2 * time.Second)
+			wantKind(t, lookAt(t, p, "broken"), task.FaultUnreachable)
+		}
+		f.wantDown(false)
+	})
+}
+
+func TestABusyAgentsBreakerOpensAtOnce(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		f := newFleet(t, n)
+		p := f.pool(agentWithLimit(1))
+		f.answerWith(everyCall(http.StatusOK))
+		wantKind(t, lookAt(t, p, "healthy"), "")
+		f.answerWith(everyCall(http.StatusServiceUnavailable))
+		for i := range 500 {
+			advance(10 * time.Millisecond)
+			lookAt(t, p, fmt.Sprint(i))
+		}
+		if calls, _ := f.pass(0); calls > 25 {
+			t.Errorf("%d calls in five seconds", calls)
+		}
+	})
+}
+
+func TestABreakerOutlivesNoClockThatIsSetBack(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		f := newFleet(t, n)
+		f.openBreaker()
+		f.answerWith(everyCall(http.StatusOK))
+		settings := agentWithLimit(1)
+		settings.Name = "a"
+		anHourAgo := func() time.Time { return time.Now().Add(-time.Hour) }
+		wantKind(t, lookAt(t, n.pool(settings, Options{Now: anHourAgo, Sharing: limiter.Sharing{Store: f, Log: discard}}), "t"), "")
+	})
+}

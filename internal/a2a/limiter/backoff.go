@@ -107,6 +107,28 @@ func (b *backoff) describe(open breaker) *task.OpenBreaker {
 // troubled reports whether any call has failed since the last of its kind that worked.
 func (b *backoff) troubled() bool { return b.Calls.FailedAt != 0 || b.Cancels.FailedAt != 0 }
 
+// expire forgets what is too old, or was dated by a clock that has since been set back.
+func (b *backoff) expire(now task.Time) {
+	for _, state := range []*store.Breaker{&b.Calls, &b.Cancels} {
+		if state.Expired(now) {
+			*state = store.Breaker{}
+		}
+	}
+	// No Retry-After is honoured for this long.
+	if b.RetryAfter.Sub(now) > 10*task.Minute {
+		b.RetryAfter = 0
+	}
+}
+
+// lastAnswers holds when the agent last answered any call, and a cancel.
+type lastAnswers struct{ call, cancel task.Time }
+
+// change may be made any number of times, and out of order.
+func (a lastAnswers) change(b *backoff) bool {
+	news := b.calls().noteEarlierAnswer(a.call)
+	return b.cancels().noteEarlierAnswer(a.cancel) || news
+}
+
 func probeStarted(p *Permit, until task.Time) change {
 	return func(b *backoff) bool {
 		open, found := b.openFor(p.Cancels)

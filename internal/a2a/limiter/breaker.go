@@ -112,16 +112,30 @@ func (b breaker) reject(p *Permit, now task.Time) *task.Fault {
 
 func (b breaker) recordAnswer(p *Permit, at task.Time) bool {
 	forgot := b.forget(p.task)
-	if at < b.AnsweredAt || at.Add(quietTime) < b.FailedAt {
+	if at < max(b.AnsweredAt, b.OpenedAt) || at.Add(quietTime) < b.FailedAt {
 		// Another process has later news.
 		return forgot
 	}
+	return b.close(at) || forgot
+}
+
+// noteEarlierAnswer takes an answer that may have been followed by failures.
+func (b breaker) noteEarlierAnswer(at task.Time) bool {
+	if at > max(b.AnsweredAt, b.FailedAt) {
+		return b.close(at)
+	}
+	b.AnsweredAt = max(b.AnsweredAt, at)
+	return false
+}
+
+// close ends a run of failures, and reports whether there was one.
+func (b breaker) close(at task.Time) bool {
 	if b.isOpen() || at < b.TrustedUntil && b.Failures >= FailureThreshold {
 		b.TrustedUntil = at.Add(trustTime)
 	}
 	recovered := b.FailedAt != 0
 	*b.Breaker = store.Breaker{AnsweredAt: at, TrustedUntil: b.TrustedUntil, Suspects: b.Suspects}
-	return forgot || recovered
+	return recovered
 }
 
 func (b breaker) recordFailure(p *Permit, at task.Time, result Result) {

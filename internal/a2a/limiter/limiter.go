@@ -155,14 +155,11 @@ func (l *Limiter) Report(p *Permit, result Result) *task.OpenBreaker {
 	defer l.mu.Unlock()
 	defer l.dispatch()
 	now := l.now()
-	call := callEnded(p, now, result)
-	news := l.apply(call)
+	l.apply(callEnded(p, now, result))
 	switch result.Health {
 	case Up:
-		if p.answered = true; !news && result.Cancel {
-			l.shared.lastCancel = call
-		} else if !news {
-			l.shared.lastLook = call
+		if p.answered, l.shared.answers.call = true, now; result.Cancel {
+			l.shared.answers.cancel = now
 		}
 	case Down, MaybeDown:
 		p.failed = true
@@ -181,6 +178,11 @@ func (l *Limiter) CheckRetryAfter() *task.Fault {
 // dispatch admits or rejects waiting callers in order, until one has to keep waiting.
 func (l *Limiter) dispatch() {
 	now := l.now()
+	l.backoff.expire(now)
+	if now < max(l.shared.readAt, l.shared.answers.call) {
+		// The clock was set back.
+		l.shared.answers, l.shared.readAt, l.shared.wroteAt = lastAnswers{}, 0, 0
+	}
 	for _, queue := range []*list.List{&l.urgent, &l.routine} {
 		for first := queue.Front(); first != nil; first = queue.Front() {
 			p := first.Value.(*Permit)

@@ -17,7 +17,7 @@ const (
 	// shareTimeout limits how long the note can delay a caller.
 	shareTimeout = 2 * time.Second
 	// maxUnshared bounds the changes that are kept while the store is down.
-	maxUnshared = 256
+	maxUnshared = 1024
 )
 
 // Sharing says where the processes that call an agent keep its backoff. With the zero value
@@ -37,9 +37,8 @@ type sharedState struct {
 	// cannot wait for shareGap.
 	unshared []change
 	pressing bool
-	// lastLook and lastCancel are the latest calls that worked and were no news. They cause
-	// no write, and go with the next one.
-	lastLook, lastCancel change
+	// answers are no news by themselves, so they go with the next write.
+	answers lastAnswers
 }
 
 // apply changes this process's backoff, and reports whether the change is news. News is
@@ -54,7 +53,8 @@ func (l *Limiter) apply(c change) bool {
 		return false
 	}
 	if s := &l.shared; l.Store != nil {
-		s.unshared = append(s.unshared[max(len(s.unshared)+1-maxUnshared, 0):], c)
+		// What a failure means depends on the answers before it.
+		s.unshared = append(s.unshared[max(len(s.unshared)+2-maxUnshared, 0):], s.answers.change, c)
 		s.pressing = s.pressing || summarise() != before
 	}
 	return true
@@ -91,7 +91,7 @@ func (l *Limiter) share(ctx context.Context, doubtful bool) {
 	l.mu.Lock()
 	s := &l.shared
 	sent := s.unshared
-	changes := append([]change{s.lastLook, s.lastCancel}, sent...)
+	changes := slices.Concat(sent, []change{s.answers.change})
 	s.unshared = nil
 	l.mu.Unlock()
 
@@ -108,7 +108,7 @@ func (l *Limiter) share(ctx context.Context, doubtful bool) {
 		s.unshared = slices.Concat(sent, s.unshared)
 		return
 	}
-	latest.replay(append([]change{s.lastLook, s.lastCancel}, s.unshared...))
+	latest.replay(slices.Concat(s.unshared, []change{s.answers.change}))
 	l.backoff = latest
 	l.dispatch()
 }
@@ -123,11 +123,7 @@ func (l *Limiter) updateNote(ctx context.Context, changes []change) (latest back
 		if latest = (backoff{note.Value}); latest.Address != digest(l.Address) {
 			latest = backoff{store.Backoff{Address: digest(l.Address)}}
 		}
-		for _, b := range []*store.Breaker{&latest.Calls, &latest.Cancels} {
-			if b.Expired(l.now()) {
-				*b = store.Breaker{}
-			}
-		}
+		latest.expire(l.now())
 		// The API would go on showing an outage of the agent's old address.
 		outdated := note.Value.Address != latest.Address && (&backoff{note.Value}).troubled()
 		if news := latest.replay(changes); !news && !outdated {
@@ -141,7 +137,7 @@ func (l *Limiter) updateNote(ctx context.Context, changes []change) (latest back
 
 func (b *backoff) replay(changes []change) (news bool) {
 	for _, c := range changes {
-		news = c != nil && c(b) || news
+		news = c(b) || news
 	}
 	return news
 }

@@ -53,9 +53,10 @@ type Lane struct {
 	Gap  task.Duration `json:"gap,omitzero"`
 }
 
-// Expired reports whether the breaker's failures are too old to say anything of the agent.
+// Expired reports whether the breaker's failures are too old to say anything of the agent, or
+// were dated by a clock that was wrong.
 func (b *Breaker) Expired(now task.Time) bool {
-	return b.FailedAt != 0 && now.Sub(b.FailedAt) >= outageExpiry
+	return b.FailedAt != 0 && now.Sub(b.FailedAt) >= outageExpiry || max(b.FailedAt, b.AnsweredAt).Sub(now) > task.Minute
 }
 
 // Down reports whether the agent counts as down for the breaker's kind of call.
