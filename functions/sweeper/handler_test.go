@@ -31,11 +31,11 @@ const timeout = 10 * time.Second
 
 // fakeAgents replaces agent.Pool, which cannot run on synctest's clock. The agent "full"
 // never has a free slot. "slow" has one slot, and each call takes the whole timeout. "hung"
-// takes as long, but has many slots. "quick" answers in 10 ms, "usual" in 300 ms, and any other
-// agent in a second.
+// takes as long, but has many slots. "quick" answers in 10 ms, "usual" in 600 ms, and any other
+// agent in a second. Any agent takes the whole timeout over a task named "stuck".
 type fakeAgents struct{ slowSlots chan struct{} }
 
-func (a fakeAgents) Open(ctx context.Context, name string, _ sweep.Purpose) (sweep.Session, error) {
+func (a fakeAgents) Open(ctx context.Context, name string, purpose sweep.Purpose) (sweep.Session, error) {
 	slots, latency := make(chan struct{}, 1), time.Second
 	switch name {
 	case "full":
@@ -47,7 +47,10 @@ func (a fakeAgents) Open(ctx context.Context, name string, _ sweep.Purpose) (swe
 	case "quick":
 		latency = 10 * time.Millisecond
 	case "usual":
-		latency = 300 * time.Millisecond
+		latency = 600 * time.Millisecond
+	}
+	if strings.HasPrefix(purpose.TaskID, "stuck") {
+		latency = timeout
 	}
 	select {
 	case slots <- struct{}{}:

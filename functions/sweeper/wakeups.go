@@ -17,7 +17,8 @@ import (
 const (
 	// checkInterval is how often an invocation asks whether an agent is holding it up.
 	checkInterval = 50 * time.Millisecond
-	// After a batch in which it could start nothing, it waits this long before the next.
+	// After a batch that it sent back whole, it waits this long, so that another invocation
+	// gets those messages.
 	resendPause = 250 * time.Millisecond
 )
 
@@ -85,7 +86,7 @@ func (in *invocation) keepReading(ctx context.Context, backlog bool) {
 			in.log.WarnContext(ctx, "no more wake-ups could be read while waiting for an agent", "error", err)
 		}
 		reading, backlog = err == nil, len(messages) == sqswakeup.BatchSize
-		if !in.take(ctx, messages, load, closing, handled) && backlog {
+		if !in.take(ctx, messages, load, closing, handled) && len(messages) > 0 {
 			<-time.After(resendPause)
 		}
 	}
@@ -97,10 +98,10 @@ func (in *invocation) keepReading(ctx context.Context, backlog bool) {
 func (in *invocation) take(ctx context.Context, messages []sqswakeup.Message, load load, closing bool, handled chan<- sqswakeup.Message) (started bool) {
 	for _, m := range messages {
 		agent := load.agents[m.Agent]
-		refused := agent.jobs >= maxJobsPerAgent || closing && agent.slow()
+		refused := agent.jobs >= maxJobsPerAgent || closing && agent.slowJobs > 0
 		started = started || !refused
 		in.work.start(m.Agent, func(j *job) {
-			if refused && in.resend(ctx, m, agent.waited) || !refused && in.wake(ctx, j, m) {
+			if refused && in.resend(ctx, m, agent.resendDelay()) || !refused && in.wake(ctx, j, m) {
 				handled <- m
 			}
 		})
@@ -135,21 +136,20 @@ func (in *invocation) wake(ctx context.Context, j *job, m sqswakeup.Message) (do
 	case err == nil:
 		return true
 	case errors.Is(err, sweep.ErrOutOfTime) || ctx.Err() != nil:
-		return in.resend(ctx, m, 0)
+		return in.resend(ctx, m, time.Second)
 	default:
 		in.log.ErrorContext(ctx, "sweeping a task failed", "id", wakeup.ID, "error", err)
 		return false
 	}
 }
 
-// resend leaves a message to another invocation, and reports whether that worked. The delay
-// grows with how long its agent has kept this one waiting. It sends a copy, because making
-// the message visible again would count as a failed attempt, and five of those raise an alarm.
-func (in *invocation) resend(ctx context.Context, m sqswakeup.Message, waited time.Duration) bool {
-	const minDelay, maxDelay = time.Second, 10 * time.Second
+// resend leaves a message to another invocation, and reports whether that worked. It sends a
+// copy, because making the message visible again would count as a failed attempt, and five of
+// those raise an alarm.
+func (in *invocation) resend(ctx context.Context, m sqswakeup.Message, delay time.Duration) bool {
 	err := errors.New("it did not come from one of the stack's queues")
 	if in.queue != nil {
-		err = in.queue.Send(ctx, m, min(max(waited, minDelay), maxDelay))
+		err = in.queue.Send(ctx, m, delay)
 	}
 	if err != nil {
 		in.log.WarnContext(ctx, "no time was left for a wake-up; the scheduled sweep will pick the task up", "messageId", m.ID, "error", err)

@@ -86,7 +86,7 @@ func (q *fakeQueue) empty() bool {
 	return len(q.visible)+len(q.inFlight)+q.delayed == 0
 }
 
-// mapping is a queue with an event source mapping that allows one invocation at a time.
+// mapping is a queue with an event source mapping that allows a few invocations at a time.
 type mapping struct {
 	*fixture
 	t     *testing.T
@@ -97,19 +97,22 @@ type mapping struct {
 	stop func()
 }
 
-func (f *fixture) startMapping(t *testing.T) *mapping {
+func (f *fixture) startMapping(t *testing.T, invocations int) *mapping {
 	m := &mapping{fixture: f, t: t, queue: &fakeQueue{inFlight: map[string]string{}}, dueAt: map[string]map[string]time.Time{}}
 	f.findQueue = func(string) queue { return m.queue }
 	stopping, stop := context.WithCancel(t.Context())
 	var poller sync.WaitGroup
-	poller.Go(func() {
+	poll := func() {
 		for giveUpAt := time.Now().Add(time.Hour); stopping.Err() == nil || !m.queue.empty(); m.deliver(m.queue.longPoll()) {
 			if time.Now().After(giveUpAt) {
 				t.Error("the queue still has messages after an hour")
 				return
 			}
 		}
-	})
+	}
+	for range invocations {
+		poller.Go(poll)
+	}
 	m.stop = func() { stop(); poller.Wait() }
 	return m
 }
@@ -168,7 +171,7 @@ func TestASlowAgentDelaysNoOther(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, func(t *testing.T, f *fixture) {
-				m := f.startMapping(t)
+				m := f.startMapping(t, 1)
 				m.expire(c.agent, c.atOnce)
 				// This is longer than one invocation can last.
 				for range 120 {
@@ -187,12 +190,29 @@ func TestASlowAgentDelaysNoOther(t *testing.T) {
 	}
 }
 
+func TestAStuckTaskDelaysNoOtherOfItsAgent(t *testing.T) {
+	run(t, func(t *testing.T, f *fixture) {
+		m := f.startMapping(t, 4)
+		for i := range 240 {
+			if i%10 == 0 {
+				must(t, m.queue.Send(t.Context(), sqswakeup.Message{Agent: "quick", Body: f.expired(t, "quick", fmt.Sprint("stuck", i)).Body}, 0))
+			}
+			m.expire("quick", 1)
+			<-time.After(time.Second)
+		}
+		m.stop()
+		if late := m.latest("quick"); late > time.Second {
+			t.Errorf("a task took %s", late)
+		}
+	})
+}
+
 func TestAnInvocationReadsNothingForAHealthyAgent(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		m := f.startMapping(t)
+		m := f.startMapping(t, 1)
 		for range 10 {
 			m.expire("usual", 5)
-			<-time.After(time.Second)
+			<-time.After(2 * time.Second)
 		}
 		m.stop()
 		if m.latest("usual"); m.queue.polled != 0 || m.queue.sent != 50 {
@@ -203,11 +223,11 @@ func TestAnInvocationReadsNothingForAHealthyAgent(t *testing.T) {
 
 func TestABacklogIsNotLimitedToABatchAtATime(t *testing.T) {
 	run(t, func(t *testing.T, f *fixture) {
-		m := f.startMapping(t)
+		m := f.startMapping(t, 1)
 		m.expire("usual", 300)
 		m.stop()
-		// A batch at a time would take 18 seconds.
-		if took := m.latest("usual"); took > 6*time.Second {
+		// A batch at a time would take 36 seconds.
+		if took := m.latest("usual"); took > 10*time.Second {
 			t.Errorf("300 tasks took %s", took)
 		}
 	})

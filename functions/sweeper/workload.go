@@ -6,11 +6,13 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/core/sweep"
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
 )
 
 const (
-	// slowAfter is how long a task's calls may take before its agent counts as slow. A
-	// quicker agent never makes an invocation read its queue, unless the queue has a backlog.
+	// A job is slow once one call has taken slowAfter, or all its calls twice that. A quicker
+	// agent never makes an invocation read its queue, unless the queue has a backlog.
 	slowAfter = 750 * time.Millisecond
 	// With a backlog, it is worth reading more after this long.
 	backlogAfter = 100 * time.Millisecond
@@ -36,9 +38,11 @@ type workload struct {
 type job struct {
 	work  *workload
 	agent string
-	// due is when it stops sleeping. calling is when it asked for a session with its agent, or
-	// zero if it has none and wants none.
-	due, calling time.Time
+	// due is when it stops sleeping.
+	due time.Time
+	// opened is when it asked for a session with its agent, or zero if it has none and wants
+	// none. called is when its latest call began.
+	opened, called time.Time
 }
 
 func newWorkload() *workload {
@@ -91,35 +95,48 @@ type load struct {
 
 // agentLoad counts jobs, and has the longest that any has been with its agent.
 type agentLoad struct {
-	jobs   int
-	waited time.Duration
+	jobs, slowJobs int
+	waited         time.Duration
 }
 
-func (a agentLoad) add(waited time.Duration) agentLoad {
-	return agentLoad{jobs: a.jobs + 1, waited: max(a.waited, waited)}
+func (a agentLoad) with(j *job, now time.Time) agentLoad {
+	if a.jobs++; j.opened.IsZero() {
+		return a
+	}
+	waited := now.Sub(j.opened)
+	if a.waited = max(a.waited, waited); now.Sub(j.called) >= slowAfter || waited >= 2*slowAfter {
+		a.slowJobs++
+	}
+	return a
 }
-
-func (a agentLoad) slow() bool { return a.waited >= slowAfter }
 
 func (w *workload) load() load {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now, l := time.Now(), load{agents: map[string]agentLoad{}}
 	for j := range w.jobs {
-		var waited time.Duration
-		if !j.calling.IsZero() {
-			waited = now.Sub(j.calling)
-		} else if !now.Before(j.due) {
+		if j.opened.IsZero() && !now.Before(j.due) {
 			l.atStore++
 		}
-		l.agentLoad, l.agents[j.agent] = l.add(waited), l.agents[j.agent].add(waited)
+		l.agentLoad, l.agents[j.agent] = l.with(j, now), l.agents[j.agent].with(j, now)
 	}
 	return l
 }
 
 // wantsMore reports whether an agent is keeping the invocation idle, and it has room for a batch.
 func (l load) wantsMore(backlog bool) bool {
-	return (l.slow() || backlog && l.waited >= backlogAfter) && l.jobs < maxJobs && l.atStore < maxJobsAtStore
+	idle := l.slowJobs > 0 || backlog && l.waited >= backlogAfter && l.jobs < maxJobsPerAgent
+	return idle && l.jobs < maxJobs && l.atStore < maxJobsAtStore
+}
+
+// resendDelay is how long a wake-up that was sent back should stay away. If only a few of its
+// agent's tasks are slow, it is probably not one of them, and must not be made late.
+func (a agentLoad) resendDelay() time.Duration {
+	const few, longest = 10, 10 * time.Second
+	if a.slowJobs < few {
+		return 0
+	}
+	return min(a.waited, longest)
 }
 
 // timing returns agents that note how long the job spends with them. The job waits for a
@@ -129,7 +146,9 @@ func (j *job) timing(agents sweep.Agents, due, giveUpAt time.Time) sweep.Agents 
 	return timedAgents{agents: agents, job: j, giveUpAt: giveUpAt}
 }
 
-func (j *job) setCalling(since time.Time) { j.work.update(func() { j.calling = since }) }
+func (j *job) setOpened(at time.Time) { j.work.update(func() { j.opened, j.called = at, at }) }
+
+func (j *job) beginCall() { j.work.update(func() { j.called = time.Now() }) }
 
 type timedAgents struct {
 	agents   sweep.Agents
@@ -138,14 +157,14 @@ type timedAgents struct {
 }
 
 func (a timedAgents) Open(ctx context.Context, agent string, purpose sweep.Purpose) (sweep.Session, error) {
-	a.job.setCalling(time.Now())
+	a.job.setOpened(time.Now())
 	ctx, stop := context.WithTimeout(ctx, max(time.Until(a.giveUpAt), slowAfter))
 	defer stop()
 	session, err := a.agents.Open(ctx, agent, purpose)
 	if err == nil {
 		return timedSession{Session: session, job: a.job}, nil
 	}
-	a.job.setCalling(time.Time{})
+	a.job.setOpened(time.Time{})
 	if ctx.Err() != nil {
 		return nil, sweep.ErrOutOfTime
 	}
@@ -157,7 +176,17 @@ type timedSession struct {
 	job *job
 }
 
+func (s timedSession) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
+	s.job.beginCall()
+	return s.Session.GetTask(ctx, ref)
+}
+
+func (s timedSession) CancelTask(ctx context.Context, ref sweep.TaskRef, why api.CancelCause) (task.Snapshot, *task.Fault) {
+	s.job.beginCall()
+	return s.Session.CancelTask(ctx, ref, why)
+}
+
 func (s timedSession) Close() {
-	s.job.setCalling(time.Time{})
+	s.job.setOpened(time.Time{})
 	s.Session.Close()
 }
