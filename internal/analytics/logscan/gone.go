@@ -23,9 +23,17 @@ func (s *scan) replacements(ctx context.Context, gone, listed []string) (keys []
 		if err != nil {
 			return nil, err
 		}
-		merged := slices.DeleteFunc(found, func(key string) bool { return !strings.HasPrefix(key, folder+"/"+eventlog.MergedPrefix) })
-		if len(merged) == 0 {
-			for _, key := range missing {
+		// A file that is still listed was not deleted. It may be a link to nothing.
+		stillListed := map[string]bool{}
+		var merged []string
+		for _, key := range found {
+			stillListed[key] = true
+			if strings.HasPrefix(key, folder+"/"+eventlog.MergedPrefix) && !slices.Contains(missing, key) {
+				merged = append(merged, key)
+			}
+		}
+		for _, key := range missing {
+			if len(merged) == 0 || stillListed[key] {
 				s.coverage.Skipped = append(s.coverage.Skipped, Skipped{File: key, Reason: "it was listed, but is not there"})
 			}
 		}

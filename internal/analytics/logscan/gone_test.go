@@ -49,3 +49,14 @@ func TestAFileThatHasGoneIsReadFromItsMergedFile(t *testing.T) {
 		t.Errorf("got %q from %+v", got, coverage)
 	}
 }
+
+func TestALinkToNothingIsReportedBesideAMergedFile(t *testing.T) {
+	const merged, link = "outcomes/dt=2026-03-02/merged-1.jsonl.gz", "outcomes/dt=2026-03-02/merged-2.jsonl.gz"
+	dir := t.TempDir()
+	must(t, fakelogs.Memory{merged: gzipLines(row("a"))}.Save(dir))
+	must(t, os.Symlink("unmounted", filepath.Join(dir, link)))
+	got, coverage := read(t, Folder(dir), Window{})
+	if !slices.Equal(got, ids{"a"}) || !slices.Equal(coverage.Skipped, []Skipped{{link, 0, "it was listed, but is not there"}}) {
+		t.Errorf("got %q from %+v", got, coverage)
+	}
+}

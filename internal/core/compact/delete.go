@@ -22,6 +22,11 @@ func (r *run) deleteSources(ctx context.Context) (failures []error) {
 		if err := ctx.Err(); err != nil {
 			return append(failures, err)
 		}
+		if r.now.Before(merged.RetryAt) {
+			failures = append(failures, fmt.Errorf("%s: deleting its sources failed %d times, and is tried again at %s",
+				merged.Key, merged.Failures, merged.RetryAt.Format(time.RFC3339)))
+			continue
+		}
 		written, err := r.writtenAt(ctx, merged.Key)
 		if err == nil && written.After(r.now) {
 			// A file dated by a clock that was wrong must not hold up the rest.
@@ -41,12 +46,25 @@ func (r *run) deleteSources(ctx context.Context) (failures []error) {
 		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", merged.Key, err))
 		}
-		if err == nil || errors.Is(err, errUnusable) {
-			r.progress.Waiting = slices.DeleteFunc(r.progress.Waiting, func(m mergedFile) bool { return m == merged })
-			failures = append(failures, r.saveProgress(ctx))
+		switch at := slices.Index(r.progress.Waiting, merged); {
+		case err == nil || errors.Is(err, errUnusable):
+			r.progress.Waiting = slices.Delete(r.progress.Waiting, at, at+1)
+		case ctx.Err() == nil:
+			r.progress.Waiting[at].backOff(r.now)
+		default:
+			return failures
 		}
+		failures = append(failures, r.saveProgress(ctx))
 	}
 	return failures
+}
+
+// backOff puts off the next attempt. Each one reads every source again, so a bucket that
+// refuses deletions would otherwise cost more every day, and leave no time for merging.
+func (m *mergedFile) backOff(now time.Time) {
+	const longest = 7 * 24 * time.Hour
+	m.RetryAt = now.Add(min(time.Duration(m.Failures*m.Failures)*time.Hour, longest))
+	m.Failures++
 }
 
 // writtenAt asks the bucket, because the progress may be older than the file.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 	"time"
@@ -136,5 +137,46 @@ func TestAFileThatCannotBeDeletedStopsNothingElse(t *testing.T) {
 		t.Errorf("got %+v and %v", result, err)
 	}
 	f.runForDays(1)
+	f.wantCompact()
+}
+
+func TestRefusedDeletionsAreRetriedLessAndLess(t *testing.T) {
+	f := newFixture(t).recordDays()
+	f.runAfter(0)
+	stuck, attempts := f.keys(monday)[0], 0
+	f.now = f.now.Add(Grace)
+	for range 2 * day / Interval {
+		f.now = f.now.Add(Interval)
+		_, err := f.runOn(t.Context(), hooked{f, func(call string) error {
+			if call != "delete "+stuck {
+				return nil
+			}
+			attempts++
+			return errors.New("access denied")
+		}})
+		if err == nil {
+			t.Fatal("a run reported no error, which would clear the alarm")
+		}
+	}
+	if attempts != 6 {
+		t.Errorf("%d attempts in two days", attempts)
+	}
+	f.runForDays(1)
+	f.wantCompact()
+}
+
+func TestAReadOnlyDayHoldsUpNoOther(t *testing.T) {
+	f := newFixture(t).recordDays()
+	before := len(f.keys(monday))
+	result, err := f.runOn(t.Context(), hooked{f, func(call string) error {
+		if strings.HasPrefix(call, "put "+monday) {
+			return fs.ErrPermission
+		}
+		return nil
+	}})
+	if err != nil || result.Written != 3 || len(f.keys(monday)) != before || !strings.Contains(f.log.String(), monday) {
+		t.Errorf("got %+v and %v, and the log is:\n%s", result, err, &f.log)
+	}
+	f.runForDays(2)
 	f.wantCompact()
 }

@@ -2,6 +2,8 @@ package compact
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"maps"
 	"strings"
 	"time"
@@ -32,7 +34,12 @@ func (r *run) continuePass(ctx context.Context) error {
 			if sources == nil {
 				break
 			}
-			if err := r.merge(ctx, sources); err != nil {
+			if err := r.merge(ctx, sources); errors.Is(err, fs.ErrPermission) {
+				// A day that was archived, or restored by another user, must not hold up the rest.
+				day := folderOf(sources[0].Key)
+				r.log.WarnContext(ctx, "compaction skips a day until its next pass", "path", day, "error", err)
+				p.After = day + "~" // This follows every name that useby gives a file.
+			} else if err != nil {
 				return err
 			}
 		}

@@ -32,6 +32,9 @@ type mergedFile struct {
 	First string `json:"first"`
 	Last  string `json:"last"`
 	Pass  string `json:"pass"`
+	// Failures counts the failed attempts to delete its sources, and RetryAt is the next.
+	Failures int       `json:"failures,omitempty"`
+	RetryAt  time.Time `json:"retryAt,omitzero"`
 }
 
 type report struct {
