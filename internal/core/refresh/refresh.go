@@ -21,6 +21,8 @@ var ErrPending = errors.New("the value did not come in time")
 type Result[T any] struct {
 	Value T
 	Err   error
+	// Withdrawn says that Err shows the last value to be wrong, so it is not used again.
+	Withdrawn bool
 	// RefreshAt is when to fetch again. Until then a failure is not retried.
 	RefreshAt time.Time
 	// ExpiresAt is when Value becomes unusable. If it is zero, Value is used until a fetch
@@ -169,6 +171,8 @@ func (v *Value[T]) finish(f *fetch, began time.Time, result Result[T]) {
 	}
 	if result.Err == nil {
 		v.good = &result
+	} else if result.Withdrawn {
+		v.good = nil
 	}
 	v.err, v.suspect, v.fetchedAt, v.refreshAt = result.Err, false, at, result.RefreshAt
 }

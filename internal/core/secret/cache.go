@@ -23,7 +23,7 @@ const (
 )
 
 // Cache is a Source that caches another. It reads each secret once every cacheTTL, however
-// many callers ask, and returns the last good value while the source fails.
+// many callers ask, and returns the last good value while the source cannot be read.
 type Cache struct {
 	now func() time.Time
 
@@ -54,7 +54,7 @@ func (c *Cache) entry(ref string) *refresh.Value[string] {
 		read := func(ctx context.Context, began time.Time) refresh.Result[string] {
 			value, err := source.Secret(ctx, ref)
 			if err != nil {
-				return refresh.Result[string]{Err: err, RefreshAt: c.now().Add(retryAfter)}
+				return refresh.Result[string]{Err: err, Withdrawn: errors.As(err, new(contentError)), RefreshAt: c.now().Add(retryAfter)}
 			}
 			return refresh.Result[string]{Value: value, RefreshAt: began.Add(cacheTTL)}
 		}

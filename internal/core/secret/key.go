@@ -37,6 +37,17 @@ func Lookup(ref string, read func(name string) (string, error)) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	value, err := valueIn(stored, name, key)
+	if err != nil {
+		return "", contentError{err}
+	}
+	return value, nil
+}
+
+// contentError means that a secret was read, but holds nothing that can be used.
+type contentError struct{ error }
+
+func valueIn(stored, name, key string) (string, error) {
 	decoded, err := textfile.Decode([]byte(stored))
 	if err != nil {
 		return "", fmt.Errorf("secret %q is not UTF-8 text: save it as UTF-8", name)
@@ -55,7 +66,7 @@ func Lookup(ref string, read func(name string) (string, error)) (string, error) 
 	case valid:
 		return field(name, key, fields)
 	case jsonStart.MatchString(text):
-		return "", fmt.Errorf(`secret %q looks like JSON, but is not one valid object: store only the value, or only {"KEY": "VALUE"}, with no comment and with plain double quotes, which a shell may have removed`, name)
+		return "", fmt.Errorf(`secret %q looks like JSON, but is not one valid object: store only the value, or only {"KEY": "VALUE"}, with no comment and with plain double quotes, which a shell may have removed; if this is the value, store it under a key, and write %s#KEY`, name, name)
 	case key != "":
 		return "", fmt.Errorf("secret %q is not a JSON object, so it has no key %q: remove #%s in useby.yaml, or store JSON", name, key, key)
 	}

@@ -79,3 +79,15 @@ func TestJSONIsRefusedWithTheFixAndNeverTheValue(t *testing.T) {
 		})
 	}
 }
+
+func TestACacheDropsAValueThatWasReplacedByJSON(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "desk"), "old")
+	cache := secret.NewCache(secret.Dir(dir), time.Now)
+	wantValue(t, cache, "desk", "old")
+	writeFile(t, filepath.Join(dir, "desk"), `{"token": "new"}`)
+	cache.Invalidate("desk")
+	if value, err := cache.Secret(t.Context(), "desk"); err == nil || !strings.Contains(err.Error(), "desk#token") {
+		t.Errorf("got %q and error %v, want an error with the fix", value, err)
+	}
+}
