@@ -26,6 +26,8 @@ func (p perTask) quotas() []quota {
 	const (
 		indexShards = 16
 		eventsInPut = 10
+		// docs/internals/capacity.md derives this from BenchmarkPublish, in functions/notifier.
+		notifierEvents = 4 * 1_770
 	)
 	functions := p.allFunctions()
 	busy := functions.Duration.Seconds() / float64(p.tasks)
@@ -33,7 +35,7 @@ func (p perTask) quotas() []quota {
 	// These quotas apply to the table and to its index separately.
 	writes := max(p.each(p.WriteUnits)-index, index)
 	all := []quota{
-		{"Lambda: 10 concurrent executions, in some new accounts", 10, busy, "Service Quotas: Lambda, Concurrent executions"},
+		{"Lambda: 100 invocations a second, with 10 concurrent executions", 100, p.each(functions.Invocations), "Raise Concurrent executions, and `aws.concurrency`"},
 		{"Lambda: 1,000 concurrent executions", 1_000, busy, "Service Quotas: Lambda, Concurrent executions"},
 		{"Lambda: 10,000 invocations a second", 10_000, p.each(functions.Invocations), "Raise Concurrent executions: this is ten times that"},
 		{"DynamoDB: 4,000 write units a second, on a new table or index", 4_000, writes, "Set the warm throughput of the table and its index, or at most double the load each half hour"},
@@ -41,6 +43,7 @@ func (p perTask) quotas() []quota {
 		{"DynamoDB: 1,000 write units a second, on each of the index's 16 shards", indexShards * 1_000, index, "No setting: share the agents between several stacks"},
 		{"The stack's own throttle: 2,000 requests a second", 2_000, p.each(p.APIRequests), "Register in batches, or raise `ThrottlingRateLimit` in the stage's `RouteSettings`"},
 		{"API Gateway: 10,000 requests a second", 10_000, p.each(p.APIRequests), "Register in batches, or Service Quotas: API Gateway, Throttle rate"},
+		{"The notifier: about 7,000 events a second, on a new table's four stream shards", notifierEvents, p.each(p.BusEntries), "No setting: the stream gets more shards as the table grows"},
 		{"EventBridge: 10,000 PutEvents a second", 10_000, p.each(p.BusEntries) / eventsInPut, "Service Quotas: EventBridge, PutEvents throttle limit"},
 	}
 	slices.SortStableFunc(all, func(a, b quota) int { return cmp.Compare(a.rate(), b.rate()) })
