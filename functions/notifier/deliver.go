@@ -10,12 +10,17 @@ import (
 	"github.com/aws/aws-lambda-go/events"
 
 	"github.com/useby/useby/internal/aws/sqsdelivery"
+	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/notify"
 )
 
 // patience is how long an invocation waits for a webhook's hold to end. While it waits,
 // the backlog stays in the queue, where SQS keeps the agents' turns.
 const patience = 5 * time.Second
+
+// failingAfter is how many attempts a delivery fails before it counts as failing. They take
+// about four minutes, so a destination's restart raises no alarm.
+const failingAfter = 8
 
 // deliverAll delivers a batch, which comes from one queue. It returns the ids of the
 // messages that must stay there.
@@ -66,6 +71,9 @@ func (h *handler) settle(ctx context.Context, m *events.SQSMessage, d notify.Del
 	switch result.Verdict {
 	case notify.Done:
 	case notify.Retry:
+		if d.Attempts+1 >= failingAfter {
+			h.metrics.Count(metrics.FailingDeliveries, 1)
+		}
 		err = h.queues.Retry(ctx, m.EventSourceARN, m.ReceiptHandle, result.Wait)
 	case notify.Postpone:
 		err = h.queues.Postpone(ctx, m.EventSourceARN, m.Body, d, result.Wait)

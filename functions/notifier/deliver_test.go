@@ -21,6 +21,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/sqsdelivery"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/testkit/localaws/moto"
@@ -37,6 +38,14 @@ type fixture struct {
 	id    string
 	queue *string
 	now   time.Time
+	metrics.Discard
+	failing atomic.Int64
+}
+
+func (f *fixture) Count(name metrics.Name, n int) {
+	if name == metrics.FailingDeliveries {
+		f.failing.Add(int64(n))
+	}
 }
 
 func (f *fixture) Now() time.Time { return f.now }
@@ -64,7 +73,7 @@ func newFixture(t *testing.T, webhook http.HandlerFunc) *fixture {
 	f := &fixture{t: t, id: destinations[0].ID, queue: create("stack-" + destinations[0].ID), now: time.Now().Truncate(time.Millisecond)}
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
 	f.handler = &handler{
-		queues: sqsdelivery.Queues{Client: client, Failed: *create("failed")}, clock: f, log: log,
+		queues: sqsdelivery.Queues{Client: client, Failed: *create("failed")}, clock: f, metrics: f, log: log,
 		sender: notify.NewSender(notify.Options{Destinations: destinations, Store: memstore.New(), Now: f.Now, Log: log}),
 	}
 	return f
@@ -141,6 +150,14 @@ func TestDeliveriesAreRetriedDeadLetteredAndReplayed(t *testing.T) {
 		t.Fatalf("replayed %d, %v, and the queue holds %+v; want only late, in its agent's group", replayed, err, got)
 	}
 	f.wantFailed(unreadable, unknown)
+}
+
+func TestADeliveryCountsAsFailingAfterSeveralAttempts(t *testing.T) {
+	f := newFixture(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
+	f.invoke("[{recent} {old}]", f.message("recent", failingAfter-1), f.message("old", failingAfter))
+	if got := f.failing.Load(); got != 1 {
+		t.Errorf("%d deliveries count as failing", got)
+	}
 }
 
 func TestAHoldUsesNoAttempt(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/useby/useby/internal/aws/lambdafn"
 	"github.com/useby/useby/internal/aws/sqsdelivery"
+	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/notify"
 	"github.com/useby/useby/internal/core/wallclock"
 )
@@ -35,6 +36,7 @@ type handler struct {
 	queues  sqsdelivery.Queues
 	sender  *notify.Sender
 	clock   wallclock.Clock
+	metrics metrics.Sink
 	log     *slog.Logger
 }
 

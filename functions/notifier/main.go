@@ -50,8 +50,9 @@ func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
 			Now:          time.Now,
 			Log:          log,
 		}),
-		clock: wallclock.System{},
-		log:   log,
+		clock:   wallclock.System{},
+		metrics: lambdafn.Metrics(log),
+		log:     log,
 	}
 	return h.handle, nil
 }

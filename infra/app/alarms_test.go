@@ -87,6 +87,7 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 		"failed-batches: {AWS/S3 PutRequests [{BucketName FailedBatches} {FilterId all}]} Sum/3600 GreaterThan 0 x1 notBreaching",
 		"unreadable-records: {AWS/S3 PutRequests [{BucketName LogBucket} {FilterId unreadable}]} Sum/3600 GreaterThan 0 x1 notBreaching",
 		"failed-deliveries: {AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName FailedDeliveries.QueueName}]} Maximum/300 GreaterThan 0 x1 notBreaching",
+		"failing-deliveries: {useby FailingDeliveries [{Stack useby}]} Sum/300 GreaterThan 0 x1 notBreaching",
 		"failed-sweeps: {AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName FailedSweeps.QueueName}]} Maximum/300 GreaterThan 0 x1 notBreaching",
 		// Nor does a mapping that has stopped.
 		"stopped-recorder: {AWS/Lambda IteratorAge [{FunctionName RecorderFunction}]} SampleCount/60 LessThanOrEqualTo 0 x10 breaching",
@@ -187,7 +188,7 @@ func TestTheDashboardShowsEveryAlarmAndMetric(t *testing.T) {
 	for id := range propertiesByID[alarm](t, full, "AWS::CloudWatch::Alarm") {
 		want = append(want, `"`+id+`.Arn"`)
 	}
-	for _, name := range []string{"Sweeps", "CancelLag", "Closed", "Expired", "FailedLooks"} {
+	for _, name := range []string{"Sweeps", "CancelLag", "Closed", "Expired", "FailedLooks", "FailingDeliveries"} {
 		want = append(want, `["useby","`+name+`","Stack","useby"`)
 	}
 	want = append(want, `"label":"`+slackID+`"`, "ApproximateNumberOfMessagesNotVisible", "ApproximateNumberOfMessagesDelayed")

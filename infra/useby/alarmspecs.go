@@ -72,6 +72,10 @@ func (u *Useby) alarmSpecs() []alarmSpec {
 		description: "A record on the table's stream could not be read, and was set aside. Its events are missing.",
 		metric:      countWrites(u.LogBucket, "unreadable", jsii.String("unreadable/")),
 	}, {
+		name:        "failing-deliveries",
+		description: "A webhook, Slack message or email has been failing for minutes, so nobody may hear of escalations.",
+		metric:      custom.metric(metrics.FailingDeliveries, sum),
+	}, {
 		name:        "failed-deliveries",
 		description: "A webhook, Slack message or email could not be delivered, and waits to be replayed.",
 		metric:      messagesIn(u.failedDeliveries),

@@ -71,7 +71,8 @@ func (u *Useby) addDashboard() {
 	)
 	last := []awscloudwatch.IWidget{graph("Dropped, and not set aside", u.droppedBatches(), u.droppedDeliveries())}
 	if len(u.deliveries) > 0 {
-		last = append(last, graph("Notifications waiting", u.waitingSeries()...))
+		last = append(last, graph("Notifications waiting", u.waitingSeries()...),
+			graph("Notifications failing", series("failed attempts", custom.metric(metrics.FailingDeliveries, sum))))
 	}
 	dashboard.AddWidgets(last...)
 

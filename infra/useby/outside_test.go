@@ -132,7 +132,7 @@ func checkNames(t *testing.T, stacks ...*template.Template) {
 		allowed string
 	}{
 		"AWS::Athena::WorkGroup":     {1, `[\w.-]{1,128}`},
-		"AWS::CloudWatch::Alarm":     {18, `[ -~]{1,255}`},
+		"AWS::CloudWatch::Alarm":     {19, `[ -~]{1,255}`},
 		"AWS::CloudWatch::Dashboard": {1, `[\w-]{1,200}-AWS::Region`},
 		"AWS::Events::EventBus":      {1, `[\w.-]{1,256}`},
 		"AWS::Glue::Database":        {1, `[a-z][a-z0-9_]{0,251}`},

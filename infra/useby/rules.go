@@ -26,7 +26,8 @@ const maxPatternLength = 2048
 //
 // Agents are divided by a hash of their names, so a deploy moves an agent only to a rule that it
 // creates or from one that it deletes. The new rule comes first, and CloudFormation deletes
-// last. So an event may match twice during a deploy, but is never missed.
+// last. So an event may match twice during a deploy, and is missed only while EventBridge has
+// not yet applied a new rule.
 func (u *Useby) addRules(scope constructs.Construct, d notify.Destination, queue, failed awssqs.Queue) {
 	// add adds the rule for the agents whose hashes end in number, in the bits below bit.
 	var add func(d notify.Destination, number, bit uint64) awsevents.CfnRule

@@ -23,6 +23,9 @@ const (
 	Expired Name = "Expired"
 	// FailedLooks counts the looks that got no usable answer.
 	FailedLooks Name = "FailedLooks"
+	// FailingDeliveries counts the failed attempts at notifications that have been failing for
+	// minutes. Only the AWS stack reports it.
+	FailingDeliveries Name = "FailingDeliveries"
 	// CancelLag is the milliseconds from a deadline to its first CancelTask.
 	CancelLag Name = "CancelLag"
 )
