@@ -100,7 +100,7 @@ sam-api: ## Serve the API through SAM, on the synthesised template
 
 bench: ## Measure useby beside the floor and Temporal; BENCH=PATTERN picks some
 	@scripts/install $(LOCAL_AWS) temporal
-	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 60m ./bench
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 4h ./bench
 
 release: ## Build the archives for Linux, macOS and Windows into dist/, as VERSION=v1.2.0
 	@scripts/release "$(VERSION)"

@@ -46,6 +46,8 @@ type agenda struct {
 	// SendingUntil is a lease on the destination, held while a message is being sent. Otherwise
 	// slow requests that began a second apart could all arrive together.
 	SendingUntil time.Time `json:"sendingUntil,omitzero"`
+	// SendingBy is a random token of the lease's holder.
+	SendingBy string `json:"sendingBy,omitempty"`
 	// WarningsInARow counts the warnings since the last other message, up to maxWarningsInARow.
 	WarningsInARow int `json:"warningsInARow,omitempty"`
 }
@@ -190,9 +192,15 @@ func (a *agenda) take(d *draft, now time.Time) {
 }
 
 // release ends a lease. The pause starts now, because a slow request may have only just arrived.
-func (a *agenda) release(lease, now time.Time) {
-	if a.NextAt = later(a.NextAt, now.Add(messageInterval)); a.SendingUntil.Equal(lease) {
-		a.SendingUntil = time.Time{}
+func (a *agenda) release(holder string, now time.Time) {
+	a.NextAt = later(a.NextAt, now.Add(messageInterval))
+	a.dropLease(holder)
+}
+
+// dropLease ends the lease, if this is its holder.
+func (a *agenda) dropLease(holder string) {
+	if a.SendingBy == holder {
+		a.SendingUntil, a.SendingBy = time.Time{}, ""
 	}
 }
 
@@ -212,4 +220,8 @@ func (a *agenda) forget(now time.Time) {
 		}
 		return now.Sub(d.BackAt) > Retention
 	})
+	if len(a.Drafts) == 0 && now.Sub(a.NextAt) > time.Hour {
+		// A repeat would have come by now, and these would add to the price of every write.
+		a.Counted = nil
+	}
 }

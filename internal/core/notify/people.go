@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"slices"
 	"time"
@@ -17,17 +18,23 @@ func (s *Sender) tellPeople(ctx context.Context, d Destination, jobs []*job) {
 		chosen *job
 		sent   digest
 		h      hold
-		lease  time.Time
+		holder = rand.Text()
 	)
 	err := s.updateState(ctx, d, func(st *state) {
+		// A save whose reply was lost can conflict with itself, and has then taken the lease.
+		st.dropLease(holder)
 		chosen, h = st.plan(jobs, s.Now()), st.Hold
 		if chosen != nil {
-			sent, lease = st.carriedBy(chosen.ID).Digest, st.SendingUntil
+			sent, st.SendingBy = st.carriedBy(chosen.ID).Digest, holder
 		}
 	})
 	if err != nil {
 		for _, j := range jobs {
 			j.fail(err)
+		}
+		if chosen != nil {
+			// The save may have taken the lease all the same.
+			s.logStateError(ctx, d, s.updateState(context.WithoutCancel(ctx), d, func(st *state) { st.dropLease(holder) }))
 		}
 		return
 	}
@@ -48,7 +55,7 @@ func (s *Sender) tellPeople(ctx context.Context, d Destination, jobs []*job) {
 		chosen.result = Result{Verdict: Postpone}
 	}
 	s.saveOutcome(ctx, d, h, func(st *state) {
-		st.release(lease, now)
+		st.release(holder, now)
 		st.Hold.note(now, err)
 		// If the count differs, a duplicate of the carrier has reopened the draft, and now carries it.
 		if draft := st.carriedBy(chosen.ID); draft != nil && draft.Digest.Count == sent.Count {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -181,5 +182,28 @@ func TestOnlyTheLatestEventsAreRemembered(t *testing.T) {
 	}
 	if r.has("0") || !r.has("1") || !r.has(fmt.Sprint(maxRecentEvents)) || len(r) != maxRecentEvents*fingerprintSize {
 		t.Errorf("it holds %d bytes, and has the first: %t, the second: %t", len(r), r.has("0"), r.has("1"))
+	}
+}
+
+// lostReplyStore saves its first note, and then reports an error.
+type lostReplyStore struct {
+	store.Store
+	err error
+}
+
+func (s *lostReplyStore) SaveNote(ctx context.Context, name string, data []byte, version int64) (int64, error) {
+	version, err := s.Store.SaveNote(ctx, name, data, version)
+	err, s.err = cmp.Or(err, s.err), nil
+	return version, err
+}
+
+func TestASaveWhoseReplyWasLostDoesNotKeepTheLease(t *testing.T) {
+	for _, lost := range []error{store.ErrConflict, context.DeadlineExceeded} {
+		m := newMailbox(t)
+		m.store = &lostReplyStore{Store: m.store, err: lost}
+		m.flood("a", 1)
+		if m.run(time.Minute); len(m.got) != 1 || m.got[0].at > 2*minBackoff {
+			t.Errorf("after %q, got %+v", lost, m.got)
+		}
 	}
 }
