@@ -41,7 +41,7 @@ func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
 	sweeper := sweep.New(tasks, agents, wallclock.System{}, log)
 	sweeper.Metrics = lambdafn.Metrics(log)
 	// Each retry takes a message, an invocation and a write, even if it makes no call.
-	sweeper.OutageGap = task.Minute
+	sweeper.OutageGap = 2 * task.Minute
 	return newHandler(cfg, parts{
 		table: tasks.Store.(closedIndex), sweeper: sweeper, agents: agents, log: log,
 		adopter: adopt.New(cfg, tasks, agents, wallclock.System{}, log),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-lambda-go/events"
@@ -17,9 +18,10 @@ import (
 const (
 	// checkInterval is how often an invocation asks whether an agent is holding it up.
 	checkInterval = 50 * time.Millisecond
-	// After a batch that it sent back whole, it waits this long, so that another invocation
-	// gets those messages.
-	resendPause = 250 * time.Millisecond
+	// After it has sent a message back it waits for resendPause, so that another invocation
+	// gets it. settleTime lets a new batch get that far.
+	settleTime, resendPause = 20 * time.Millisecond, 250 * time.Millisecond
+	maxResendDelay          = time.Minute
 )
 
 // queue is the queue that triggered an invocation.
@@ -41,6 +43,7 @@ type invocation struct {
 	work  *workload
 	// slowAgentsUntil is when it stops starting a slow agent's tasks.
 	slowAgentsUntil time.Time
+	resent          atomic.Bool
 }
 
 func (h *handler) handleWakeups(ctx context.Context, records []events.SQSMessage) *events.SQSEventResponse {
@@ -52,7 +55,7 @@ func (h *handler) handleWakeups(ctx context.Context, records []events.SQSMessage
 	retry := make([]bool, len(records))
 	for i, r := range records {
 		m := sqswakeup.Message{ID: r.MessageId, Body: r.Body, Agent: r.Attributes[sqswakeup.GroupAttribute]}
-		in.work.start(m.Agent, func(j *job) { retry[i] = !in.wake(ctx, j, m) })
+		in.work.start(m.Agent, func(j *job) { retry[i] = !in.wake(ctx, j, m, start) })
 	}
 	if in.queue != nil {
 		in.keepReading(ctx, len(records) == sqswakeup.BatchSize)
@@ -86,27 +89,18 @@ func (in *invocation) keepReading(ctx context.Context, backlog bool) {
 			in.log.WarnContext(ctx, "no more wake-ups could be read while waiting for an agent", "error", err)
 		}
 		reading, backlog = err == nil, len(messages) == sqswakeup.BatchSize
-		if !in.take(ctx, messages, load, closing, handled) && len(messages) > 0 {
-			<-time.After(resendPause)
+		for _, m := range messages {
+			in.work.start(m.Agent, func(j *job) {
+				if in.wake(ctx, j, m, load.agents[m.Agent].admit(closing)) {
+					handled <- m
+				}
+			})
+		}
+		if in.work.pause(settleTime); in.resent.Swap(false) {
+			in.work.pause(resendPause)
 		}
 	}
 	in.delete(ctx, handled, 1)
-}
-
-// take starts the tasks that the invocation has room for, and reports whether there were
-// any. It sends the others back.
-func (in *invocation) take(ctx context.Context, messages []sqswakeup.Message, load load, closing bool, handled chan<- sqswakeup.Message) (started bool) {
-	for _, m := range messages {
-		agent := load.agents[m.Agent]
-		refused := agent.jobs >= maxJobsPerAgent || closing && agent.slowJobs > 0
-		started = started || !refused
-		in.work.start(m.Agent, func(j *job) {
-			if refused && in.resend(ctx, m, agent.resendDelay()) || !refused && in.wake(ctx, j, m) {
-				handled <- m
-			}
-		})
-	}
-	return started
 }
 
 // delete deletes the messages that were handled, if there are at least so many.
@@ -125,16 +119,27 @@ func (in *invocation) delete(ctx context.Context, handled chan sqswakeup.Message
 }
 
 // wake handles one message, and reports whether SQS is done with it.
-func (in *invocation) wake(ctx context.Context, j *job, m sqswakeup.Message) (done bool) {
+func (in *invocation) wake(ctx context.Context, j *job, m sqswakeup.Message, how admission) (done bool) {
 	var wakeup store.Wakeup
 	if err := json.Unmarshal([]byte(m.Body), &wakeup); err != nil || wakeup.ID == "" || wakeup.Due <= 0 {
 		// The body is not logged, because an unknown sender could have put anything in it.
 		in.log.ErrorContext(ctx, "dropped a message that is not a wake-up, which is JSON with an id and a due time", "messageId", m.ID)
 		return true
 	}
-	switch err := in.sweeper.Through(j.timing(in.agents, wakeup.Due.Std(), in.slowAgentsUntil)).Wake(ctx, wakeup); {
+	due := wakeup.Due.Std()
+	if how == sendBack {
+		// A backlog that cannot be worked off must not keep coming back at the same rate.
+		return in.resend(ctx, m, min(max(time.Since(due), time.Second), maxResendDelay))
+	}
+	agents := j.timing(in.agents, due, in.slowAgentsUntil)
+	if how == startNoCall {
+		agents = noCalls{agents}
+	}
+	switch err := in.sweeper.Through(agents).Wake(ctx, wakeup); {
 	case err == nil:
 		return true
+	case errors.Is(err, errNoCalls):
+		return in.resend(ctx, m, 0)
 	case errors.Is(err, sweep.ErrOutOfTime) || ctx.Err() != nil:
 		return in.resend(ctx, m, time.Second)
 	default:
@@ -147,6 +152,7 @@ func (in *invocation) wake(ctx context.Context, j *job, m sqswakeup.Message) (do
 // copy, because making the message visible again would count as a failed attempt, and five of
 // those raise an alarm.
 func (in *invocation) resend(ctx context.Context, m sqswakeup.Message, delay time.Duration) bool {
+	in.resent.Store(true)
 	err := errors.New("it did not come from one of the stack's queues")
 	if in.queue != nil {
 		err = in.queue.Send(ctx, m, delay)

@@ -129,16 +129,6 @@ func (l load) wantsMore(backlog bool) bool {
 	return idle && l.jobs < maxJobs && l.atStore < maxJobsAtStore
 }
 
-// resendDelay is how long a wake-up that was sent back should stay away. If only a few of its
-// agent's tasks are slow, it is probably not one of them, and must not be made late.
-func (a agentLoad) resendDelay() time.Duration {
-	const few, longest = 10, 10 * time.Second
-	if a.slowJobs < few {
-		return 0
-	}
-	return min(a.waited, longest)
-}
-
 // timing returns agents that note how long the job spends with them. The job waits for a
 // slot until giveUpAt, or until its agent counts as slow if that is later.
 func (j *job) timing(agents sweep.Agents, due, giveUpAt time.Time) sweep.Agents {

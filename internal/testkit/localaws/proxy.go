@@ -38,7 +38,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		p.inbox.add(call)
 	}
 	var service http.Handler = p.moto
-	if call.Name == "sqs:ReceiveMessage" {
+	if p.caller != nil && call.Name == "sqs:ReceiveMessage" {
 		service = p.longPoll(call.Body)
 	}
 	p.meter.Forward(w, r, call, service, p.caller != nil)

@@ -79,6 +79,7 @@ func (q *queueReader) release() {
 // interrupts it, so that a deployment does not lose messages that were received.
 func (q *queueReader) receive() (more bool) {
 	ctx, size := q.stack.ctx, cmp.Or(q.mapping.BatchSize, 10)
+	q.stack.traffic.beginRead(q.name)
 	out, err := q.client.ReceiveMessage(ctx, &sqs.ReceiveMessageInput{
 		QueueUrl:                    &q.url,
 		MaxNumberOfMessages:         size,
@@ -100,7 +101,11 @@ func (q *queueReader) receive() (more bool) {
 			q.stack.logError(ctx, "acknowledging messages from "+q.name, err)
 		}
 	})
-	return len(out.Messages) == int(size)
+	if more = len(out.Messages) == int(size); more {
+		// The mapping may be at its limit, and a function may be waiting to read.
+		q.stack.traffic.wake(q.name)
+	}
+	return more
 }
 
 // deliver returns the ids of the messages that failed.

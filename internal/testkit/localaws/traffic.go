@@ -27,6 +27,8 @@ type traffic struct {
 	// rules holds a busRule for each logical id. postponed holds the receipt handles of the
 	// messages whose visibility timeout a function has set.
 	rules, postponed sync.Map
+	// unread holds the names of the queues in which a message has fallen due since the last read.
+	unread sync.Map
 }
 
 // streamSource is the source that is woken by every write to a table.
@@ -59,16 +61,25 @@ func (t *traffic) listen(ctx context.Context, source string) *listener {
 func (t *traffic) wakeAfter(source string, delay time.Duration) {
 	// moto keeps times in whole milliseconds.
 	due := time.Now().Add(delay + time.Millisecond)
-	time.AfterFunc(time.Until(due.Truncate(wakeInterval).Add(wakeInterval)), func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		for l := range t.listeners[source] {
-			select {
-			case l.signal <- struct{}{}:
-			default:
-			}
+	time.AfterFunc(time.Until(due.Truncate(wakeInterval).Add(wakeInterval)), func() { t.wake(source) })
+}
+
+func (t *traffic) wake(source string) {
+	t.unread.Store(source, struct{}{})
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for l := range t.listeners[source] {
+		select {
+		case l.signal <- struct{}{}:
+		default:
 		}
-	})
+	}
+}
+
+// beginRead reports whether a message has fallen due since anyone last read the queue.
+func (t *traffic) beginRead(queue string) bool {
+	_, unread := t.unread.LoadAndDelete(queue)
+	return unread
 }
 
 // sent records a message, and wakes its queue's readers when it is due.
