@@ -45,11 +45,10 @@ func BenchmarkNeighbour(b *testing.B) {
 			b.Run(n.name+"/"+account.name, func(b *testing.B) {
 				var stack *testbed.AWS
 				n.measure(b, func(b *testing.B, configuration string) registrar {
-					stack = startAWS(b, testbed.Options{Config: configuration, Concurrency: account.limit}, 0)
+					stack = startAWS(b, testbed.Options{Config: configuration, Concurrency: account.limit, FullBatchWindows: true}, 0)
 					return postTo(b, stack.URL())
 				})
 				sweeper := stack.Usage().Functions["sweeper"]
-				reportMetric(b, float64(stack.Usage().QueueSends), "queue-calls")
 				reportMetric(b, float64(sweeper.PeakConcurrency), "sweepers")
 				reportMetric(b, float64(sweeper.Throttles), "sweeper-throttles")
 			})

@@ -87,7 +87,7 @@ func (s *Sweeper) skipLook(ctx context.Context, r *task.Record, fault *task.Faul
 	if fault.Breaker != nil && r.Failures.Error != "" {
 		// The first retry stays quick, since the task may only have lost a race for a probe
 		// that then worked.
-		fault.MinGap = min(now.Sub(fault.Breaker.Since)/2, s.OutageGap)
+		fault.MinGap = min(now.Sub(fault.Breaker.Since), s.OutageGap)
 	}
 	next, _ := task.Decide(r, task.Look{Began: now, At: now, Fault: fault}, task.Facts{Paused: paused})
 	return s.tasks.Save(ctx, next)

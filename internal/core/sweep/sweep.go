@@ -39,7 +39,7 @@ type Sweeper struct {
 	// Metrics may be replaced before the first sweep. By default nothing is counted.
 	Metrics metrics.Sink
 	// OutageGap is for a runtime on which each retry is costly. A cancel that an open breaker
-	// puts off then waits for half the outage so far, up to this, however recently it fell due.
+	// puts off then waits for as long as the outage so far, up to this, however recently it fell due.
 	OutageGap task.Duration
 
 	tasks    *store.Tasks

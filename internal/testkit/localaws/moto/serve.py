@@ -56,12 +56,13 @@ def with_raw_binaries(stream_record):
 
     moto keeps them in base64, and would encode them again on the way out.
     """
-    record = copy.deepcopy(stream_record.record)
-    for image in ("NewImage", "OldImage"):
-        for value in record["dynamodb"].get(image, {}).values():
-            if isinstance(value.get("B"), str):
-                value["B"] = base64.b64decode(value["B"])
-    return record
+    change = dict(stream_record.record["dynamodb"])
+    for image in change.keys() & {"NewImage", "OldImage"}:
+        change[image] = {
+            name: {"B": base64.b64decode(v["B"])} if isinstance(v.get("B"), str) else v
+            for name, v in change[image].items()
+        }
+    return {**stream_record.record, "dynamodb": change}
 
 
 send_to_queue = Rule._send_to_sqs_queue
@@ -112,6 +113,11 @@ def quiet_groups_first(queue):
     recent = processed[queue.name]
     while recent and recent[0][0] < now - RECENT_MS:
         recent.popleft()
+    visible = [
+        m for m in queue._messages if m.delayed_until <= now and m.visible_at <= now
+    ]
+    if len({m.group_id for m in visible}) < 2:
+        return visible
     in_flight, busy_ms = collections.Counter(), collections.Counter()
     for _, group, took in recent:
         busy_ms[group] += took
@@ -128,7 +134,6 @@ def quiet_groups_first(queue):
             or (in_flight[group] >= 30 and in_flight[group] > in_flight.total() / 10)
         )
     }
-    visible = (m for m in queue._messages if max(m.visible_at, m.delayed_until) <= now)
     return sorted(visible, key=lambda m: noisy.get(m.group_id, (0,)))
 
 
