@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"sync"
@@ -25,6 +26,8 @@ type neighbour struct {
 	// hangs makes every call hang from just before its first deadline, so that its circuit
 	// breaker is still closed then.
 	hangs bool
+	// maxTasks, if set, is the most that the emulators can keep up with.
+	maxTasks int
 }
 
 // BenchmarkNeighbour times a healthy agent's cancels, one a second, while another agent gets
@@ -35,7 +38,7 @@ func BenchmarkNeighbour(b *testing.B) {
 		{name: "healthy", ttl: ttl},
 		{name: "hung", ttl: ttl, hangs: true},
 		{name: "slow-looks", ttl: time.Hour, script: sampleagent.Script{LookTime: 2 * time.Second}},
-		{name: "hung-cancels", ttl: ttl, script: sampleagent.Script{OnCancel: sampleagent.Hang}},
+		{name: "hung-cancels", ttl: ttl, maxTasks: 300, script: sampleagent.Script{OnCancel: sampleagent.Hang}},
 	} {
 		b.Run(n.name+"/serve", func(b *testing.B) { n.measure(b, serve.start) })
 		for _, account := range []struct {
@@ -62,7 +65,8 @@ func (n neighbour) measure(b *testing.B, start func(*testing.B, string) registra
 	other.script = n.script
 	var refusals atomic.Int64
 	register := start(b, configFor(healthy, other)).retrying(&refusals)
-	timed, others := healthy.newJobs(b, *neighbourTasks/perSecond+10), other.newJobs(b, *neighbourTasks)
+	count := min(*neighbourTasks, cmp.Or(n.maxTasks, *neighbourTasks))
+	timed, others := healthy.newJobs(b, count/perSecond+10), other.newJobs(b, count)
 	register.warmUp(b, healthy, 2)
 
 	if n.hangs {
