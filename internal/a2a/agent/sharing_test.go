@@ -198,7 +198,7 @@ func TestABusyAgentsBreakerOpensAtOnce(t *testing.T) {
 		f.answerWith(everyCall(http.StatusServiceUnavailable))
 		for i := range 500 {
 			advance(10 * time.Millisecond)
-			lookAt(t, p, fmt.Sprint(i))
+			_ = lookAt(t, p, fmt.Sprint(i))
 		}
 		if calls, _ := f.pass(0); calls > 25 {
 			t.Errorf("%d calls in five seconds", calls)
