@@ -16,10 +16,14 @@ var limitFormats = map[policy.Clock]string{
 	policy.InputRequired: "After %s waiting for an answer",
 	policy.AuthRequired:  "After %s waiting for credentials",
 	policy.Idle:          "After %s of work with no progress",
+	policy.Orphaned:      "%s after its parent task is stopped",
 }
 
 // Rule says in one sentence when a clock runs out, and what follows.
 func Rule(clock policy.Clock, rule policy.Rule, shadow bool) string {
+	if clock == policy.Orphaned && rule.Limit == 0 {
+		return "As soon as its parent task is stopped: " + describeLadder(rule.Then, shadow) + "."
+	}
 	return fmt.Sprintf(limitFormats[clock]+": %s.", InWords(rule.Limit), describeLadder(rule.Then, shadow))
 }
 
