@@ -17,12 +17,16 @@ func (o Outcome) Dropped() bool {
 }
 
 // Conflict returns the 409 that r would have got without Once, or nil if there is none. t
-// is the task that was returned for r, which may have another policy or deadline than r
-// asks for.
+// is the task that was returned for r, which may have another policy, deadline or parent
+// than r asks for.
 func (r Registration) Conflict(t Task) *Problem {
 	conflict := func(field, has string) *Problem {
+		advice := "renew or reapply it, or release it and register again"
+		if field == "parent" {
+			advice = "release it and register again"
+		}
 		return &Problem{Title: http.StatusText(http.StatusConflict), Status: http.StatusConflict, Field: field, Detail: fmt.Sprintf(
-			"the task is already registered with %s; renew or reapply it, or release it and register again", has)}
+			"the task is already registered with %s; %s", has, advice)}
 	}
 	has := "no ttl"
 	if !t.UsefulBy.IsZero() {
@@ -39,6 +43,11 @@ func (r Registration) Conflict(t Task) *Problem {
 		return conflict("ttl", has)
 	case !r.UsefulBy.IsZero() && differs(r.UsefulBy):
 		return conflict("usefulBy", has)
+	case r.Parent != nil && t.Parent == nil:
+		return conflict("parent", "no parent")
+	case r.Parent != nil && r.Parent.TaskID != t.Parent.TaskID:
+		// The agents are not compared, because a registration may give a url for a name.
+		return conflict("parent", "another parent")
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ type Filter struct {
 	ClosedWithin    policy.Duration `json:"closedWithin,omitzero" doc:"Tasks that closed within this time, such as 1h."`
 	Labels          LabelFilter     `json:"label,omitzero" doc:"Tasks with this label, as KEY=VALUE. Repeat it to require several."`
 	ReferenceTaskID string          `json:"referenceTaskId,omitempty" minLength:"1" doc:"Tasks that have this among their referenceTaskIds."`
+	Parent          string          `json:"parent,omitempty" minLength:"1" doc:"The children of the task with this useby id."`
 }
 
 // LabelFilter is a list of labels that a task must have. It is not a slice, so that a

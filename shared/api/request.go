@@ -11,7 +11,8 @@ type Registration struct {
 	Agent            string            `json:"agent" doc:"The agent's name or url, as configured."`
 	TaskID           string            `json:"taskId" doc:"The agent's id for the task, up to 512 bytes."`
 	ContextID        string            `json:"contextId,omitempty" doc:"The A2A context. By default, what the first look shows."`
-	ReferenceTaskIDs []string          `json:"referenceTaskIds,omitempty" doc:"Kept for look-up. No cancel cascades."`
+	ReferenceTaskIDs []string          `json:"referenceTaskIds,omitempty" doc:"Kept for look-up. Unlike parent, they stop nothing."`
+	Parent           *Parent           `json:"parent,omitempty" doc:"The task on whose behalf this one was started. If that one is stopped, this one's orphaned clock starts."`
 	CreatedAt        time.Time         `json:"createdAt,omitzero" doc:"When the ttl clock starts. Now by default."`
 	Policy           string            `json:"policy,omitempty" doc:"The agent's policy by default."`
 	TTL              policy.Duration   `json:"ttl,omitzero" doc:"The limit of the ttl clock, such as 90s. Not with usefulBy."`

@@ -85,6 +85,10 @@ type Task struct {
 	CreatedAt        time.Time         `json:"createdAt" doc:"When the ttl clock started."`
 	Adopted          bool              `json:"adopted,omitempty" doc:"useby found the task on its agent, and no sender has registered it."`
 
+	Parent     *Parent   `json:"parent,omitempty" doc:"The task on whose behalf this one was started."`
+	OrphanedAt time.Time `json:"orphanedAt,omitzero" doc:"When useby saw the parent stopped, which starts the orphaned clock."`
+	OrphanedBy string    `json:"orphanedBy,omitempty" doc:"useby's id for the ancestor whose stop began the cascade. Set with orphanedAt."`
+
 	Policy         string          `json:"policy" doc:"The name of the task's policy."`
 	PolicyRevision string          `json:"policyRevision" doc:"A hash of the policy as the task holds it."`
 	Shadow         bool            `json:"shadow,omitempty" doc:"No clock will cancel this task."`

@@ -84,6 +84,9 @@ func conflictHiddenByOnce(r api.Registration, stored api.Task, began time.Time) 
 // checkText rejects invalid UTF-8. encoding/json would replace it, and so register another id.
 func checkText(r api.Registration) error {
 	texts := append([]string{r.TaskID, r.ContextID, r.Tenant}, r.ReferenceTaskIDs...)
+	if r.Parent != nil {
+		texts = append(texts, r.Parent.TaskID, r.Parent.Tenant)
+	}
 	for _, pairs := range []map[string]string{r.Labels, r.Headers} {
 		for name, value := range pairs {
 			texts = append(texts, name, value)

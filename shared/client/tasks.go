@@ -29,6 +29,15 @@ func (c *Client) FindTask(ctx context.Context, key api.TaskKey) (api.Task, error
 	})
 }
 
+// Tree returns the tasks above and below the task with useby's id.
+func (c *Client) Tree(ctx context.Context, id string) (api.Tree, error) {
+	id, err := escapeSegment(id)
+	if err != nil {
+		return api.Tree{}, err
+	}
+	return send[api.Tree](ctx, c, &call{method: http.MethodGet, path: "/v1/tasks/" + id + "/tree"})
+}
+
 // Tasks yields every task that matches, in no set order, fetching pages as it goes.
 // An error is the last thing it yields.
 func (c *Client) Tasks(ctx context.Context, filter api.Filter) iter.Seq2[api.Task, error] {
@@ -59,7 +68,7 @@ func listQuery(f api.Filter, cursor string) url.Values {
 		"agent": f.Agent, "taskId": f.TaskID, "tenant": f.Tenant, "contextId": f.ContextID, "policy": f.Policy,
 		"phase": string(f.Phase), "state": string(f.State), "outcome": string(f.Outcome),
 		"open": unlessZero(f.Open), "attention": unlessZero(f.Attention), "referenceTaskId": f.ReferenceTaskID,
-		"cancelWithin": unlessZero(f.CancelWithin), "closedWithin": unlessZero(f.ClosedWithin),
+		"cancelWithin": unlessZero(f.CancelWithin), "closedWithin": unlessZero(f.ClosedWithin), "parent": f.Parent,
 		"limit": pageSize, "cursor": cursor,
 	})
 	for _, pair := range f.Labels.Pairs() {

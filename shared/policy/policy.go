@@ -26,11 +26,13 @@ const (
 	AuthRequired Clock = "auth-required"
 	// Idle measures working time since the last sign of progress.
 	Idle Clock = "idle"
+	// Orphaned measures the time since the task's parent was stopped, in any state.
+	Orphaned Clock = "orphaned"
 )
 
 // Clocks returns every clock, in the order that useby reports them.
 func Clocks() []Clock {
-	return []Clock{TTL, Submitted, Working, InputRequired, AuthRequired, Idle}
+	return []Clock{TTL, Submitted, Working, InputRequired, AuthRequired, Idle, Orphaned}
 }
 
 // Action is what a step does.
