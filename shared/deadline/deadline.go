@@ -1,5 +1,5 @@
-// Package deadline is the A2A extension that carries a task's use-by time: in a
-// message, in a context and in an agent card. Packages sender and receiver apply it.
+// Package deadline is the A2A extension that carries a task's use-by time and its parent, in a
+// message and in a context, and an agent's policy in its card. Packages sender and receiver apply it.
 package deadline
 
 import (
@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,10 +29,14 @@ func Read(metadata map[string]any) (time.Time, error) {
 	}
 	// Within one process the value can have any Go type, so convert it through JSON.
 	var fields struct {
-		UsefulBy string `json:"usefulBy"`
+		UsefulBy string          `json:"usefulBy"`
+		Parent   json.RawMessage `json:"parent"`
 	}
-	if wire, err := json.Marshal(value); err != nil || json.Unmarshal(wire, &fields) != nil || fields.UsefulBy == "" {
+	if wire, err := json.Marshal(value); err != nil || json.Unmarshal(wire, &fields) != nil || fields.UsefulBy == "" && fields.Parent == nil {
 		return time.Time{}, errors.New(URI + ` is not of the form {"usefulBy": "2030-01-02T15:04:05Z"}`)
+	}
+	if fields.UsefulBy == "" {
+		return time.Time{}, nil
 	}
 	usefulBy, err := time.Parse(time.RFC3339, strings.ToUpper(strings.Replace(fields.UsefulBy, " ", "T", 1)))
 	switch {
@@ -49,33 +51,36 @@ func Read(metadata map[string]any) (time.Time, error) {
 // Set returns a copy of metadata that holds a use-by time, rounded up to the
 // millisecond, or that holds none if the time is zero.
 func Set(metadata map[string]any, usefulBy time.Time) map[string]any {
-	copied := make(map[string]any, len(metadata)+1)
-	maps.Copy(copied, metadata)
-	delete(copied, URI)
-	if !usefulBy.IsZero() {
-		copied[URI] = map[string]any{"usefulBy": usefulBy.Add(time.Millisecond - 1).UTC().Format("2006-01-02T15:04:05.000Z")}
-	}
-	return copied
+	return withFields(metadata, timeFields(usefulBy))
 }
 
-// Stamp returns a copy of a message that carries a use-by time and lists the
-// extension, or that does neither if the time is zero.
+// Stamp returns a copy of a message that carries a use-by time and lists the extension. Any
+// parent that it names stays. With the zero time, the copy has nothing of the extension.
 func Stamp(message *a2a.Message, usefulBy time.Time) *a2a.Message {
-	stamped := *message
-	stamped.Metadata = Set(message.Metadata, usefulBy)
-	stamped.Extensions = slices.DeleteFunc(slices.Clone(message.Extensions), func(uri string) bool { return uri == URI })
-	if !usefulBy.IsZero() {
-		stamped.Extensions = append(stamped.Extensions, URI)
+	fields := timeFields(usefulBy)
+	if parent := fieldsOf(message.Metadata)[parentField]; parent != nil && fields != nil {
+		fields[parentField] = parent
 	}
-	return &stamped
+	return withExtension(message, fields)
+}
+
+func timeFields(usefulBy time.Time) map[string]any {
+	if usefulBy.IsZero() {
+		return nil
+	}
+	return map[string]any{"usefulBy": usefulBy.Add(time.Millisecond - 1).UTC().Format("2006-01-02T15:04:05.000Z")}
 }
 
 type contextKey struct{}
 
 // NewContext returns a context whose tasks are of no use after a time: a sender gives
-// none of them a later deadline. It replaces any time that ctx had, so the zero time
-// frees work that must outlive the task that began it. It does not end the context.
+// none of them a later deadline. It replaces any time that ctx had, and does not end the
+// context. The zero time frees work that must outlive the task that began it, so it also drops
+// the parent.
 func NewContext(ctx context.Context, usefulBy time.Time) context.Context {
+	if usefulBy.IsZero() {
+		ctx = WithoutParent(ctx)
+	}
 	return context.WithValue(ctx, contextKey{}, usefulBy)
 }
 

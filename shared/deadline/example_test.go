@@ -8,6 +8,7 @@ import (
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/deadline"
 	"github.com/useby/useby/shared/internal/exampleenv"
@@ -23,7 +24,7 @@ func ExampleStamp() {
 	// Output: {"urn:useby:deadline:v1":{"usefulBy":"2030-01-02T15:04:05.000Z"}}
 }
 
-// Work that must outlive the task that began it is freed of both its end and its deadline.
+// Work that must outlive the task that began it is freed of its end, its deadline and its parent.
 func ExampleNewContext() {
 	ctx := deadline.NewContext(context.Background(), time.Now().Add(time.Minute))
 
@@ -32,6 +33,19 @@ func ExampleNewContext() {
 	_, inherits := deadline.FromContext(ctx)
 	fmt.Println(inherits)
 	// Output: false
+}
+
+// A sender behind useby's proxy names the parent in its message.
+func ExampleStampParentFrom() {
+	ctx := deadline.WithParent(context.Background(), api.Parent{Agent: "planner", TaskID: "7f3c"})
+	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("Price 40 pallets to Leeds"))
+
+	message = deadline.StampParentFrom(ctx, message)
+
+	metadata, err := json.Marshal(message.Metadata)
+	check(err)
+	fmt.Println(string(metadata))
+	// Output: {"urn:useby:deadline:v1":{"parent":{"agent":"planner","taskId":"7f3c"}}}
 }
 
 // An agent puts its published policy on its card, where a client reads it.

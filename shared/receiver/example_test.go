@@ -17,7 +17,7 @@ import (
 func ExampleWrap() {
 	executor := exampleenv.Endless
 
-	handler := a2asrv.NewHandler(receiver.Wrap(executor, receiver.Options{}))
+	handler := a2asrv.NewHandler(receiver.Wrap(executor, receiver.Options{Agent: "quotes"}))
 
 	message := a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart("Price 40 pallets to Leeds"))
 	message = deadline.Stamp(message, time.Date(2024, 3, 1, 9, 30, 0, 0, time.UTC))

@@ -33,7 +33,7 @@ type execution struct {
 	finished bool
 }
 
-func (e *execution) runUntil(parent context.Context, end time.Time, executor a2asrv.AgentExecutor) {
+func (e *execution) runUntil(parent context.Context, end time.Time, execute a2asrv.AgentExecutorFunc) {
 	ctx, stop := context.WithDeadlineCause(parent, end, ErrOverdue)
 	defer stop()
 	// A call made under ctx can time out on a timer of its own, a moment before ctx does.
@@ -57,7 +57,7 @@ func (e *execution) runUntil(parent context.Context, end time.Time, executor a2a
 	defer watcher.Wait()
 	defer close(returned)
 
-	for event, err := range executor.Execute(ctx, e.run) {
+	for event, err := range execute(ctx, e.run) {
 		if overdue() || !e.forward(event, err) {
 			return
 		}

@@ -34,6 +34,9 @@ type Options struct {
 	// OnError receives an error for each ignored deadline and each failed Cancel. The
 	// default logs a warning to [slog.Default].
 	OnError func(context.Context, error)
+	// Agent is this agent's own name or url in useby. With it, each task is the parent of the
+	// tasks that its executor delegates, and useby cancels those if it is stopped.
+	Agent string
 }
 
 // Wrap returns an executor that rejects work that is already stale, and runs the rest
@@ -61,8 +64,9 @@ func (w *wrapper) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter
 	return func(yield func(a2a.Event, error) bool) {
 		usefulBy := w.usefulBy(ctx, run)
 		ctx := deadline.NewContext(ctx, usefulBy)
+		run := withoutSendersParent(run)
 		if usefulBy.IsZero() {
-			w.AgentExecutor.Execute(ctx, run)(func(event a2a.Event, err error) bool { return yield(withDeadline(event, usefulBy), err) })
+			w.executeAsParent(ctx, run)(func(event a2a.Event, err error) bool { return yield(withDeadline(event, usefulBy), err) })
 			return
 		}
 
@@ -70,7 +74,7 @@ func (w *wrapper) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter
 		e.cancel = func(task *a2a.Task) { w.cancel(ctx, run, task) }
 		switch end := usefulBy.Add(w.options.Skew); {
 		case time.Now().Before(end):
-			e.runUntil(ctx, end, w.AgentExecutor)
+			e.runUntil(ctx, end, w.executeAsParent)
 		case run.StoredTask == nil:
 			yield(e.finalEvent(a2a.TaskStateRejected, "Not started"), nil)
 		default:
@@ -110,6 +114,8 @@ func (w *wrapper) Cancel(ctx context.Context, run *a2asrv.ExecutorContext) iter.
 		usefulBy, _ := deadline.Read(run.StoredTask.Metadata)
 		why, given = overdueText("Stopped", usefulBy), !usefulBy.IsZero() && !time.Now().Before(usefulBy)
 	}
+	// A caller in this process may have a parent, but work that undoes a task must outlive that.
+	ctx = deadline.WithoutParent(ctx)
 	return func(yield func(a2a.Event, error) bool) {
 		for event, err := range w.AgentExecutor.Cancel(ctx, run) {
 			if given {
@@ -143,7 +149,7 @@ const cancelTimeout = 10 * time.Second
 // cancel calls the executor's Cancel, as CancelTask would. The task has ended, so its
 // events are discarded.
 func (w *wrapper) cancel(ctx context.Context, run *a2asrv.ExecutorContext, task *a2a.Task) {
-	// Clear the deadline, or any message that Cancel sends to undo the work would be overdue.
+	// Clear the deadline and the parent, or any task that Cancel starts to undo the work would be cancelled.
 	ctx, stop := context.WithTimeout(deadline.NewContext(context.WithoutCancel(ctx), time.Time{}), cancelTimeout)
 	defer stop()
 	// The SDK recovers from a panic in Cancel only on its own goroutines.

@@ -83,8 +83,9 @@ func (t *Transport) exchange(r *http.Request, call *wire.Call) (*http.Response, 
 
 // prepare stamps the message, and returns the request to make of the agent.
 func (x *exchange) prepare(ctx context.Context) *http.Request {
-	// A follow-up goes as it is, because its task is already known.
+	// A follow-up's task is already known, and keeps its deadline and its parent.
 	if x.call.TaskID != "" {
+		x.call.RemoveFromExtension(deadline.URI, "parent")
 		return x.call.Request()
 	}
 	s := x.core.currentSettings(ctx)
@@ -108,7 +109,8 @@ func (x *exchange) stamp(ctx context.Context, s settings) {
 		metadata = map[string]any{deadline.URI: json.RawMessage(own)}
 	}
 	x.started = &newTask{
-		times: x.core.chooseDeadline(ctx, metadata, s), tenant: x.call.Tenant, references: x.call.References(), headers: map[string]string{},
+		times: x.core.chooseDeadline(ctx, metadata, s), parent: x.core.chooseParent(ctx, metadata),
+		tenant: x.call.Tenant, references: x.call.References(), headers: map[string]string{},
 	}
 	names := x.core.options.TaskHeaders
 	if len(names) == 0 {
@@ -119,6 +121,7 @@ func (x *exchange) stamp(ctx context.Context, s settings) {
 			x.started.headers[name] = value
 		}
 	}
+	// This replaces all that the message had of the extension, so the agent never sees the parent.
 	var value []byte
 	if stamp := deadline.Set(nil, x.started.stamp)[deadline.URI]; stamp != nil {
 		value, _ = json.Marshal(stamp) // It holds only text.

@@ -21,9 +21,9 @@ import (
 // safe for concurrent use, and no failure of useby's fails a call.
 //
 // It stamps each message that starts a task, unless useby would not itself cancel the
-// task at that time, and registers the task before the caller sees it. Follow-up
-// messages go as they are. Stream events are relayed in the background. It learns of a
-// blocking call's task only when the call returns; a [Transport] has no such limit.
+// task at that time, and registers the task before the caller sees it. A follow-up
+// changes neither its deadline nor its parent. Stream events are relayed in the background.
+// It learns of a blocking call's task only when the call returns; a [Transport] has no such limit.
 type Interceptor struct {
 	core *core
 
@@ -46,6 +46,7 @@ type callKey struct{ *Interceptor }
 // firstMessage is a message that may start a task.
 type firstMessage struct {
 	times
+	parent *api.Parent
 	// request is the request as sent. The SDK sets its tenant after Before returns.
 	request *a2a.SendMessageRequest
 	// registered is true once a reply has named the task and registration has begun.
@@ -59,7 +60,13 @@ func (i *Interceptor) Before(ctx context.Context, request *a2aclient.Request) (c
 	// or by an agent in this process.
 	ctx = context.WithValue(ctx, callKey{i}, nil)
 	send, _ := request.Payload.(*a2a.SendMessageRequest)
-	if send == nil || send.Message == nil || send.Message.TaskID != "" {
+	if send == nil || send.Message == nil {
+		return ctx, nil, nil
+	}
+	// The parent is for useby, and an agent could pass it on as its own children's.
+	metadata, send := send.Message.Metadata, new(*send)
+	send.Message = deadline.StampParent(send.Message, api.Parent{})
+	if request.Payload = send; send.Message.TaskID != "" {
 		return ctx, nil, nil
 	}
 	if err := limit.Check(i.core.options.TTL); err != nil {
@@ -70,12 +77,11 @@ func (i *Interceptor) Before(ctx context.Context, request *a2aclient.Request) (c
 	if declared, _ := deadline.FromCard(request.Card); declared.Durable {
 		s.Durable = true
 	}
-	first := &firstMessage{request: new(*send), times: i.core.chooseDeadline(ctx, send.Message.Metadata, s)}
-	first.request.Message = deadline.Stamp(send.Message, first.stamp)
+	first := &firstMessage{request: send, times: i.core.chooseDeadline(ctx, metadata, s), parent: i.core.chooseParent(ctx, metadata)}
+	send.Message = deadline.Stamp(send.Message, first.stamp)
 	if !first.stamp.IsZero() {
 		request.ServiceParams.Append(a2a.SvcParamExtensions, deadline.URI)
 	}
-	request.Payload = first.request
 	return context.WithValue(ctx, callKey{i}, first), nil, nil
 }
 
@@ -103,7 +109,7 @@ func (i *Interceptor) After(ctx context.Context, response *a2aclient.Response) e
 // register waits for the registration. It continues in the background if the caller gives
 // up, because that is when a task is most likely to be forgotten.
 func (i *Interceptor) register(ctx context.Context, first *firstMessage, info a2a.TaskInfo, params a2aclient.ServiceParams) {
-	t := newTask{times: first.times, id: string(info.TaskID), contextID: info.ContextID, tenant: first.request.Tenant, headers: map[string]string{}}
+	t := newTask{times: first.times, parent: first.parent, id: string(info.TaskID), contextID: info.ContextID, tenant: first.request.Tenant, headers: map[string]string{}}
 	for _, id := range first.request.Message.ReferenceTasks {
 		t.references = append(t.references, string(id))
 	}

@@ -15,6 +15,8 @@ import (
 // make a registration fail.
 const maxReferences, maxIDLength = 32, 512
 
+func fits(id string) bool { return id != "" && len(id) <= maxIDLength && utf8.ValidString(id) }
+
 // RegistrationError reports a task that the agent started but useby may not have
 // registered, so its deadline may not be enforced.
 type RegistrationError struct {
@@ -42,13 +44,14 @@ func (e *RegistrationError) Unwrap() error { return e.Err }
 type newTask struct {
 	times
 	id, contextID, tenant string
+	parent                *api.Parent
 	references            []string
 	headers               map[string]string
 }
 
 func (c *core) registration(t newTask) api.Registration {
 	r := api.Registration{
-		Agent: c.agent, TaskID: t.id, Tenant: t.tenant, Headers: t.headers,
+		Agent: c.agent, TaskID: t.id, Tenant: t.tenant, Parent: t.parent, Headers: t.headers,
 		Policy: c.options.Policy, Labels: maps.Clone(c.options.Labels), UsefulBy: t.usefulBy, Stamp: t.stamp,
 		// An agent may answer a resent message, or one with only a contextId, with an old task.
 		Once: true,
@@ -59,7 +62,6 @@ func (c *core) registration(t newTask) api.Registration {
 	if t.usefulBy.IsZero() || t.usefulBy.Sub(t.sentAt) >= time.Millisecond {
 		r.CreatedAt = t.sentAt
 	}
-	fits := func(id string) bool { return id != "" && len(id) <= maxIDLength && utf8.ValidString(id) }
 	if fits(t.contextID) {
 		r.ContextID = t.contextID
 	}
@@ -71,22 +73,29 @@ func (c *core) registration(t newTask) api.Registration {
 	return r
 }
 
-// register sends a registration. The policy may have been unavailable when the message was
-// sent, or have changed since, so this may remove a deadline that the policy does not allow.
+// register sends a registration, and removes from it any part that useby refuses and the task
+// can do without.
 func (c *core) register(ctx context.Context, r *api.Registration) (api.Task, error) {
 	ctx, stop := context.WithTimeout(ctx, c.options.Timeout)
 	defer stop()
 	if err := c.dropLongerStamp(ctx, r); err != nil {
 		return api.Task{}, err
 	}
-	task, _, err := c.useby.Register(ctx, *r)
-	// A deadline that may be in the past is refused only by a durable policy.
-	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Field == "usefulBy" && r.AllowPast {
-		c.options.OnError(ctx, fmt.Errorf("useby is not enforcing the deadline that task %.100q was sent with: %w", r.TaskID, err))
-		r.UsefulBy = time.Time{}
-		task, _, err = c.useby.Register(ctx, *r)
+	for {
+		task, _, err := c.useby.Register(ctx, *r)
+		switch problem, refused := errors.AsType[*api.Problem](err); {
+		case refused && problem.Field == "usefulBy" && r.AllowPast && !r.UsefulBy.IsZero():
+			// A deadline that may be in the past is refused only by a durable policy. The policy may
+			// have been unavailable when the message was sent, or have changed since.
+			c.options.OnError(ctx, fmt.Errorf("useby is not enforcing the deadline that task %.100q was sent with: %w", r.TaskID, err))
+			r.UsefulBy = time.Time{}
+		case refused && refusesParent(problem) && r.Parent != nil:
+			c.options.OnError(ctx, fmt.Errorf("useby refused the parent of task %.100q, which will not stop with it: %w", r.TaskID, err))
+			r.Parent = nil
+		default:
+			return task, err
+		}
 	}
-	return task, err
 }
 
 // dropLongerStamp keeps someone else's stamp from replacing a shorter ttl in the policy.

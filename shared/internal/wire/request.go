@@ -49,6 +49,20 @@ func (c *Call) SetExtension(uri, value string) {
 	}
 }
 
+// RemoveFromExtension removes a field of an extension's object from the message, and the
+// extension too if it has no other.
+func (c *Call) RemoveFromExtension(uri, name string) {
+	path := c.message + "metadata." + gjson.Escape(uri)
+	if c.message == "" || !gjson.Get(c.body, path+"."+name).Exists() {
+		return
+	}
+	if len(gjson.Get(c.body, path).Map()) == 1 {
+		c.SetExtension(uri, "")
+	} else if without, err := sjson.Delete(c.body, path+"."+name); err == nil {
+		c.body = without
+	}
+}
+
 // Request returns the call as the sender made it, but for any extension that was set.
 func (c *Call) Request() *http.Request {
 	r := c.request(c.verb, c.url, c.body)
