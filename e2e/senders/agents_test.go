@@ -85,8 +85,9 @@ func (a agent) home() string {
 }
 
 // configuration has each agent under its name, and under two more for pausing and durable tasks.
+// The planner is only named, as a parent.
 func configuration() string {
-	text := "agents:\n"
+	text := "agents:\n  planner: {url: " + goAgents + "/planner}\n"
 	for _, a := range slices.Concat(streaming, plain, mastra) {
 		text += fmt.Sprintf(`  %[1]s: {url: %[2]q, taskHeaders: [X-Session]}
   %[1]s-paused: {url: %[2]q}

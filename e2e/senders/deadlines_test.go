@@ -105,7 +105,7 @@ func TestWhichDeadlineATaskGets(t *testing.T) {
 	run(t, "the rest of the registration", one, func(f *fixture) {
 		f.connect(options{})
 		f.send(message{text: "ask", more: map[string]string{"tenant": `"acme"`, "message.referenceTaskIds": `["r1","` + strings.Repeat("x", 513) + `"]`}})
-		registration := f.usebyGateway.received(func(call received) bool { return call.uri == "/v1/tasks" })[0].body
+		registration := f.usebyGateway.received(isRegistration)[0].body
 		equal(f, "the registration", readEvent(registration).Get(`[tenant,referenceTaskIds,headers,once]|@ugly`).Raw, `["acme",["r1"],{"X-Session":"s1"},true]`)
 		contains(f, "the check", f.gateway.received(isCheck)[0].body, `"acme"`)
 		f.wantNoReports()

@@ -116,7 +116,7 @@ func (f *fixture) task(id string) api.Task {
 func (f *fixture) registeredID() (id string) {
 	f.Helper()
 	f.await("a registration", func() bool {
-		for _, call := range f.usebyGateway.received(func(call received) bool { return call.uri == "/v1/tasks" }) {
+		for _, call := range f.usebyGateway.received(isRegistration) {
 			id = readEvent(call.body).taskID()
 		}
 		return id != ""

@@ -73,12 +73,13 @@ func (g *gateway) received(matches func(received) bool) []received {
 	return slices.DeleteFunc(slices.Clone(g.requests), func(call received) bool { return !matches(call) })
 }
 
-func isAny(received) bool         { return true }
-func isCard(call received) bool   { return strings.Contains(call.uri, ".well-known") }
-func isSend(call received) bool   { return strings.Contains(call.body, "messageId") }
-func isCheck(call received) bool  { return !isSend(call) && !isCard(call) }
-func isRelay(call received) bool  { return strings.HasSuffix(call.uri, "/events") }
-func isStream(call received) bool { return streamMethod.MatchString(call.uri + call.body) }
+func isAny(received) bool               { return true }
+func isCard(call received) bool         { return strings.Contains(call.uri, ".well-known") }
+func isSend(call received) bool         { return strings.Contains(call.body, "messageId") }
+func isCheck(call received) bool        { return !isSend(call) && !isCard(call) }
+func isRegistration(call received) bool { return call.uri == "/v1/tasks" }
+func isRelay(call received) bool        { return strings.HasSuffix(call.uri, "/events") }
+func isStream(call received) bool       { return streamMethod.MatchString(call.uri + call.body) }
 
 var streamMethod = regexp.MustCompile(`message[:/]stream|SendStreamingMessage`)
 

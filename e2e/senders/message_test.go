@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/deadline"
 )
 
@@ -29,6 +30,8 @@ type message struct {
 	stream, immediate bool
 	stamp, inherited  time.Time
 	leaves            bool
+	// within is the task that the sender is working on.
+	within api.Parent
 	// more holds further JSON for the call's parameters, by path.
 	more map[string]string
 }
@@ -67,6 +70,7 @@ func (f *fixture) request(ctx context.Context, m message) *http.Request {
 	if !m.inherited.IsZero() {
 		ctx = deadline.NewContext(ctx, m.inherited)
 	}
+	ctx = deadline.WithParent(ctx, m.within)
 	request := f.call(ctx, "POST /message:send", "SendMessage", "message/send", body)
 	if m.stream {
 		request = f.call(ctx, "POST /message:stream", "SendStreamingMessage", "message/stream", body)

@@ -87,6 +87,7 @@ func goTransport(f *fixture, o options) subject {
 //	Bridge-Options   the transport's options
 //	Bridge-Url       where the request goes; without it, the reply lists the transport's reports
 //	Bridge-Deadline  the deadline that the call inherits
+//	Bridge-Parent    the parent that it inherits, as JSON
 //	Bridge-Leaves    set if the test will hang up, which the server reports as "the sender left"
 //
 // An error before the reply's header becomes 502 with its text.
@@ -102,6 +103,9 @@ func bridge(f *fixture, origin string, o options) subject {
 		r.Header.Set("Bridge-Url", r.URL.String())
 		if inherited, ok := deadline.FromContext(r.Context()); ok {
 			r.Header.Set("Bridge-Deadline", inherited.Format(time.RFC3339Nano))
+		}
+		if parent, ok := deadline.ParentFromContext(r.Context()); ok {
+			r.Header.Set("Bridge-Parent", string(must(json.Marshal(parent)).in(f)))
 		}
 		return send(r)
 	}), func() (reports []string) {

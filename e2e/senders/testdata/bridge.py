@@ -69,6 +69,8 @@ async def serve(reader, writer):
     body = await reader.readexactly(int(headers.pop("content-length", 0)))
     client, reports = client_for(headers.pop("bridge-options"))
     url, deadline = headers.pop("bridge-url", None), headers.pop("bridge-deadline", None)
+    named = json.loads(headers.pop("bridge-parent", "null"))
+    parent = named and useby.Parent(named["agent"], named["taskId"], tenant=named.get("tenant"))
     # A thread that blocks cannot be cancelled, so its way to leave is a timeout.
     leaves = headers.pop("bridge-leaves", None)
     timeout = 0.5 if leaves and BLOCKS else None
@@ -77,7 +79,7 @@ async def serve(reader, writer):
         write_whole(writer, 200, json.dumps(reports))
     else:
         request = client.build_request(first.split()[0], url, headers=headers, content=body or None, timeout=timeout)
-        with useby.deadline_scope(deadline and datetime.fromisoformat(deadline)):
+        with useby.deadline_scope(deadline and datetime.fromisoformat(deadline)), useby.parent_scope(parent):
             call = asyncio.create_task(forward(client, request, writer))
         hang_up = asyncio.create_task(reader.read())
         hang_up.add_done_callback(lambda _: timeout or call.cancel())
