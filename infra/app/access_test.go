@@ -76,12 +76,12 @@ func TestEachRoleHasOnlyWhatItUses(t *testing.T) {
 	for function, want := range map[string][]string{
 		"Register": {
 			"Table.Arn dynamodb:GetItem", "Table.Arn dynamodb:PutItem", "Table.Arn dynamodb:Scan", "Table.Arn dynamodb:BatchGetItem",
-			"Table.Arn/index/due dynamodb:Query",
+			"Table.Arn/index/due dynamodb:Query", "Table.Arn/index/children dynamodb:Query",
 			"Deadlines.Arn sqs:SendMessage", "Looks.Arn sqs:SendMessage",
 		},
 		"Sweeper": {
-			"Table.Arn dynamodb:GetItem", "Table.Arn dynamodb:PutItem", "Table.Arn dynamodb:Scan", "Table.Arn dynamodb:ConditionCheckItem",
-			"Table.Arn/index/due dynamodb:Query",
+			"Table.Arn dynamodb:GetItem", "Table.Arn dynamodb:PutItem", "Table.Arn dynamodb:Scan", "Table.Arn dynamodb:BatchGetItem",
+			"Table.Arn dynamodb:ConditionCheckItem", "Table.Arn/index/due dynamodb:Query", "Table.Arn/index/children dynamodb:Query",
 			"Deadlines.Arn sqs:SendMessage", "Deadlines.Arn sqs:ReceiveMessage", "Deadlines.Arn sqs:DeleteMessage", "Deadlines.Arn sqs:GetQueueAttributes",
 			"Looks.Arn sqs:SendMessage", "Looks.Arn sqs:ReceiveMessage", "Looks.Arn sqs:DeleteMessage", "Looks.Arn sqs:GetQueueAttributes",
 			"arn:AWS::Partition:secretsmanager:AWS::Region:AWS::AccountId:secret:helpdesk-token-?????? secretsmanager:GetSecretValue",

@@ -120,13 +120,17 @@ func (u *Useby) apiErrorRate() awscloudwatch.IMetric {
 	})
 }
 
-// tableThrottles includes the index, which the table's own metrics leave out.
+// tableThrottles includes the indexes, which the table's own metrics leave out.
 func (u *Useby) tableThrottles() []awscloudwatch.IMetric {
 	table := metricSource{"AWS/DynamoDB", map[string]*string{"TableName": u.Table.TableName()}}
-	index := metricSource{"AWS/DynamoDB", map[string]*string{"TableName": u.Table.TableName(), "GlobalSecondaryIndexName": new(deployment.DueIndex)}}
+	index := func(name string) metricSource {
+		return metricSource{"AWS/DynamoDB", map[string]*string{"TableName": u.Table.TableName(), "GlobalSecondaryIndexName": &name}}
+	}
+	due, children := index(deployment.DueIndex), index(deployment.ChildrenIndex)
 	return []awscloudwatch.IMetric{
 		series("table reads", table.metric("ReadThrottleEvents", sum)), series("table writes", table.metric("WriteThrottleEvents", sum)),
-		series("index reads", index.metric("ReadThrottleEvents", sum)), series("index writes", index.metric("WriteThrottleEvents", sum)),
+		series("index reads", due.metric("ReadThrottleEvents", sum)), series("index writes", due.metric("WriteThrottleEvents", sum)),
+		series("children reads", children.metric("ReadThrottleEvents", sum)), series("children writes", children.metric("WriteThrottleEvents", sum)),
 	}
 }
 

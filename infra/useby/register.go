@@ -15,6 +15,5 @@ func (u *Useby) addRegister() {
 	})
 	u.RegisterRole = f.Role()
 	u.allowTaskStore(f)
-	f.allow(u.Table.TableArn(), "dynamodb:BatchGetItem")
 	u.addAPI(f)
 }

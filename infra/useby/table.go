@@ -29,6 +29,12 @@ func (u *Useby) addTable() {
 		SortKey:        attribute(deployment.AttrSweepAt, awsdynamodb.AttributeType_NUMBER),
 		ProjectionType: awsdynamodb.ProjectionType_KEYS_ONLY,
 	})
+	u.Table.AddGlobalSecondaryIndex(&awsdynamodb.GlobalSecondaryIndexProps{
+		IndexName:      jsii.String(deployment.ChildrenIndex),
+		PartitionKey:   attribute(deployment.AttrParent, awsdynamodb.AttributeType_STRING),
+		SortKey:        attribute(deployment.AttrID, awsdynamodb.AttributeType_STRING),
+		ProjectionType: awsdynamodb.ProjectionType_KEYS_ONLY,
+	})
 }
 
 func attribute(name string, kind awsdynamodb.AttributeType) *awsdynamodb.Attribute {

@@ -17,8 +17,10 @@ func (u *Useby) taskStoreEnvironment() map[string]*string {
 
 // allowTaskStore lets a function find and read tasks, write them and schedule their wake-ups.
 func (u *Useby) allowTaskStore(f function) {
-	f.allow(u.Table.TableArn(), "dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Scan")
-	f.allow(jsii.String(*u.Table.TableArn()+"/index/"+deployment.DueIndex), "dynamodb:Query")
+	f.allow(u.Table.TableArn(), "dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Scan", "dynamodb:BatchGetItem")
+	for _, index := range []string{deployment.DueIndex, deployment.ChildrenIndex} {
+		f.allow(jsii.String(*u.Table.TableArn()+"/index/"+index), "dynamodb:Query")
+	}
 	f.allow(u.wakeups.deadlines.QueueArn(), "sqs:SendMessage")
 	f.allow(u.wakeups.looks.QueueArn(), "sqs:SendMessage")
 }

@@ -69,6 +69,10 @@ func readRule(v value, clock policy.Clock, durable bool) policy.Rule {
 		s := v.section(ruleKeys)
 		limit, then = s.require("limit", "4h"), s.get("then")
 	}
+	if d, err := time.ParseDuration(limit.text); clock == policy.Orphaned && err == nil && d == 0 {
+		limit.fail("a limit must be positive; write 1ms to start the ladder at once, or leave this clock out to act at once")
+		return policy.Rule{}
+	}
 	rule := policy.Rule{Limit: limit.duration(0), Then: []policy.Step{{Action: policy.Cancel}}}
 	switch {
 	case then.present():
@@ -103,8 +107,8 @@ func readLadder(v value, clock policy.Clock, durable bool) (steps []policy.Step)
 // stepFault returns why a step is invalid at its position in the ladder, or "".
 func stepFault(step policy.Step, clock policy.Clock, durable, last bool) string {
 	switch action := step.Action; {
-	case action == policy.Renew && clock != policy.Working && clock != policy.TTL:
-		return fmt.Sprintf("renew rewards progress, but progress ends or restarts the %s clock; use escalate or a longer limit, and keep renew for working and ttl", clock)
+	case action == policy.Renew && clock != policy.Working && clock != policy.TTL && clock != policy.Orphaned:
+		return fmt.Sprintf("renew rewards progress, but progress ends or restarts the %s clock; use escalate or a longer limit, and keep renew for working, ttl and orphaned", clock)
 	case action == policy.Renew && step.Grant == 0:
 		return `renew needs a duration; write how much time it grants, as in "renew: 10m"`
 	case action == policy.Cancel && step.Grant != 0:

@@ -60,6 +60,7 @@ func TestEveryRouteAsTheWrongCallerAndAsNobody(t *testing.T) {
 		"POST /v1/tasks/batch":          {`{"tasks": [` + existing + `, {"agent": "payroll", "taskId": "new", "adopt": true}]}`, 200},
 		"GET /v1/tasks":                 {"", 200},
 		"GET /v1/tasks/{id}":            {"", 404},
+		"GET /v1/tasks/{id}/tree":       {"", 404},
 		"DELETE /v1/tasks/{id}":         {"", 404},
 		"POST /v1/tasks/{id}/renew":     {`{"for": "1h", "reason": "r"}`, 404},
 		"POST /v1/tasks/{id}/cancel":    {"", 404},

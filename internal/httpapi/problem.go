@@ -47,7 +47,7 @@ func (r *request) problemFor(err error) *api.Problem {
 		return Problem(http.StatusNotFound, "", e.Error())
 	}
 	if e, ok := errors.AsType[*control.Forbidden](err); ok {
-		return Problem(http.StatusForbidden, "", e.Error())
+		return Problem(http.StatusForbidden, e.Field, e.Error())
 	}
 	// A caller that disconnected is not worth an error in the log.
 	if !errors.Is(err, context.Canceled) {

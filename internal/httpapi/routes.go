@@ -39,6 +39,10 @@ func routes() []route {
 			summary: "Get a task.",
 		}, getTask),
 		withHandler(route{
+			method: get, path: "/v1/tasks/{id}/tree", operationID: "getTaskTree", statuses: []int{ok, notFound},
+			summary: "Get a task's ancestors and descendants, and count those that would follow its cancel.",
+		}, getTaskTree),
+		withHandler(route{
 			method: post, path: "/v1/tasks/{id}/renew", operationID: "renewTask", statuses: []int{ok, notFound, conflict},
 			summary: "Keep every clock from taking a step for a while. Too late once a cancel has begun.",
 		}, renewTask),

@@ -22,6 +22,10 @@ func getTask(r *request, _, _ none) (int, api.Task, error) {
 	return defaultStatus(r.control.Get(r.Context(), r.PathValue("id")))
 }
 
+func getTaskTree(r *request, _, _ none) (int, api.Tree, error) {
+	return defaultStatus(r.control.Tree(r.Context(), r.PathValue("id")))
+}
+
 func findTask(r *request, key api.TaskKey, _ none) (int, api.Task, error) {
 	return defaultStatus(r.control.Find(r.Context(), key))
 }

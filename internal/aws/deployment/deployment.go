@@ -28,9 +28,11 @@ const (
 	AttrExpires = "expires"
 	// AttrShard and AttrSweepAt are numbers, and the partition and sort keys of
 	// DueIndex. A task with the outcome finished has neither. For any other closed task
-	// they hold its outcome and when it closed.
+	// they hold its outcome and when it closed. A task counts as open here until its cascade ends.
 	AttrShard   = "shard"
 	AttrSweepAt = "sweepAt"
+	// AttrParent is the id of the task's parent, if it has one.
+	AttrParent = "parent"
 )
 
 // NoteIDPrefix and a note's name make the id of its item.
@@ -43,3 +45,7 @@ const HeartbeatNote = "index-closed"
 
 // DueIndex is the sparse, keys-only index of open tasks, and of closed ones by outcome.
 const DueIndex = "due"
+
+// ChildrenIndex is the sparse, keys-only index of the tasks that have a parent. Its keys are
+// AttrParent and AttrID.
+const ChildrenIndex = "children"

@@ -85,7 +85,7 @@ func (s *Store) continuePass(ctx context.Context, b *backfill) error {
 	for range backfillPages {
 		items, next, err := s.scanTable(ctx, b.After, maxScanLimit)
 		if err == nil {
-			err = s.reindex(ctx, items)
+			err = s.catchUp(ctx, items, b.Ran)
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
 			// The next run reads this page again, and has less of it to write.
@@ -104,15 +104,21 @@ func (s *Store) continuePass(ctx context.Context, b *backfill) error {
 	return nil
 }
 
-// reindex saves again each closed task that belongs in the index and is not there. Such a write
-// adds no event, so nobody is told of the outcome twice.
-func (s *Store) reindex(ctx context.Context, items []item) error {
+// catchUp does what the first release leaves undone. It indexes each closed task that belongs in
+// the index, and orphans each task whose parent that release saw stopped. Such a write adds no
+// event, so nobody is told of an outcome twice.
+func (s *Store) catchUp(ctx context.Context, items []item, now task.Time) error {
 	for _, it := range items {
-		if it[deployment.AttrShard] != nil {
+		unindexed := it[deployment.AttrShard] == nil
+		if !unindexed && it[deployment.AttrParent] == nil {
 			continue
 		}
-		// A damaged record is reported to whoever reads it.
-		if r, err := it.record(); err == nil && store.Indexed(r.End.Outcome) {
+		// A damaged record is reported to whoever reads it, and a child's next look reads its parent again.
+		r, err := it.record()
+		if err != nil {
+			continue
+		}
+		if orphaned, _ := store.CheckParent(ctx, s, r, now); orphaned || unindexed && store.Indexed(r.End.Outcome) {
 			if err := s.Save(ctx, r); err != nil && !errors.Is(err, store.ErrConflict) {
 				return err
 			}

@@ -58,11 +58,13 @@ func newTable(t *testing.T) table {
 	t.Helper()
 	s := New(dynamodb.NewFromConfig(awsConfig), "tasks-"+rand.Text())
 	id, shard, sweepAt := aws.String(deployment.AttrID), aws.String(deployment.AttrShard), aws.String(deployment.AttrSweepAt)
+	parent := aws.String(deployment.AttrParent)
 	out, err := s.client.CreateTable(t.Context(), &dynamodb.CreateTableInput{
 		TableName:   s.table,
 		BillingMode: types.BillingModePayPerRequest,
 		AttributeDefinitions: []types.AttributeDefinition{
 			{AttributeName: id, AttributeType: types.ScalarAttributeTypeS},
+			{AttributeName: parent, AttributeType: types.ScalarAttributeTypeS},
 			{AttributeName: shard, AttributeType: types.ScalarAttributeTypeN},
 			{AttributeName: sweepAt, AttributeType: types.ScalarAttributeTypeN},
 		},
@@ -70,6 +72,10 @@ func newTable(t *testing.T) table {
 		GlobalSecondaryIndexes: []types.GlobalSecondaryIndex{{
 			IndexName:  aws.String(deployment.DueIndex),
 			KeySchema:  []types.KeySchemaElement{{AttributeName: shard, KeyType: types.KeyTypeHash}, {AttributeName: sweepAt, KeyType: types.KeyTypeRange}},
+			Projection: &types.Projection{ProjectionType: types.ProjectionTypeKeysOnly},
+		}, {
+			IndexName:  aws.String(deployment.ChildrenIndex),
+			KeySchema:  []types.KeySchemaElement{{AttributeName: parent, KeyType: types.KeyTypeHash}, {AttributeName: id, KeyType: types.KeyTypeRange}},
 			Projection: &types.Projection{ProjectionType: types.ProjectionTypeKeysOnly},
 		}},
 		StreamSpecification: &types.StreamSpecification{StreamEnabled: aws.Bool(true), StreamViewType: types.StreamViewTypeNewAndOldImages},

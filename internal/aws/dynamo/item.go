@@ -42,7 +42,12 @@ func itemOf(r *task.Record, version int64) (item, error) {
 	it := key(r.ID)
 	it[attrVersion] = number(version)
 	it[deployment.AttrRecord] = text(string(data))
-	if len(data) > maxUncompressedBytes {
+	size := len(data)
+	if parent := r.Parent.ID(); parent != "" {
+		it[deployment.AttrParent] = text(parent)
+		size += len(deployment.AttrParent) + len(parent)
+	}
+	if size > maxUncompressedBytes {
 		it[deployment.AttrRecord] = &types.AttributeValueMemberB{Value: packed.Pack(data)}
 	}
 	it[deployment.AttrExpires] = number(r.ExpiresAt().Add(task.Second - 1).Std().Unix())
@@ -50,7 +55,7 @@ func itemOf(r *task.Record, version int64) (item, error) {
 		it[deployment.AttrHasEvents] = number(1)
 	}
 	switch partition := partitionOf(r.ID, shards); {
-	case r.Open():
+	case r.Open(), r.Cascading():
 		it[deployment.AttrShard], it[deployment.AttrSweepAt] = number(partition), number(int64(store.SweepAt(r)))
 	case store.Indexed(r.End.Outcome):
 		it[deployment.AttrShard], it[deployment.AttrSweepAt] = number(firstShard(r.End.Outcome)+partition), number(int64(r.ClosedAt()))

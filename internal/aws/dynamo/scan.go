@@ -20,22 +20,26 @@ import (
 const (
 	// maxScanLimit is more tasks than fit in the 1 MB that one Scan call returns.
 	maxScanLimit = 10_000
+	// maxChildrenLimit is few enough entries of the index that the 1 MB limit never ends a reply early.
+	maxChildrenLimit = 2000
 	// maxBatchKeys is how many items one BatchGetItem call reads.
 	maxBatchKeys = 100
-	// indexOrder starts a position in the index's order, which is not the table's.
+	// indexOrder starts a position in an index's order, which is not the table's.
 	indexOrder = "index/"
 )
 
 // Scan implements store.Store.
 func (s *Store) Scan(ctx context.Context, scope store.Scope, after string, limit int) (page store.Page, err error) {
 	after, indexed := strings.CutPrefix(after, indexOrder)
-	if after == "" && scope.Narrow() && !scope.Consistent {
+	if after == "" && scope.Parent == "" && scope.Narrow() && !scope.Consistent {
 		if indexed = scope.Open; !indexed {
 			indexed, err = s.hasIndexedClosed(ctx)
 		}
 	}
 	switch {
 	case err != nil:
+	case scope.Parent != "":
+		page, err = s.scanChildren(ctx, scope.Parent, after, limit)
 	case indexed && scope.Narrow():
 		page, err = s.scanIndex(ctx, scope, after, limit)
 	default:
@@ -88,6 +92,36 @@ func (s *Store) scanIndex(ctx context.Context, scope store.Scope, after string, 
 		}
 		ids = append(ids, slices.DeleteFunc(found, func(id string) bool { return id <= after })...)
 	}
+	return s.pageOf(ctx, ids, limit)
+}
+
+// scanChildren returns a page of a task's children, in the order of their ids.
+func (s *Store) scanChildren(ctx context.Context, parent, after string, limit int) (store.Page, error) {
+	in := &dynamodb.QueryInput{
+		TableName:                 s.table,
+		IndexName:                 aws.String(deployment.ChildrenIndex),
+		KeyConditionExpression:    aws.String("#parent = :parent"),
+		ExpressionAttributeNames:  map[string]string{"#parent": deployment.AttrParent},
+		ExpressionAttributeValues: item{":parent": text(parent)},
+		Limit: aws.Int32(int32(min(limit, maxChildrenLimit) + 1)),
+	}
+	if after != "" {
+		*in.KeyConditionExpression += " AND #id > :after"
+		in.ExpressionAttributeNames["#id"], in.ExpressionAttributeValues[":after"] = deployment.AttrID, text(after)
+	}
+	out, err := s.client.Query(ctx, in)
+	if err != nil {
+		return store.Page{}, fmt.Errorf("reading the %s index: %w", deployment.ChildrenIndex, err)
+	}
+	var ids []string
+	for _, entry := range out.Items {
+		ids = append(ids, item(entry).id())
+	}
+	return s.pageOf(ctx, ids, min(limit, maxChildrenLimit))
+}
+
+// pageOf reads the first tasks of an index's ids. Any more ids than limit mean that there is a next page.
+func (s *Store) pageOf(ctx context.Context, ids []string, limit int) (store.Page, error) {
 	page := store.Page{Order: indexOrder}
 	if len(ids) > limit {
 		ids, page.Next = ids[:limit], indexOrder+ids[limit-1]

@@ -9,7 +9,7 @@ import (
 )
 
 // Forbidden is a request about an agent whose callers do not include this one.
-type Forbidden struct{ Text string }
+type Forbidden struct{ Field, Text string }
 
 func (e *Forbidden) Error() string { return e.Text }
 
@@ -33,7 +33,7 @@ func (c *Control) allowed(agent string) bool {
 
 func (c *Control) checkAllowed(agent string) error {
 	if !c.allowed(agent) {
-		return &Forbidden{fmt.Sprintf("%s is not among the callers of agent %q; add it to that agent's callers in useby.yaml", c.caller, agent)}
+		return &Forbidden{Text: fmt.Sprintf("%s is not among the callers of agent %q; add it to that agent's callers in useby.yaml", c.caller, agent)}
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 // scopeOf returns the least that a store must read to find a filter's tasks.
 func scopeOf(f api.Filter, now task.Time) store.Scope {
 	switch {
+	case f.Parent != "":
+		return store.Scope{Parent: f.Parent}
 	case wantsOpen(f):
 		return store.Scope{Open: true}
 	case f.ClosedWithin != 0:
@@ -22,7 +24,7 @@ func scopeOf(f api.Filter, now task.Time) store.Scope {
 
 // scanLimit returns how many tasks to read for a page of this size.
 func scanLimit(f api.Filter, limit int) int {
-	if f == (api.Filter{}) || f == (api.Filter{Open: true}) {
+	if f == (api.Filter{Parent: f.Parent}) || f == (api.Filter{Open: true}) {
 		return limit
 	}
 	return MaxLimit
@@ -43,6 +45,7 @@ func matches(r *task.Record, f api.Filter, now task.Time) bool {
 		(f.CancelWithin == 0 || r.CancelAt() != 0 && r.CancelAt().Sub(now) <= task.DurationOf(f.CancelWithin)) &&
 		(f.ClosedWithin == 0 || !r.Open() && r.ClosedAt() >= closedSince(f, now)) &&
 		(f.ReferenceTaskID == "" || slices.Contains(r.ReferenceTaskIDs, f.ReferenceTaskID)) &&
+		(f.Parent == "" || f.Parent == r.Parent.ID()) &&
 		f.Labels.Matches(r.Labels)
 }
 

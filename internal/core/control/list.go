@@ -29,6 +29,9 @@ func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor
 	if err != nil {
 		return list, err
 	}
+	if filter.Parent != "" && !task.IsID(filter.Parent) {
+		return list, &task.Invalid{Field: "parent", Text: "is not one of useby's ids; find the parent by agent and taskId, and give its id"}
+	}
 	now := c.now()
 	wanted := func(r *task.Record) bool { return c.canSee(r) && matches(r, filter, now) }
 	// An agent that has left the configuration can still have tasks.

@@ -45,46 +45,62 @@ func (c *Control) Register(ctx context.Context, reg api.Registration) (result Re
 		return Registered{Err: err}
 	}
 
-	err = store.Retry(func() (err error) {
-		result, err = c.register(ctx, agent, reg)
-		return err
+	if reg.Parent, err = c.resolveParent(reg.Parent); err != nil {
+		return Registered{Err: err}
+	}
+
+	// Most registrations are the task's first, so a write is tried before any read. Adoption
+	// offers the same tasks again and again, and a write that fails costs more than a read.
+	if r, err := c.newRecord(agent, reg); err == nil && !reg.Adopt {
+		if result = c.saveRegistered(ctx, r); !errors.Is(result.Err, store.ErrConflict) {
+			return result
+		}
+	}
+	err = store.Retry(func() error {
+		result = c.registerAgain(ctx, agent, reg)
+		return result.Err
 	})
 	result.Err = err
 	return result
 }
 
-func (c *Control) register(ctx context.Context, agent config.Agent, reg api.Registration) (Registered, error) {
+// registerAgain registers a task that may have a record already.
+func (c *Control) registerAgain(ctx context.Context, agent config.Agent, reg api.Registration) Registered {
 	old, err := c.tasks.Get(ctx, task.ID(reg.Agent, reg.Tenant, reg.TaskID))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return Registered{}, err
+		return Registered{Err: err}
 	}
-	// A repeat is handled before a new record is made, so that it still succeeds when its
-	// deadline has passed or its policy has been removed.
-	action := actionFor(old, reg)
-	switch action {
-	case keep:
-		if reg.Adopt && old.ExtendRetention(c.now()) {
-			return Registered{Task: taskview.Of(old)}, c.tasks.Save(ctx, old)
-		}
-		return Registered{Task: taskview.Of(old)}, nil
-	case checkRepeat:
-		return Registered{Task: taskview.Of(old)}, old.CheckRepeat(reg)
-	}
-
-	r, err := c.newRecord(agent, reg)
-	if err != nil {
-		return Registered{}, err
-	}
-	switch action {
-	case takeOver:
+	// A repeat does not depend on this record, so that it still succeeds when its deadline
+	// has passed or its policy has been removed.
+	r, invalid := c.newRecord(agent, reg)
+	switch action := actionFor(old, reg); {
+	case action == keep && reg.Adopt && old.ExtendRetention(c.now()):
+		return Registered{Task: taskview.Of(old), Err: c.tasks.Save(ctx, old)}
+	case action == keep && !reg.Adopt && invalid == nil && old.Link(r):
+		linked := c.saveRegistered(ctx, old)
+		linked.Created = false
+		return linked
+	case action == keep:
+		return Registered{Task: taskview.Of(old)}
+	case action == checkRepeat:
+		return Registered{Task: taskview.Of(old), Err: old.CheckRepeat(reg)}
+	case invalid != nil:
+		return Registered{Err: invalid}
+	case action == takeOver:
 		if err := old.TakeOver(r); err != nil {
-			return Registered{}, err
+			return Registered{Err: err}
 		}
 		r = old
-	case replace:
+	case action == replace:
 		r.Replace(old)
 	}
-	return Registered{Task: taskview.Of(r), Created: true}, c.tasks.Save(ctx, r)
+	return c.saveRegistered(ctx, r)
+}
+
+func (c *Control) saveRegistered(ctx context.Context, r *task.Record) Registered {
+	// A parent that was stopped already will not look for this child.
+	c.tasks.CheckParent(ctx, r)
+	return Registered{Task: taskview.Of(r), Created: true, Err: c.tasks.Save(ctx, r)}
 }
 
 func (c *Control) newRecord(agent config.Agent, reg api.Registration) (*task.Record, error) {

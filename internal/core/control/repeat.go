@@ -10,8 +10,8 @@ type registerAction int
 
 const (
 	create      registerAction = iota // start the task's first record
-	keep                              // return the old record
-	checkRepeat                       // return the old record, or a conflict if the policy or deadline differs
+	keep                              // return the old record, which may gain a parent (see Record.Link)
+	checkRepeat                       // return the old record, or a conflict if the policy, deadline or parent differs
 	takeOver                          // give the old record the registration's policy and deadline
 	replace                           // start a new record in place of the old one
 )

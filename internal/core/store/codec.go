@@ -12,8 +12,18 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// Format is the version of the stored record.
-const Format = 1
+// Format is the latest version of the stored record. Version 2 adds the parent.
+const Format = 2
+
+// formatOf returns the earliest version that can hold a record, so that after a rollback the
+// release before can still read it. That release would drop a parent when it saved the task,
+// and would not know its orphaned clock.
+func formatOf(r *task.Record) int {
+	if r.Parent != nil {
+		return 2
+	}
+	return 1
+}
 
 // ErrNewerFormat means that a later release of useby wrote the record.
 var ErrNewerFormat = errors.New("written by a newer useby; upgrade to read it")
@@ -31,7 +41,7 @@ type document struct {
 
 // Encode returns the record's stored form, which is JSON.
 func Encode(r *task.Record) ([]byte, error) {
-	return json.Marshal(document{Format: Format, Record: r, WakeupScheduled: WakeupScheduled(r), NewEvents: r.Seq - r.SavedSeq})
+	return json.Marshal(document{Format: formatOf(r), Record: r, WakeupScheduled: WakeupScheduled(r), NewEvents: r.Seq - r.SavedSeq})
 }
 
 // HasNewEvents reports whether saving the record will add events.

@@ -18,15 +18,15 @@ const (
 // WakeupScheduled reports whether a wake-up was scheduled for the record's due time.
 func WakeupScheduled(r *task.Record) bool { return r.Due != 0 && r.WakeupFor == r.Due }
 
-// SweepAt returns when the scheduled sweep should pick up an open task: in time to
-// schedule its wake-up, or once that wake-up is overdue. Stores index this instead of
-// the due time, so that a sweep reads only the tasks that need something from it.
+// SweepAt returns when the scheduled sweep should pick up a task that is open or cascading:
+// in time to schedule its wake-up, or once that wake-up is overdue. Stores index this instead
+// of the due time, so that a sweep reads only the tasks that need something from it.
 func SweepAt(r *task.Record) task.Time {
 	if !WakeupScheduled(r) {
 		return r.Due.Add(-lookAhead)
 	}
 	at := r.Due
-	if _, deadline := r.NextDeadline(); deadline > at && r.Cancel.Began == 0 {
+	if _, deadline := r.NextDeadline(); deadline > at && r.Cancel.Began == 0 && r.Open() {
 		// Moving an index entry costs twice what the write itself does, so routine
 		// looks that are close together share one, though never past a deadline.
 		slack := max(min(routineSlack, r.MaxLookGap()), 1)
@@ -35,10 +35,10 @@ func SweepAt(r *task.Record) task.Time {
 	return at.Add(WakeupGrace)
 }
 
-// Urgent reports whether the task is due for a step or a cancel, and not just a routine
-// look. A look just before a deadline is urgent too, because the deadline's own wake-up
-// is scheduled only after it.
+// Urgent reports whether the task is due for a step, a cancel or a cascade, and not just a
+// routine look. A look just before a deadline is urgent too, because the deadline's own
+// wake-up is scheduled only after it.
 func Urgent(r *task.Record) bool {
 	_, at := r.NextDeadline()
-	return at <= r.Due.Add(WakeupGrace) && !r.Cancel.Held || r.Cancel.Began != 0
+	return at <= r.Due.Add(WakeupGrace) && !r.Cancel.Held || r.Cancel.Began != 0 || r.Cascading()
 }

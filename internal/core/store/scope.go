@@ -13,6 +13,8 @@ type Scope struct {
 	// Outcome wants only the tasks that closed with it, at ClosedSince or later.
 	Outcome     api.Outcome
 	ClosedSince task.Time
+	// Parent wants only the children of the task with this id. No other field is set with it.
+	Parent string
 	// Consistent rules out an index that can be out of date.
 	Consistent bool
 }
@@ -22,4 +24,4 @@ type Scope struct {
 func Indexed(outcome api.Outcome) bool { return outcome != "" && outcome != api.OutcomeFinished }
 
 // Narrow reports whether the scope is that of an index.
-func (s Scope) Narrow() bool { return s.Open || Indexed(s.Outcome) }
+func (s Scope) Narrow() bool { return s.Parent != "" || s.Open || Indexed(s.Outcome) }

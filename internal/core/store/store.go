@@ -36,8 +36,8 @@ type Store interface {
 	// ErrPaused if r's agent is paused. The check and the write are one atomic operation.
 	SaveUnlessPaused(ctx context.Context, r *task.Record) error
 
-	// Due yields the ids of open records whose SweepAt is until or earlier, roughly
-	// earliest first, in work that grows with their number. It may be a little out
+	// Due yields the ids of open or cascading records whose SweepAt is until or earlier,
+	// roughly earliest first, in work that grows with their number. It may be a little out
 	// of date either way. The caller may write to the store between ids.
 	Due(ctx context.Context, until task.Time) iter.Seq2[string, error]
 

@@ -84,7 +84,7 @@ func (s *Sweeper) settle(ctx context.Context, r *task.Record, attempt task.Attem
 		}
 		r.Settle(attempt)
 		s.trackDenial(ctx, r, attempt.Fault())
-		err, r = s.tasks.Save(ctx, r), nil
+		err, r = s.saveLooked(ctx, r), nil
 		return err
 	})
 }

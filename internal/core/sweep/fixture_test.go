@@ -58,6 +58,10 @@ type fixture struct {
 	tokens []string
 	// failedReads is how many of the next reads of a record fail.
 	failedReads int
+	// unreadable is the id of a record that no read gets.
+	unreadable string
+	// index is "stale" or "failing" while the index of children is.
+	index string
 	// slowOpens keeps the agent "slow" from getting a session until it is closed.
 	slowOpens chan struct{}
 	// during holds what happens, once, in the midst of a "look", "commit" or "cancel".
@@ -153,6 +157,9 @@ func (f *fixture) Schedule(_ context.Context, wakeup store.Wakeup) error {
 }
 
 func (f *fixture) Get(ctx context.Context, id string) (*task.Record, error) {
+	if id == f.unreadable {
+		return nil, errors.New("the record is damaged")
+	}
 	if f.failedReads > 0 {
 		f.failedReads--
 		return nil, errors.New("the store is unavailable")

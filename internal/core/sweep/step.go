@@ -11,6 +11,11 @@ import (
 
 // step is one pass over a due task: look at it, gather the facts, decide, and act.
 func (s *Sweeper) step(ctx context.Context, r *task.Record) error {
+	if r.Cascading() {
+		return s.cascade(ctx, r)
+	}
+	// A cascade can miss a child, since the index of children may be out of date.
+	s.tasks.CheckParent(ctx, r) // safeguard: check-parent
 	paused, err := s.paused(ctx, r)
 	if err != nil {
 		return err
@@ -77,11 +82,11 @@ func (s *Sweeper) save(ctx context.Context, session Session, r *task.Record, loo
 		return s.saveAndAskForPush(ctx, session, r, url)
 	}
 	session.Close()
-	return s.tasks.Save(ctx, r)
+	return s.saveLooked(ctx, r)
 }
 
-// skipLook steps a task whose agent is not to be called now. Its ttl can still escalate,
-// but nothing is cancelled without a call.
+// skipLook steps a task whose agent is not to be called now. Its ttl and orphaned clocks
+// can still escalate, but nothing is cancelled without a call.
 func (s *Sweeper) skipLook(ctx context.Context, r *task.Record, fault *task.Fault, paused bool) error {
 	now := s.now()
 	if fault.Breaker != nil && r.Failures.Error != "" {

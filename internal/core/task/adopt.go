@@ -19,7 +19,7 @@ func (r *Record) ExtendRetention(now Time) bool {
 
 // TakeOver gives an open, adopted task to the sender who has now registered it.
 // registered is the record that the registration would have started: the task takes
-// its policy and deadline, and keeps its own history.
+// its policy, deadline and parent, and keeps its own history.
 func (r *Record) TakeOver(registered *Record) error {
 	if err := r.inFlightConflict(registered.RegisteredAt); err != nil {
 		return err
@@ -28,6 +28,9 @@ func (r *Record) TakeOver(registered *Record) error {
 	r.CreatedAt, r.RegisteredAt = registered.CreatedAt, registered.RegisteredAt
 	r.Requested, r.UsefulBy, r.Stamp, r.Policy = registered.Requested, registered.UsefulBy, registered.Stamp, registered.Policy
 	r.ReferenceTaskIDs, r.Labels, r.Headers = registered.ReferenceTaskIDs, registered.Labels, registered.Headers
+	if r.Parent.ID() != registered.Parent.ID() {
+		r.Parent, r.ParentStop = registered.Parent, ParentStop{}
+	}
 	if registered.ContextID != "" {
 		r.ContextID = registered.ContextID
 	}

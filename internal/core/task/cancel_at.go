@@ -36,7 +36,7 @@ func (r *Record) cancelTime(c *Clock) Time {
 		switch {
 		case step.Action == policy.Cancel:
 			return at
-		case step.Action == policy.Escalate, taken.Sub(progress) < step.Grant, c.Name == policy.TTL && r.Failures.Since != 0:
+		case step.Action == policy.Escalate, taken.Sub(progress) < step.Grant, c.inAnyState() && r.Failures.Since != 0:
 			at = taken.Add(step.Grant)
 		}
 	}

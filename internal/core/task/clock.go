@@ -6,13 +6,15 @@ import (
 )
 
 // startOf defines each clock: whether it is running, and the time that it counts from.
-// For a clock that has paused, that time is moved on by the pauses. For every clock but
-// ttl, a reading later than the last look is a guess until another look confirms it.
+// For a clock that has paused, that time is moved on by the pauses. For a clock that depends
+// on the task's state, a reading later than the last look is a guess until another look confirms it.
 func (r *Record) startOf(name policy.Clock) (at Time, running bool) {
 	seen := r.LastObserved
 	switch name {
 	case policy.TTL:
 		return r.CreatedAt, true
+	case policy.Orphaned:
+		return r.ParentStop.At, r.ParentStop.At != 0
 	case policy.Submitted:
 		return seen.At.Add(-r.TimeIn.Submitted), seen.State == api.StateSubmitted
 	case policy.Working:
@@ -26,6 +28,9 @@ func (r *Record) startOf(name policy.Clock) (at Time, running bool) {
 	}
 	return 0, false
 }
+
+// inAnyState reports whether the clock runs whatever the task's state, so that it needs no look to run out.
+func (c *Clock) inAnyState() bool { return c.Name == policy.TTL || c.Name == policy.Orphaned }
 
 // progressClock returns the clock that progress restarts in the task's present state,
 // or nil if it has none.
@@ -63,7 +68,7 @@ func (r *Record) NextDeadline() (next *Clock, at Time) {
 
 // expired reports whether the look that was just observed lets a clock take its step.
 func (r *Record) expired(c *Clock, look Look) bool {
-	if c.Name == policy.TTL {
+	if c.inAnyState() {
 		return look.At >= r.deadline(c)
 	}
 	// The agent read its state at some moment during the call, so only a call that

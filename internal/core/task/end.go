@@ -42,7 +42,11 @@ func (r *Record) ExpiresAt() Time {
 	if r.Open() {
 		return r.Due.Add(openRetention)
 	}
-	return max(r.ClosedAt().Add(r.Policy.Retention), r.End.Keep)
+	at := max(r.ClosedAt().Add(r.Policy.Retention), r.End.Keep)
+	if r.Cascading() {
+		return max(at, r.Due.Add(openRetention))
+	}
+	return at
 }
 
 // ClosedAt returns when useby closed the task, or zero if it is open.

@@ -77,7 +77,7 @@ func (r *Record) earlierWarningHolds(c *Clock) bool {
 
 func (r *Record) renewalEarned(grant Duration, look Look) (reason string, earned bool) {
 	if look.Fault != nil {
-		// Only ttl takes a step after a failed look. In doubt, the task gets more time.
+		// Only ttl and orphaned take a step after a failed look. In doubt, the task gets more time.
 		return fmt.Sprintf("progress could not be checked; granted %s more", grant), true
 	}
 	return fmt.Sprintf("still making progress; granted %s more", grant), look.At.Sub(r.LastObserved.LastProgress) < grant
@@ -103,6 +103,8 @@ func (r *Record) overrunReason(c *Clock) string {
 		return fmt.Sprintf("waited more than %s for credentials", c.Limit)
 	case policy.Idle:
 		return fmt.Sprintf("showed no progress for %s", c.Limit)
+	case policy.Orphaned:
+		return r.orphanedReason(c)
 	}
 	if r.Requested.UsefulBy != 0 {
 		return "passed its usefulBy time"

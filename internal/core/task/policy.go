@@ -74,7 +74,7 @@ func (s *Step) UnmarshalText(text []byte) error {
 }
 
 // setPolicy gives the task its own copy of a policy, with the registration's deadline
-// as the limit of the ttl clock. Every ladder starts at its first step.
+// as the limit of the ttl clock, and an orphaned clock only if it has a parent. Every ladder starts at its first step.
 func (r *Record) setPolicy(name string, p policy.Policy) {
 	r.Policy = Policy{
 		Name:        name,
@@ -104,6 +104,15 @@ func (r *Record) setPolicy(name string, p policy.Policy) {
 			}
 		} else if name == policy.TTL && runs {
 			r.UsefulBy = r.CreatedAt.Add(clock.Limit)
+		}
+		if name == policy.Orphaned {
+			if !runs {
+				clock.Then = []Step{{Action: policy.Cancel}}
+			}
+			if !runs && p.Durable {
+				clock.Then[0].Action = policy.Escalate
+			}
+			runs = r.Parent != nil
 		}
 		if runs {
 			r.Policy.Clocks = append(r.Policy.Clocks, clock)

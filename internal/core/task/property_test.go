@@ -1,6 +1,7 @@
 package task_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -58,6 +59,7 @@ type truth struct {
 	in                 map[api.State]task.Duration
 	sinceStatus, quiet task.Duration
 	renewedUntil       task.Duration
+	orphanedAt         task.Time
 }
 
 // reading is what a clock with perfect knowledge would say. One that counts a state
@@ -66,6 +68,10 @@ func (tr truth) reading(clock policy.Clock, w *fixture) task.Duration {
 	switch state := w.snapshot.State; {
 	case clock == policy.TTL:
 		return w.age()
+	case clock == policy.Orphaned && tr.orphanedAt != 0:
+		return w.now.Sub(tr.orphanedAt)
+	case clock == policy.Orphaned:
+		return -1
 	case clock == policy.Idle && state == api.StateWorking:
 		return tr.quiet
 	case string(clock) != string(state):
@@ -132,7 +138,7 @@ func TestNoCancelIsEarlyAndTheNextLookIsAhead(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawPolicy(t)
 		h := history{
-			fixture: newFixture(t, p, api.Registration{}, fmt.Sprint("n", rapid.IntRange(0, 99).Draw(t, "nonce"))),
+			fixture: newFixture(t, p, asChild, fmt.Sprint("n", rapid.IntRange(0, 99).Draw(t, "nonce"))),
 			policy:  p, truth: truth{in: map[api.State]task.Duration{}}, unseen: map[api.State]task.Duration{}, cancelled: cancelled,
 		}
 		for range rapid.IntRange(1, 30).Draw(t, "happenings") {
@@ -160,7 +166,7 @@ func lastCause(w *fixture) policy.Clock {
 }
 
 func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *fixture, tr truth, unseen task.Duration) {
-	rule := p.Clocks[clock]
+	rule, runs := p.Clocks[clock]
 	least := task.DurationOf(rule.Limit)
 	for _, step := range rule.Then {
 		if step.Action == policy.Escalate {
@@ -173,11 +179,11 @@ func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *fixture, tr
 	switch {
 	case p.Durable || p.Shadow || w.paused:
 		t.Fatalf("%s cancelled at %s, though durable=%t shadow=%t paused=%t", clock, w.age(), p.Durable, p.Shadow, w.paused)
-	case rule.Then[len(rule.Then)-1].Action != policy.Cancel:
+	case runs && rule.Then[len(rule.Then)-1].Action != policy.Cancel, !runs && clock != policy.Orphaned:
 		t.Fatalf("%s cancelled at %s, though its ladder has no cancel", clock, w.age())
 	case w.age() < tr.renewedUntil:
 		t.Fatalf("%s cancelled at %s, within a renewal until %s", clock, w.age(), tr.renewedUntil)
-	case w.fault != nil && clock != policy.TTL:
+	case w.fault != nil && clock != policy.TTL && clock != policy.Orphaned:
 		t.Fatalf("%s cancelled at %s on a failed look", clock, w.age())
 	case w.fault == nil && w.snapshot.State.Terminal():
 		t.Fatalf("%s cancelled at %s a task that was seen to be %s", clock, w.age(), w.snapshot.State)
@@ -188,7 +194,7 @@ func checkCancel(t *rapid.T, p policy.Policy, clock policy.Clock, w *fixture, tr
 
 func happen(t *rapid.T, w *fixture, tr *truth) {
 	states := []api.State{api.StateSubmitted, api.StateWorking, api.StateInputRequired, api.StateAuthRequired}
-	switch rapid.IntRange(0, 11).Draw(t, "what") {
+	switch rapid.IntRange(0, 12).Draw(t, "what") {
 	case 0, 1, 2, 3:
 		becomes(rapid.SampledFrom(states).Draw(t, "state"))(w)
 		tr.sinceStatus, tr.quiet = 0, 0
@@ -213,5 +219,8 @@ func happen(t *rapid.T, w *fixture, tr *truth) {
 		}
 	case 11:
 		completes(w)
+	case 12:
+		parentStops(w)
+		tr.orphanedAt = cmp.Or(tr.orphanedAt, w.now)
 	}
 }

@@ -9,6 +9,8 @@
 //   - cancel.go: whether to cancel (cancel_attempt.go and cancel_sent.go for the result)
 //   - schedule.go: when to look next
 //
+// parent.go has what a parent's stop means to its child, and cascade.go how the children are told.
+//
 // What callers can ask for is in register.go, request.go and looksoon.go. Package store
 // encodes and indexes a record, and package taskview shows it.
 package task
@@ -49,6 +51,11 @@ type Record struct {
 	// Muted says that the task raises no escalations.
 	Muted bool `json:"-"`
 
+	// Parent is nil for a task that has none.
+	Parent     *Parent    `json:"parent,omitempty"`
+	ParentStop ParentStop `json:"orphaned,omitzero"`
+	Cascade    Cascade    `json:"cascade,omitzero"`
+
 	// Requested is what the registration said about the deadline.
 	Requested Requested `json:"asked,omitzero"`
 	// UsefulBy is the limit of the ttl clock. No grant or renewal moves it.
@@ -78,7 +85,7 @@ type Record struct {
 	// a call gets through again.
 	DenialEscalatedAt Time `json:"denied,omitzero"`
 
-	// Due is when the task next needs the sweeper; zero once it is closed.
+	// Due is when the task next needs the sweeper; zero once it is closed, unless it is Cascading.
 	Due Time `json:"due,omitzero"`
 	// WakeupFor is the due time that a wake-up was last scheduled for.
 	WakeupFor Time `json:"-"`

@@ -13,8 +13,8 @@ import (
 // wrong zone or unit.
 const maxTimeError = 5 * Minute
 
-// New starts the record for a registration that has passed Check, and whose Agent
-// and Policy are names. The nonce must be random and of letters and digits.
+// New starts the record for a registration that has passed Check, and whose agents
+// and policy are names. The nonce must be random and of letters and digits.
 func New(reg api.Registration, p policy.Policy, caller, nonce string, now time.Time) (*Record, error) {
 	r := &Record{
 		ID:               ID(reg.Agent, reg.Tenant, reg.TaskID),
@@ -30,6 +30,7 @@ func New(reg api.Registration, p policy.Policy, caller, nonce string, now time.T
 		RegisteredAt:     At(now),
 		Stamp:            atOrAfter(reg.Stamp),
 		Adopted:          reg.Adopt,
+		Parent:           parentOf(reg),
 		Requested:        Requested{TTL: DurationOf(reg.TTL), UsefulBy: atOrAfter(reg.UsefulBy)},
 	}
 	r.setPolicy(reg.Policy, p)
@@ -75,7 +76,7 @@ func (r *Record) Replace(old *Record) {
 }
 
 // CheckRepeat returns nil if reg repeats the task's registration, and a Conflict if it
-// asks for another policy or deadline. A field that it leaves out is no conflict.
+// asks for another policy, deadline or parent. A field that it leaves out is no conflict.
 func (r *Record) CheckRepeat(reg api.Registration) error {
 	conflict := func(field, has string) error {
 		return &Conflict{Field: field, Text: fmt.Sprintf(
@@ -92,6 +93,11 @@ func (r *Record) CheckRepeat(reg api.Registration) error {
 		return conflict("ttl", has)
 	case !reg.UsefulBy.IsZero() && atOrAfter(reg.UsefulBy) != r.UsefulBy:
 		return conflict("usefulBy", has)
+	case reg.Parent != nil && parentOf(reg).ID() != r.Parent.ID():
+		if has = "another parent"; r.Parent == nil {
+			has = "no parent"
+		}
+		return &Conflict{Field: "parent", Text: fmt.Sprintf("the task is already registered with %s; release it and register again", has)}
 	}
 	return nil
 }

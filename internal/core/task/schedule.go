@@ -129,7 +129,7 @@ func (r *Record) MaxLookGap() Duration {
 // needsLooks reports whether a change in the task could still start or restart a clock.
 func (r *Record) needsLooks(c Clock) bool {
 	switch c.Name {
-	case policy.TTL:
+	case policy.TTL, policy.Orphaned:
 		return false
 	case policy.Submitted:
 		return !c.Stopped && (r.State() == api.StateUnknown || r.State() == api.StateSubmitted)

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -57,6 +58,9 @@ func Check(reg api.Registration) error {
 		checkTime("usefulBy", reg.UsefulBy),
 		checkTime("stamp", reg.Stamp),
 	}
+	if reg.Parent != nil {
+		errs = append(errs, checkParent(*reg.Parent))
+	}
 	for i, id := range reg.ReferenceTaskIDs {
 		errs = append(errs, checkText(fmt.Sprintf("referenceTaskIds[%d]", i), id, maxIdentifier))
 	}
@@ -72,6 +76,16 @@ func Check(reg api.Registration) error {
 		}
 	}
 	return nil
+}
+
+func checkParent(p api.Parent) error {
+	switch {
+	case p.Agent == "":
+		return invalid("parent.agent", "is required; give the name or url of the parent's agent")
+	case strings.TrimSpace(p.TaskID) == "":
+		return invalid("parent.taskId", "is required; give that agent's id for the parent")
+	}
+	return cmp.Or(checkText("parent.taskId", p.TaskID, maxIdentifier), checkText("parent.tenant", p.Tenant, maxIdentifier))
 }
 
 // CheckReason validates a reason that a caller gave.

@@ -37,7 +37,8 @@ func Of(r *task.Record) api.Task {
 		Held:             r.Cancel.Held,
 		RenewedUntil:     r.RenewedUntil.Std(),
 		LastLookAt:       r.LastObserved.At.Std(),
-		NextLookAt:       r.Due.Std(),
+		OrphanedAt:       r.ParentStop.At.Std(),
+		OrphanedBy:       r.ParentStop.By,
 		Outcome:          r.End.Outcome,
 		Renewals:         r.Counts.Renewals,
 		Escalations:      r.Counts.Escalations,
@@ -49,13 +50,27 @@ func Of(r *task.Record) api.Task {
 	if c, at := r.NextDeadline(); c != nil {
 		view.Deadline = &api.Deadline{Clock: c.Name, At: at.Std(), Action: c.NextStep().Action}
 	}
-	if !r.Open() {
+	if p := r.Parent; p != nil {
+		view.Parent = &api.Parent{Agent: p.Agent, TaskID: p.TaskID, Tenant: p.Tenant, ID: p.ID()}
+	}
+	if r.Open() {
+		view.NextLookAt = r.Due.Std()
+	} else {
 		closed := r.Events[len(r.Events)-1]
 		view.Reason, view.Clock, view.ClosedAt = closed.Reason, closed.Clock, closed.At.Std()
 		view.Late = r.End.Late
 	}
 	if cause := cancelCause(r); cause != nil {
 		view.CancelCause = new(cause.Public())
+	}
+	return view
+}
+
+// Relative returns the task as a tree shows it.
+func Relative(r *task.Record) api.Relative {
+	view := api.Relative{ID: r.ID, ParentID: r.Parent.ID(), Agent: r.Agent, TaskID: r.TaskID, Phase: r.Phase(), State: r.State(), Outcome: r.End.Outcome}
+	if !r.Open() {
+		view.Clock = r.Events[len(r.Events)-1].Clock
 	}
 	return view
 }

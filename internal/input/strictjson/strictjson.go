@@ -48,7 +48,10 @@ func Decode(data []byte, into any) error {
 			return &task.Invalid{Field: name, Text: "is given twice"}
 		}
 		seen[name] = true
-		if err := decodeValue(raw, target.FieldByIndex(field.Index)); err != nil {
+		err := decodeValue(raw, target.FieldByIndex(field.Index))
+		if inner, ok := errors.AsType[*task.Invalid](err); ok {
+			return &task.Invalid{Field: name + "." + inner.Field, Text: inner.Text}
+		} else if err != nil {
 			return &task.Invalid{Field: name, Text: err.Error()}
 		}
 	}
@@ -58,6 +61,13 @@ func Decode(data []byte, into any) error {
 func decodeValue(raw json.RawMessage, into reflect.Value) (err error) {
 	if string(raw) == "null" {
 		return nil
+	}
+	if into.Kind() == reflect.Pointer {
+		into.Set(reflect.New(into.Type().Elem()))
+		if err = Decode(raw, into.Interface()); errors.Is(err, ErrNotObject) {
+			return errors.New("must be an object, with the fields " + strings.Join(FieldsOf(into.Type().Elem()).Names, ", "))
+		}
+		return err
 	}
 	var text string
 	isText := json.Unmarshal(raw, &text) == nil

@@ -19,15 +19,17 @@ const fileFormat = 1
 
 // The file's buckets.
 var (
-	metaBucket    = []byte("meta")
-	tasksBucket   = []byte("tasks")   // id: version, index time, record
-	dueBucket     = []byte("due")     // sweep time and id, of open tasks
-	expiryBucket  = []byte("expiry")  // expiry time and id, of closed tasks: the key in closed, if any
-	closedBucket  = []byte("closed")  // outcome, time of closing and id
-	pausesBucket  = []byte("pauses")  // agent: pause
-	notesBucket   = []byte("notes")   // name: version, note
-	streamBucket  = []byte("stream")  // position: a record whose write added events
-	readersBucket = []byte("readers") // name: the last position that it processed
+	metaBucket     = []byte("meta")
+	tasksBucket    = []byte("tasks")    // id: version, index time, record
+	dueBucket      = []byte("due")      // sweep time and id, of open or cascading tasks: the key in closed, if any
+	expiryBucket   = []byte("expiry")   // expiry time and id, of the other tasks: the key in closed, if any
+	closedBucket   = []byte("closed")   // outcome, time of closing and id
+	childrenBucket = []byte("children") // parent's id and id
+	parentsBucket  = []byte("parents")  // id: parent's id
+	pausesBucket   = []byte("pauses")   // agent: pause
+	notesBucket    = []byte("notes")    // name: version, note
+	streamBucket   = []byte("stream")   // position: a record whose write added events
+	readersBucket  = []byte("readers")  // name: the last position that it processed
 
 	formatKey = []byte("format")
 )
@@ -60,12 +62,27 @@ func initBuckets(tx *bbolt.Tx) error {
 	if found, _ := strconv.Atoi(string(meta.Get(formatKey))); found > fileFormat {
 		return fmt.Errorf("it has format %d: %w", found, store.ErrNewerFormat)
 	}
-	for _, name := range [][]byte{tasksBucket, dueBucket, expiryBucket, closedBucket, pausesBucket, notesBucket, streamBucket, readersBucket} {
+	for _, name := range [][]byte{
+		tasksBucket, dueBucket, expiryBucket, closedBucket, childrenBucket, parentsBucket, pausesBucket, notesBucket, streamBucket, readersBucket,
+	} {
 		if _, err := tx.CreateBucketIfNotExists(name); err != nil {
 			return err
 		}
 	}
-	return errors.Join(meta.Put(formatKey, []byte(strconv.Itoa(fileFormat))), rebuildClosed(tx))
+	return errors.Join(meta.Put(formatKey, []byte(strconv.Itoa(fileFormat))), catchUp(tx))
+}
+
+// catchUp does what the first release leaves undone, if it has written to the file.
+func catchUp(tx *bbolt.Tx) error {
+	if tx.Bucket(metaBucket).Sequence() == tx.Bucket(tasksBucket).Sequence() {
+		return nil
+	}
+	return errors.Join(rebuildClosed(tx), noteStoppedParents(tx), noteCaughtUp(tx))
+}
+
+// noteCaughtUp records that catchUp has nothing to do for any write so far.
+func noteCaughtUp(tx *bbolt.Tx) error {
+	return tx.Bucket(metaBucket).SetSequence(tx.Bucket(tasksBucket).Sequence())
 }
 
 // Close finishes the write in progress and closes the file.

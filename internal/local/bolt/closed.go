@@ -12,8 +12,8 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
-// The closed index finds tasks by outcome and time. A task's entry in the expiry index holds
-// its key here, so that it can be removed without decoding the task.
+// The closed index finds tasks by outcome and time. A task's entry in the due or the expiry
+// index holds its key here, so that it can be removed without decoding the task.
 
 func outcomePrefix(outcome api.Outcome) []byte { return []byte(outcome + "/") }
 
@@ -25,41 +25,39 @@ func closedKey(r *task.Record) []byte {
 	return slices.Concat(outcomePrefix(r.End.Outcome), encodeUint64(r.ClosedAt()), []byte(r.ID))
 }
 
-// indexClosed adds a closed task to both of its indexes.
-func indexClosed(tx *bbolt.Tx, expiryKey, closedKey []byte) error {
-	err := tx.Bucket(expiryBucket).Put(expiryKey, closedKey)
+// timeIndex names the index that holds a task: due while the sweeper has work for it, and then expiry.
+func timeIndex(r *task.Record) []byte {
+	if r.Open() || r.Cascading() {
+		return dueBucket
+	}
+	return expiryBucket
+}
+
+// index adds a task to the due or the expiry index, and to the closed one if it has a key there.
+func index(tx *bbolt.Tx, bucket, key, closedKey []byte) error {
+	err := tx.Bucket(bucket).Put(key, closedKey)
 	if err != nil || closedKey == nil {
 		return err
 	}
 	return tx.Bucket(closedBucket).Put(closedKey, nil)
 }
 
-// unindexClosed removes a task from both, if it is there.
-func unindexClosed(tx *bbolt.Tx, expiryKey []byte) (err error) {
-	expiry := tx.Bucket(expiryBucket)
-	if key := expiry.Get(expiryKey); len(key) > 0 {
-		err = tx.Bucket(closedBucket).Delete(key)
+// unindex undoes index, if the task is there.
+func unindex(tx *bbolt.Tx, bucket, key []byte) (err error) {
+	if closedKey := tx.Bucket(bucket).Get(key); len(closedKey) > 0 {
+		err = tx.Bucket(closedBucket).Delete(closedKey)
 	}
-	return errors.Join(err, expiry.Delete(expiryKey))
+	return errors.Join(err, tx.Bucket(bucket).Delete(key))
 }
 
-// noteIndexed records that the closed index includes every write so far.
-func noteIndexed(tx *bbolt.Tx) error {
-	return tx.Bucket(metaBucket).SetSequence(tx.Bucket(tasksBucket).Sequence())
-}
-
-// rebuildClosed builds the closed index again if the first release, which does not keep it,
-// has written to the file.
+// rebuildClosed builds the closed index again, since the first release does not keep it.
 func rebuildClosed(tx *bbolt.Tx) error {
-	if tx.Bucket(metaBucket).Sequence() == tx.Bucket(tasksBucket).Sequence() {
-		return nil
-	}
-	type entry struct{ expiryKey, closedKey []byte }
+	type entry struct{ bucket, key, closedKey []byte }
 	var entries []entry
 	err := tx.Bucket(tasksBucket).ForEach(func(id, value []byte) error {
 		// A damaged record is reported to whoever reads it, and must not stop the start.
 		if r, err := decode(id, value); err == nil && store.Indexed(r.End.Outcome) {
-			entries = append(entries, entry{indexKey(id, value), closedKey(r)})
+			entries = append(entries, entry{timeIndex(r), indexKey(id, value), closedKey(r)})
 		}
 		return nil
 	})
@@ -72,9 +70,9 @@ func rebuildClosed(tx *bbolt.Tx) error {
 	// bbolt splits a page only at the commit, so keys in any other order take quadratic time.
 	slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.closedKey, b.closedKey) })
 	for _, e := range entries {
-		if err := indexClosed(tx, e.expiryKey, e.closedKey); err != nil {
+		if err := index(tx, e.bucket, e.key, e.closedKey); err != nil {
 			return err
 		}
 	}
-	return noteIndexed(tx)
+	return nil
 }

@@ -48,7 +48,8 @@ func (s *Store) Expire(ctx context.Context, now task.Time) error {
 			keys := keysUntil(tx.Bucket(expiryBucket), nil, now)
 			more = len(keys) == indexPageSize
 			for _, key := range keys {
-				if err := errors.Join(unindexClosed(tx, key), tx.Bucket(tasksBucket).Delete(key[uint64Size:])); err != nil {
+				id := key[uint64Size:]
+				if err := errors.Join(unindex(tx, expiryBucket, key), indexParent(tx, id, nil), tx.Bucket(tasksBucket).Delete(id)); err != nil {
 					return err
 				}
 			}

@@ -17,6 +17,8 @@ func (s *Store) Scan(_ context.Context, scope store.Scope, after string, limit i
 		tasks := tx.Bucket(tasksBucket)
 		var ids [][]byte
 		switch {
+		case scope.Parent != "":
+			ids = childrenOf(tx, []byte(scope.Parent), []byte(after), limit+1)
 		case scope.Open:
 			ids = lowest(idsIn(tx.Bucket(dueBucket), nil, nil), []byte(after), limit+1)
 		case scope.Narrow():
@@ -31,7 +33,7 @@ func (s *Store) Scan(_ context.Context, scope store.Scope, after string, limit i
 			ids, page.Next = ids[:limit], string(ids[limit-1])
 		}
 		for _, id := range ids {
-			// The first release deletes an expired task without its entry in the closed index.
+			// The first release deletes an expired task without its entries in the newer indexes.
 			if value := tasks.Get(id); value != nil {
 				page.Add(decode(id, value))
 			}

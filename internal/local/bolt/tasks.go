@@ -89,7 +89,7 @@ func (s *Store) save(ctx context.Context, r *task.Record, unlessPaused bool) err
 func put(tx *bbolt.Tx, r *task.Record, old, data []byte) (version int64, err error) {
 	id, tasks := []byte(r.ID), tx.Bucket(tasksBucket)
 	at := r.ExpiresAt()
-	if r.Open() {
+	if r.Open() || r.Cascading() {
 		at = store.SweepAt(r)
 	}
 	if err := moveInIndexes(tx, r, indexKey(id, old), slices.Concat(encodeUint64(at), id)); err != nil {
@@ -103,7 +103,7 @@ func put(tx *bbolt.Tx, r *task.Record, old, data []byte) (version int64, err err
 	if err = tasks.Put(id, slices.Concat(encodeUint64(next), encodeUint64(at), data)); err == nil && store.HasNewEvents(r) {
 		err = publish(tx, data)
 	}
-	return int64(next), errors.Join(err, noteIndexed(tx))
+	return int64(next), errors.Join(err, indexParent(tx, id, []byte(r.Parent.ID())), noteCaughtUp(tx))
 }
 
 // indexKey returns the key of a stored task in the due or the expiry index, or nil if it has none.
@@ -115,21 +115,17 @@ func indexKey(id, value []byte) []byte {
 }
 
 func moveInIndexes(tx *bbolt.Tx, r *task.Record, oldKey, key []byte) error {
-	due := tx.Bucket(dueBucket)
 	// Skipping an unchanged entry avoids dirtying its page.
-	if r.Open() && bytes.Equal(key, oldKey) && hasKey(due, key) {
+	if r.Open() && bytes.Equal(key, oldKey) && hasKey(tx.Bucket(dueBucket), key) {
 		return nil
 	}
 	// The header does not say which index has the old entry, so it is deleted from both.
 	if oldKey != nil {
-		if err := errors.Join(due.Delete(oldKey), unindexClosed(tx, oldKey)); err != nil {
+		if err := errors.Join(unindex(tx, dueBucket, oldKey), unindex(tx, expiryBucket, oldKey)); err != nil {
 			return err
 		}
 	}
-	if r.Open() {
-		return due.Put(key, nil)
-	}
-	return indexClosed(tx, key, closedKey(r))
+	return index(tx, timeIndex(r), key, closedKey(r))
 }
 
 // hasKey uses a cursor, because Get cannot tell an empty value from a missing key.

@@ -43,6 +43,8 @@ func Run(t *testing.T, open func(t *testing.T) Subject) {
 		{"a scan continues from any record's id", scanFromRecord},
 		{"a scan of open tasks reads each once, and no other", scanOpen},
 		{"a scan of an outcome reads only the tasks that closed with it in time", scanClosed},
+		{"a scan of a parent reads only its children", scanChildren},
+		{"a stopped parent is due until its cascade ends", dueWhileCascading},
 		{"a pause and a resume are remembered", pauseRemembered},
 		{"a pause stops only its own agent's cancels", pauseStops},
 		{"no cancel is committed once a pause has returned", pauseAtomic},

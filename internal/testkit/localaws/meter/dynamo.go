@@ -35,8 +35,8 @@ func (it item) size() (bytes int) {
 // stored is what the price of an item's next write depends on.
 type stored struct {
 	size int
-	// indexKey is empty if the item is not in the index.
-	indexKey string
+	// indexKeys holds its key in each index, which is empty if the item is not there.
+	indexKeys [2]string
 }
 
 // write is a write of one item, or a transaction's check on one.
@@ -104,8 +104,9 @@ func (m *Meter) addWrite(c *Counts, w write, times int, applied bool) {
 	id := w.Key[deployment.AttrID].S + w.Item[deployment.AttrID].S
 	before, after := m.items[id], stored{size: w.Item.size()}
 	if at := w.Item[deployment.AttrSweepAt].N; at != "" {
-		after.indexKey = w.Item[deployment.AttrShard].N + " " + at
+		after.indexKeys[0] = w.Item[deployment.AttrShard].N + " " + at
 	}
+	after.indexKeys[1] = w.Item[deployment.AttrParent].S
 	c.WriteUnits += times * chunks(max(before.size, after.size), writeUnit)
 	if !applied {
 		return
@@ -115,11 +116,13 @@ func (m *Meter) addWrite(c *Counts, w write, times int, applied bool) {
 	}
 	m.items[id] = after
 	c.TableBytes += after.size - before.size
-	// A new key in the index is one write to remove the old entry, and one to add its own.
-	for _, key := range []string{before.indexKey, after.indexKey} {
-		if key != "" && before.indexKey != after.indexKey {
-			c.WriteUnits++
-			c.IndexWriteUnits++
+	// A new key in an index is one write to remove the old entry, and one to add its own.
+	for i, old := range before.indexKeys {
+		for _, key := range []string{old, after.indexKeys[i]} {
+			if key != "" && old != after.indexKeys[i] {
+				c.WriteUnits++
+				c.IndexWriteUnits++
+			}
 		}
 	}
 }

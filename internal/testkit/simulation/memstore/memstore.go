@@ -28,8 +28,9 @@ type Store struct {
 type item struct {
 	data    []byte
 	version int64
-	// sweepAt is zero for a closed task.
+	// sweepAt is zero once the sweeper has no work for the task.
 	sweepAt task.Time
+	parent  string
 	// decoded spares all but the first Get the cost of decoding.
 	decoded *task.Record
 }
@@ -97,8 +98,8 @@ func (s *Store) save(r *task.Record) error {
 		return err
 	}
 	s.version++
-	it := item{data: data, version: s.version}
-	if r.Open() {
+	it := item{data: data, version: s.version, parent: r.Parent.ID()}
+	if r.Open() || r.Cascading() {
 		it.sweepAt = store.SweepAt(r)
 	}
 	s.tasks[r.ID] = it
@@ -153,7 +154,7 @@ func (s *Store) Scan(_ context.Context, scope store.Scope, after string, limit i
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range slices.Sorted(maps.Keys(s.tasks)) {
-		if id <= after {
+		if id <= after || scope.Parent != "" && scope.Parent != s.tasks[id].parent {
 			continue
 		}
 		if len(page.Records) == limit {
@@ -164,7 +165,7 @@ func (s *Store) Scan(_ context.Context, scope store.Scope, after string, limit i
 		if err != nil {
 			return page, err
 		}
-		if !scope.Narrow() || scope.Open && r.Open() || !scope.Open && r.End.Outcome == scope.Outcome && r.ClosedAt() >= scope.ClosedSince {
+		if scope.Parent != "" || !scope.Narrow() || scope.Open && r.Open() || !scope.Open && r.End.Outcome == scope.Outcome && r.ClosedAt() >= scope.ClosedSince {
 			page.Records, after = append(page.Records, r), id
 		}
 	}
