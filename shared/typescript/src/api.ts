@@ -152,6 +152,17 @@ export interface Outage {
   since: string;
 }
 
+export interface Parent {
+  /** The name or url of the parent's agent. */
+  agent: string;
+  /** useby's id for the parent. A task shows it, and a registration can leave it out. */
+  id?: string;
+  /** That agent's id for the parent. */
+  taskId: string;
+  /** The A2A tenant. That agent's by default. */
+  tenant?: string;
+}
+
 export interface PolicyList {
   /** In order of name. */
   policies: NamedPolicy[];
@@ -220,9 +231,11 @@ export interface Registration {
   };
   /** Change nothing if the task was registered before, even if it was then released or this asks for another deadline. */
   once?: boolean;
+  /** The task on whose behalf this one was started. If that one is stopped, this one's orphaned clock starts. */
+  parent?: Parent;
   /** The agent's policy by default. */
   policy?: string;
-  /** Kept for look-up. No cancel cascades. */
+  /** Kept for look-up. Unlike parent, they stop nothing. */
   referenceTaskIds?: string[];
   /** The usefulBy that the agent was told, if it was told one. It sets no clock. */
   stamp?: string;
@@ -234,6 +247,27 @@ export interface Registration {
   ttl?: string;
   /** When the ttl clock runs out. Not with ttl. */
   usefulBy?: string;
+}
+
+export interface Relative {
+  /** The agent's name. */
+  agent: string;
+  /** The clock that expired. */
+  clock?: string;
+  /** An open descendant that useby will cancel if the tree's own task is stopped. A pause, a renewal or a ladder can delay that. */
+  follows?: boolean;
+  /** useby's id. */
+  id: string;
+  /** Set once the task is closed. */
+  outcome?: "finished" | "expired" | "canceled" | "released" | "lost" | "abandoned" | "purged";
+  /** useby's id for its parent. */
+  parentId?: string;
+  /** What useby is doing about the task. */
+  phase: "watching" | "canceling" | "closed";
+  /** As last seen. */
+  state: "unknown" | "submitted" | "working" | "input-required" | "auth-required" | "completed" | "failed" | "canceled" | "rejected";
+  /** The agent's id for the task. */
+  taskId: string;
 }
 
 export interface Renewal {
@@ -319,8 +353,14 @@ export interface Task {
   late?: boolean;
   /** When useby next plans to look. */
   nextLookAt?: string;
+  /** When useby saw the parent stopped, which starts the orphaned clock. */
+  orphanedAt?: string;
+  /** useby's id for the ancestor whose stop began the cascade. Set with orphanedAt. */
+  orphanedBy?: string;
   /** Set once the task is closed. */
   outcome?: "finished" | "expired" | "canceled" | "released" | "lost" | "abandoned" | "purged";
+  /** The task on whose behalf this one was started. */
+  parent?: Parent;
   /** What useby is doing about the task. */
   phase: "watching" | "canceling" | "closed";
   /** The name of the task's policy. */
@@ -360,6 +400,17 @@ export interface TaskList {
   tasks: Task[];
 }
 
+export interface Tree {
+  /** The task's parent, then that one's parent, and so on. */
+  ancestors: Relative[];
+  /** Up to 1000, level by level. Each comes after its parent. */
+  descendants: Relative[];
+  /** How many of these descendants have follows set. */
+  following: number;
+  /** There are more ancestors or descendants than these. */
+  truncated?: boolean;
+}
+
 export interface Why {
   /** Why, for the log. */
   reason?: string;
@@ -394,4 +445,6 @@ export interface TaskFilter {
   label?: string[];
   /** Tasks that have this among their referenceTaskIds. */
   referenceTaskId?: string;
+  /** The children of the task with this useby id. */
+  parent?: string;
 }

@@ -30,7 +30,7 @@ export class Client {
   /**
    * Asks useby to watch a task. A retry of an attempt that may have been stored is sent with
    * `once`, so that a release made in between stands. If that retry finds a task that was
-   * released before the call, or that has another policy or deadline, it throws a ConflictError.
+   * released before the call, or that has another policy, deadline or parent, it throws a ConflictError.
    */
   async register(registration: api.Registration, options?: CallOptions): Promise<Registered> {
     const began = Date.now();
@@ -66,6 +66,11 @@ export class Client {
   async findTask(query: { agent: string; taskId: string; tenant?: string }, options?: CallOptions): Promise<api.Task> {
     const { agent, taskId, tenant } = query;
     return this.#send({ method: "GET", path: "/v1/tasks/find", query: { agent, taskId, tenant }, expect: "phase" }, options);
+  }
+
+  /** Returns the registered tasks above and below the task with useby's id. */
+  async tree(id: string, options?: CallOptions): Promise<api.Tree> {
+    return this.#send({ method: "GET", path: `${taskPath(id)}/tree`, expect: "following" }, options);
   }
 
   /** Yields every task that matches, in no set order, and fetches pages as it goes. */

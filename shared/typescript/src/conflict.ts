@@ -18,12 +18,16 @@ export function conflictHiddenByOnce(registration: Registration, stored: Task, b
   }
   const field = stored.adopted ? undefined : differingField(registration, stored);
   if (!field) return undefined;
+  if (field === "parent") {
+    const has = stored.parent ? "another parent" : "no parent";
+    return { ...conflict(`the task is already registered with ${has}; release it and register again`), field };
+  }
   const deadline = stored.usefulBy ? `a deadline of ${stored.usefulBy}` : "no ttl";
   const has = field === "policy" ? `policy "${stored.policy}"` : deadline;
   return { ...conflict(`the task is already registered with ${has}; renew or reapply it, or release it and register again`), field };
 }
 
-function differingField({ policy, ttl, usefulBy }: Registration, stored: Task): keyof Registration | undefined {
+function differingField({ policy, ttl, usefulBy, parent }: Registration, stored: Task): keyof Registration | undefined {
   // Only the reason of the first reapply records the policy that a task began with.
   const reapplied = stored.history?.find((event) => event.type === "reapplied");
   if (policy && policy !== stored.policy && !reapplied?.reason?.startsWith(`from ${policy}@`)) return "policy";
@@ -31,6 +35,8 @@ function differingField({ policy, ttl, usefulBy }: Registration, stored: Task): 
   if (ttl && parseTime(stored.createdAt) + parseDuration(ttl) !== deadline) return "ttl";
   // useby keeps times to the millisecond. Date.parse rounds down, and parseTime rounds up.
   if (usefulBy && parseTime(usefulBy) !== deadline && Date.parse(usefulBy) !== deadline) return "usefulBy";
+  // The agents are not compared, because a registration may give a url for a name.
+  if (parent && parent.taskId !== stored.parent?.taskId) return "parent";
   return undefined;
 }
 

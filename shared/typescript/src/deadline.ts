@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import { parseTime } from "./time.js";
 
 /** The name of the deadline extension, and its key in metadata. */
@@ -15,7 +14,8 @@ const LAST_YEAR = 2200;
 export function readStamp(metadata: Record<string, unknown> | null | undefined): Date | undefined {
   const stamp = metadata?.[EXTENSION_URI];
   if (stamp === undefined || stamp === null) return undefined;
-  const { usefulBy } = stamp as { usefulBy?: unknown };
+  const { usefulBy, parent } = stamp as { usefulBy?: unknown; parent?: unknown };
+  if (usefulBy === undefined && parent !== undefined) return undefined;
   // Within one process, a stamp may hold a Date that has never been through JSON.
   const text = usefulBy instanceof Date ? usefulBy.toJSON() : usefulBy;
   if (typeof text !== "string" || text === "") {
@@ -27,32 +27,4 @@ export function readStamp(metadata: Record<string, unknown> | null | undefined):
   const year = Number(text.slice(0, 4));
   if (year < FIRST_YEAR || year > LAST_YEAR) throw new RangeError(`usefulBy ${quoted} is not a plausible time`);
   return new Date(time);
-}
-
-// It holds a function, because a receiver takes a deadline back when its task is over. That gives
-// a number, because a Date that is shared could be changed.
-const inherited = new AsyncLocalStorage<() => number | undefined>();
-
-/** Returns the deadline of the work that is running, which a delegated task inherits. */
-export function currentDeadline(): Date | undefined {
-  const time = inherited.getStore()?.();
-  return time === undefined ? undefined : new Date(time);
-}
-
-/**
- * Runs work so that the tasks that it delegates inherit a deadline. It replaces any current
- * deadline, so `undefined` frees work that must outlive its parent. It does not stop the work.
- */
-export function withDeadline<Result>(usefulBy: Date | undefined, work: () => Result): Result {
-  const time = usefulBy?.getTime();
-  if (Number.isNaN(time)) throw new RangeError("the deadline is an invalid Date");
-  return inherited.run(() => time, work);
-}
-
-/**
- * Is withDeadline for as long as `applies` is true. A queue or a timer that the work starts may go
- * on to serve other tasks, which must not inherit this deadline.
- */
-export function withDeadlineWhile<Result>(usefulBy: Date | undefined, applies: () => boolean, work: () => Result): Result {
-  return inherited.run(() => (applies() ? usefulBy?.getTime() : undefined), work);
 }

@@ -1,9 +1,11 @@
 export type * from "./api.js";
 export { Client, type Registered } from "./client.js";
-export { currentDeadline, EXTENSION_URI, readStamp, withDeadline } from "./deadline.js";
+export { EXTENSION_URI, readStamp } from "./deadline.js";
 export { parseDuration } from "./duration.js";
 export { ConflictError, DeniedError, InvalidError, NotFoundError, UnavailableError, UsebyError } from "./errors.js";
+export { currentDeadline, currentParent, withDeadline, withParent } from "./inherited.js";
 export type { AwsCredentials, CallOptions, ClientOptions } from "./options.js";
+export { messageWithParent } from "./parent.js";
 export { type ReceiverOptions, wrapExecutor } from "./receiver/executor.js";
 export { wrapRequestHandler } from "./receiver/handler.js";
 export type { EventBusLike, Executor, RequestContextLike, WrappedExecutor } from "./receiver/sdk.js";

@@ -91,6 +91,10 @@ const retried: Record<string, [Partial<Registration>, Partial<Task>, conflict?: 
   "another ttl": [{ ttl: "1h" }, {}, { field: "ttl" }],
   "another time": [{ usefulBy: at(90_001) }, {}, { field: "usefulBy" }],
   "no deadline": [{ ttl: "90s" }, { usefulBy: undefined }, { field: "ttl" }],
+  "the same parent under its agent's name": [{ parent: { agent: "http://p", taskId: "1" } }, { parent: { agent: "p", taskId: "1" } }],
+  "a parent that it left out": [{}, { parent: { agent: "p", taskId: "1" } }],
+  "another parent": [{ parent: { agent: "p", taskId: "2" } }, { parent: { agent: "p", taskId: "1" } }, { field: "parent" }],
+  "no parent": [{ parent: { agent: "p", taskId: "1" } }, {}, { field: "parent" }],
 };
 for (const [name, [asked, found, conflict]] of Object.entries(retried)) {
   test(`a retried registration finds ${name}`, async (t) => {

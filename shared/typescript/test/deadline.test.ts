@@ -17,7 +17,7 @@ test("a stamp is read in any zone, and rounded up", () => {
 });
 
 test("metadata with no stamp has no deadline", () => {
-  for (const metadata of [undefined, null, {}, { [EXTENSION_URI]: null }]) assert.equal(readStamp(metadata), undefined);
+  for (const metadata of [undefined, null, {}, { [EXTENSION_URI]: null }, { [EXTENSION_URI]: { parent: {} } }]) assert.equal(readStamp(metadata), undefined);
 });
 
 test("a malformed or implausible stamp is refused", () => {

@@ -13,13 +13,14 @@ test("the types are those of docs/openapi.json", () => {
 });
 
 test("the methods call every route of docs/openapi.json, with its parameters", async () => {
-  const anything = { phase: "watching", tasks: [], results: [], agents: [], policies: [], paused: true, mayStamp: true, status: "ok" };
+  const anything = { phase: "watching", following: 0, tasks: [], results: [], agents: [], policies: [], paused: true, mayStamp: true, status: "ok" };
   const { client, requests } = mocked([reply(200, anything)]);
   const calls: Record<Exclude<keyof Client, "clockLag">, () => Promise<unknown>> = {
     register: () => client.register({ agent: "a", taskId: "t" }),
     registerBatch: () => client.registerBatch([]),
     task: () => client.task("{id}"),
     findTask: () => client.findTask({ agent: "a", taskId: "t", tenant: "n" }),
+    tree: () => client.tree("{id}"),
     tasks: () => client.tasks().next(),
     renew: () => client.renew("{id}", { for: "1h", reason: "r" }),
     cancel: () => client.cancel("{id}"),

@@ -49,6 +49,20 @@ test("a task is registered, found, renewed, moved and released", async () => {
   await assert.rejects(client.cancel(task.id), ConflictError);
 });
 
+test("a task's children are listed, and its tree is read", async () => {
+  const { task: top } = await client.register({ agent: "quotes", taskId: "top" });
+  const { task: middle } = await client.register({ agent: "quotes", taskId: "middle", parent: { agent: "quotes", taskId: "top" } });
+  const { task: bottom } = await client.register({ agent: "quotes", taskId: "bottom", parent: { agent: url, taskId: "middle" } });
+  assert.deepEqual(bottom.parent, { agent: "quotes", taskId: "middle", id: middle.id });
+  await assert.rejects(client.register({ agent: "quotes", taskId: "bottom", parent: middle.parent }), { name: "ConflictError", field: "parent" });
+
+  const children = [];
+  for await (const { id } of client.tasks({ parent: top.id })) children.push(id);
+  assert.deepEqual(children, [middle.id]);
+  const { ancestors, descendants, following } = await client.tree(middle.id);
+  assert.deepEqual([ancestors.map(({ id }) => id), descendants.map(({ id }) => id), following], [[top.id], [bottom.id], 1]);
+});
+
 test("a retry does not undo a release made after a lost reply", async () => {
   let lost = false;
   const flaky = new Client({

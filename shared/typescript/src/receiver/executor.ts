@@ -1,11 +1,14 @@
 import { readStamp } from "../deadline.js";
 import { parseDuration, parseTtl } from "../duration.js";
 import { messageOf, reporter } from "../errors.js";
+import { takeParent } from "../parent.js";
 import { Guard } from "./guard.js";
 import { expiryReason } from "./handler.js";
 import type { EventBusLike, Executor, RequestContextLike, WrappedExecutor } from "./sdk.js";
 
 export interface ReceiverOptions {
+  /** The name or url by which useby knows this agent. With it, a task is the parent of those that it delegates. */
+  agent?: string | undefined;
   /** The agent's own limit, such as `"5m"`, from a task's arrival. An earlier stamp wins. */
   ttl?: string | undefined;
   /** How long a task lives past its deadline, in case this machine's clock is ahead. The default is `"5s"`. */
@@ -43,7 +46,9 @@ export function wrapExecutor<Context extends RequestContextLike, Bus extends Eve
 
   return {
     async execute(context, bus) {
-      const guard = guards.get(bus) ?? new Guard({ executor, skew, onError }, context, bus, deadlineOf(context));
+      // An executor that forwards its message must not pass on its own task's parent.
+      takeParent(context.userMessage);
+      const guard = guards.get(bus) ?? new Guard({ executor, agent: options.agent, skew, onError }, context, bus, deadlineOf(context));
       guards.set(bus, guard);
       await guard.execute(context);
     },

@@ -1,9 +1,9 @@
 import { sleep, unlessAborted } from "../abort.js";
-import { withDeadline, withDeadlineWhile } from "../deadline.js";
 import { messageOf } from "../errors.js";
+import { inheriting, withDeadline } from "../inherited.js";
 import { ending, keepDeadline, summarize } from "./events.js";
 import { override } from "./override.js";
-import { type EventBusLike, type Executor, isRefusal, type RequestContextLike } from "./sdk.js";
+import { type EventBusLike, type Executor, isRefusal, type RequestContextLike, tenantOf } from "./sdk.js";
 
 // setTimeout fires at once if it is given more than this.
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
@@ -12,6 +12,7 @@ const CANCEL_GRACE_MS = 2000;
 
 export interface Settings<Context, Bus> {
   executor: Executor<Context, Bus>;
+  agent: string | undefined;
   skew: number;
   onError: (error: Error) => void;
 }
@@ -36,6 +37,8 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
   #opened = false;
   /** The executor is working, so the deadline applies. A task that waits for an answer is left to useby. */
   #armed = false;
+  /** How many times the executor has stopped working. */
+  #rests = 0;
   #timer: NodeJS.Timeout | undefined;
   /** This is set while the executor considers a cancel. `held` is what to do if it refuses. */
   #cancel: { expiry: string | undefined; held: (() => void)[]; decided?: Promise<void> } | undefined;
@@ -64,7 +67,7 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
     this.#arm();
     try {
       const start = async () => this.#settings.executor.execute(context, this.#view, signal);
-      await unlessAborted(withDeadlineWhile(this.#usefulBy, () => this.#armed, start), signal);
+      await unlessAborted(this.#delegating(context, start), signal);
     } catch (error) {
       if (await this.#isStoppedOnceDecided()) return;
       this.#disarm();
@@ -90,6 +93,19 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
       this.#cancel = undefined;
       for (const action of cancel.held.splice(0)) action();
     }
+  }
+
+  /**
+   * Runs work whose delegated tasks inherit from this one, until it ends or waits. A queue or a
+   * timer that the work starts may go on to serve other tasks.
+   */
+  #delegating(context: Context, work: () => Promise<void>): Promise<void> {
+    const [{ agent }, tenant, rests] = [this.#settings, tenantOf(context), this.#rests];
+    const own = agent ? { agent, taskId: context.taskId, ...(tenant && { tenant }) } : undefined;
+    const deadline = () => (this.#armed ? this.#usefulBy?.getTime() : undefined);
+    // During a cancel, the work may already be sending messages to undo itself.
+    const parent = () => (this.#rests === rests && !this.#cancel ? own : undefined);
+    return inheriting({ deadline, parent }, work);
   }
 
   /** Throws if the executor refuses the cancel in time. */
@@ -150,7 +166,7 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
     const text = expiry === undefined ? "Stopped: a caller cancelled the task." : `Stopped: ${expiry}.`;
     this.#end("canceled", text);
     const reason = new DOMException(text, expiry === undefined ? "AbortError" : "TimeoutError");
-    // A message that a listener sends to undo the work must not inherit the deadline.
+    // A message that a listener sends to undo the work must not inherit the deadline or the parent.
     withDeadline(undefined, () => this.#stopped.abort(reason));
   }
 
@@ -186,6 +202,7 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
   #disarm(): void {
     clearTimeout(this.#timer);
     this.#armed = false;
+    this.#rests++;
   }
 
   #remaining(): number {

@@ -30,6 +30,12 @@ export interface WrappedExecutor<Context, Bus> {
   cancelTask: (taskId: string, bus: Bus) => Promise<void>;
 }
 
+/** Returns the tenant of the request. Only SDK 1.x has one. */
+export function tenantOf(context: RequestContextLike): string | undefined {
+  const { context: call, request } = Object(context);
+  return call?.tenant || request?.tenant || undefined;
+}
+
 /** Reports whether an executor threw the SDK's TaskNotCancelable, which is a decision and not a fault. */
 export function isRefusal(error: unknown): boolean {
   const { name, code } = Object(error);

@@ -1,4 +1,5 @@
 import { EXTENSION_URI } from "../deadline.js";
+import { takeParent } from "../parent.js";
 import { child, elements, encode, field, type JsonObject, objects, parse, text } from "./document.js";
 import { AgentEvent, type Carried } from "./event.js";
 import { joinMastraChunks } from "./mastra.js";
@@ -50,6 +51,8 @@ export class Call {
   /** Empty if the call starts a task. */
   readonly taskId: string;
   readonly tenant: string;
+  /** The parent that the message named, unchecked. The agent is not sent it. */
+  readonly parent: unknown;
   /** True if the message may go to a task that the agent already has. */
   readonly mayResume: boolean;
   /** True if the sender expects a stream. */
@@ -65,7 +68,7 @@ export class Call {
   readonly #restRoot: string | undefined;
   readonly #rpc: boolean;
   readonly #v03: boolean;
-  #edited = false;
+  #edited: boolean;
 
   constructor(request: Outgoing, document: JsonObject, method: Method, restRoot: string | undefined, taskId: string) {
     [this.#request, this.#document, this.method, this.#restRoot] = [request, document, method, restRoot];
@@ -83,6 +86,8 @@ export class Call {
     // A2A 0.3's proto calls the message "request".
     this.message = sends ? child(this.#params, "message", "request") : undefined;
     this.taskId = sends ? text(this.message, "taskId", "task_id") : taskId;
+    this.parent = this.message && takeParent(this.message);
+    this.#edited = this.parent !== undefined;
     this.mayResume = Boolean(text(this.message, "taskId", "task_id") || text(this.message, "contextId", "context_id"));
     this.tenant = text(this.#params, "tenant");
     this.streams = method === "stream" || method === "subscribe";
@@ -102,7 +107,7 @@ export class Call {
     const { [EXTENSION_URI]: own, ...metadata } = child(message, "metadata") ?? {};
     const listed = elements(message, "extensions");
     const others = listed.filter((uri) => uri !== EXTENSION_URI);
-    this.#edited = stamp !== undefined || own !== undefined || others.length < listed.length;
+    this.#edited ||= stamp !== undefined || own !== undefined || others.length < listed.length;
     if (!stamp) {
       if (own !== undefined) message.metadata = metadata;
       if (others.length < listed.length) message.extensions = others;
@@ -114,7 +119,7 @@ export class Call {
     if (!this.headers.get(header)?.includes(EXTENSION_URI)) this.headers.append(header, EXTENSION_URI);
   }
 
-  /** Returns the call as the sender made it, but for the stamp. */
+  /** Returns the call as the sender made it, but for the stamp and the parent. */
   request(): Outgoing {
     const { url, init } = this.#request;
     const request = this.#build(init.method, url, this.#edited ? encode(this.#document) : init.body);

@@ -1,12 +1,14 @@
+import type { Parent } from "../api.js";
 import { parseDuration } from "../duration.js";
 import { type Agent, Head } from "./agent.js";
 import type { Call, Outgoing } from "./call.js";
 import type { Caller } from "./caller.js";
 import { child } from "./document.js";
 import { AgentEvent, assemble, Carried, RUNNING, STOPPED, TERMINAL } from "./event.js";
-import { quote, type Registry, type Watched } from "./registry.js";
+import { chooseParent } from "./link.js";
+import { quote, type Registry, type Started, type Watched } from "./registry.js";
 import { Frame, TooLargeError } from "./sse.js";
-import { chooseDeadline, type Times } from "./times.js";
+import { chooseDeadline } from "./times.js";
 import { NobodyWaitsError, Watch } from "./watch.js";
 
 const WARNING = "Useby-Warning";
@@ -21,8 +23,9 @@ export interface Sender {
   registry: Registry;
   agent: Agent;
   ttl: number | undefined;
-  /** The deadline that the call inherits. */
+  /** The deadline and the parent that the call inherits. */
   inherited: number | undefined;
+  parent: Parent | undefined;
   taskHeaders: string[] | undefined;
 }
 
@@ -39,7 +42,7 @@ export class Exchange {
   readonly #watched: Watched = {};
   readonly #watch: Watch;
   /** What to register, if the call starts a task. */
-  #started: { times: Times; headers: Record<string, string> } | undefined;
+  #started: Started | undefined;
   /** True if the sender blocks, and the agent was asked not to. */
   #converted = false;
   #registering: Promise<void> | undefined;
@@ -100,7 +103,8 @@ export class Exchange {
     const times = chooseDeadline(child(call.message, "metadata"), Date.now() + client.clockLag, rules, report);
     call.setStamp(times.stamp === undefined ? undefined : new Date(times.stamp));
     const names = (this.#sender.taskHeaders ?? settings.taskHeaders ?? []).filter((name) => call.headers.has(name));
-    this.#started = { times, headers: Object.fromEntries(names.map((name) => [name, call.headers.get(name) ?? ""])) };
+    const headers = Object.fromEntries(names.map((name) => [name, call.headers.get(name) ?? ""]));
+    this.#started = { times, headers, parent: chooseParent(call.parent, this.#sender.parent, report) };
     if (!call.blocks) return call.request();
 
     this.#converted = true;
@@ -249,7 +253,7 @@ export class Exchange {
   #observe(event: AgentEvent): void {
     if (!event.taskId && event.kind !== "message") return;
     if (this.#started && event.taskId && !this.#watch.taskId) {
-      const registration = this.#registry.registration(this.#call, event, this.#started.times, this.#started.headers);
+      const registration = this.#registry.registration(this.#call, event, this.#started);
       this.#registering = this.#registry.background.hold(this.#registry.register(registration, this.#watched));
       this.#named();
     } else {

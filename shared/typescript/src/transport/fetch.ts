@@ -1,8 +1,8 @@
 import { sleep, unlessAborted } from "../abort.js";
 import { Client } from "../client.js";
-import { currentDeadline } from "../deadline.js";
 import { parseDuration, parseTtl } from "../duration.js";
 import { reporter } from "../errors.js";
+import { currentDeadline, currentParent, withParent } from "../inherited.js";
 import { Agent, Head } from "./agent.js";
 import { readCall } from "./call.js";
 import { Caller } from "./caller.js";
@@ -77,7 +77,7 @@ export function usebyFetch(options: FetchOptions): UsebyFetch {
 
   const send: typeof fetch = async (input, given) => {
     // The task that delegates may be over by the time that the message is ready.
-    const inherited = currentDeadline()?.getTime();
+    const [inherited, parent] = [currentDeadline()?.getTime(), currentParent()];
     const { request, init, signal } = await readRequest(input, given);
     const call = request && readCall(request);
     if (!call) {
@@ -93,9 +93,10 @@ export function usebyFetch(options: FetchOptions): UsebyFetch {
     }
     signal?.throwIfAborted();
     const caller = new Caller(signal);
-    const exchange = new Exchange({ registry, agent, ttl, inherited, taskHeaders: options.taskHeaders }, call, caller);
+    const exchange = new Exchange({ registry, agent, ttl, inherited, parent, taskHeaders: options.taskHeaders }, call, caller);
     open.add(exchange);
-    exchange.run().then(() => open.delete(exchange));
+    // The retries that it may start serve other calls too, and so does onError.
+    withParent(undefined, () => exchange.run()).then(() => open.delete(exchange));
     return caller.response;
   };
 

@@ -1,17 +1,17 @@
-import type { Registration, SenderSettings, Task } from "../api.js";
+import type { Parent, Registration, SenderSettings, Task } from "../api.js";
 import type { Client } from "../client.js";
-import { InvalidError, messageOf, NotFoundError, UsebyError } from "../errors.js";
+import { DeniedError, InvalidError, messageOf, NotFoundError, UsebyError } from "../errors.js";
 import { Background, Cache, Pause } from "./background.js";
 import type { Call } from "./call.js";
 import { elements } from "./document.js";
 import { type AgentEvent, STOPPED } from "./event.js";
+import { isId } from "./link.js";
 import { Relay } from "./relay.js";
 import type { Times } from "./times.js";
 
 export const SETTINGS_LAST = 30_000;
 // Ids beyond useby's limits are dropped. They are used only for look-up, so they should not make a registration fail.
 const MAX_REFERENCES = 32;
-const MAX_ID_BYTES = 512;
 // How far in the past a deadline can be before useby suspects a wrong time zone.
 const MAX_TIME_ERROR = 300_000;
 const MIN_RETRY_WAIT = 1000;
@@ -39,6 +39,13 @@ export class RegistrationError extends Error {
 /** Holds useby's record of a call's task, once there is one. */
 export interface Watched {
   task?: Task;
+}
+
+/** What was decided for a message that starts a task. */
+export interface Started {
+  times: Times;
+  headers: Record<string, string>;
+  parent: Parent | undefined;
 }
 
 interface Pending {
@@ -86,17 +93,15 @@ export class Registry {
     });
   }
 
-  registration(call: Call, first: AgentEvent, times: Times, headers: Record<string, string>): Registration {
-    const fits = (id: unknown): id is string =>
-      typeof id === "string" && id !== "" && Buffer.byteLength(id) <= MAX_ID_BYTES && !/\p{Surrogate}/u.test(id);
+  registration(call: Call, first: AgentEvent, { times, headers, parent }: Started): Registration {
     const iso = (time: number | undefined) => (time === undefined ? undefined : new Date(time).toISOString());
     const ahead = (times.usefulBy ?? Infinity) - times.sentAt;
     const { agent, policy, labels } = this.options;
     return {
-      ...{ agent, policy, labels, headers },
+      ...{ agent, policy, labels, headers, parent },
       taskId: first.taskId,
-      contextId: fits(first.contextId) ? first.contextId : undefined,
-      referenceTaskIds: elements(call.message, "referenceTaskIds", "reference_task_ids").filter(fits).slice(0, MAX_REFERENCES),
+      contextId: isId(first.contextId) ? first.contextId : undefined,
+      referenceTaskIds: elements(call.message, "referenceTaskIds", "reference_task_ids").filter((id) => isId(id)).slice(0, MAX_REFERENCES),
       tenant: call.tenant || undefined,
       usefulBy: iso(times.usefulBy),
       stamp: iso(times.stamp),
@@ -119,17 +124,28 @@ export class Registry {
     }
   }
 
-  async #attempt(pending: Pending): Promise<void> {
-    const [{ client }, bounded] = [this.options, this.#bounded()];
+  async #attempt(pending: Pending, bounded = this.#bounded()): Promise<void> {
     try {
-      pending.watched.task = (await client.register(pending.registration, bounded)).task;
+      pending.watched.task = (await this.options.client.register(pending.registration, bounded)).task;
     } catch (error) {
-      // A deadline that may be in the past is refused only by a durable policy, which may be new.
-      if (!(error instanceof InvalidError && error.field === "usefulBy" && pending.registration.allowPast)) throw error;
-      this.#failed("useby is not enforcing the deadline that a task was sent with", error);
-      pending.registration = { ...pending.registration, usefulBy: undefined };
-      pending.watched.task = (await client.register(pending.registration, bounded)).task;
+      pending.registration = this.#withoutRefused(pending.registration, error);
+      await this.#attempt(pending, bounded);
     }
+  }
+
+  /** Leaves out the part that useby refused, if the task is better watched without it. Otherwise it throws the error. */
+  #withoutRefused(registration: Registration, error: unknown): Registration {
+    const field = error instanceof InvalidError || error instanceof DeniedError ? error.field?.split(".")[0] : undefined;
+    if (field === "parent" && registration.parent) {
+      this.#failed(`useby refused the parent of task ${quote(registration.taskId)}, which will not stop with it`, error);
+      return { ...registration, parent: undefined };
+    }
+    // A deadline that may be in the past is refused only by a durable policy, which may be new.
+    if (field === "usefulBy" && registration.usefulBy && registration.allowPast) {
+      this.#failed("useby is not enforcing the deadline that a task was sent with", error);
+      return { ...registration, usefulBy: undefined };
+    }
+    throw error;
   }
 
   /** Says whether a registration that failed will be tried again. */

@@ -45,7 +45,8 @@ export interface Agent {
 export interface Sdk {
   name: string;
   refusal(): Error;
-  start(behaviour: Behaviour, options: ReceiverOptions): Agent;
+  /** Only 1.x has tenants. */
+  start(behaviour: Behaviour, options: ReceiverOptions, tenant?: string): Agent;
 }
 
 const card = {
@@ -102,7 +103,7 @@ export const sdk0: Sdk = {
 export const sdk1: Sdk = {
   name: "SDK 1",
   refusal: () => new TaskNotCancelableError("busy"),
-  start({ work, cancel }, options) {
+  start({ work, cancel }, options, tenant) {
     const status = (state: State) => ({ state: `TASK_STATE_${state.toUpperCase().replace("-", "_")}` });
     const inner = new server1.DefaultRequestHandler(
       v1.AgentCard.fromJSON(card),
@@ -126,7 +127,7 @@ export const sdk1: Sdk = {
       ),
     );
     const handler: server1.A2ARequestHandler = wrapRequestHandler(inner);
-    const context = new server1.ServerCallContext();
+    const context = new server1.ServerCallContext({ tenant });
     const request = (metadata: Metadata, taskId?: string) =>
       v1.SendMessageRequest.fromJSON({ message: { role: "ROLE_USER", messageId: randomUUID(), metadata, taskId } });
     function see(reply: v1.Task | v1.Message): Seen {
