@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/useby/useby/internal/core/store"
@@ -228,7 +229,24 @@ func (s faultyStore) SaveNote(ctx context.Context, name string, data []byte, ver
 	return saved, err
 }
 
-// Scan fails, since nothing that enforces a deadline may read the whole table.
-func (faultyStore) Scan(context.Context, store.Scope, string, int) (store.Page, error) {
-	return store.Page{}, errors.ErrUnsupported
+// Scan serves only the index of children, since nothing that enforces a deadline may read the
+// whole table.
+func (s faultyStore) Scan(ctx context.Context, scope store.Scope, after string, limit int) (store.Page, error) {
+	if scope.Parent == "" || scope != (store.Scope{Parent: scope.Parent}) {
+		return store.Page{}, errors.ErrUnsupported
+	}
+	j := takeTurn(ctx, "children of "+scope.Parent)
+	var page store.Page
+	err := j.call(ctx, func() (err error) {
+		if page, err = s.Store.Scan(ctx, scope, after, limit); err != nil {
+			return err
+		}
+		page.Records = slices.DeleteFunc(page.Records, func(*task.Record) bool { return j.inject(staleIndex, j.label) })
+		j.tracef(j.label, "finds %d children of %s", len(page.Records), j.tasks[scope.Parent].Name)
+		return nil
+	})
+	if err != nil {
+		return store.Page{}, err
+	}
+	return page, nil
 }
