@@ -39,6 +39,10 @@ type agentTask struct {
 	token string
 	// registration is what its sender registers with useby.
 	registration api.Registration
+	// parent is the task that its sender names as its parent, if any.
+	parent *agentTask
+	// planned says that its sender registers it.
+	planned bool
 	// racesLeft limits how often maybeRace acts on this task.
 	racesLeft int
 }
@@ -58,12 +62,14 @@ func (s *simulator) addTaskID(a *agent, actual *oracle.Task, taskID, tenant stri
 	return t
 }
 
-// newTask plans a task's changes at its agent, and its callers' requests.
-func (s *simulator) newTask(a *agent) {
-	t, created := s.addTask(a), s.between(0, 40*time.Second)
+// planTask plans a task's creation after a wait, its changes at its agent, and its callers' requests.
+func (s *simulator) planTask(t *agentTask, created time.Duration) {
+	a := t.agent
 	s.planCalls(t, created)
 	if a.tenant != "" && s.chance(.5) {
-		s.planCalls(s.addTaskID(a, t.NewDuplicate(), t.Name, a.tenant), created+s.between(0, pick(s.random, time.Second, time.Minute)))
+		duplicate := s.addTaskID(a, t.NewDuplicate(), t.Name, a.tenant)
+		duplicate.parent = t.parent
+		s.planCalls(duplicate, created+s.between(0, pick(s.random, time.Second, time.Minute)))
 	}
 	s.after(created, func() {
 		s.setState(t, pick(s.random, api.StateSubmitted, api.StateWorking, api.StateWorking, api.StateInputRequired))

@@ -23,9 +23,9 @@ const (
 // planCalls plans a task's registration, and other requests at random times.
 func (s *simulator) planCalls(t *agentTask, created time.Duration) {
 	reg := &t.registration
-	reg.Policy = s.randomPolicy()
+	t.planned, reg.Policy = true, s.randomPolicy(t)
 	if s.chance(.5) {
-		reg.CreatedAt = start.Add(created)
+		reg.CreatedAt = time.Now().Add(created)
 	}
 	switch limit := s.between(time.Second, 90*time.Second).Truncate(time.Millisecond); {
 	case reg.Policy == "durable", s.chance(.7):
@@ -33,16 +33,28 @@ func (s *simulator) planCalls(t *agentTask, created time.Duration) {
 	case s.chance(.5):
 		reg.TTL = policy.Duration(limit)
 	default:
-		reg.UsefulBy = start.Add(created + limit)
+		reg.UsefulBy = time.Now().Add(created + limit)
 	}
 
 	at := created + s.latency()
 	if s.chance(.15) {
-		adoption := api.Registration{Agent: t.Agent, TaskID: reg.TaskID, Tenant: reg.Tenant, Policy: s.randomPolicy(), Adopt: true}
+		adoption := api.Registration{Agent: t.Agent, TaskID: reg.TaskID, Tenant: reg.Tenant, Policy: s.randomPolicy(t), Adopt: true}
 		s.sendAfter(at, t, oracle.Request{Verb: oracle.Register, Registration: adoption})
 		at += s.between(0, time.Minute)
 	}
-	register := oracle.Request{Verb: oracle.Register, Registration: *reg}
+	register := t.registerUnder(t.parent)
+	if t.parent != nil && s.chance(.2) {
+		// A proxy registers the task first, and only the sender behind it knows the parent.
+		s.sendAfter(at, t, t.registerUnder(nil))
+		at += pick(s.random, s.latency(), s.faultDelay())
+		register.Registration.Once = true
+	}
+	if t.parent != nil && s.chance(.1) {
+		// A released task can be registered again with another parent, or with none.
+		released := at + s.between(0, 30*time.Second)
+		s.sendAfter(released, t, oracle.Request{Verb: oracle.Release})
+		s.sendAfter(released+s.faultDelay(), t, t.registerUnder(pick(s.random, nil, t, t.parent.parent)))
+	}
 	s.sendAfter(at, t, register)
 	if s.chance(.2) {
 		s.sendAfter(at+s.latency(), t, register)
@@ -85,9 +97,9 @@ func (s *simulator) sendRandomRequest(wait time.Duration, t *agentTask) {
 	case oracle.Renew:
 		q.For = s.between(time.Second, pick(s.random, 30*time.Second, 30*time.Second, 200*time.Second)).Truncate(time.Millisecond)
 	case oracle.Reapply:
-		q.Registration.Policy = s.randomPolicy()
+		q.Registration.Policy = s.randomPolicy(t)
 	case oracle.Register:
-		q.Registration = t.registration
+		q = t.registerUnder(t.parent)
 	case oracle.Pause:
 		if s.chance(.9) {
 			s.sendAfter(wait+s.faultDelay(), t, oracle.Request{Verb: oracle.Resume})
@@ -191,10 +203,7 @@ func (s *simulator) checkCancelOnTime(t *agentTask, deadline time.Time) {
 	if deadline.IsZero() {
 		return
 	}
-	bound := maxLateness
-	if s.plan.noQueues {
-		bound = maxLatenessWithoutQueues
-	}
+	bound := s.plan.lateness()
 	if _, applies := s.oracle.Overdue(t.Task); applies {
 		s.count("a healthy agent's deadline is timed")
 	}
@@ -204,12 +213,6 @@ func (s *simulator) checkCancelOnTime(t *agentTask, deadline time.Time) {
 		}
 	})
 }
-
-// The bounds of guarantee 5, where each trip across the network takes up to 10 ms.
-const (
-	maxLateness              = 500 * time.Millisecond
-	maxLatenessWithoutQueues = time.Minute + 3*time.Second
-)
 
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
@@ -229,6 +232,10 @@ func describeRequest(t *agentTask, q oracle.Request) string {
 	add(reg.Agent != "" && reg.Agent != t.Agent, " at %s", reg.Agent)
 	add(reg.Policy != "", " under %s", reg.Policy)
 	add(reg.Adopt, ", by adoption")
+	add(reg.Once, ", once")
+	if q.Parent != nil {
+		text += ", child of " + q.Parent.Name
+	}
 	add(!reg.CreatedAt.IsZero(), ", created at %.3f", reg.CreatedAt.Sub(start).Seconds())
 	add(reg.TTL != 0, ", ttl %s", reg.TTL)
 	add(!reg.UsefulBy.IsZero(), ", useful by %.3f", reg.UsefulBy.Sub(start).Seconds())

@@ -18,6 +18,8 @@ const (
 	falseConflict     fault = "the write succeeds and reports a conflict"
 	writeAppliedLate  fault = "the write reports failure and lands later"
 	staleIndex        fault = "the index is stale"
+	childUnlisted     fault = "the index lacks a child"
+	strangerListed    fault = "the index lists a task that is no child"
 	itemPurged        fault = "an open task's item is deleted"
 	upgraded          fault = "an earlier release made the last look"
 	messageLost       fault = "the message is lost"
@@ -65,6 +67,7 @@ var (
 	systemFaults = []faultLimit{
 		{crash, .02}, {freeze, .02}, {freezeAfterCommit, .9}, {shortOfTime, .1}, {slowRequest, .1}, {slowReply, .15}, {throttled, .15},
 		{replyLost, .15}, {falseConflict, .1}, {writeAppliedLate, .1}, {staleIndex, .7}, {itemPurged, .1}, {upgraded, .6},
+		{childUnlisted, 1}, {strangerListed, .7},
 		{messageLost, .4}, {messageLate, .4}, {messageDuplicated, .8}, {tickLost, .4}, {tickDuplicated, .7},
 		{batchLost, .5}, {batchLate, .5}, {batchDuplicated, .6},
 	}

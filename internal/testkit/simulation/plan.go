@@ -24,6 +24,12 @@ type plan struct {
 	backlog int
 	// raceChance is the probability that a caller or an agent acts just as a cancel begins or is withdrawn.
 	raceChance float64
+
+	// tree says that the tasks have parents. lateChildren is how many more may yet start as a parent ends.
+	tree         bool
+	lateChildren int
+	// pageSize is the most children that the store returns at once.
+	pageSize int
 }
 
 // A run with a backlog takes as long as a hundred other runs, so only these two seeds in every
@@ -37,7 +43,7 @@ const (
 func (s *simulator) newPlan(seed uint64) plan {
 	p := plan{
 		noQueues: s.chance(.1), timeout: pick(s.random, 2*time.Second, 5*time.Second), maxConcurrent: pick(s.random, 1, 2, 32),
-		raceChance: pick(s.random, 0, .2, .5, .8),
+		raceChance: pick(s.random, 0, .2, .5, .8), pageSize: pick(s.random, 1, 2, 1000),
 	}
 	switch n := seed % backlogEvery; {
 	case n == backlogWithQueues || n == backlogWithoutQueues:
@@ -47,9 +53,28 @@ func (s *simulator) newPlan(seed uint64) plan {
 		p.faults, p.faultPeriod = s.drawFaults(systemFaults), s.between(time.Minute, 10*time.Minute)
 		p.skew = pick(s.random, 0, 50*time.Millisecond, time.Second)
 	}
-	s.tracef("plan", "faults for %s, skew up to %s, no queues: %t, timeout %s, maxConcurrent %d, backlog %d",
-		p.faultPeriod, p.skew, p.noQueues, p.timeout, p.maxConcurrent, p.backlog)
+	if p.tree = p.backlog == 0 && s.chance(.4); p.tree {
+		p.lateChildren = s.IntN(2)
+	}
+	s.tracef("plan", "faults for %s, skew up to %s, no queues: %t, timeout %s, maxConcurrent %d, backlog %d, tree: %t",
+		p.faultPeriod, p.skew, p.noQueues, p.timeout, p.maxConcurrent, p.backlog, p.tree)
 	return p
+}
+
+// lateness returns the bound of guarantee 5, where each trip across the network takes up to 10 ms.
+func (p plan) lateness() time.Duration {
+	if p.noQueues {
+		return time.Minute + 3*time.Second
+	}
+	return 500 * time.Millisecond
+}
+
+// faultsEnd returns the zero time if the run has no faults.
+func (p plan) faultsEnd() time.Time {
+	if p.faultPeriod == 0 {
+		return time.Time{}
+	}
+	return start.Add(p.faultPeriod)
 }
 
 // populate starts useby, its agents and their tasks.
@@ -66,9 +91,16 @@ func (s *simulator) populate() {
 			s.newBacklogTask(steady, s.between(21*time.Second, 2*time.Minute))
 		}
 	} else {
-		s.newTask(steady)
+		tasks := []*agentTask{s.addTask(steady)}
 		for range 1 + s.IntN(3) {
-			s.newTask(pick(s.random, steady, others[0], others[0], others[1]))
+			tasks = append(tasks, s.addTask(pick(s.random, steady, others[0], others[0], others[1])))
+		}
+		if s.plan.tree {
+			s.Shuffle(len(tasks), func(a, b int) { tasks[a], tasks[b] = tasks[b], tasks[a] })
+			s.planTree(tasks)
+		}
+		for _, t := range tasks {
+			s.planTask(t, s.between(0, 40*time.Second))
 		}
 	}
 

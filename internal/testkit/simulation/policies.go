@@ -22,9 +22,18 @@ var policies = map[string]policy.Policy{
 	"shadow": modified(newPolicy(clocks{policy.TTL: rule(30, cancel), policy.InputRequired: rule(60, cancel)}),
 		func(p *policy.Policy) { p.Shadow = true }),
 	"durable": modified(newPolicy(clocks{policy.Idle: rule(80, escalate(0))}), func(p *policy.Policy) { p.Durable = true }),
+
+	"graceful":  newPolicy(clocks{policy.Orphaned: rule(20, cancel)}),
+	"patient":   newPolicy(clocks{policy.TTL: rule(200, cancel), policy.Orphaned: rule(10, renew(15), escalate(10), cancel)}),
+	"watchful":  newPolicy(clocks{policy.InputRequired: rule(90, cancel), policy.Orphaned: rule(5, escalate(0))}),
+	"rehearsal": modified(newPolicy(clocks{policy.Orphaned: rule(5, escalate(10), cancel)}), func(p *policy.Policy) { p.Shadow = true }),
 }
 
-func (s *simulator) randomPolicy() string {
+func (s *simulator) randomPolicy(t *agentTask) string {
+	if t.parent != nil && s.chance(.7) {
+		// Under these, a child is likely to outlive its parent.
+		return pick(s.random, "long", "long", "graceful", "patient", "patient", "watchful", "rehearsal", "shadow", "durable")
+	}
 	return pick(s.random, "quote", "quote", "quote", "warned", "long", "support", "support", "support", "research", "research", "streams", "mixed", "shadow", "durable")
 }
 

@@ -76,6 +76,9 @@ type job struct {
 	*process
 	number int
 	label  string
+	began  time.Time
+	// readFailed says that one of its reads of a task has failed.
+	readFailed bool
 	// request is nil unless a caller is being served.
 	request *oracle.Request
 	// sessions holds the job's latest session with each task, by useby's id.
@@ -92,7 +95,7 @@ func (p *process) invoke(limit time.Duration, work func(context.Context, *job) e
 	}
 	p.jobsStarted++
 	p.running++
-	j := &job{process: p, number: p.jobsStarted, label: p.name + "#" + strconv.Itoa(p.jobsStarted), sessions: map[string]*oracle.Session{}}
+	j := &job{process: p, number: p.jobsStarted, label: p.name + "#" + strconv.Itoa(p.jobsStarted), began: time.Now(), sessions: map[string]*oracle.Session{}}
 	p.after(time.Until(p.frozenUntil), func() {
 		go func() {
 			ctx, stop := context.WithTimeout(context.WithValue(context.Background(), jobKey{}, j), limit)

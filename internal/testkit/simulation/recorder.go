@@ -16,6 +16,7 @@ import (
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/testkit/simulation/oracle"
 	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
 )
 
 // maybeRecord gives the recorder the stream's next batch. A stream never drops a record: after
@@ -84,6 +85,7 @@ func (r *rowCollector) Event(e *eventlog.Event, _ logscan.Times) {
 	if e.Type == api.EventRenewed && e.Clock != "" {
 		r.count("a clock renews")
 	}
+	r.countIf(e.Clock == policy.Orphaned, orphanEvent+string(e.Type))
 }
 
 func (r *rowCollector) Outcome(o *eventlog.Outcome, _ logscan.Times) {
@@ -100,6 +102,9 @@ func (s *simulator) checkLogs(ctx context.Context) error {
 	if open := s.oracle.OpenTasks(); len(open) > 0 {
 		s.oracle.Reportf(oracle.OneOutcome, "%v had no outcome after %s", open, time.Since(start))
 		return nil
+	}
+	if s.anyDue() {
+		s.oracle.Reportf(oracle.OrphansFollow, "a closed task was still telling its children after %s", time.Since(start))
 	}
 	read, noProgress := &rowCollector{simulator: s}, func(int, int) {}
 	if _, err := logscan.Scan(ctx, s.bucket, logscan.Window{}, read, noProgress); err != nil {

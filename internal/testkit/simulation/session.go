@@ -158,6 +158,9 @@ func (s *session) begin(ctx context.Context, ref sweep.TaskRef) *agentTask {
 	}
 	if s.oracleSession == nil {
 		s.oracleSession = &oracle.Session{Task: t.Task}
+		if !s.readFailed {
+			s.oracleSession.Invoked = s.began
+		}
 		s.sessions[t.id] = s.oracleSession
 	}
 	return t
@@ -180,6 +183,9 @@ func (s *session) callForTask(ctx context.Context, method string, t *agentTask, 
 		s.tracef(s.label, "%s shows %s %s %q", method, t.Name, snapshot.State, snapshot.Digests)
 	}
 	s.oracleSession.Replied(reading)
+	if snapshot.State.Terminal() {
+		s.maybeDelegateLate(t)
+	}
 	return snapshot, failed
 }
 

@@ -8,7 +8,9 @@
 package simulation
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -17,6 +19,7 @@ import (
 	"time"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/testkit/simulation/memstore"
 	"github.com/useby/useby/internal/testkit/simulation/oracle"
 )
@@ -66,6 +69,8 @@ type simulator struct {
 
 	table  *memstore.Store
 	bucket fakeBucket
+	// versions holds every record that the table has held.
+	versions map[int64]*task.Record
 	// index is the result of the last index query that was not stale.
 	index []string
 	// recorded is the recorder's checkpoint in the table's stream.
@@ -94,14 +99,19 @@ type simulator struct {
 func newSimulator(seed uint64, traced bool) *simulator {
 	s := &simulator{
 		random: random{rand.New(rand.NewPCG(seed, 0))}, traced: traced, reached: map[string]int{},
-		table: memstore.New(), bucket: fakeBucket{}, agents: map[string]*agent{}, tasks: map[string]*agentTask{},
+		table: memstore.New(), bucket: fakeBucket{}, versions: map[int64]*task.Record{},
+		agents: map[string]*agent{}, tasks: map[string]*agentTask{},
 	}
 	s.plan = s.newPlan(seed)
 	s.config = &config.Config{Agents: map[string]config.Agent{}, Policies: policies}
-	s.oracle = oracle.New(oracle.Options{Policies: policies, Skew: s.plan.skew, Timeout: s.plan.timeout, Report: func(v oracle.Violation) {
-		s.violations = append(s.violations, v)
-		s.tracef("oracle", "BROKEN %s", v)
-	}})
+	s.oracle = oracle.New(oracle.Options{
+		Policies: policies, Skew: s.plan.skew, Timeout: s.plan.timeout, Lateness: s.plan.lateness(), FaultsEnd: s.plan.faultsEnd(),
+		Applied: s.count,
+		Report: func(v oracle.Violation) {
+			s.violations = append(s.violations, v)
+			s.tracef("oracle", "BROKEN %s", v)
+		},
+	})
 	s.populate()
 	return s
 }
@@ -109,7 +119,15 @@ func newSimulator(seed uint64, traced bool) *simulator {
 // finished reports whether the schedule can stop, because it has nothing left to do.
 func (s *simulator) finished() bool {
 	return time.Since(start) > maxRunTime ||
-		s.running == 0 && s.unsentRequests == 0 && len(s.oracle.OpenTasks()) == 0 && s.recorded == len(s.table.Stream())
+		s.running == 0 && s.unsentRequests == 0 && len(s.oracle.OpenTasks()) == 0 && s.recorded == len(s.table.Stream()) && !s.anyDue()
+}
+
+// anyDue reports whether the table has work for a sweeper, at any time to come.
+func (s *simulator) anyDue() bool {
+	for range s.table.Due(context.Background(), math.MaxInt64) {
+		return true
+	}
+	return false
 }
 
 // count records that a case occurred. TestSimulation fails if a required case never does.

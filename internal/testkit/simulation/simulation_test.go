@@ -98,10 +98,17 @@ func requiredCases() []string {
 		"a healthy agent's deadline is timed", "the scheduled sweep schedules a wake-up", "the scheduled sweep takes an overdue task",
 		"a reapply loses to a cancel", "only the history changes", "noise is noticed",
 		store.ErrConflict.Error(), store.ErrPaused.Error(),
+		childFirst, childLate, linkedByRepeat, linkedByTakeover, newParent, toldByCascade, toldDuringCancel, cascadeContinues, cascadePostponed,
+		grandchildOrphaned, ownAncestorStopped, parentUnknown, parentRefuses, oracle.NoticeTimed, oracle.LookChecked, oracle.LadderTimed,
 	}
 	for _, l := range slices.Concat(systemFaults, agentFaults) {
 		all = append(all, string(l.fault))
 	}
+	all = appendPrefixed(all, parentClosedAs, api.OutcomeExpired, api.OutcomeCanceled, api.OutcomeReleased, api.OutcomeLost, api.OutcomeAbandoned)
+	all = appendPrefixed(all, parentEndedAs, api.StateCompleted, api.StateFailed, api.StateRejected, api.StateCanceled)
+	all = appendPrefixed(all, orphanChanged, oracle.Renew, oracle.Reapply, oracle.Release, oracle.Cancel)
+	all = appendPrefixed(all, orphanEvent, api.EventRenewed, api.EventEscalated, api.EventWouldCancel, api.EventCancelHeld,
+		api.EventCancelRefused, api.EventCancelWithdrawn)
 	all = appendPrefixed(all, "event ", api.EventTypes()...)
 	all = appendPrefixed(all, "expired by ", policy.Clocks()...)
 	all = appendPrefixed(all, "outcome ", api.OutcomeFinished, api.OutcomeExpired, api.OutcomeCanceled,

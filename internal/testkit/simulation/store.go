@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/useby/useby/internal/core/store"
@@ -29,6 +28,7 @@ func (s faultyStore) Get(ctx context.Context, id string) (*task.Record, error) {
 		return err
 	})
 	if err != nil {
+		j.readFailed = j.readFailed || !errors.Is(err, store.ErrNotFound)
 		return nil, err
 	}
 	return r, nil
@@ -45,13 +45,22 @@ func (s faultyStore) SaveUnlessPaused(ctx context.Context, r *task.Record) error
 func (j *job) save(ctx context.Context, r *task.Record, save func(context.Context, *task.Record) error) error {
 	// A copy is sent, so that the writer's record is unchanged if the write reports failure.
 	sent, oracleSession := r.Clone(), j.sessions[r.ID]
+	if onlyTells(j.versions[r.Version], r) {
+		// A scheduled sweep can tell a child while it also has a session with it.
+		oracleSession = nil
+	}
+	if j.request != nil {
+		j.request.ReadFailed = j.readFailed
+	}
 	err := j.write(ctx, func() error {
+		before := j.versions[sent.Version]
 		if err := save(ctx, sent); err != nil {
 			j.count(err.Error())
 			j.tracef(j.label, "cannot write %s over v%d: %v", sent.TaskID, sent.Version, err)
 			return err
 		}
-		j.afterWrite(sent, oracleSession)
+		j.versions[sent.Version] = sent
+		j.afterWrite(before, sent, oracleSession)
 		if j.inject(falseConflict, j.label) {
 			return store.ErrConflict
 		}
@@ -69,7 +78,7 @@ func (j *job) save(ctx context.Context, r *task.Record, save func(context.Contex
 }
 
 // afterWrite tells the oracle about a stored write, and may start a race against it.
-func (j *job) afterWrite(r *task.Record, oracleSession *oracle.Session) {
+func (j *job) afterWrite(replaced, r *task.Record, oracleSession *oracle.Session) {
 	t, view := j.tasks[r.ID], taskview.Of(r)
 	if t == nil {
 		j.oracle.Reportf(oracle.SecretsKept, "a task of %q was stored, which is not a configured agent", r.Agent)
@@ -79,6 +88,7 @@ func (j *job) afterWrite(r *task.Record, oracleSession *oracle.Session) {
 	if j.traced {
 		j.tracef(j.label, "writes %s v%d: %s", t.Name, r.Version, describeWrite(before, view))
 	}
+	j.countTreeCases(t, replaced, r)
 	switch {
 	case j.request != nil:
 		j.oracle.CallerWrote(j.request, view)
@@ -88,6 +98,9 @@ func (j *job) afterWrite(r *task.Record, oracleSession *oracle.Session) {
 		j.maybeFreezeAfterCommit(t)
 		j.maybeRace(t)
 	case before.Phase == api.PhaseCanceling && view.Phase == api.PhaseWatching:
+		j.maybeRace(t)
+	}
+	if before.OrphanedAt.IsZero() && !view.OrphanedAt.IsZero() {
 		j.maybeRace(t)
 	}
 	if !r.Open() && j.chance(.3) {
@@ -129,6 +142,7 @@ func (s *simulator) maybeUpgrade(t *agentTask) {
 	}
 	r.LastObserved.Digests, r.LastObserved.Recent = nil, task.RecentChange{}
 	if s.table.Save(context.Background(), r) == nil {
+		s.versions[r.Version] = r
 		t.Upgraded()
 	}
 }
@@ -149,6 +163,9 @@ func describeWrite(before, after api.Task) string {
 	}
 	if after.CancelAttempts > before.CancelAttempts {
 		text += fmt.Sprintf(", commits attempt %d", after.CancelAttempts)
+	}
+	if before.OrphanedAt.IsZero() && !after.OrphanedAt.IsZero() {
+		text += fmt.Sprintf(", orphaned at %.3f", after.OrphanedAt.Sub(start).Seconds())
 	}
 	added := after.History
 	for i, e := range after.History {
@@ -227,26 +244,4 @@ func (s faultyStore) SaveNote(ctx context.Context, name string, data []byte, ver
 		return err
 	})
 	return saved, err
-}
-
-// Scan serves only the index of children, since nothing that enforces a deadline may read the
-// whole table.
-func (s faultyStore) Scan(ctx context.Context, scope store.Scope, after string, limit int) (store.Page, error) {
-	if scope.Parent == "" || scope != (store.Scope{Parent: scope.Parent}) {
-		return store.Page{}, errors.ErrUnsupported
-	}
-	j := takeTurn(ctx, "children of "+scope.Parent)
-	var page store.Page
-	err := j.call(ctx, func() (err error) {
-		if page, err = s.Store.Scan(ctx, scope, after, limit); err != nil {
-			return err
-		}
-		page.Records = slices.DeleteFunc(page.Records, func(*task.Record) bool { return j.inject(staleIndex, j.label) })
-		j.tracef(j.label, "finds %d children of %s", len(page.Records), j.tasks[scope.Parent].Name)
-		return nil
-	})
-	if err != nil {
-		return store.Page{}, err
-	}
-	return page, nil
 }

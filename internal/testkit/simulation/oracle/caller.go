@@ -28,8 +28,12 @@ type Request struct {
 	Sent time.Time
 	// Registration is the body of a Register, and holds the policy of a Reapply.
 	Registration api.Registration
+	// Parent is the task that the registration names as its parent, if any.
+	Parent *Task
 	// For is the length of a Renew.
 	For time.Duration
+	// ReadFailed says that a read failed while useby served the request.
+	ReadFailed bool
 
 	// resumes is how often the agent had been resumed when this Pause was stored.
 	resumes int
@@ -39,25 +43,33 @@ type Request struct {
 type pause struct {
 	ever, acknowledged bool
 	resumes            int
+	// stored says that the agent is paused, whatever the caller was told. changed is the last write.
+	stored  bool
+	changed time.Time
 }
 
 // CallerWrote records that a request's write was stored, whatever its caller is told.
 func (o *Oracle) CallerWrote(q *Request, view api.Task) {
 	rec := o.recordOf(view)
-	if rec == nil {
+	created := rec == nil
+	if created {
 		rec = o.newRecord(q, view)
 	} else if q.Verb != LookSoon {
 		rec.changedByCaller = true
 	}
+	o.checkOrphanIsNotLate(rec)
 	if q.Verb == Register || q.Verb == Reapply || q.Verb == Cancel {
 		// Each of these may reset useby's count of refusals.
 		clear(rec.refusals)
 	}
 	switch q.Verb {
 	case Register:
-		rec.terms = o.termsOf(q)
+		o.registered(rec, q, created, view)
 	case Reapply:
 		rec.terms.Policy = o.Policies[q.Registration.Policy]
+		rec.delayedUntil = latest(rec.delayedUntil, time.Now())
+	case Renew:
+		rec.delayedUntil = latest(rec.delayedUntil, time.Now().Add(q.For))
 	case LookSoon:
 		o.EventAccepted(q)
 	case Cancel:
@@ -66,6 +78,20 @@ func (o *Oracle) CallerWrote(q *Request, view api.Task) {
 		rec.releaseRequested = true
 	}
 	o.stored(rec, view)
+}
+
+// registered records a registration's write. A repeat can add a parent, and nothing else.
+func (o *Oracle) registered(rec *record, q *Request, created bool, view api.Task) {
+	if created || rec.adopted && !q.Registration.Adopt {
+		rec.terms, rec.adopted = o.termsOf(q), q.Registration.Adopt
+	}
+	if q.Parent != nil && rec.terms.parent == nil {
+		rec.terms.parent, rec.linked = q.Parent, time.Now()
+		q.Parent.children++
+		if !q.ReadFailed {
+			o.checkStopIsNoticed(rec, q.Sent, view)
+		}
+	}
 }
 
 // termsOf returns the terms of a registration. Without a creation time, the earliest that
@@ -100,6 +126,8 @@ func (o *Oracle) Acknowledged(q *Request, view api.Task) {
 	switch until := q.Sent.Add(q.For); {
 	case q.Verb == Renew && until.After(rec.renewedUntil):
 		rec.renewedUntil = until
+	case q.Verb == Register && q.Parent != nil && !q.Registration.Once && view.Phase != api.PhaseClosed && rec.terms.parent != q.Parent:
+		o.Reportf(OrphansFollow, "%s was acknowledged as a child of %s, and that was not stored", q.Task.Name, q.Parent.Name)
 	case q.Verb == Release:
 		rec.released = true
 	}
@@ -120,6 +148,7 @@ func (o *Oracle) PauseWrote(q *Request) {
 		p.resumes++
 	}
 	p.ever, q.resumes = true, p.resumes
+	p.stored, p.changed = q.Verb == Pause, time.Now()
 	o.pauses[q.Task.Agent] = p
 }
 

@@ -15,6 +15,8 @@ const maxLookAge = time.Second + time.Millisecond
 // Session is what one sweeper does with one task, from opening a sweep.Session to its last write.
 type Session struct {
 	Task *Task
+	// Invoked is when its invocation began. It is zero if a read failed between then and its look.
+	Invoked time.Time
 	// Committed says that one of its writes began an attempt to cancel.
 	Committed bool
 	// replied is when the latest call ended. reading is its reply, or nil if it failed.
@@ -31,6 +33,8 @@ type attempt struct {
 	record   *record
 	number   int
 	byCaller bool
+	// clock is the cause that useby gives.
+	clock policy.Clock
 	// blockers is what the sweeper must have taken into account before it sends.
 	blockers blockers
 	// runningAtCommit says that the look before the commit showed the task running. runningAtSend
@@ -113,6 +117,11 @@ func (o *Oracle) SweeperWrote(s *Session, view api.Task) (committed bool) {
 		o.Reportf(OneOutcome, "a sweeper made a record of %s that nobody registered", s.Task.Name)
 		return false
 	}
+	o.checkOrphanIsNotLate(rec)
+	if !s.Committed && o.checkStopIsNoticed(rec, s.Invoked, view) {
+		o.Applied(LookChecked)
+	}
+	rec.noteStop(s, view)
 	for _, reading := range []*Reading{s.beforeCancel, s.reading} {
 		if reading != nil {
 			rec.markSeen(reading)
@@ -127,8 +136,12 @@ func (o *Oracle) SweeperWrote(s *Session, view api.Task) (committed bool) {
 			record: rec, number: view.CancelAttempts, byCaller: rec.cancelRequested, blockers: o.currentBlockers(rec.task, s.replied),
 			runningAtCommit: s.reading != nil, active: true,
 		}
+		if view.CancelCause != nil {
+			s.attempt.clock = view.CancelCause.Clock
+		}
 		rec.attempts = append(rec.attempts, s.attempt)
 		o.checkCommit(rec, s)
+		o.checkOrphanCommit(s.attempt)
 	} else if s.attempt != nil && s.attempt.commitAcknowledged {
 		s.attempt.settled = true
 	}
@@ -217,18 +230,23 @@ func (o *Oracle) whyNotYet(a *attempt, reading *Reading) string {
 	var reasons []string
 	for _, name := range policy.Clocks() {
 		rule, runs := t.rule(name)
-		if !runs || rule.Then[len(rule.Then)-1].Action != policy.Cancel {
+		if !runs || !endsInCancel(rule) {
 			continue
 		}
-		shows := time.Since(t.createdAt)
-		if name != policy.TTL {
-			if reading == nil {
-				reasons = append(reasons, fmt.Sprintf("%s has no fresh look", name))
-				continue
-			}
-			if shows, runs = rec.task.clock(name, reading, a.blockers.lastEvent, o.Timeout+o.Skew); !runs {
-				continue
-			}
+		var shows time.Duration
+		switch {
+		case name == policy.TTL:
+			shows = time.Since(t.createdAt)
+		case name == policy.Orphaned:
+			shows, runs = rec.orphanedFor()
+		case reading == nil:
+			reasons = append(reasons, fmt.Sprintf("%s has no fresh look", name))
+			continue
+		default:
+			shows, runs = rec.task.clock(name, reading, a.blockers.lastEvent, o.Timeout+o.Skew)
+		}
+		if !runs {
+			continue
 		}
 		why := o.whyStepsRemain(rec, name, rule, shows)
 		if why == "" {

@@ -22,6 +22,7 @@ const (
 	AgentsIsolated
 	SecretsKept
 	Escalates
+	OrphansFollow
 )
 
 // Violation is a guarantee that was broken, and how.
@@ -39,6 +40,12 @@ type Options struct {
 	Skew time.Duration
 	// Timeout is the longest that a call to an agent can take.
 	Timeout time.Duration
+	// Lateness is the longest that a wake-up and its work can take when nothing goes wrong.
+	Lateness time.Duration
+	// FaultsEnd is when the faults of useby and AWS stop. It is zero if the run has none.
+	FaultsEnd time.Time
+	// Applied is called each time that a check applies which does not always.
+	Applied func(check string)
 	// Report is called for each violation as it happens.
 	Report func(Violation)
 }

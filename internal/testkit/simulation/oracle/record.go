@@ -25,6 +25,15 @@ type record struct {
 	renewedUntil                      time.Time
 	// changedByCaller says that a caller did more than register the task.
 	changedByCaller bool
+	// adopted says that no sender has registered the task.
+	adopted bool
+	// delayedUntil is the end of the last renewal that was stored, or the last change of terms.
+	delayedUntil time.Time
+
+	// linked is when the record got its parent.
+	linked time.Time
+	stop   stop
+	orphan orphan
 
 	// firstEscalated holds when each clock first escalated.
 	firstEscalated map[policy.Clock]time.Time
@@ -40,16 +49,20 @@ type record struct {
 	removed          bool
 }
 
-// terms is the policy and deadline that a task was registered with.
+// terms is the policy, deadline and parent that a task was registered with.
 type terms struct {
 	policy.Policy
 	createdAt time.Time
 	// usefulBy is the registration's own deadline, if it gave one.
 	usefulBy time.Time
+	parent   *Task
 }
 
 // rule returns a clock's limit and ladder, if the task has that clock.
 func (t terms) rule(name policy.Clock) (policy.Rule, bool) {
+	if name == policy.Orphaned {
+		return t.orphanedRule(), t.parent != nil
+	}
 	rule, runs := t.Clocks[name]
 	if name != policy.TTL || t.usefulBy.IsZero() {
 		return rule, runs
@@ -78,7 +91,7 @@ func (o *Oracle) newRecord(q *Request, view api.Task) *record {
 		o.Reportf(OneOutcome, "the record of %s was replaced while it was open", t.Name)
 	}
 	rec := &record{
-		task: t, nonce: nonceOf(view.History[0].ID), changed: q.Sent,
+		task: t, nonce: nonceOf(view.History[0].ID), changed: q.Sent, adopted: q.Registration.Adopt,
 		events: map[string]api.Event{}, firstEscalated: map[policy.Clock]time.Time{}, refusals: map[policy.Clock]int{},
 	}
 	t.record, o.byNonce[rec.nonce], o.records = rec, rec, append(o.records, rec)
@@ -102,6 +115,7 @@ func (o *Oracle) stored(rec *record, view api.Task) {
 		}
 	}
 	o.checkNewEvents(rec, added)
+	o.checkOrphaned(rec, added)
 	if view.Phase == api.PhaseWatching {
 		for _, a := range rec.attempts {
 			a.active = false
@@ -114,6 +128,7 @@ func (o *Oracle) stored(rec *record, view api.Task) {
 		if why := o.whyOutcomeIsWrong(rec); why != "" {
 			o.Reportf(OneOutcome, "%s was closed as %s, but %s", rec.task.Name, view.Outcome, why)
 		}
+		o.checkOrphanOutcome(rec)
 	case rec.cancelRequested && view.Phase == api.PhaseWatching:
 		if rec.cancelRequested = false; rec.task.Cancels < refusalsToGiveUp {
 			o.Reportf(OneOutcome, "a caller's cancel of %s was dropped after %d calls", rec.task.Name, rec.task.Cancels)

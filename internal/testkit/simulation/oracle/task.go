@@ -22,6 +22,10 @@ type Task struct {
 	upgrades int
 	// record is useby's latest record of the task, if it has had one.
 	record *record
+	// stops holds each time that one of its records was closed as stopped.
+	stops []stop
+	// children counts the records that have named it as their parent.
+	children int
 }
 
 // Actual is what really happened to a task at its agent.
@@ -98,7 +102,7 @@ type Reading struct {
 // Read returns a reading of the task as it is now.
 func (t *Task) Read() *Reading { return &Reading{index: len(t.history) - 1, at: time.Now()} }
 
-// clock returns the highest value that a clock other than ttl may show at a reading, and
+// clock returns the highest value that a clock other than ttl and orphaned may show at a reading, and
 // whether it runs in that state. lastEvent is the latest event that counts. Each period in
 // working may be counted too long by slack, because useby dates a look by its reply.
 func (t *Task) clock(name policy.Clock, r *Reading, lastEvent time.Time, slack time.Duration) (shows time.Duration, runs bool) {

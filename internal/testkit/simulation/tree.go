@@ -1,0 +1,55 @@
+package simulation
+
+import (
+	"time"
+
+	"github.com/useby/useby/internal/testkit/simulation/oracle"
+	"github.com/useby/useby/shared/api"
+)
+
+// planTree gives parents to tasks whose calls are not yet planned. The first is the root.
+func (s *simulator) planTree(tasks []*agentTask) {
+	root := tasks[0]
+	for i, t := range tasks[1:] {
+		t.parent = pick(s.random, root, tasks[i])
+	}
+	switch s.IntN(8) {
+	case 0:
+		root.parent = root
+	case 1:
+		root.parent = tasks[len(tasks)-1]
+	case 2:
+		// No calls are planned for this one, so useby never hears of it.
+		root.parent = s.addTask(root.agent)
+	}
+	if s.chance(.5) {
+		// Left to itself, a task seldom ends before a clock does it.
+		s.after(s.between(40*time.Second, time.Minute), func() {
+			if root.Running() {
+				root.OwnChanges++
+				s.setState(root, pick(s.random, api.StateCompleted, api.StateFailed, api.StateRejected, api.StateCanceled))
+			}
+		})
+	}
+}
+
+// maybeDelegateLate starts a child just as useby sees its parent end, or some time after.
+func (s *simulator) maybeDelegateLate(parent *agentTask) {
+	if s.plan.lateChildren == 0 || !s.chance(.5) {
+		return
+	}
+	s.plan.lateChildren--
+	child := s.addTask(pick(s.random, s.agents["steady"], parent.agent))
+	child.parent = parent
+	s.planTask(child, pick(s.random, 0, s.latency(), s.faultDelay()))
+}
+
+// registerUnder returns the task's registration with a parent, which may be nil.
+func (t *agentTask) registerUnder(parent *agentTask) oracle.Request {
+	q := oracle.Request{Verb: oracle.Register, Registration: t.registration}
+	if parent != nil {
+		named := parent.registration
+		q.Parent, q.Registration.Parent = parent.Task, &api.Parent{Agent: named.Agent, TaskID: named.TaskID, Tenant: named.Tenant}
+	}
+	return q
+}
