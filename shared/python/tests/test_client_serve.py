@@ -42,6 +42,25 @@ def test_register_and_read_back(client):
         task.phase = "closed"
 
 
+def test_a_tasks_children_are_listed_and_its_tree_is_read(client):
+    top = client.register(new()).task
+    middle = client.register(new(parent=useby.Parent("quotes", top.task_id))).task
+    registration = new(parent=useby.Parent("http://127.0.0.1:1/quotes", middle.task_id))
+    bottom = client.register(registration).task
+    assert bottom.parent == useby.Parent("quotes", middle.task_id, id=middle.id)
+    assert [task.id for task in client.tasks(parent=top.id)] == [middle.id]
+    tree = client.tree(middle.id)
+    assert [task.id for task in tree.ancestors + tree.descendants] == [top.id, bottom.id]
+    assert (tree.descendants[0].parent_id, tree.following) == (middle.id, 1)
+
+    assert registration.conflict(bottom) is replace(registration, parent=None).conflict(bottom) is None
+    for task in (top, middle):
+        repeat = replace(registration, task_id=task.task_id)
+        with pytest.raises(useby.ConflictError) as caught:
+            client.register(repeat)
+        assert (repeat.conflict(task).field, str(repeat.conflict(task))) == ("parent", str(caught.value))
+
+
 def test_a_time_in_any_zone_is_the_same_instant(client):
     due = datetime.now(timezone(timedelta(hours=-7))) + HOUR
     registration = new(useful_by=due, stamp=due)

@@ -19,7 +19,7 @@ def test_a_stamp_is_read(text, microseconds):
     assert read_stamp({EXTENSION_URI: {"usefulBy": text, "other": 1}}) == NOW + timedelta(microseconds=microseconds)
 
 
-@pytest.mark.parametrize("metadata", [None, {}, {EXTENSION_URI: None}])
+@pytest.mark.parametrize("metadata", [None, {}, {EXTENSION_URI: None}, {EXTENSION_URI: {"parent": {}}}])
 def test_no_stamp(metadata):
     assert read_stamp(metadata) is None
 

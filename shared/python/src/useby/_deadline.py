@@ -1,28 +1,15 @@
-"""The A2A extension that carries a task's deadline: in metadata, and in the running code's context."""
+"""The A2A extension that carries a task's deadline in metadata."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any, Protocol
 
-from ._time import check_aware, format_time, parse_time
+from ._time import format_time, parse_time
 
 EXTENSION_URI = "urn:useby:deadline:v1"
 
 # A time outside these years comes from a wrong unit or an unset variable.
 _PLAUSIBLE_YEARS = range(2000, 2201)
-
-
-@dataclass
-class Inherited:
-    """Every asyncio task that starts in a scope shares this, so a receiver can take the deadline back from them all."""
-
-    useful_by: datetime | None
-
-
-_current: ContextVar[Inherited | None] = ContextVar("useby.deadline", default=None)
 
 
 class Metadata(Protocol):
@@ -46,6 +33,8 @@ def read_stamp(metadata: Metadata | None) -> datetime | None:
     if stamp is None:
         return None
     text = lookup(stamp, "usefulBy")
+    if text is None and isinstance(stamp, Mapping) and "parent" in stamp:
+        return None
     if not text or not isinstance(text, str):
         raise ValueError(EXTENSION_URI + ' is not of the form {"usefulBy": "2030-01-02T15:04:05Z"}')
     try:
@@ -65,29 +54,3 @@ def format_stamp(useful_by: datetime) -> dict[str, str]:
 def cause_sentence(clock: object, reason: str) -> str:
     """A clock's reason has no subject, as in "outlived its ttl of 1m30s"."""
     return f"Stopped: the task {reason}." if clock else f"Stopped: {reason}."
-
-
-def current_deadline() -> datetime | None:
-    """Returns the deadline that a task delegated from here inherits, or None."""
-    inherited = _current.get()
-    return inherited.useful_by if inherited else None
-
-
-@contextmanager
-def deadline_scope(useful_by: datetime | None) -> Iterator[None]:
-    """Replaces the current deadline inside a with block, and in the asyncio tasks that start there.
-
-    None frees work that must outlive its parent. The block itself is not stopped at the deadline.
-    """
-    check_aware("the deadline", useful_by)
-    with inheriting(Inherited(useful_by)):
-        yield
-
-
-@contextmanager
-def inheriting(inherited: Inherited) -> Iterator[None]:
-    token = _current.set(inherited)
-    try:
-        yield
-    finally:
-        _current.reset(token)

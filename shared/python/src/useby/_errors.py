@@ -25,7 +25,7 @@ class NotFoundError(UsebyError):
 
 
 class ConflictError(UsebyError):
-    """The task's phase, policy or deadline does not allow the request."""
+    """The task's phase, policy, deadline or parent does not allow the request."""
 
 
 class UnavailableError(UsebyError):

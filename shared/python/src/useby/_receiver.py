@@ -2,25 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from . import _time
-from ._deadline import (
-    EXTENSION_URI,
-    Inherited,
-    Metadata,
-    cause_sentence,
-    deadline_scope,
-    format_stamp,
-    inheriting,
-    lookup,
-    read_stamp,
-)
+from ._deadline import EXTENSION_URI, Metadata, cause_sentence, format_stamp, lookup, read_stamp
 from ._duration import parse_duration, parse_ttl
+from ._inherited import Inherited, deadline_scope, inheriting
+from ._message import member, remove_parent, task_id_of
+from ._types import Parent
 
 T = TypeVar("T")
 
@@ -46,6 +39,7 @@ class Receiver:
     """Gives each of an agent's tasks its deadline.
 
     Args:
+        agent: The name or url by which useby knows this agent. With it, a task is the parent of those it delegates.
         ttl: The agent's own limit on each task, from its arrival. An earlier stamp wins.
         skew: How long work continues past the deadline, in case this machine's clock is ahead.
         on_error: Receives each malformed stamp, and each failure of work that was being stopped.
@@ -55,31 +49,44 @@ class Receiver:
     def __init__(
         self,
         *,
+        agent: str | None = None,
         ttl: str | timedelta | None = None,
         skew: str | timedelta = "5s",
         on_error: Callable[[Exception], object] | None = None,
     ) -> None:
+        self._agent = agent
         self._ttl = parse_ttl(ttl)
         self._skew = parse_duration(skew)
         self._on_error = on_error or (lambda error: _log.warning("%s", error, exc_info=error.__cause__))
 
-    def deadline(self, message: object, task: object) -> "TaskDeadline":
+    def deadline(
+        self, message: object, task: object, *, task_id: str | None = None, tenant: str | None = None
+    ) -> "TaskDeadline":
         """Returns the deadline of the task that a message starts or continues.
+
+        It removes any parent from the message, so that an agent that forwards the message does not pass that on.
 
         Args:
             message: The A2A message: an SDK's object, or a dict.
             task: The stored task if the message is a follow-up, or else None. A follow-up's own stamp is not read.
+            task_id: The task's id, if neither the task nor the message has it. a2a-python puts it in the message.
+            tenant: The request's tenant, if it has one.
         """
+        remove_parent(message)
         is_new = task is None
         try:
-            useful_by = read_stamp(_metadata(message if is_new else task))
+            useful_by = read_stamp(member(message if is_new else task, "metadata"))
         except ValueError as error:
             self._on_error(ValueError(f"ignored a deadline: {error}"))
             useful_by = None
         if is_new and self._ttl:
             own = _time.now() + self._ttl
             useful_by = min(useful_by or own, own)
-        return TaskDeadline(self, useful_by, is_new)
+        task_id = task_id or member(task, "id") or task_id_of(message)
+        parent = Parent(self._agent, task_id, tenant=tenant or None) if self._agent and task_id else None
+        if self._agent and not parent:
+            self._on_error(ValueError("delegated tasks get no parent, because the task's id is unknown; pass task_id"))
+        return TaskDeadline(self, useful_by, is_new, parent)
 
     def _stop(self, work: asyncio.Task[Any]) -> None:
         def stopped(_: object) -> None:
@@ -97,8 +104,10 @@ class Receiver:
 class TaskDeadline:
     """One task's deadline, from Receiver.deadline."""
 
-    def __init__(self, _receiver: Receiver, _useful_by: datetime | None, _is_new: bool, /) -> None:
-        self._receiver, self._useful_by, self._may_reject = _receiver, _useful_by, _is_new
+    def __init__(
+        self, _receiver: Receiver, _useful_by: datetime | None, _is_new: bool, _parent: Parent | None = None, /
+    ) -> None:
+        self._receiver, self._useful_by, self._may_reject, self._parent = _receiver, _useful_by, _is_new, _parent
 
     @property
     def useful_by(self) -> datetime | None:
@@ -111,12 +120,14 @@ class TaskDeadline:
         return {EXTENSION_URI: format_stamp(self._useful_by)} if self._useful_by else {}
 
     async def run(self, work: Coroutine[Any, Any, T]) -> T:
-        """Awaits work until the deadline plus the skew. Tasks that it delegates inherit the deadline.
+        """Awaits work until the deadline plus the skew. Tasks that it delegates inherit the deadline and the parent.
 
         Raises StaleError or OverdueError at the deadline. The work's own errors and a cancel from outside pass through.
         """
         may_reject, self._may_reject = self._may_reject, False
         if self._useful_by is None:
+            if self._parent:
+                return (await self._run_apart(work, None)).pop().result()
             with deadline_scope(None):
                 return await work
 
@@ -125,21 +136,26 @@ class TaskDeadline:
             work.close()
             if may_reject:
                 raise StaleError(f"Not started: {_useful_until(self._useful_by)}")
-        else:
-            # The work gets its own asyncio task, so that our cancel cannot be confused with another's.
-            with inheriting(inherited := Inherited(self._useful_by)):
-                running = asyncio.create_task(work)
-            try:
-                finished, _ = await asyncio.wait([running], timeout=left.total_seconds())
-            finally:
-                # A queue's worker that the work started may go on to serve other tasks.
-                inherited.useful_by = None
-                if not running.done():
-                    self._receiver._stop(running)
-                    await asyncio.wait([running], timeout=_CLEANUP_SECONDS)
-            if finished:
-                return running.result()
+        elif finished := await self._run_apart(work, left.total_seconds()):
+            return finished.pop().result()
         raise OverdueError(f"Stopped: {_useful_until(self._useful_by)}")
+
+    async def _run_apart(self, work: Coroutine[Any, Any, T], seconds: float | None) -> set[asyncio.Task[T]]:
+        """Runs work in its own asyncio task, and returns that task if it finished in time.
+
+        Our cancel then cannot be confused with another's, and the work's clean-up after either inherits nothing.
+        """
+        with inheriting(inherited := Inherited(self._useful_by, self._parent)):
+            running = asyncio.create_task(work)
+        try:
+            finished, _ = await asyncio.wait([running], timeout=seconds)
+        finally:
+            # A queue's worker that the work started may go on to serve other tasks.
+            inherited.take_back()
+            if not running.done():
+                self._receiver._stop(running)
+                await asyncio.wait([running], timeout=_CLEANUP_SECONDS)
+        return finished
 
 
 @contextmanager
@@ -162,14 +178,10 @@ def cancel_reason(task: object) -> str | None:
     if reason and isinstance(reason, str):
         return cause_sentence(lookup(cause, "clock"), reason[:_LONGEST_REASON])
     try:
-        useful_by = read_stamp(_metadata(task))
+        useful_by = read_stamp(member(task, "metadata"))
     except ValueError:
         return None
     return f"Stopped: {_useful_until(useful_by)}" if useful_by and useful_by <= _time.now() else None
-
-
-def _metadata(holder: object) -> Any:
-    return lookup(holder, "metadata") if isinstance(holder, Mapping) else getattr(holder, "metadata", None)
 
 
 def _useful_until(useful_by: datetime) -> str:

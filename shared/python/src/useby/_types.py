@@ -44,6 +44,17 @@ class CancelCause:
     clock: str | None = None
 
 
+@dataclass(frozen=True)
+class Parent:
+    """The task on whose behalf another was started. A task also shows useby's id for it."""
+
+    agent: str
+    task_id: str
+    _: KW_ONLY
+    tenant: str | None = None
+    id: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task:
     """useby's record of an A2A task. id is useby's id, and task_id is the agent's."""
@@ -61,6 +72,9 @@ class Task:
     labels: Mapping[str, str] = field(default_factory=dict)
     reference_task_ids: tuple[str, ...] = ()
     adopted: bool = False
+    parent: Parent | None = None
+    orphaned_at: datetime | None = None
+    orphaned_by: str | None = None
     shadow: bool = False
     ttl: timedelta | None = None
     useful_by: datetime | None = None
@@ -92,6 +106,31 @@ class Task:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Relative:
+    """One task of a tree. If follows is true, useby will cancel it when the tree's own task is stopped."""
+
+    id: str
+    agent: str
+    task_id: str
+    phase: str
+    state: str
+    parent_id: str | None = None
+    outcome: str | None = None
+    clock: str | None = None
+    follows: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tree:
+    """The registered tasks above and below a task, nearest first."""
+
+    following: int
+    ancestors: tuple[Relative, ...] = ()
+    descendants: tuple[Relative, ...] = ()
+    truncated: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Notification(Event):
     """A webhook's body: an event, and the task just after it."""
 
@@ -118,6 +157,7 @@ class Registration:
     headers: Mapping[str, str] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
     reference_task_ids: Sequence[str] = ()
+    parent: Parent | None = None
 
     def __post_init__(self) -> None:
         if self.ttl is not None:
@@ -129,7 +169,7 @@ class Registration:
         """Returns the error that this would have got without once, given the task that was returned for it."""
 
         def error(name: str, has: str) -> ConflictError:
-            advice = "renew or reapply it, or release it and register again"
+            advice = ("" if name == "parent" else "renew or reapply it, or ") + "release it and register again"
             return ConflictError(f"the task is already registered with {has}; {advice}", 409, name)
 
         def differs(useful_by: datetime) -> bool:
@@ -147,6 +187,9 @@ class Registration:
             return error("ttl", deadline)
         if self.useful_by and differs(self.useful_by):
             return error("usefulBy", deadline)
+        # The agents are not compared, because a registration may give a url for a name.
+        if self.parent and not (task.parent and task.parent.task_id == self.parent.task_id):
+            return error("parent", "another parent" if task.parent else "no parent")
         return None
 
 

@@ -119,6 +119,7 @@ class Client:
     register_batch = _blocking(Operations.register_batch)
     task = _blocking(Operations.task)
     find_task = _blocking(Operations.find_task)
+    tree = _blocking(Operations.tree)
     tasks = _blocking_iterator(Operations.tasks)
     renew = _blocking(Operations.renew)
     cancel = _blocking(Operations.cancel)

@@ -9,7 +9,17 @@ from typing import Any, Literal
 from .. import _time
 from .._duration import format_duration, parse_duration
 from .._errors import ConflictError, InvalidError, UsebyError
-from .._types import Agent, BatchResult, NamedPolicy, PublishedPolicy, Registered, Registration, SenderSettings, Task
+from .._types import (
+    Agent,
+    BatchResult,
+    NamedPolicy,
+    PublishedPolicy,
+    Registered,
+    Registration,
+    SenderSettings,
+    Task,
+    Tree,
+)
 from .session import Call, Session, segment
 
 # This is the API's maximum.
@@ -69,6 +79,10 @@ class Operations:
         query = {"agent": agent, "taskId": task_id, "tenant": tenant}
         return await self._session.fetch(Task, Call("GET", "/v1/tasks/find", query))
 
+    async def tree(self, id: str) -> Tree:
+        """Returns the registered tasks above and below the task with useby's id."""
+        return await self._session.fetch(Tree, Call("GET", _task_path(id) + "/tree"))
+
     async def tasks(
         self,
         *,
@@ -86,10 +100,12 @@ class Operations:
         closed_within: str | timedelta | None = None,
         labels: Mapping[str, str] | None = None,
         reference_task_id: str | None = None,
+        parent: str | None = None,
     ) -> AsyncGenerator[Task, None]:
         """Yields every task that matches, in no set order, and fetches pages as it goes.
 
         With open, attention or cancel_within, useby reads no closed tasks. A task must have all of the labels.
+        parent is useby's id for the task whose children are wanted.
         """
         filters: dict[str, str | list[str] | None] = {
             "agent": agent,
@@ -106,6 +122,7 @@ class Operations:
             "closedWithin": None if closed_within is None else format_duration(parse_duration(closed_within)),
             "label": None if labels is None else [f"{key}={value}" for key, value in labels.items()],
             "referenceTaskId": reference_task_id,
+            "parent": parent,
         }
         for name, value in filters.items():
             # Otherwise an unset variable would select every task, perhaps to be cancelled.

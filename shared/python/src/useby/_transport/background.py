@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any, Generic, TypeVar
 
+from .._inherited import parent_scope
+
 T = TypeVar("T")
 
 
@@ -19,7 +21,9 @@ class Background:
         self._once: dict[tuple[object, asyncio.AbstractEventLoop], asyncio.Task[None]] = {}
 
     def run(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
+        # The work may go on to serve other calls, and it may call on_error.
+        with parent_scope(None):
+            task = asyncio.create_task(work)
         self.hold(task)
         return task
 

@@ -8,6 +8,7 @@ from urllib.parse import quote, unquote
 import httpx
 
 from .._deadline import EXTENSION_URI
+from .._message import remove_parent
 from .document import Object, child, elements, encode, field, objects, parse, text
 from .event import Carried, Event
 from .mastra import join_chunks
@@ -50,7 +51,7 @@ def read_call(request: httpx.Request) -> Call | None:
 
 class Call:
     def __init__(self, request: httpx.Request, body: Object, method: str, rest_root: str | None, task_id: str) -> None:
-        self._request, self._body, self._rest_root, self._edited = request, body, rest_root, False
+        self._request, self._body, self._rest_root = request, body, rest_root
         self._rpc = rest_root is None
         self._params = child(body, "params") if self._rpc else body
         self.method = method
@@ -66,6 +67,9 @@ class Call:
         self.message = child(self._params, "message", "request") if sends else {}
         self.task_id = text(self.message, "taskId", "task_id") if sends else task_id
         """Empty if the call starts a task."""
+        self.parent: object = child(child(self.message, "metadata"), EXTENSION_URI).get("parent")
+        """The parent that the message named, unchecked. The agent is not sent it."""
+        self._edited = remove_parent(self.message)
         self.may_resume = bool(text(self.message, "taskId", "task_id") or text(self.message, "contextId", "context_id"))
         """True if the message may go to a task that the agent already has."""
         self.tenant = text(self._params, "tenant")
@@ -88,7 +92,7 @@ class Call:
         """Puts a stamp in the message and declares the extension, or removes both."""
         metadata, listed = child(self.message, "metadata"), elements(self.message, "extensions")
         others = [uri for uri in listed if uri != EXTENSION_URI]
-        self._edited = stamp is not None or EXTENSION_URI in metadata or others != listed
+        self._edited |= stamp is not None or EXTENSION_URI in metadata or others != listed
         if stamp is None:
             metadata.pop(EXTENSION_URI, None)
             listed[:] = others
@@ -99,7 +103,7 @@ class Call:
             self.headers[header] = ",".join([*self.headers.get_list(header), EXTENSION_URI])
 
     def request(self) -> httpx.Request:
-        """Returns the call as the sender made it, but for the stamp."""
+        """Returns the call as the sender made it, but for the stamp and the parent."""
         unchanged = self._request.read() if isinstance(self._request.stream, httpx.ByteStream) else b""
         return self._build(self._request.method, self._request.url, encode(self._body) if self._edited else unchanged)
 

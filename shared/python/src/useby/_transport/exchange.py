@@ -7,11 +7,14 @@ from datetime import timedelta
 import httpx
 
 from .._deadline import format_stamp
+from .._inherited import current_parent
+from .._types import Parent
 from .agent import Agent, Head
 from .call import Call
 from .caller import Caller
 from .document import child
 from .event import RUNNING, STOPPED, TERMINAL, Carried, Event, assemble
+from .link import choose_parent
 from .registry import Registry, Watched
 from .settings import Times, choose_deadline
 from .sse import Frame, TooLargeError
@@ -37,6 +40,7 @@ class Exchange:
         self._watch = Watch(agent, call, self.caller, self._watched, self._is_over)
         self._times: Times | None = None
         self._headers: dict[str, str] = {}
+        self._parent: Parent | None = None
         self._converted = False
         """True if the sender blocks, and the agent was asked not to."""
         self._registering: asyncio.Task[bool] | None = None
@@ -50,6 +54,8 @@ class Exchange:
         # A follow-up goes as it is, because its task is already known.
         if call.task_id:
             return call.request()
+        # The task that delegates may be over by the time that the message is ready.
+        self._parent = choose_parent(call.parent, current_parent(), self._registry.report)
         settings = await self._registry.settings()
         card = await self._agent.card(call, settings)
         durable = card.durable or bool(settings and settings.durable)
@@ -238,7 +244,7 @@ class Exchange:
         if not event.task_id and event.kind != "message":
             return
         if self._times and event.task_id and not self._watch.task_id:
-            registration = self._registry.registration(self._call, event, self._times, self._headers)
+            registration = self._registry.registration(self._call, event, self._times, self._headers, self._parent)
             self._registering = self._registry.register(registration, self._watched)
             self._note_named()
         else:

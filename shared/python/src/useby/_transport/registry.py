@@ -12,12 +12,13 @@ from typing import TypeVar
 
 from .._client import AsyncClient
 from .._deadline import cause_sentence
-from .._errors import InvalidError, NotFoundError, UnavailableError, UsebyError
-from .._types import Registration, SenderSettings, Task
+from .._errors import DeniedError, InvalidError, NotFoundError, UnavailableError, UsebyError
+from .._types import Parent, Registration, SenderSettings, Task
 from .background import Background, Cache
 from .call import Call
 from .document import elements
 from .event import STOPPED, Event
+from .link import is_id
 from .relay import Relay
 from .settings import Times
 
@@ -25,7 +26,7 @@ T = TypeVar("T")
 
 SETTINGS_LAST = 30.0
 # Ids beyond useby's limits are dropped. They are used only for look-up, so they should not make a registration fail.
-_MAX_REFERENCES, _MAX_ID_BYTES = 32, 512
+_MAX_REFERENCES = 32
 # How far in the past a deadline can be before useby suspects a wrong time zone.
 _MAX_TIME_ERROR = timedelta(minutes=5)
 _MIN_RETRY_WAIT, _MAX_RETRY_WAIT, _RETRY_CONCURRENCY = 1.0, 8.0, 16
@@ -112,18 +113,18 @@ class Registry:
         # Keep the settings that protect a task. Drop the ttl, which may have been raised since.
         return old and replace(old, ttl=None), SETTINGS_LAST
 
-    def registration(self, call: Call, first: Event, times: Times, headers: Mapping[str, str]) -> Registration:
-        def fits(value: object) -> bool:
-            return isinstance(value, str) and value.isprintable() and 0 < len(value.encode()) <= _MAX_ID_BYTES
-
+    def registration(
+        self, call: Call, first: Event, times: Times, headers: Mapping[str, str], parent: Parent | None
+    ) -> Registration:
         ahead = times.useful_by - times.sent_at if times.useful_by else timedelta.max
         references = elements(call.message, "referenceTaskIds", "reference_task_ids")
         return Registration(
             self._agent,
             first.task_id,
-            context_id=first.context_id if fits(first.context_id) else None,
-            reference_task_ids=list(filter(fits, references))[:_MAX_REFERENCES],
+            context_id=first.context_id if is_id(first.context_id) else None,
+            reference_task_ids=list(filter(is_id, references))[:_MAX_REFERENCES],
             tenant=call.tenant or None,
+            parent=parent,
             headers=headers,
             policy=self._policy,
             labels=self._labels,
@@ -166,15 +167,24 @@ class Registry:
         return retrying
 
     async def _send(self, pending: _Pending) -> Task:
-        try:
-            return (await self.client.register(pending.registration)).task
-        except InvalidError as error:
-            # A deadline that may be in the past is refused only by a durable policy, which may be new.
-            if error.field != "usefulBy" or not pending.registration.allow_past:
-                raise
+        while True:
+            try:
+                return (await self.client.register(pending.registration)).task
+            except (InvalidError, DeniedError) as error:
+                pending.registration = self._without_refused(pending.registration, error)
+
+    def _without_refused(self, registration: Registration, error: UsebyError) -> Registration:
+        """Leaves out the part that useby refused, if the task is better watched without it. Otherwise it raises."""
+        refused = (error.field or "").partition(".")[0]
+        if refused == "parent" and registration.parent:
+            task = f"task {registration.task_id[:100]!r}"
+            self.report(UsebyError(f"useby refused the parent of {task}, which will not stop with it: {error}"))
+            return replace(registration, parent=None)
+        # A deadline that may be in the past is refused only by a durable policy, which may be new.
+        if refused == "usefulBy" and registration.useful_by and registration.allow_past:
             self.report(UsebyError(f"useby is not enforcing the deadline that a task was sent with: {error}"))
-        pending.registration = replace(pending.registration, useful_by=None)
-        return (await self.client.register(pending.registration)).task
+            return replace(registration, useful_by=None)
+        raise error
 
     def resume_retries(self) -> None:
         """The retries end with their event loop, so each call starts them again."""

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from .. import _time
-from .._deadline import current_deadline, read_stamp
+from .._deadline import read_stamp
+from .._inherited import current_deadline
 from .._types import SenderSettings
 from .document import Object
 

@@ -96,7 +96,7 @@ class _Loop:
         stop.atexit = False  # type: ignore[misc]
 
     def start(self, work: Coroutine[Any, Any, T]) -> "Future[T]":
-        # The work gets this thread's context, and so inherits its deadline.
+        # The work gets this thread's context, and so inherits its deadline and its parent.
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:

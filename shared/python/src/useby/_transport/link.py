@@ -1,0 +1,28 @@
+"""Which parent a new task gets."""
+
+from collections.abc import Callable
+from typing import TypeGuard
+
+from .._types import Parent
+
+_MAX_ID_BYTES, _MAX_URL_BYTES = 512, 2048
+
+
+def choose_parent(own: object, inherited: Parent | None, report: Callable[[Exception], None]) -> Parent | None:
+    """If the message's own parent is malformed the task gets none, because its sender did not mean the inherited one."""
+    if own is not None:
+        given = own if isinstance(own, dict) else {}
+        agent, task_id, tenant = given.get("agent"), given.get("taskId"), given.get("tenant")
+    elif inherited:
+        agent, task_id, tenant = inherited.agent, inherited.task_id, inherited.tenant
+    else:
+        return None
+    if is_id(agent, _MAX_URL_BYTES) and is_id(task_id) and (tenant in (None, "") or is_id(tenant)):
+        return Parent(agent, task_id, tenant=tenant or None)
+    report(ValueError('ignored a parent that is not of the form {"agent": "quotes", "taskId": "7f3c"}'))
+    return None
+
+
+def is_id(value: object, max_bytes: int = _MAX_ID_BYTES) -> TypeGuard[str]:
+    """Says whether a value can go in a registration without making it fail."""
+    return isinstance(value, str) and value.isprintable() and 0 < len(value.encode()) <= max_bytes
