@@ -32,7 +32,8 @@ func newFastDecoder[Row any](row *Row) *fastDecoder {
 		if f.Anonymous {
 			continue
 		}
-		c := column{prefix: before + `"` + f.Tag.Get("json") + `":`, field: value.FieldByIndex(f.Index)}
+		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		c := column{prefix: before + `"` + name + `":`, field: value.FieldByIndex(f.Index)}
 		if f.Type.Kind() == reflect.Pointer {
 			c.pointee = reflect.New(f.Type.Elem())
 		}
@@ -48,13 +49,12 @@ func (d *fastDecoder) read(line []byte) (ok bool) {
 	d.unescaped = d.unescaped[:0]
 	for i := range d.columns {
 		c := &d.columns[i]
-		if i > 0 && rest == "}\n" {
-			// An earlier release wrote the row, before the last columns were added.
+		if rest, ok = strings.CutPrefix(rest, c.prefix); !ok && i == 0 {
+			return false
+		} else if !ok {
+			// The column does not apply to the task, or is newer than the row.
 			c.field.SetZero()
 			continue
-		}
-		if rest, ok = strings.CutPrefix(rest, c.prefix); !ok {
-			return false
 		}
 		field := c.field
 		if c.pointee.IsValid() {

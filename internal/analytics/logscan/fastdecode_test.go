@@ -26,7 +26,10 @@ var fullOutcome = eventlog.Outcome{
 func TestTheFastDecoderReadsWhatTheRecorderWrites(t *testing.T) {
 	var outcome eventlog.Outcome
 	outcomes := newFastDecoder(&outcome)
-	for _, want := range []eventlog.Outcome{fullOutcome, {}, fullOutcome} {
+	child, orphan := fullOutcome, fullOutcome
+	child.Lineage = eventlog.Lineage{ParentID: "p", ParentAgent: "planner", ParentTaskID: `"7"`}
+	orphan.Lineage = eventlog.Lineage{ParentID: "p", ParentAgent: "planner", ParentTaskID: "7", OrphanedBy: "r"}
+	for _, want := range []eventlog.Outcome{fullOutcome, {}, orphan, child, fullOutcome} {
 		if !outcomes.read(encoded(t, want)) || !reflect.DeepEqual(outcome, want) {
 			t.Errorf("got %+v, want %+v", outcome, want)
 		}
@@ -45,6 +48,9 @@ func FuzzTheFastDecoderAgreesWithJSON(f *testing.F) {
 	line := encoded(f, fullOutcome)
 	f.Add(line)
 	f.Add(line[:len(line)/2])
+	for _, odd := range []string{"", `"late":true,"late":false,`, `"orphaned_by":"r",`, `"unknown":1,`} {
+		f.Add(bytes.Replace(line, []byte(`"late":true,`), []byte(odd), 1))
+	}
 	for _, odd := range []string{`\\`, `\\\"`, `\n`, `\u00e9`, "\xff", "\t", `"`, `\`} {
 		f.Add(bytes.Replace(line, []byte("é"), []byte(odd), 1))
 	}

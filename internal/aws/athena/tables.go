@@ -4,6 +4,7 @@ package athena
 
 import (
 	"reflect"
+	"strings"
 
 	"github.com/useby/useby/internal/core/eventlog"
 )
@@ -42,7 +43,8 @@ func columns(row reflect.Type) (all []Column) {
 		if field.Type.Kind() == reflect.Pointer {
 			field.Type = field.Type.Elem()
 		}
-		all = append(all, Column{field.Tag.Get("json"), types[field.Type.Kind()], field.Tag.Get("doc")})
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		all = append(all, Column{name, types[field.Type.Kind()], field.Tag.Get("doc")})
 	}
 	return all
 }

@@ -55,6 +55,15 @@ type Outcome struct {
 	AliveMs        *int64       `json:"alive_ms" doc:"From creation to the last look that saw it running; null without one."`
 	QuietMs        *int64       `json:"quiet_ms" doc:"How long it had shown no progress at that look."`
 	CancelSent     *bool        `json:"cancel_sent" doc:"A CancelTask may have reached the agent; null in rows from the first release."`
+	Lineage
+}
+
+// Lineage holds the columns that only a task with a parent has.
+type Lineage struct {
+	ParentID     string `json:"parent_id,omitempty" doc:"useby's id for the task's parent; null without one."`
+	ParentAgent  string `json:"parent_agent,omitempty" doc:"The name of the parent's agent."`
+	ParentTaskID string `json:"parent_task_id,omitempty" doc:"That agent's id for the parent."`
+	OrphanedBy   string `json:"orphaned_by,omitempty" doc:"useby's id for the ancestor whose stop began the cascade; null if none reached the task."`
 }
 
 // Event is a row of the events log.
@@ -108,7 +117,15 @@ func outcomeRow(r *task.Record, closed api.Event) Outcome {
 		AliveMs:        millisOrNull(r.End.Alive != 0, max(r.End.Alive.Sub(r.CreatedAt), 0)),
 		QuietMs:        millisOrNull(r.End.Alive != 0, r.End.Quiet),
 		CancelSent:     cancelSent(r),
+		Lineage:        lineage(r),
 	}
+}
+
+func lineage(r *task.Record) Lineage {
+	if r.Parent == nil {
+		return Lineage{}
+	}
+	return Lineage{ParentID: r.Parent.ID(), ParentAgent: r.Parent.Agent, ParentTaskID: r.Parent.TaskID, OrphanedBy: r.ParentStop.By}
 }
 
 func eventRow(r *task.Record, e api.Event) Event {

@@ -48,6 +48,12 @@ func TestWhatDoesNotApplyIsNullAndNotZero(t *testing.T) {
 	wantColumns(t, logText(t, onTime, eventlog.Outcomes), `"cancel_lag_ms":0,`)
 }
 
+func TestATaskWithNoParentHasNoColumnsForOne(t *testing.T) {
+	if text := logText(t, writeLogs(t, overnightTask(), 100), eventlog.Outcomes); !strings.HasSuffix(text, `"cancel_sent":true}`+"\n") {
+		t.Errorf("got %s", text)
+	}
+}
+
 func TestARegistrationLogsItsLimitsAndWhoSetThem(t *testing.T) {
 	for ttl, want := range map[time.Duration]string{0: `{"ttl":90000}`, time.Minute: `{"ttl":60000}`} {
 		files := logsOfScript(t, fakelogs.Script{Policy: policy.Builtin()["fresh"], TTL: ttl})
