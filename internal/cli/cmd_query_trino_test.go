@@ -27,6 +27,7 @@ import (
 // trinoFixture is a data folder that Trino serves behind the fake Athena.
 type trinoFixture struct {
 	t      *testing.T
+	server *trino.Server
 	dir    string
 	window []string
 	ran    map[string]bool
@@ -74,7 +75,7 @@ func newTrinoFixture(t *testing.T, dir string) *trinoFixture {
 		answer.Rows = result.Rows
 		return answer
 	}})
-	return &trinoFixture{t: t, dir: dir, ran: map[string]bool{}}
+	return &trinoFixture{t: t, server: server, dir: dir, ran: map[string]bool{}}
 }
 
 // query returns the cells of a saved query.
@@ -147,6 +148,8 @@ func allCases() *fakelogs.Generator {
 
 func TestAnalyticsSavedQueriesOnTrino(t *testing.T) {
 	dir := writeLogs(t, allCases())
+	logOrphans(t, dir, 30, orphan{agent: "quotes", policyName: "pricing", policy: fakelogs.Cancelling(policy.TTL, 3*time.Minute), age: time.Second, lag: 2 * time.Minute})
+	logOrphans(t, dir, 3, orphan{agent: "scout", policyName: "trial", policy: fakelogs.InShadow(policy.New(nil)), age: time.Second})
 	// Any query that opens this file has failed to prune its partitions.
 	for _, table := range athena.Tables() {
 		if err := (fakelogs.Memory{table.Name + "/dt=2026-03-01/cut.jsonl.gz": []byte("not gzip")}).Save(dir); err != nil {
@@ -159,6 +162,7 @@ func TestAnalyticsSavedQueriesOnTrino(t *testing.T) {
 	f.window = []string{"--since", "2026-03-02"}
 	f.checkThePublishedTable()
 	f.checkHistory()
+	f.checkLineage()
 	f.checkCounts()
 	f.checkCurves()
 	f.window = []string{"--since", "2026-03-05T07:30:00Z", "--until", "2026-03-11T15:00:00Z"}
@@ -190,6 +194,25 @@ func (f *trinoFixture) checkHistory() {
 	}
 	if want := []string{"registered", "renewed", "state-changed", "cancel-requested", "closed"}; !slices.Equal(got, want) {
 		f.t.Errorf("the context's history is %q", got)
+	}
+}
+
+// checkLineage reads the columns that most rows lack.
+func (f *trinoFixture) checkLineage() {
+	const sql = `SELECT parent_agent, parent_task_id, count(*), count_if(orphaned_by = parent_id)
+		FROM outcomes WHERE dt >= '2026-03-02' AND parent_id IS NOT NULL GROUP BY 1, 2`
+	result, err := f.server.Query(f.t.Context(), "logs", sql)
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	var got []string
+	for _, row := range result.Rows {
+		for _, cell := range row {
+			got = append(got, *cell)
+		}
+	}
+	if want := []string{"planner", "plan", "33", "33"}; !slices.Equal(got, want) {
+		f.t.Errorf("the tasks with a parent are %q, want %q", got, want)
 	}
 }
 

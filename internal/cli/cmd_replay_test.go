@@ -39,6 +39,25 @@ func TestReplayInADataFolder(t *testing.T) {
 	}
 }
 
+func TestReplayLogsAnOrphanWithItsParent(t *testing.T) {
+	f := newFixture(t, "1h")
+	f.stop()
+	// After a rollback, the older recorder sets aside every change to a task with a parent.
+	r := orphan{agent: "quotes", policyName: "orders", policy: policy.New(nil), age: time.Second}.play(t, 1)
+	change, err := store.Encode(r)
+	if err == nil {
+		err = eventlog.WriteUnreadable(t.Context(), logfolder.Bucket(f.dir), time.Now(), change)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	execute(t, nil, "replay", "--data", f.dir, "--config", "starter.yaml", "--apply").want(0, "Sent 1 item")
+	want := eventlog.Lineage{ParentID: r.Parent.ID(), ParentAgent: "planner", ParentTaskID: "plan", OrphanedBy: r.Parent.ID()}
+	if row := outcomeRows(t, f.dir)[r.ID]; row.Lineage != want || row.Clock != policy.Orphaned {
+		t.Errorf("got %+v", row)
+	}
+}
+
 func TestReplayNeedsAStackOrADataFolder(t *testing.T) {
 	t.Setenv("USEBY_STACK", "")
 	empty := t.TempDir()

@@ -84,6 +84,9 @@ func (s *styledWriter) printReport(r *report.Report) {
 	}
 
 	s.blankLine()
+	if orphans := total.Orphans.Describe(); orphans != "" {
+		s.printLine(plain, "%s", orphans)
+	}
 	if lag := total.CancelLag; lag.Count > 0 {
 		s.printLine(plain, "Cancel lateness (from the deadline to the first cancel): median %s, 99th percentile %s, worst %s.", humanize.Duration(lag.MedianMs), humanize.Duration(lag.P99Ms), humanize.Duration(lag.WorstMs))
 	}

@@ -98,7 +98,7 @@ func All(t *stats.Stats, keep float64) []Advice {
 }
 
 // For returns the advice for a group's ttl, for each other clock that its policy runs,
-// and for each kind of wait that its tasks had.
+// and for each kind of wait that its tasks had. There is none for the orphaned clock.
 func For(g *stats.Group, keep float64) (all []Advice) {
 	for _, name := range policy.Clocks() {
 		if e := newEstimator(g, name, keep); e.relevant() {
@@ -127,6 +127,10 @@ func newEstimator(g *stats.Group, clock policy.Clock, keep float64) estimator {
 func (e estimator) present() *stats.Clock { return e.group.Revisions[0].Clock(e.clock) }
 
 func (e estimator) relevant() bool {
+	if e.clock == policy.Orphaned {
+		// Its purpose is to cancel tasks that would finish, so keep is no target for it.
+		return false
+	}
 	for _, r := range e.group.Revisions {
 		if c := r.Clock(e.clock); c.Cancelled() > 0 || c.Limit > 0 && e.curve.Samples > 0 {
 			return true

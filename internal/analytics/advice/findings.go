@@ -197,13 +197,12 @@ func (e estimator) killsProgress() *Finding {
 
 func (e estimator) needless() *Finding {
 	g := e.group
-	if e.clock != policy.TTL || e.curve.Samples-e.curve.Censored < MinSamples || g.Waited+g.Asked+g.Outcomes.Unseen > 0 || e.curve.Running(maxQuickTaskMs) > 0.001 {
+	orphans, _ := g.Cancels(policy.Orphaned)
+	if e.clock != policy.TTL || e.curve.Samples-e.curve.Censored < MinSamples || g.Waited+g.Outcomes.Unseen > 0 || g.Asked > orphans || e.curve.Running(maxQuickTaskMs) > 0.001 {
 		return nil
 	}
-	for _, r := range g.Revisions {
-		if r.Clock(policy.TTL).Cancelled() > 0 {
-			return nil
-		}
+	if expired, wouldCancel := g.Cancels(policy.TTL); expired+wouldCancel > 0 {
+		return nil
 	}
 	return finding(Needless, "A ttl is not worth having here: these tasks end in seconds and never wait. A timeout on the call would do.")
 }

@@ -38,8 +38,9 @@ type Counts struct {
 	Refused int `json:"refused"`
 	// CancelLag is from a deadline to the first CancelTask, and Late from a use-by
 	// time to the end of a task that finished after it.
-	CancelLag Spread `json:"cancelLag"`
-	Late      Spread `json:"late"`
+	CancelLag Spread  `json:"cancelLag"`
+	Late      Spread  `json:"late"`
+	Orphans   Orphans `json:"orphans"`
 }
 
 // Spread summarises a set of durations.
@@ -108,13 +109,12 @@ func group(g *stats.Group, keep float64) Group {
 		ExpiredBy: map[policy.Clock]int{}, WouldCancel: map[policy.Clock]int{},
 	}
 	for _, name := range policy.Clocks() {
-		for _, r := range g.Revisions {
-			if n := r.Clock(name).Expired; n > 0 {
-				view.ExpiredBy[name] += n
-			}
-			if n := r.Clock(name).WouldCancel; n > 0 {
-				view.WouldCancel[name] += n
-			}
+		expired, wouldCancel := g.Cancels(name)
+		if expired > 0 {
+			view.ExpiredBy[name] = expired
+		}
+		if wouldCancel > 0 {
+			view.WouldCancel[name] = wouldCancel
 		}
 	}
 	return view
@@ -124,6 +124,7 @@ func count(groups ...*stats.Group) (c Counts) {
 	var lags, late []int64
 	for _, g := range groups {
 		c.Add(g.Outcomes)
+		c.Orphans.add(g)
 		c.Open, c.Asked, c.Refused = c.Open+g.Open, c.Asked+g.Asked, c.Refused+g.Refused
 		lags, late = append(lags, g.Lags...), append(late, g.Late...)
 	}

@@ -156,12 +156,14 @@ func (a *aggregator) countOutcome(row *eventlog.Outcome, r *Revision, closed int
 		expired = indexOf(row.Clock)
 	}
 	r.countOutcome(row, expired)
-	r.group.countOutcome(row)
+	r.group.countOutcome(row, expired)
 	r.group.sampleOutcome(row, expired)
 }
 
 func (r *Revision) countOutcome(row *eventlog.Outcome, expired clock) {
-	r.Closed++
+	if expired != orphaned {
+		r.Closed++
+	}
 	r.Shadow = r.Shadow || row.Shadow
 	if row.State == api.StateCompleted && !row.Late {
 		r.InTime++
@@ -178,13 +180,16 @@ func (r *Revision) countOutcome(row *eventlog.Outcome, expired clock) {
 	}
 }
 
-func (g *Group) countOutcome(row *eventlog.Outcome) {
+func (g *Group) countOutcome(row *eventlog.Outcome, expired clock) {
 	g.Outcomes.count(row.Outcome, row.State)
 	if row.Adopted {
 		g.Adopted++
 	}
 	if row.CancelLagMs != nil {
 		g.Lags = append(g.Lags, *row.CancelLagMs)
+		if expired != orphaned {
+			g.worstLag = max(g.worstLag, *row.CancelLagMs)
+		}
 	}
 	if row.Late && row.LimitMs != nil {
 		g.Late = append(g.Late, max(row.DurationMs-*row.LimitMs, 0))
@@ -230,7 +235,9 @@ func (a *aggregator) Event(row *eventlog.Event, times logscan.Times) {
 	}
 	if c := stayClock(row.PreviousState); c != noClock && row.StayedMs != nil && a.firstSeen(row.EventID, false) {
 		t.flags |= flagIf(c.waits(), waited)
-		r.clocks[c].Settled++
+		if row.Type != api.EventClosed || row.Clock != policy.Orphaned {
+			r.clocks[c].Settled++
+		}
 		r.group.sampleStay(row, c)
 	}
 	a.tasks[key] = t

@@ -74,7 +74,7 @@ func (g *Group) finish() {
 	})
 	g.Curves = map[policy.Clock]survival.Curve{}
 	for c := range clockCount {
-		g.Curves[clockNames[c]] = g.samples[c].curve(Percentile(g.Lags, 100))
+		g.Curves[clockNames[c]] = g.samples[c].curve(g.worstLag)
 		g.samples[c] = samples{}
 		for _, r := range g.Revisions {
 			r.clocks[c].finish()

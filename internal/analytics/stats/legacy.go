@@ -41,6 +41,7 @@ func mayNeedCorrection(row *eventlog.Outcome) bool {
 func (l *legacyOutcomes) add(o legacyOutcome) {
 	row := &o.row
 	row.Subject, row.Reason, row.CreatedAt, row.ClosedAt, row.Labels = eventlog.Subject{}, "", "", "", ""
+	row.Lineage = eventlog.Lineage{}
 	row.Outcome, row.State = api.Outcome(strings.Clone(string(row.Outcome))), api.State(strings.Clone(string(row.State)))
 	row.Clock = policy.Clock(strings.Clone(string(row.Clock)))
 	for _, number := range []**int64{&row.CancelLagMs, &row.LimitMs, &row.AliveMs, &row.QuietMs} {

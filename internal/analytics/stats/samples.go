@@ -17,6 +17,8 @@ const (
 	inputRequired
 	authRequired
 	idle
+	// orphaned has no samples. Its limit is how long work is still wanted, which no log shows.
+	orphaned
 	clockCount
 
 	noClock clock = -1

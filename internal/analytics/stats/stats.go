@@ -89,16 +89,28 @@ type Group struct {
 	Curves map[policy.Clock]survival.Curve
 
 	samples [clockCount]samples
+	// worstLag is the longest of Lags, except for orphans, whose cancels are at no limit of a curve.
+	worstLag int64
 }
 
 // Tasks counts the group's tasks, open or closed.
 func (g *Group) Tasks() int { return g.Outcomes.Closed() + g.Open }
 
+// Cancels returns how many tasks a clock cancelled under any revision, and how many it would
+// have without shadow mode.
+func (g *Group) Cancels(name policy.Clock) (expired, wouldCancel int) {
+	for _, r := range g.Revisions {
+		expired, wouldCancel = expired+r.Clock(name).Expired, wouldCancel+r.Clock(name).WouldCancel
+	}
+	return expired, wouldCancel
+}
+
 // Revision is the tasks of a group that had one revision of the policy.
 type Revision struct {
 	Hash   string
 	Shadow bool
-	// InTime counts the tasks that completed and were not late, out of Closed.
+	// InTime counts the tasks that completed and were not late, out of Closed. Closed leaves
+	// out the cancelled orphans, because nobody knows whether they would have met a limit.
 	InTime, Closed int
 
 	clocks [clockCount]Clock
@@ -121,6 +133,7 @@ type Clock struct {
 	Own bool
 	// Settled counts the tasks that ended or that the clock would have cancelled, and
 	// Pending counts the rest. Both count stays instead if the clock measures those.
+	// A cancelled orphan is in neither.
 	Settled, Pending int
 	// Expired counts the tasks that it cancelled, and Progressing those of them
 	// whose last look showed progress.

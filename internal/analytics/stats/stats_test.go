@@ -31,7 +31,7 @@ func read(t *testing.T, stage *fakelogs.Generator, batchSizes ...int) *Stats {
 func TestClocksAreInPolicyOrder(t *testing.T) {
 	names := [clockCount]policy.Clock{
 		ttl: policy.TTL, submitted: policy.Submitted, working: policy.Working,
-		inputRequired: policy.InputRequired, authRequired: policy.AuthRequired, idle: policy.Idle,
+		inputRequired: policy.InputRequired, authRequired: policy.AuthRequired, idle: policy.Idle, orphaned: policy.Orphaned,
 	}
 	if !slices.Equal(names[:], policy.Clocks()) {
 		t.Errorf("got %v", names)

@@ -92,7 +92,9 @@ and outcome_rows. It follows the Go estimate in internal/analytics/stats. */ -}}
 
 {{define "curve" -}}
 lags AS (
-  SELECT agent, policy, max(cancel_lag_ms) AS worst_lag FROM outcome_rows GROUP BY agent, policy
+  SELECT agent, policy, max(cancel_lag_ms) FILTER (WHERE clock IS DISTINCT FROM 'orphaned') AS worst_lag
+  FROM outcome_rows
+  GROUP BY agent, policy
 ),
 -- Those that a clock cut stay in the count until the last look at that deadline is over.
 moments AS (
