@@ -29,6 +29,17 @@ type change struct {
 	// unchanged, if set, reports whether apply had nothing to do, and whyUnchanged explains that.
 	unchanged    func(before, after api.Task) bool
 	whyUnchanged string
+	// foresee, if set, is called before named tasks are changed. What it returns is called last,
+	// with those that accepted the change, to print what else will happen.
+	foresee func(ctx context.Context, tasks []api.Task) func(changed []api.Task)
+}
+
+// aftermath calls foresee, if the change has one and the output is for a person.
+func (r *remote) aftermath(ctx context.Context, ch change, tasks ...api.Task) func(changed []api.Task) {
+	if ch.foresee == nil || r.asJSON {
+		return func([]api.Task) {}
+	}
+	return ch.foresee(ctx, tasks)
 }
 
 // bulkResult is the result of a change to several named tasks, or to those that filters chose.
@@ -82,7 +93,9 @@ func (r *remote) changeNamed(ctx context.Context, args []string, name api.Filter
 		return err
 	}
 	slices.SortFunc(tasks, bySoonestCancel)
+	printAftermath := r.aftermath(ctx, ch, tasks...)
 	result := r.changeEach(ctx, tasks, ch)
+	defer printAftermath(result.Tasks)
 	result.Failures = append(result.Failures, notFound...)
 	if !r.asJSON && len(result.Tasks) > 0 {
 		r.out.printPreview(result.Tasks, r.now())
@@ -95,10 +108,12 @@ func (r *remote) changeOne(ctx context.Context, args []string, name api.Filter, 
 	if err != nil {
 		return err
 	}
+	printAftermath := r.aftermath(ctx, ch, before)
 	after, err := ch.apply(ctx, before.ID)
 	if err != nil {
 		return err
 	}
+	defer printAftermath([]api.Task{after})
 	if ch.unchanged != nil && ch.unchanged(before, after) && !r.asJSON {
 		r.out.printLine(bold, "%s (task %s at %s) did not change: %s.", after.ID, after.TaskID, after.Agent, ch.whyUnchanged)
 		return nil

@@ -94,7 +94,8 @@ func (v *adoptionView) count(found survey.Result, olderThan policy.Duration, now
 	return chosen
 }
 
-// clocksIn holds the clocks that run in each open state.
+// clocksIn holds the clocks that run in each open state. An adopted task has no parent, so
+// orphaned is not among them.
 var clocksIn = map[api.State][]policy.Clock{
 	api.StateSubmitted:     {policy.TTL, policy.Submitted},
 	api.StateWorking:       {policy.TTL, policy.Working, policy.Idle},

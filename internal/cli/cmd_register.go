@@ -12,9 +12,10 @@ import (
 func registerCommand(std *stdio) *cobra.Command {
 	r := &remote{stdio: std}
 	var (
-		reg  api.Registration
-		file string
-		once bool
+		reg    api.Registration
+		parent api.Parent
+		file   string
+		once   bool
 	)
 	cmd := &cobra.Command{
 		Use:     "register --agent AGENT --task-id ID",
@@ -24,6 +25,7 @@ func registerCommand(std *stdio) *cobra.Command {
 			"changes nothing. A task that was released, lost or abandoned is watched again,\n" +
 			"unless you set --once, which is the default with --file.",
 		Example: `  useby register --agent quotes --task-id 7f3c --ttl 90s --label customer=acme
+  useby register --agent quotes --task-id 7f3c --parent-agent planner --parent-task-id 91ab
   useby register --file tasks.jsonl`,
 		Args: maxArgs(0),
 	}
@@ -38,6 +40,7 @@ func registerCommand(std *stdio) *cobra.Command {
 	textFlag(cmd, &reg.ContextID, "context-id", "ID", "the task's A2A context", cobra.NoFileCompletions)
 	textFlag(cmd, &reg.Tenant, "tenant", "TENANT", "the A2A tenant", cobra.NoFileCompletions)
 	cmd.Flags().StringArrayVar(&reg.ReferenceTaskIDs, "reference", nil, "the `ID` of a task that this one refers to; repeat for more")
+	r.parentFlags(cmd, &parent)
 	pairsFlag(cmd, &reg.Labels, "label", "a label; repeat for more")
 	pairsFlag(cmd, &reg.Headers, "header", "a value for one of the agent's taskHeaders; repeat for more")
 	textFlag(cmd, &file, "file", "FILE", "register every task in a file of JSON Lines or a JSON array, or - for standard input",
@@ -45,6 +48,9 @@ func registerCommand(std *stdio) *cobra.Command {
 	cmd.Flags().BoolVar(&once, "once", false, "skip a task that was released, lost or abandoned (default: true with --file)")
 
 	return r.bind(cmd, func(ctx context.Context, _ []string) error {
+		if parent != (api.Parent{}) {
+			reg.Parent = &parent
+		}
 		switch {
 		case file != "" && !reflect.ValueOf(reg).IsZero():
 			return usageErrorf("--file cannot be combined with flags that describe a task; put those values in the file")
@@ -52,6 +58,9 @@ func registerCommand(std *stdio) *cobra.Command {
 			return r.registerFile(ctx, file, once || !cmd.Flags().Changed("once"))
 		case reg.Agent == "" || reg.TaskID == "":
 			return usageErrorf("name the task with --agent and --task-id")
+		}
+		if err := r.resolveParent(ctx, reg.Parent); err != nil {
+			return err
 		}
 		reg.Once = once
 		return r.registerOne(ctx, reg)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
 )
 
 func showCommand(std *stdio) *cobra.Command {
@@ -49,12 +50,7 @@ func (r *remote) showSeveral(ctx context.Context, ids []string, name api.Filter)
 	if r.asJSON {
 		err = r.out.printJSON(api.TaskList{Tasks: tasks})
 	} else {
-		for i, t := range tasks {
-			if i > 0 {
-				r.out.blankLine()
-			}
-			r.show(ctx, t)
-		}
+		r.show(ctx, tasks...)
 	}
 	if r.printFailures(failures); len(failures) > 0 {
 		return errors.Join(err, fmt.Errorf("%d of %s could not be shown", len(failures), humanize.Count(len(tasks)+len(failures), "task")))
@@ -62,7 +58,18 @@ func (r *remote) showSeveral(ctx context.Context, ids []string, name api.Filter)
 	return err
 }
 
-func (r *remote) show(ctx context.Context, t api.Task) {
+func (r *remote) show(ctx context.Context, tasks ...api.Task) {
+	trees := r.fetchTrees(ctx, tasks, showTreeTimeout)
+	for i, t := range tasks {
+		if i > 0 {
+			r.out.blankLine()
+		}
+		r.showOne(ctx, t, trees[t.ID])
+	}
+}
+
+// showOne prints a task. tree is nil if it could not be read.
+func (r *remote) showOne(ctx context.Context, t api.Task, tree *api.Tree) {
 	now, paused := r.now(), r.agentPaused(ctx, t)
 	r.out.printLine(bold, "Task %s at %s", t.TaskID, t.Agent)
 	r.out.printLine(shortStatus(t, now).style, "%s", explainTask(t, paused, now))
@@ -82,6 +89,12 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 	add("tenant", plain, t.Tenant)
 	add("context", plain, t.ContextID)
 	add("refers to", plain, strings.Join(t.ReferenceTaskIDs, ", "))
+	add("parent", plain, describeParent(t.Parent))
+	if t.Outcome == api.OutcomeExpired && t.Clock == policy.Orphaned {
+		add("stopped by", red, describeOrphaner(t, tree))
+	} else {
+		add("orphaned by", yellow, describeOrphaner(t, tree))
+	}
 	for _, label := range labelPairs(t) {
 		add("label", plain, label)
 	}
@@ -105,6 +118,7 @@ func (r *remote) show(ctx context.Context, t api.Task) {
 	add("last error", yellow, t.LastError)
 	r.out.printTable(2, rows)
 	r.out.blankLine()
+	r.out.printTree(t, tree)
 	r.out.printTimeline(t, paused, now)
 }
 

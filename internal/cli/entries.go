@@ -130,7 +130,8 @@ func (r *entryReader) readEntry() error {
 		return err
 	}
 	// U+FFFD marks text that was damaged. A label can bear that, but an id would name no task.
-	if strings.ContainsRune(registration.TaskID, utf8.RuneError) {
+	damaged := func(id string) bool { return strings.ContainsRune(id, utf8.RuneError) }
+	if damaged(registration.TaskID) || registration.Parent != nil && damaged(registration.Parent.TaskID) {
 		return errLineNotUTF8
 	}
 	encoded, err := json.Marshal(registration)

@@ -19,6 +19,7 @@ func (r *remote) filterFlags(cmd *cobra.Command, f *api.Filter) {
 	r.taskNameFlags(cmd, f)
 	textFlag(cmd, &f.ContextID, "context-id", "ID", "only tasks in this A2A context", cobra.NoFileCompletions)
 	textFlag(cmd, &f.ReferenceTaskID, "reference-task-id", "ID", "only tasks that refer to this A2A task", cobra.NoFileCompletions)
+	r.idFlag(cmd, &f.Parent, "parent", "only the children of the task with this useby id", "find it with useby show --agent AGENT --task-id ID")
 	labelFilterFlag(cmd, &f.Labels)
 	textFlag(cmd, &f.Policy, "policy", "POLICY", "only tasks with this policy", r.completePolicies())
 	onlyFlag(cmd, &f.Open, "open", "only tasks that are not closed")
@@ -96,6 +97,8 @@ func ignoredParameter(f api.Filter, t api.Task) string {
 		return "label"
 	case f.ReferenceTaskID != "" && !slices.Contains(t.ReferenceTaskIDs, f.ReferenceTaskID):
 		return "referenceTaskId"
+	case f.Parent != "" && (t.Parent == nil || t.Parent.ID != f.Parent):
+		return "parent"
 	}
 	return ""
 }

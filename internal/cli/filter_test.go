@@ -95,7 +95,7 @@ func TestAServerThatIsOlderThanTheFilters(t *testing.T) {
 			_, durable := f.start("quotes", "--policy", "durable")
 			f.intercept(func(rw http.ResponseWriter, r *http.Request) bool {
 				query := r.URL.Query()
-				for _, name := range []string{"attention", "cancelWithin", "closedWithin", "label", "open", "referenceTaskId"} {
+				for _, name := range []string{"attention", "cancelWithin", "closedWithin", "label", "open", "parent", "referenceTaskId"} {
 					if query.Has(name) && refuses {
 						httpapi.WriteProblem(rw, httpapi.Problem(http.StatusUnprocessableEntity, name, name+": unknown parameter"))
 						return true
@@ -106,7 +106,7 @@ func TestAServerThatIsOlderThanTheFilters(t *testing.T) {
 				return false
 			})
 
-			for _, filter := range []string{"--attention", "--cancel-within=1h", "--label=customer=acme", "--reference-task-id=r"} {
+			for _, filter := range []string{"--attention", "--cancel-within=1h", "--label=customer=acme", "--reference-task-id=r", "--parent=" + closed} {
 				f.run("release", filter, "--apply").want(exitFailed, "older than this command")
 			}
 			f.run("list", "--closed-within", "1h").want(exitFailed, `the filter "closedWithin"`)

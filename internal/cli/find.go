@@ -35,6 +35,18 @@ func (r *remote) taskNameFlags(cmd *cobra.Command, f *api.Filter) {
 	textFlag(cmd, &f.Tenant, "tenant", "TENANT", "the A2A tenant", cobra.NoFileCompletions)
 }
 
+// idFlag adds a flag that takes one of useby's ids. hint says what to do with any other text.
+func (r *remote) idFlag(cmd *cobra.Command, target *string, name, usage, hint string) {
+	onceFlag(cmd, name, "ID", usage, func(value string) error {
+		if !task.IsID(value) {
+			return fmt.Errorf("%q is not one of useby's ids; %s", value, hint)
+		}
+		*target = value
+		return nil
+	})
+	completeFlag(cmd, name, r.completeTasks(api.Filter{Open: true}))
+}
+
 // namesOneTask reports whether a filter has only an agent, a task id and perhaps a tenant.
 func namesOneTask(f api.Filter) bool {
 	return f.Agent != "" && f.TaskID != "" && f == api.Filter{Agent: f.Agent, TaskID: f.TaskID, Tenant: f.Tenant}
@@ -108,10 +120,15 @@ func (r *remote) findTasks(ctx context.Context, args []string, name api.Filter) 
 
 func (r *remote) taskByID(ctx context.Context, id string) (api.Task, error) {
 	t, err := r.api.Task(ctx, id)
-	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusNotFound {
+	if isNotFound(err) {
 		err = fmt.Errorf("%w (if this is the agent's id for the task, give it with --agent and --task-id)", err)
 	}
 	return t, err
+}
+
+func isNotFound(err error) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	return ok && problem.Status == http.StatusNotFound
 }
 
 func agentNames(agents []api.Agent) (names []string) {

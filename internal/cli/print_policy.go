@@ -32,7 +32,7 @@ func (s *styledWriter) printPolicy(p api.NamedPolicy, notes ...string) {
 		row("shadow", yellow, "No clock cancels a task; useby records when one would have.")
 	}
 	if len(p.Clocks) == 0 {
-		row("clocks", plain, "None, so useby only watches.")
+		row("clocks", plain, "None, so useby only watches. A task with a parent still gets the orphaned clock.")
 	}
 	for _, clock := range policy.Clocks() {
 		rule, runs := p.Clocks[clock]

@@ -168,12 +168,13 @@ var stopsClock = map[policy.Clock]string{
 	policy.InputRequired: "it is answered",
 	policy.AuthRequired:  "it gets credentials",
 	policy.Idle:          "it makes progress",
+	policy.Orphaned:      "it finishes",
 }
 
 func explainNextStep(t api.Task, paused bool, now time.Time) string {
 	d := t.Deadline
 	when := "then unless " + cmp.Or(stopsClock[d.Clock], "something changes")
-	if overdue := !d.At.After(now); overdue && d.Clock == policy.TTL {
+	if overdue := !d.At.After(now); overdue && (d.Clock == policy.TTL || d.Clock == policy.Orphaned) {
 		when = "unless it has already finished"
 	} else if overdue {
 		when = "once a look confirms that"

@@ -47,7 +47,7 @@ func (r *run) suits(clock policy.Clock) (agent.Finding, string) {
 	stayedSubmitted := slices.Equal(slices.DeleteFunc(slices.Clone(r.result.States), api.State.Terminal), []api.State{api.StateSubmitted})
 	atWork := clock == policy.Working || clock == policy.Idle
 	switch {
-	case clock == policy.TTL:
+	case clock == policy.TTL, clock == policy.Orphaned:
 		return agent.Yes, "it needs nothing from the agent"
 	case clock == policy.Submitted && stayedSubmitted:
 		return agent.No, "the task stayed submitted; if the agent works in that state, this clock would cancel live work"

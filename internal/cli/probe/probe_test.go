@@ -130,7 +130,7 @@ func summary(r Result) string {
 }
 
 func TestWhatAProbeFinds(t *testing.T) {
-	const silent = "visible yes, progress [], noise [], %s +ttl +submitted +working -idle"
+	const silent = "visible yes, progress [], noise [], %s +ttl +submitted +working -idle +orphaned"
 	percent := func(f *fakeAgent) string { return fmt.Sprintf(`"metadata":{"percent":%d}`, f.age/time.Second) }
 	reports := func(f *fakeAgent) string { return `"status":{"state":"working"},` + percent(f) }
 	stamps := func(f *fakeAgent) string {
@@ -143,33 +143,33 @@ func TestWhatAProbeFinds(t *testing.T) {
 		// fix is expected in the only problem, and note in the notes.
 		fix, note string
 	}{
-		"a good agent": {agent: &fakeAgent{running: reports}, want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working +idle"},
+		"a good agent": {agent: &fakeAgent{running: reports}, want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working +idle +orphaned"},
 		"a silent one": {agent: &fakeAgent{}, want: fmt.Sprintf(silent, "canceled")},
 		"one early update": {
 			agent: &fakeAgent{running: func(f *fakeAgent) string {
 				return fmt.Sprintf(`"status":{"state":"working"},"history":[%t]`, f.age > time.Second)
 			}},
-			want: "visible yes, progress [history], noise [], canceled +ttl +submitted +working",
+			want: "visible yes, progress [history], noise [], canceled +ttl +submitted +working +orphaned",
 		},
 		"one that stays submitted": {
 			agent: &fakeAgent{running: func(*fakeAgent) string { return `"status":{"state":"submitted"}` }},
-			want:  "visible yes, progress [], noise [], canceled +ttl -submitted -working -idle",
+			want:  "visible yes, progress [], noise [], canceled +ttl -submitted -working -idle +orphaned",
 		},
 		"one that asks": {
 			agent: &fakeAgent{running: func(*fakeAgent) string { return `"status":{"state":"input-required"}` }},
-			want:  "visible yes, progress [], noise [], canceled +ttl +submitted +input-required",
+			want:  "visible yes, progress [], noise [], canceled +ttl +submitted +input-required +orphaned",
 		},
 		"noise": {
 			agent: &fakeAgent{running: stamps}, fix: "ignoreChanges: [timestamp]",
-			want: "visible yes, progress [metadata], noise [timestamp], canceled +ttl +submitted +working -input-required -auth-required -idle",
+			want: "visible yes, progress [metadata], noise [timestamp], canceled +ttl +submitted +working -input-required -auth-required -idle +orphaned",
 		},
 		"noise that is ignored": {
 			agent: &fakeAgent{running: stamps}, ignored: "timestamp",
-			want: "visible yes, progress [metadata], noise [timestamp], canceled +ttl +submitted +working +idle",
+			want: "visible yes, progress [metadata], noise [timestamp], canceled +ttl +submitted +working +idle +orphaned",
 		},
 		"progress that is ignored": {
 			agent: &fakeAgent{running: reports}, ignored: "metadata", note: "could cancel live work",
-			want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working -idle",
+			want: "visible yes, progress [metadata], noise [], canceled +ttl +submitted +working -idle +orphaned",
 		},
 		"a hidden task":       {agent: &fakeAgent{hides: "useby"}, want: "visible no, progress [], noise []", fix: "the sender's identity", note: "cancelled with the credential that started it"},
 		"a cancel that fails": {agent: &fakeAgent{onCancel: ends("failed", 0)}, want: fmt.Sprintf(silent, "failed"), note: "marks a cancelled task failed"},
@@ -186,7 +186,7 @@ func TestWhatAProbeFinds(t *testing.T) {
 			agent: &fakeAgent{running: func(f *fakeAgent) string {
 				return fmt.Sprintf(`"status":{"state":"working"},"artifacts":["%03d"]`, f.age/time.Second)
 			}},
-			want: "visible yes, progress [], noise [artifacts], canceled +ttl +submitted +working -input-required -auth-required -idle", fix: "[artifacts]",
+			want: "visible yes, progress [], noise [artifacts], canceled +ttl +submitted +working -input-required -auth-required -idle +orphaned", fix: "[artifacts]",
 		},
 		"a slow cancel":        {agent: &fakeAgent{onCancel: ends("canceled", 5*time.Second)}, want: fmt.Sprintf(silent, "canceled"), note: "escalate such a cancel"},
 		"a refused cancel":     {agent: &fakeAgent{onCancel: func(*fakeAgent) string { return "-32002" }}, want: fmt.Sprintf(silent, "refused"), fix: "stop the work", note: "may still be running"},
@@ -196,7 +196,7 @@ func TestWhatAProbeFinds(t *testing.T) {
 		"a cancel that queues": {agent: &fakeAgent{onCancel: ends("completed", time.Second)}, want: fmt.Sprintf(silent, "finished"), fix: "takes the agent longer"},
 		"a task that is soon over": {
 			agent: &fakeAgent{ending: "completed", endsAt: time.Second}, fix: "takes the agent longer",
-			want: "visible yes, progress [], noise [] +ttl +submitted +working -idle",
+			want: "visible yes, progress [], noise [] +ttl +submitted +working -idle +orphaned",
 		},
 		"a reply with no task": {agent: &fakeAgent{started: `{"message":{"messageId":"m"}}`}, want: "visible unknown, progress [], noise []", fix: "takes some work"},
 		"an agent that blocks": {agent: &fakeAgent{hangs: "SendMessage"}, want: "visible unknown, progress [], noise []", fix: "not to block"},
