@@ -74,15 +74,18 @@ func (s *simulator) planCalls(t *agentTask, created time.Duration) {
 	s.after(at+s.between(0, time.Minute), func() { s.maybeUpgrade(t) })
 }
 
-// maybeRace changes the task or sends a request just when a cancel is about to begin, has
-// begun or has been withdrawn. Random timing alone would almost never hit those moments.
+// maybeRace changes the task, ends its parent or sends a request just when a cancel is about to
+// begin, has begun or has been withdrawn. Random timing alone would almost never hit those moments.
 func (s *simulator) maybeRace(t *agentTask) {
 	for t.racesLeft > 0 && s.chance(s.plan.raceChance) {
 		t.racesLeft--
 		wait := pick(s.random, 0, 0, s.latency(), s.faultDelay())
-		if s.chance(.3) {
+		switch {
+		case t.parent != nil && s.chance(.3):
+			s.after(wait, func() { s.endParent(t.parent) })
+		case s.chance(.3):
 			s.after(wait, func() { s.changeTask(t) })
-		} else {
+		default:
 			s.sendRandomRequest(wait, t)
 		}
 	}

@@ -219,6 +219,26 @@ var guards = []struct {
 		mutations: []mutation{{"hashed-token", "$rest, $hash($token))}", "$rest, $token)}"}},
 		caught:    "guarantee 6: a push token is in the table",
 	},
+	{
+		name:      "the check that a listed task is a child",
+		mutations: []mutation{{"own-parent", "if $told || $stranger {", "if $told {"}},
+		caught:    "guarantee 8: .* was cancelled as an orphan, but its parent, .* was not stopped",
+	},
+	{
+		name:      "the check that a parent was stopped",
+		mutations: []mutation{never("parent-stopped")},
+		caught:    "guarantee 8: .* was cancelled as an orphan, but its parent, .* was not stopped",
+	},
+	{
+		name:      "the cascade",
+		mutations: []mutation{remove("begin-cascade")},
+		caught:    "guarantee 8: .* was not told of its parent's stop",
+	},
+	{
+		name:      "the read of the parent at each look",
+		mutations: []mutation{remove("check-parent")},
+		caught:    "guarantee 8: .* was saved as no orphan",
+	},
 }
 
 // TestGuards builds the simulation once without each safeguard. The mutations go in a

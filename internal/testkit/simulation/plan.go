@@ -53,7 +53,7 @@ func (s *simulator) newPlan(seed uint64) plan {
 		p.faults, p.faultPeriod = s.drawFaults(systemFaults), s.between(time.Minute, 10*time.Minute)
 		p.skew = pick(s.random, 0, 50*time.Millisecond, time.Second)
 	}
-	if p.tree = p.backlog == 0 && s.chance(.4); p.tree {
+	if p.tree = p.backlog == 0 && s.chance(.5); p.tree {
 		p.lateChildren = s.IntN(2)
 	}
 	s.tracef("plan", "faults for %s, skew up to %s, no queues: %t, timeout %s, maxConcurrent %d, backlog %d, tree: %t",
@@ -76,6 +76,9 @@ func (p plan) faultsEnd() time.Time {
 	}
 	return start.Add(p.faultPeriod)
 }
+
+// maxCreation is when every task has been created, except a late child.
+const maxCreation = 40 * time.Second
 
 // populate starts useby, its agents and their tasks.
 func (s *simulator) populate() {
@@ -100,7 +103,7 @@ func (s *simulator) populate() {
 			s.planTree(tasks)
 		}
 		for _, t := range tasks {
-			s.planTask(t, s.between(0, 40*time.Second))
+			s.planTask(t, s.between(0, maxCreation))
 		}
 	}
 

@@ -30,6 +30,10 @@ var policies = map[string]policy.Policy{
 }
 
 func (s *simulator) randomPolicy(t *agentTask) string {
+	if t.Noisy && t.Healthy && s.plan.faultPeriod == 0 && s.chance(.7) {
+		// The oracle can insist that noise is noticed only here, and only under a clock that progress restarts.
+		return pick(s.random, "support", "streams")
+	}
 	if t.parent != nil && s.chance(.7) {
 		// Under these, a child is likely to outlive its parent.
 		return pick(s.random, "long", "long", "graceful", "patient", "patient", "watchful", "rehearsal", "shadow", "durable")

@@ -11,7 +11,7 @@ import (
 func (s *simulator) planTree(tasks []*agentTask) {
 	root := tasks[0]
 	for i, t := range tasks[1:] {
-		t.parent = pick(s.random, root, tasks[i])
+		t.parent = pick(s.random, root, tasks[i], tasks[i])
 	}
 	switch s.IntN(8) {
 	case 0:
@@ -22,14 +22,18 @@ func (s *simulator) planTree(tasks []*agentTask) {
 		// No calls are planned for this one, so useby never hears of it.
 		root.parent = s.addTask(root.agent)
 	}
-	if s.chance(.5) {
+	if s.chance(.6) {
 		// Left to itself, a task seldom ends before a clock does it.
-		s.after(s.between(40*time.Second, time.Minute), func() {
-			if root.Running() {
-				root.OwnChanges++
-				s.setState(root, pick(s.random, api.StateCompleted, api.StateFailed, api.StateRejected, api.StateCanceled))
-			}
-		})
+		s.after(s.between(maxCreation, time.Minute), func() { s.endParent(root) })
+	}
+}
+
+// endParent ends a task at its agent, and has its sender tell useby.
+func (s *simulator) endParent(t *agentTask) {
+	if t.Created() && t.Running() {
+		t.OwnChanges++
+		s.setState(t, pick(s.random, api.StateCompleted, api.StateFailed, api.StateRejected, api.StateCanceled))
+		s.sendAfter(0, t, oracle.Request{Verb: oracle.LookSoon})
 	}
 }
 

@@ -65,7 +65,8 @@ func (o *Oracle) noticeDue(rec *record) (due time.Time, applies bool) {
 		return stop.stored.Add(time.Duration(rec.terms.parent.children) * o.Lateness), true
 	}
 	// The link and the stop may have crossed. Then only a look finds it, and an agent can delay that.
-	return latest(stop.stored, rec.linked).Add(firstLook + o.Lateness), rec.task.Healthy
+	// Without queues, a routine look may wait for a second scheduled sweep.
+	return latest(stop.stored, rec.linked).Add(firstLook + 2*o.Lateness), rec.task.Healthy
 }
 
 // checkStopIsNoticed checks a write that began after a given time, and had no failed read before

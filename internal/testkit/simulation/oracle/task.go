@@ -90,6 +90,9 @@ func (t *Task) Current() (Snapshot, time.Time) {
 	return last.Snapshot, last.from
 }
 
+// Created reports whether the task exists yet.
+func (t *Task) Created() bool { return len(t.history) > 0 }
+
 // Running reports whether the task has yet to end.
 func (t *Task) Running() bool { return !t.history[len(t.history)-1].State.Terminal() }
 
