@@ -76,6 +76,7 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 		throttles = append(throttles, fmt.Sprintf("m%d={AWS/Lambda Throttles [{FunctionName %s}]} Sum/60", i, id))
 	}
 	const table, index = "[{TableName Table}]} Sum/60", "[{GlobalSecondaryIndexName due} {TableName Table}]} Sum/60"
+	const children = "[{GlobalSecondaryIndexName children} {TableName Table}]} Sum/60"
 	equal(t, "alarms", got, []string{
 		// A sweeper that does not run reports nothing.
 		"stalled-sweeper: {useby Sweeps [{Stack useby}]} Sum/60 LessThanOrEqualTo 0 x5 breaching",
@@ -97,8 +98,9 @@ func TestWhatEachAlarmWatches(t *testing.T) {
 		"wakeup-backlog: m0 + m1, m0={AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName Deadlines.QueueName}]} Maximum/60, " +
 			"m1={AWS/SQS ApproximateNumberOfMessagesVisible [{QueueName Looks.QueueName}]} Maximum/60 GreaterThan 100 x5 notBreaching",
 		"throttled-functions: FILL(" + strings.Join(terms, " + ") + ", 0), " + strings.Join(throttles, ", ") + " GreaterThan 0 3 of 5 notBreaching",
-		"throttled-table: FILL(m0 + m1 + m2 + m3, 0), m0={AWS/DynamoDB ReadThrottleEvents " + table + ", m1={AWS/DynamoDB WriteThrottleEvents " + table +
-			", m2={AWS/DynamoDB ReadThrottleEvents " + index + ", m3={AWS/DynamoDB WriteThrottleEvents " + index + " GreaterThan 0 3 of 5 notBreaching",
+		"throttled-table: FILL(m0 + m1 + m2 + m3 + m4 + m5, 0), m0={AWS/DynamoDB ReadThrottleEvents " + table + ", m1={AWS/DynamoDB WriteThrottleEvents " + table +
+			", m2={AWS/DynamoDB ReadThrottleEvents " + index + ", m3={AWS/DynamoDB WriteThrottleEvents " + index +
+			", m4={AWS/DynamoDB ReadThrottleEvents " + children + ", m5={AWS/DynamoDB WriteThrottleEvents " + children + " GreaterThan 0 3 of 5 notBreaching",
 		"failing-compactor: {AWS/Lambda Errors [{FunctionName CompactorFunction}]} Sum/900 GreaterThan 0 3 of 4 notBreaching",
 		"dropped-batches: m0 + m1, m0={AWS/Lambda DestinationDeliveryFailures [{FunctionName RecorderFunction}]} Sum/300, " +
 			"m1={AWS/Lambda DestinationDeliveryFailures [{FunctionName NotifierFunction}]} Sum/300 GreaterThan 0 x1 notBreaching",

@@ -77,9 +77,11 @@ func TestProperties(t *testing.T) {
 		{"the table takes two steps to delete", "Table", "DeletionProtectionEnabled", `true`},
 		{"a task is found by its id", "Table", "KeySchema", `[{"AttributeName":"id","KeyType":"HASH"}]`},
 		{"moto accepts a key of the wrong type", "Table", "AttributeDefinitions",
-			`[{"AttributeName":"id","AttributeType":"S"},{"AttributeName":"shard","AttributeType":"N"},{"AttributeName":"sweepAt","AttributeType":"N"}]`},
+			`[{"AttributeName":"id","AttributeType":"S"},{"AttributeName":"shard","AttributeType":"N"},{"AttributeName":"sweepAt","AttributeType":"N"},` +
+				`{"AttributeName":"parent","AttributeType":"S"}]`},
 		{"a wider index would double every write", "Table", "GlobalSecondaryIndexes",
-			`[{"IndexName":"due","KeySchema":[{"AttributeName":"shard","KeyType":"HASH"},{"AttributeName":"sweepAt","KeyType":"RANGE"}],"Projection":{"ProjectionType":"KEYS_ONLY"}}]`},
+			`[{"IndexName":"due","KeySchema":[{"AttributeName":"shard","KeyType":"HASH"},{"AttributeName":"sweepAt","KeyType":"RANGE"}],"Projection":{"ProjectionType":"KEYS_ONLY"}},` +
+				`{"IndexName":"children","KeySchema":[{"AttributeName":"parent","KeyType":"HASH"},{"AttributeName":"id","KeyType":"RANGE"}],"Projection":{"ProjectionType":"KEYS_ONLY"}}]`},
 		{"a retained name would block the next stack", "Table", "TableName", absent},
 		{"a retained name would block the next stack", buckets, "BucketName", absent},
 		{"the buckets are encrypted", buckets, "BucketEncryption",

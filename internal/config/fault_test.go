@@ -110,6 +110,8 @@ var singleFaults = []struct{ source, want string }{
 	{inPolicy + "{durable: true, clocks: {idle: {limit: 1h}}}", "a durable policy forbids"},
 	{inPolicy + "{durable: true, clocks: {idle: {limit: 1h, then: [escalate: 1h, cancel]}}}", "a durable policy cannot cancel"},
 	{inClocks + "idle: {limit: 1h, then: [renew: 1h, cancel]}", "progress ends or restarts the idle clock"},
+	{inClocks + "orphaned: {limit: 0s, then: [escalate: 5m, cancel]}", "write 1ms to start the ladder at once"},
+	{inClocks + "orphaned: 0", "leave this clock out to act at once"},
 	{inClocks + "input-required: {limit: 1h, then: [renew: 1h, cancel]}", "ends or restarts the input-required clock"},
 	{inClocks + "ttl:\n        limit: 1h\n        then:", "then: has no steps"},
 	{inClocks + "ttl:\n        limit: 1h\n        then:\n          - escalate:\n          - cancel", "escalate: has no value"},

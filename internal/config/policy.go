@@ -69,7 +69,7 @@ func readRule(v value, clock policy.Clock, durable bool) policy.Rule {
 		s := v.section(ruleKeys)
 		limit, then = s.require("limit", "4h"), s.get("then")
 	}
-	if d, err := time.ParseDuration(limit.text); clock == policy.Orphaned && err == nil && d == 0 {
+	if clock == policy.Orphaned && isZero(limit) {
 		limit.fail("a limit must be positive; write 1ms to start the ladder at once, or leave this clock out to act at once")
 		return policy.Rule{}
 	}
@@ -81,6 +81,14 @@ func readRule(v value, clock policy.Clock, durable bool) policy.Rule {
 		v.fail("a limit alone means cancel, which a durable policy forbids; write {limit: %s, then: [escalate]}", rule.Limit)
 	}
 	return rule
+}
+
+func isZero(v value) bool {
+	if !v.present() {
+		return false
+	}
+	d, err := time.ParseDuration(v.text)
+	return err == nil && d == 0
 }
 
 func readLadder(v value, clock policy.Clock, durable bool) (steps []policy.Step) {

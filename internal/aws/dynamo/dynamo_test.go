@@ -154,7 +154,7 @@ func TestUnreadableItems(t *testing.T) {
 	}{
 		{"truncated", func(it item) { it[deployment.AttrRecord] = text(`{"v":1,"task`) }, "damaged"},
 		{"not a string", func(it item) { it[deployment.AttrRecord] = number(7) }, "damaged"},
-		{"newer", func(it item) { it[deployment.AttrRecord] = text(`{"v":2,"task":[]}`) }, store.ErrNewerFormat.Error()},
+		{"newer", func(it item) { it[deployment.AttrRecord] = text(`{"v":99,"task":[]}`) }, store.ErrNewerFormat.Error()},
 		{"no version", func(it item) { delete(it, attrVersion) }, "no version"},
 		{"version as text", func(it item) { it[attrVersion] = text("1") }, "no version"},
 		{"copied", func(it item) { it[deployment.AttrID] = text("elsewhere") }, "holds the record of task"},

@@ -142,3 +142,19 @@ func TestKeysThatABatchLeftUnreadAreReadAgain(t *testing.T) {
 		t.Errorf("got %d records and error %v, want the one task", len(page.Records), err)
 	}
 }
+
+func TestAChildIsOrphanedIfTheFirstReleaseSawItsParentStopped(t *testing.T) {
+	tb := newTable(t)
+	stopped, running := storetest.Record(t, "quotes", "stopped"), storetest.Record(t, "quotes", "running")
+	orphan, spared := storetest.Child(t, stopped, "orphan"), storetest.Child(t, running, "spared")
+	for _, r := range []*task.Record{storetest.Stop(stopped), running, orphan, spared} {
+		must(t, tb.Save(t.Context(), r))
+	}
+	must(t, tb.IndexClosed(t.Context(), orphan.CreatedAt))
+	for id, want := range map[string]string{orphan.ID: stopped.ID, spared.ID: ""} {
+		r, err := tb.Get(t.Context(), id)
+		if must(t, err); r.ParentStop.By != want {
+			t.Errorf("%s was orphaned by %q, want %q", r.TaskID, r.ParentStop.By, want)
+		}
+	}
+}

@@ -41,13 +41,13 @@ func overdue(t *testing.T) *task.Record {
 	return nil
 }
 
-// withNextFormat raises the format number in a record's JSON, whose quotes may be escaped.
+// withNextFormat raises the format number in the JSON of a record with no parent. Its quotes may be escaped.
 func withNextFormat(t *testing.T, data []byte, quote string) []byte {
 	version := func(n int) []byte { return fmt.Appendf(nil, "{%[1]sv%[1]s:%[2]d,", quote, n) }
-	if !bytes.Contains(data, version(store.Format)) {
+	if !bytes.Contains(data, version(1)) {
 		t.Fatalf("there is no format in %q", data)
 	}
-	return bytes.Replace(data, version(store.Format), version(store.Format+1), 1)
+	return bytes.Replace(data, version(1), version(store.Format+1), 1)
 }
 
 func TestANewerRecordInTheDataFolder(t *testing.T) {

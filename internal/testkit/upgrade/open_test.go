@@ -102,12 +102,10 @@ func wantContents(t *testing.T, s store.Store, want contents) {
 		r, err := s.Get(t.Context(), id)
 		must(t, err)
 		wantPreserved(t, "task "+r.TaskID, view, encode(t, taskview.Of(r)))
-		// A later format may store the same values differently.
-		if old := leaves(t, want.Records[id]); old[".v"] == fmt.Sprint(store.Format) {
-			stored, err := store.Encode(r)
-			must(t, err)
-			wantPreserved(t, "the record of "+r.TaskID, want.Records[id], stored)
-		}
+		// This includes its format, so the release that wrote a task can still read it.
+		stored, err := store.Encode(r)
+		must(t, err)
+		wantPreserved(t, "the record of "+r.TaskID, want.Records[id], stored)
 		if err := s.SaveUnlessPaused(t.Context(), r); !errors.Is(err, store.ErrPaused) {
 			t.Errorf("the pause does not hold back task %s: %v", r.TaskID, err)
 		}
@@ -120,10 +118,12 @@ func wantListed(t *testing.T, s store.Store, want contents) {
 	for id := range want.Tasks {
 		r, err := s.Get(t.Context(), id)
 		must(t, err)
-		page, err := s.Scan(t.Context(), store.Scope{Open: r.Open(), Outcome: r.End.Outcome, ClosedSince: r.ClosedAt()}, "", 1000)
-		must(t, err)
-		if !slices.ContainsFunc(page.Records, func(found *task.Record) bool { return found.ID == id }) {
-			t.Errorf("a list does not find task %s, whose outcome is %q", r.TaskID, r.End.Outcome)
+		for _, scope := range []store.Scope{{Open: r.Open(), Outcome: r.End.Outcome, ClosedSince: r.ClosedAt()}, {Parent: r.Parent.ID()}} {
+			page, err := s.Scan(t.Context(), scope, "", 1000)
+			must(t, err)
+			if !slices.ContainsFunc(page.Records, func(found *task.Record) bool { return found.ID == id }) {
+				t.Errorf("a list of %+v does not find task %s", scope, r.TaskID)
+			}
 		}
 	}
 }

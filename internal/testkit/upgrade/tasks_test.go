@@ -59,10 +59,26 @@ func records(t *testing.T) (all []*task.Record) {
 	tasktest.Sweep(start(api.Registration{TaskID: "canceling", Policy: "fresh"}), lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
 	must(t, start(api.Registration{TaskID: "asked", Policy: "durable"}).RequestCancel(asked))
 
-	r = start(api.Registration{TaskID: "expired", Policy: "fresh"})
-	tasktest.Sweep(r, lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
-	reply := lookAt(2*time.Minute+time.Second, api.StateCanceled)
-	r.Settle(task.Attempt{Before: lookAt(2*time.Minute, api.StateWorking), Reply: &reply})
+	expire := func(r *task.Record) {
+		tasktest.Sweep(r, lookAt(2*time.Minute, api.StateWorking), task.Facts{Lease: lease})
+		reply := lookAt(2*time.Minute+time.Second, api.StateCanceled)
+		r.Settle(task.Attempt{Before: lookAt(2*time.Minute, api.StateWorking), Reply: &reply})
+	}
+	expire(start(api.Registration{TaskID: "expired", Policy: "fresh"}))
+
+	child := func(taskID, policy, parent string) *task.Record {
+		return start(api.Registration{TaskID: taskID, Policy: policy, Parent: &api.Parent{Agent: agentName, TaskID: parent}})
+	}
+	child("child", "default", "escalated")
+	failed := start(api.Registration{TaskID: "cascading", Policy: "default"})
+	tasktest.Sweep(failed, lookAt(time.Minute, api.StateFailed), task.Facts{})
+	failed.BeginCascade()
+	r = child("orphan", "default", "cascading")
+	r.NoteParent(failed, failed.ClosedAt())
+	expire(r)
+	r = child("spared", "durable", "cascading")
+	r.NoteParent(failed, failed.ClosedAt())
+	tasktest.Sweep(r, lookAt(time.Minute, api.StateWorking), task.Facts{})
 
 	tasktest.Sweep(start(api.Registration{TaskID: "finished", Policy: "fresh"}), lookAt(3*time.Second, api.StateCompleted), task.Facts{Lease: lease})
 	start(api.Registration{TaskID: "released", Policy: "fresh"}).Release(asked)

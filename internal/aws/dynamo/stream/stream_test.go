@@ -39,7 +39,7 @@ func TestRecords(t *testing.T) {
 		{name: "a number for a record", kind: "INSERT", fields: `"NewImage": {"record": {"N": "1"}}`, wantErr: "not a string"},
 		{name: "null for a record", kind: "INSERT", fields: `"NewImage": {"record": null}`, wantErr: "not a string"},
 		{name: "a damaged record", kind: "INSERT", fields: `"NewImage": {"record": {"S": "{"}}`, wantErr: "damaged"},
-		{name: "a newer record", kind: "INSERT", fields: `"NewImage": {"record": {"S": "{\"v\": 2}"}}`, wantErr: "newer useby"},
+		{name: "a newer record", kind: "INSERT", fields: `"NewImage": {"record": {"S": "{\"v\": 99}"}}`, wantErr: "newer useby"},
 		{name: "keys only", kind: "INSERT", fields: `"Keys": {"id": {"S": "a"}}`, wantErr: "NEW_AND_OLD_IMAGES"},
 		{name: "a removal without a time", kind: "REMOVE", fields: `"OldImage": ` + unchanged, wantErr: "no time"},
 		{name: "text for a time", kind: "INSERT", fields: `"ApproximateCreationDateTime": "now", "NewImage": ` + registered, wantErr: "ApproximateCreationDateTime"},
