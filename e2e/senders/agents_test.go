@@ -54,6 +54,9 @@ func agents(sdks []string, plain bool) (all []agent) {
 }
 
 func (a agent) name() string {
+	if slices.Contains(ring, a) {
+		return a.sdk
+	}
 	name := strings.Join([]string{a.sdk, a.version, a.binding}, "-")
 	if a.plain {
 		name += "-plain"
@@ -62,13 +65,19 @@ func (a agent) name() string {
 }
 
 func (a agent) origin() string {
-	return map[string]string{"go": goAgents, "js": jsAgents, "mastra": mastraAgent}[a.sdk]
+	return map[string]string{
+		"go": goAgents, "js": jsAgents, "mastra": mastraAgent,
+		"chain-go": goChainAgent, "chain-typescript": jsChainAgent, "chain-python": pythonChainAgent,
+	}[a.sdk]
 }
 
 // endpoint is the path that takes calls.
 func (a agent) endpoint() string {
 	if a.sdk == "mastra" {
 		return "/api/a2a/writer"
+	}
+	if slices.Contains(ring, a) {
+		return "/"
 	}
 	return a.home() + "/a2a"
 }
@@ -94,7 +103,12 @@ func configuration() string {
   %[1]s-durable: {url: %[2]q, policy: durable}
 `, a.name(), a.origin()+a.home())
 	}
+	for _, a := range ring {
+		text += fmt.Sprintf("  %s: {url: %q, policy: chain}\n", a.name(), a.origin())
+	}
 	return text + `policies:
+  chain: {poll: 1s}
+  chain-durable: {poll: 1s, durable: true}
   hourly: {clocks: {ttl: 1h}}
   shadow: {shadow: true, clocks: {ttl: 1s}}
   warns: {clocks: {ttl: {limit: 1h, then: [escalate: 1h, cancel]}}}
@@ -158,14 +172,14 @@ func execute(ctx context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Eve
 func passes(ctx context.Context, gate string) bool {
 	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, gate, nil)
 	response, err := http.DefaultClient.Do(request)
-	return err == nil && response.Body.Close() == nil
+	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusNoContent
 }
 
-// gate holds up an agent's work until the test opens it.
+// gate holds up an agent's work until the test opens it, or has the work fail.
 type gate struct {
 	url                     string
-	open                    func()
-	opened                  context.Context
+	open, fail              func()
+	opened, failed          context.Context
 	reached, abandoned      context.Context
 	markReached, markHungUp context.CancelFunc
 }
@@ -173,6 +187,7 @@ type gate struct {
 func (f *fixture) newGate() *gate {
 	g := new(gate)
 	g.opened, g.open = context.WithCancel(f.Context())
+	g.failed, g.fail = context.WithCancel(context.Background())
 	g.reached, g.markReached = context.WithCancel(context.Background())
 	g.abandoned, g.markHungUp = context.WithCancel(context.Background())
 	g.url = f.serve(func(w http.ResponseWriter, r *http.Request) {
@@ -180,6 +195,8 @@ func (f *fixture) newGate() *gate {
 		select {
 		case <-g.opened.Done():
 			w.WriteHeader(http.StatusNoContent)
+		case <-g.failed.Done():
+			w.WriteHeader(http.StatusInternalServerError)
 		case <-r.Context().Done():
 			g.markHungUp()
 		}

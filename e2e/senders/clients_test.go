@@ -8,9 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"testing"
-	"time"
 
-	"github.com/useby/useby/internal/testkit/testbed"
 	"github.com/useby/useby/shared/client"
 )
 
@@ -29,14 +27,7 @@ var realClients = []struct {
 
 // It is not parallel, because the emulators need the cores.
 func TestTheDefaultSendOfRealClientsIsCancelled(t *testing.T) {
-	aws := must(testbed.StartAWS(t.Context(), must(runtimeOptions("aws")).in(t), 2*time.Second)).in(t)
-	t.Cleanup(func() {
-		aws.Close()
-		if err := aws.DeniedCalls(); err != nil {
-			t.Error(err)
-		}
-	})
-	for runtimeName, runtime := range map[string]testbed.Runtime{"serve": serve, "aws": aws} {
+	for runtimeName, runtime := range bothRuntimes(t) {
 		for _, through := range []string{"transport", "proxy"} {
 			for _, c := range realClients {
 				t.Run(runtimeName+"/"+through+"/"+c.name+"/"+c.agent.binding, func(t *testing.T) {

@@ -2,7 +2,8 @@
 
 // Package senders_test is the conformance suite of useby's senders. It drives the Go,
 // TypeScript and Python transports and the proxy with the same requests, against the same
-// agents on real SDKs. clients_test.go then uses real clients, with useby on both runtimes.
+// agents on real SDKs. clients_test.go then uses real clients, and chain_test.go a chain of
+// agents in three languages, with useby on both runtimes.
 //
 // To add a case, add it to a call of run, such as the one in TestBlockingCalls. To run it alone:
 //
@@ -39,6 +40,7 @@ var (
 	serve           testbed.Runtime
 	// The origins of the programs that run beside the tests.
 	jsAgents, mastraAgent, jsClients, jsBridge, pythonBridge, syncPythonBridge string
+	goChainAgent, jsChainAgent, pythonChainAgent                               string
 )
 
 // offline is a program's whole environment. It has no credentials, and turns off telemetry.
@@ -74,6 +76,7 @@ func setUpAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer startGoAgents()()
+	defer startGoChainAgent()()
 	options, err := runtimeOptions("serve")
 	if err != nil {
 		return err
@@ -94,6 +97,18 @@ func runtimeOptions(name string) (testbed.Options, error) {
 	return testbed.Options{Config: configuration(), Dir: dir, Log: log}, errors.Join(err, os.Mkdir(dir, 0o700))
 }
 
+// bothRuntimes adds the local AWS emulation, which runs only as long as the test.
+func bothRuntimes(t *testing.T) map[string]testbed.Runtime {
+	aws := must(testbed.StartAWS(t.Context(), must(runtimeOptions("aws-"+t.Name())).in(t), 2*time.Second)).in(t)
+	t.Cleanup(func() {
+		aws.Close()
+		if err := aws.DeniedCalls(); err != nil {
+			t.Error(err)
+		}
+	})
+	return map[string]testbed.Runtime{"serve": serve, "aws": aws}
+}
+
 func startPrograms() (stop func(), err error) {
 	const node, js = "node22/bin/node", "../../internal/testkit/frameworks/testdata/js/main.js"
 	const python, bridge = "python-dev/bin/python", "testdata/bridge.py"
@@ -105,6 +120,7 @@ func startPrograms() (stop func(), err error) {
 	for origin, command := range map[*string][]string{
 		&jsAgents: {node, js, "senders/agents"}, &mastraAgent: {node, js, "mastra"}, &jsClients: {node, js, "senders/clients"},
 		&jsBridge: {node, js, "senders/bridge"}, &pythonBridge: {python, bridge, "async"}, &syncPythonBridge: {python, bridge, "sync"},
+		&jsChainAgent: {node, js, "senders/chain"}, &pythonChainAgent: {"fasta2a/bin/python", "testdata/chain.py"},
 	} {
 		group.Go(func() {
 			input, failure := startProgram(origin, command)
@@ -131,7 +147,7 @@ func startProgram(origin *string, command []string) (input io.Closer, err error)
 	}
 	cmd := exec.Command(program, command[1:]...)
 	cmd.Env = offline
-	if cmd.Stderr, err = os.Create(filepath.Join(tempDir, filepath.Base(command[2])+".log")); err != nil {
+	if cmd.Stderr, err = os.Create(filepath.Join(tempDir, filepath.Base(command[len(command)-1])+".log")); err != nil {
 		return nil, err
 	}
 	if input, err = cmd.StdinPipe(); err == nil {

@@ -3,7 +3,7 @@
 package senders_test
 
 import (
-	"fmt"
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -133,9 +133,10 @@ func TestABadParentCostsOnlyTheLink(t *testing.T) {
 		"an agent that the caller may not use": {Status: http.StatusForbidden, Field: "parent.agent", Detail: "not yours"},
 		"a useby that has no parents":          {Status: http.StatusUnprocessableEntity, Field: "parent", Detail: "unexpected property"},
 	} {
+		refusal.Title = http.StatusText(refusal.Status)
 		run(t, name, one, func(f *fixture) {
 			f.usebyGateway.play(func(call received) bool { return isRegistration(call) && strings.Contains(call.body, `"parent"`) },
-				answers(refusal.Status, "application/problem+json", fmt.Sprintf(`{"field":%q,"detail":%q}`, refusal.Field, refusal.Detail)))
+				answers(refusal.Status, "application/problem+json", string(must(json.Marshal(refusal)).in(f))))
 			f.connect(options{TTL: "1h"})
 			r := f.send(message{text: "ask", more: naming(ownParent)})
 			f.wantOnlyTheLink(f.task(r.last().taskID()), "")
