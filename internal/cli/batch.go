@@ -73,7 +73,7 @@ const (
 func (r *remote) reportLine(location string, requested api.Registration, result api.BatchResult) lineResult {
 	switch t := result.Task; {
 	case t == nil:
-		r.err.printLine(red, "%s: %v", location, result.Error)
+		r.err.printLine(red, "%s: %v", location, explainUnknownParent(result.Error))
 		return lineFailed
 	case result.Status == http.StatusCreated:
 		return lineRegistered
@@ -105,7 +105,7 @@ func (r *remote) registerEntries(ctx context.Context, entries []entry, once bool
 		}
 		batchResults, err := r.api.RegisterBatch(ctx, batch)
 		if err != nil {
-			return results, err
+			return results, explainUnknownParent(err)
 		}
 		for _, result := range batchResults {
 			if once {

@@ -10,8 +10,8 @@ import (
 // cascade counts the open descendants of the tasks that a command cancelled.
 type cascade struct {
 	following, staying int
-	// partial says that there may be more of each.
-	partial bool
+	// Each says that there may be more: a tree was too big, or could not be read.
+	truncated, unread bool
 }
 
 // foreseeCascade reads the trees before the cancel, because afterwards the descendants are
@@ -26,9 +26,11 @@ func countCascade(cancelled []api.Task, trees map[string]*api.Tree) (c cascade) 
 	follows := map[string]bool{}
 	for _, t := range cancelled {
 		tree := trees[t.ID]
-		if c.partial = c.partial || tree == nil || tree.Truncated; tree == nil {
+		if tree == nil {
+			c.unread = true
 			continue
 		}
+		c.truncated = c.truncated || tree.Truncated
 		for _, d := range tree.Descendants {
 			// One that is being cancelled for a reason of its own neither follows nor stays.
 			if d.Phase == api.PhaseWatching || d.Phase == api.PhaseCanceling && d.Follows {
@@ -51,13 +53,15 @@ func countCascade(cancelled []api.Task, trees map[string]*api.Tree) (c cascade) 
 
 func (s *styledWriter) printCascade(c cascade) {
 	count := func(n int, noun string) string {
-		if c.partial {
+		if c.truncated || c.unread {
 			return "At least " + humanize.CountGrouped(n, noun)
 		}
 		return humanize.CountGrouped(n, noun)
 	}
 	if c.following > 0 {
 		s.printLine(yellow, "%s will follow, once the cancel has taken effect.", count(c.following, "descendant"))
+	} else if c.truncated {
+		s.printLine(yellow, "There are too many relatives to count, so some descendants may follow.")
 	}
 	if c.staying > 0 {
 		s.printLine(yellow, "%s will not follow, and may keep running. To see which, run useby show.", count(c.staying, "open descendant"))

@@ -9,6 +9,7 @@ import (
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/cli/probe"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/shared/policy"
 )
 
 func probeWith(t *testing.T, agent string, args ...string) result {
@@ -27,7 +28,7 @@ func TestProbeStartsWatchesAndCancelsARealTask(t *testing.T) {
 	probeWith(t, settings, "desk", "--message", "work", "--watch", "1s").want(0,
 		"Agent desk passed", "works: the task was canceled within", "none seen", "--sender-secret", "so this clock would cancel live work")
 	got := decode[probe.Result](probeWith(t, settings, "desk", "--message", "work", "--sender-secret", "desk-token", "--watch", "1s", "--json").want(0))
-	if !got.AsSender || got.Visible != "yes" || got.Cancel.Effect != probe.Canceled || len(got.Clocks) != 6 {
+	if !got.AsSender || got.Visible != "yes" || got.Cancel.Effect != probe.Canceled || len(got.Clocks) != len(policy.Clocks()) {
 		t.Errorf("got %+v", got)
 	}
 	probeWith(t, fmt.Sprintf("url: %q", a.URL), "desk", "--message", "work").want(exitFailed, "Agent desk failed", "no task was started", "add auth", "1 problem")

@@ -71,7 +71,7 @@ func (r *remote) registerOne(ctx context.Context, reg api.Registration) error {
 	task, created, err := r.api.Register(ctx, reg)
 	switch {
 	case err != nil:
-		return err
+		return explainUnknownParent(err)
 	case created:
 		return r.printChanged(ctx, "Registered", task)
 	case task.Outcome.Dropped():

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -38,4 +40,12 @@ func (r *remote) resolveParent(ctx context.Context, p *api.Parent) error {
 	}
 	p.Agent, p.TaskID, p.Tenant = t.Agent, t.TaskID, t.Tenant
 	return nil
+}
+
+// explainUnknownParent replaces an older server's guess that "parent" is a misspelling of "agent".
+func explainUnknownParent(err error) error {
+	if p, ok := errors.AsType[*api.Problem](err); ok && strings.HasSuffix(p.Field, "parent") && strings.Contains(p.Detail, "unknown field") {
+		return errors.New("the server does not know parents, because it is older than this command; upgrade it, or leave the parent out")
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/useby/useby/internal/analytics/advice"
 	"github.com/useby/useby/internal/analytics/report"
+	"github.com/useby/useby/internal/core/compact"
 	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
@@ -120,6 +122,24 @@ func TestTheReportCountsOrphans(t *testing.T) {
 	r := decode[report.Report](execute(t, nil, "report", "--from", dir, "--json").want(0, `"stopped": 40`, `"wouldStop": 3`))
 	if g := r.Groups[0]; r.Total.Orphans != (report.Orphans{Stopped: 40, WouldStop: 3}) || g.Orphans.Stopped != 40 || g.Expired != 40 || g.ExpiredBy[policy.Orphaned] != 40 {
 		t.Errorf("got %+v, and %+v", r.Total, g)
+	}
+}
+
+func TestCompactionKeepsParents(t *testing.T) {
+	dir := t.TempDir()
+	for _, agent := range []string{"quotes", "scout"} {
+		logOrphans(t, dir, 2, orphan{agent: agent, policyName: "open", policy: policy.New(nil), age: time.Second})
+	}
+	before, compactor := outcomeRows(t, dir), compact.New(logfolder.Bucket(dir), slog.New(slog.DiscardHandler))
+	for range 2 { // The first run merges, and the second deletes.
+		if _, err := compactor.Run(t.Context(), time.Now().Add(compact.Grace+time.Minute)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	files, _ := filepath.Glob(filepath.Join(dir, eventlog.Outcomes, "*", "*"))
+	after := outcomeRows(t, dir)
+	if len(files) != 1 || !reflect.DeepEqual(after, before) || after[task.ID("scout", "", "orphan-1")].OrphanedBy == "" {
+		t.Errorf("%q hold %+v, want %+v", files, after, before)
 	}
 }
 

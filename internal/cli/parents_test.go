@@ -9,6 +9,7 @@ import (
 
 	"github.com/useby/useby/internal/core/eventlog"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/httpapi"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -42,6 +43,17 @@ func TestWaysToNameAParent(t *testing.T) {
 	register("--parent-agent", "helpdesk", "--parent-task-id", "later\u202e").want(0)
 	f.run("show", "--agent", "quotes", "--task-id", "new").want(0, `task later\u202e at helpdesk`, "not registered", "└─ quotes")
 	register("--parent", id).want(exitFailed, "another parent")
+}
+
+func TestAServerThatIsOlderThanParents(t *testing.T) {
+	f := newFixture(t, "4h")
+	f.intercept(func(rw http.ResponseWriter, _ *http.Request) bool {
+		httpapi.WriteProblem(rw, httpapi.Problem(http.StatusUnprocessableEntity, "parent", `parent: unknown field; did you mean "agent"?`))
+		return true
+	})
+	f.run("register", "--agent", "quotes", "--task-id", "1", "--parent-agent", "helpdesk", "--parent-task-id", "2").want(exitFailed, "older than this command")
+	const line = `{"agent": "quotes", "taskId": "1", "parent": {"agent": "helpdesk", "taskId": "2"}}`
+	f.runWith(piping(strings.NewReader(line)), "register", "--file", "-").want(exitFailed, "older than this command")
 }
 
 func TestTheParentFilter(t *testing.T) {

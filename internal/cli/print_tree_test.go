@@ -85,6 +85,7 @@ func TestCountingACascade(t *testing.T) {
 		// b is durable, so c follows only b's own cancel.
 		"a": {Descendants: []api.Relative{relative("b", "a"), follower("d", "a"), {ID: "e", Phase: api.PhaseClosed}, {ID: "f", Phase: api.PhaseCanceling}, relative("c", "b")}},
 		"b": {Descendants: []api.Relative{follower("c", "b")}},
+		"x": {Truncated: true},
 		"z": {Descendants: []api.Relative{follower("y", "z")}, Truncated: true},
 	}
 	for ids, want := range map[string]string{
@@ -92,6 +93,7 @@ func TestCountingACascade(t *testing.T) {
 		"b a":      "2 descendants will follow, once the cancel has taken effect.\n",
 		"z":        "At least 1 descendant will follow, once the cancel has taken effect.\n",
 		"b unread": "At least 1 descendant will follow, once the cancel has taken effect.\n",
+		"x":        "There are too many relatives to count, so some descendants may follow.\n",
 		"unread":   "",
 	} {
 		var cancelled []api.Task
