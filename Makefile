@@ -47,7 +47,7 @@ test-frameworks: ## Run useby against agents on Mastra, Google's ADK, Strands an
 	$(GO_TEST) -tags frameworks ./internal/testkit/frameworks
 
 test-senders: ## Run the transports and the proxy against real SDKs and clients
-	@scripts/install $(LOCAL_AWS) js-frameworks typescript python-dev
+	@scripts/install $(LOCAL_AWS) js-frameworks typescript python-dev fasta2a
 	$(GO_TEST) -tags frameworks ./e2e/senders
 
 test-guards: ## Remove each safeguard in turn, and see the simulation catch it
