@@ -41,6 +41,8 @@ type agentTask struct {
 	registration api.Registration
 	// parent is the task that its sender names as its parent, if any.
 	parent *agentTask
+	// proxied holds its children that a proxy registers before their senders do.
+	proxied []*agentTask
 	// planned says that its sender registers it.
 	planned bool
 	// racesLeft limits how often maybeRace acts on this task.

@@ -46,7 +46,8 @@ func (s *simulator) planCalls(t *agentTask, created time.Duration) {
 	if t.parent != nil && s.chance(.2) {
 		// A proxy registers the task first, and only the sender behind it knows the parent.
 		s.sendAfter(at, t, t.registerUnder(nil))
-		at += pick(s.random, s.latency(), s.faultDelay())
+		t.parent.proxied = append(t.parent.proxied, t)
+		at += pick(s.random, s.latency(), s.faultDelay(), 2*time.Minute)
 		register.Registration.Once = true
 	}
 	if t.parent != nil && s.chance(.1) {

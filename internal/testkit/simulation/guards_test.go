@@ -249,7 +249,7 @@ func TestGuards(t *testing.T) {
 		t.Run(guard.name, func(t *testing.T) {
 			t.Parallel()
 			output, err := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-vet=off", "-overlay", source.overlay(t, guard.mutations),
-				"-run", "^TestSimulation$", ".", "-seeds", "1-10000", "-failures", "1", "-only", guard.caught).CombinedOutput()
+				"-run", "^TestSimulation$", ".", "-seeds", "1-40000", "-failures", "1", "-only", guard.caught).CombinedOutput()
 			found := regexp.MustCompile(`seed \d+ breaks ` + guard.caught + ".*").Find(output)
 			if err == nil || found == nil {
 				t.Fatalf("the simulation did not report %q:\n%s", guard.caught, output)

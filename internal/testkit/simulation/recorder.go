@@ -103,7 +103,7 @@ func (s *simulator) checkLogs(ctx context.Context) error {
 		s.oracle.Reportf(oracle.OneOutcome, "%v had no outcome after %s", open, time.Since(start))
 		return nil
 	}
-	if s.anyDue() {
+	if s.table.AnyDue() {
 		s.oracle.Reportf(oracle.OrphansFollow, "a closed task was still telling its children after %s", time.Since(start))
 	}
 	read, noProgress := &rowCollector{simulator: s}, func(int, int) {}

@@ -118,6 +118,7 @@ func (s *session) Close() {
 
 func (s *session) GetTask(ctx context.Context, ref sweep.TaskRef) (task.Snapshot, *task.Fault) {
 	t := s.begin(ctx, ref)
+	s.linkProxied(t)
 	return s.callForTask(ctx, "GetTask", t, func() *task.Fault {
 		if view, ok := t.View(); ok && view.Deadline != nil && time.Until(view.Deadline.At) < time.Second {
 			s.maybeRace(t)

@@ -8,9 +8,7 @@
 package simulation
 
 import (
-	"context"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -119,15 +117,7 @@ func newSimulator(seed uint64, traced bool) *simulator {
 // finished reports whether the schedule can stop, because it has nothing left to do.
 func (s *simulator) finished() bool {
 	return time.Since(start) > maxRunTime ||
-		s.running == 0 && s.unsentRequests == 0 && len(s.oracle.OpenTasks()) == 0 && s.recorded == len(s.table.Stream()) && !s.anyDue()
-}
-
-// anyDue reports whether the table has work for a sweeper, at any time to come.
-func (s *simulator) anyDue() bool {
-	for range s.table.Due(context.Background(), math.MaxInt64) {
-		return true
-	}
-	return false
+		s.running == 0 && s.unsentRequests == 0 && len(s.oracle.OpenTasks()) == 0 && s.recorded == len(s.table.Stream()) && !s.table.AnyDue()
 }
 
 // count records that a case occurred. TestSimulation fails if a required case never does.

@@ -48,6 +48,21 @@ func (s *simulator) maybeDelegateLate(parent *agentTask) {
 	s.planTask(child, pick(s.random, 0, s.latency(), s.faultDelay()))
 }
 
+// linkProxied has the senders behind a proxy name a parent that has ended, just as useby looks at
+// it. The link and the stop may then cross in the store.
+func (s *simulator) linkProxied(parent *agentTask) {
+	if parent.proxied == nil || parent.Running() {
+		return
+	}
+	for _, child := range parent.proxied {
+		if q := child.registerUnder(parent); child.Created() {
+			q.Registration.Once = true
+			s.sendAfter(0, child, q)
+		}
+	}
+	parent.proxied = nil
+}
+
 // registerUnder returns the task's registration with a parent, which may be nil.
 func (t *agentTask) registerUnder(parent *agentTask) oracle.Request {
 	q := oracle.Request{Verb: oracle.Register, Registration: t.registration}

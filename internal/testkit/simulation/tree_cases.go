@@ -11,6 +11,7 @@ const (
 	childLate          = "a child is registered after its parent's stop"
 	linkedByRepeat     = "a repeat links a parent"
 	linkedByTakeover   = "a takeover links a parent"
+	linkCrossesStop    = "a link and its parent's stop cross"
 	newParent          = "a task is registered again with another parent"
 	toldByCascade      = "a cascade tells a child"
 	toldDuringCancel   = "a cascade tells a child that is being cancelled"
@@ -48,8 +49,9 @@ func (j *job) countTreeCases(t *agentTask, before, after *task.Record) {
 func (j *job) countChildCases(t *agentTask, before, after *task.Record) {
 	parent := j.tasks[after.Parent.ID()]
 	created, orphaned := before.Nonce != after.Nonce, before.ParentStop.At == 0 && after.ParentStop.At != 0
-	_, parentStored := parent.View()
+	parentView, parentStored := parent.View()
 	j.countIf(created && !parentStored && parent.planned, childFirst)
+	j.countIf((created || before.Parent == nil) && after.ParentStop.At == 0 && parentView.State.Stopped(), linkCrossesStop)
 	j.countIf(created && orphaned, childLate)
 	j.countIf(created && before.Parent != nil && before.Parent.ID() != parent.id, newParent)
 	j.countIf(!created && before.Parent == nil && before.Adopted, linkedByTakeover)

@@ -149,6 +149,18 @@ func (s *Store) Due(_ context.Context, until task.Time) iter.Seq2[string, error]
 	}
 }
 
+// AnyDue reports whether any task has work for a sweeper, now or later.
+func (s *Store) AnyDue() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, it := range s.tasks {
+		if it.sweepAt != 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Scan implements store.Store.
 func (s *Store) Scan(_ context.Context, scope store.Scope, after string, limit int) (page store.Page, _ error) {
 	s.mu.Lock()

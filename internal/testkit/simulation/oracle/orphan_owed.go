@@ -13,6 +13,9 @@ const (
 	firstLook = 3 * time.Second
 	// resumeNoticed is the longest that a held cancel takes to notice a resume.
 	resumeNoticed = 45 * time.Second
+	// wakeupRounding is how late the wake-up of a routine look can be. A task that is due already
+	// gets no other when it becomes an orphan.
+	wakeupRounding = time.Second
 	// recovery is how long the effects of a fault can last: an invocation, the longest backoff of
 	// a cancel, and then a scheduled sweep.
 	recovery = 2*time.Minute + 5*time.Minute + time.Minute
@@ -105,7 +108,7 @@ func (o *Oracle) lastStepDue(rec *record) (due time.Time, applies bool) {
 	}
 	rule := rec.terms.orphanedRule()
 	due = latest(rec.orphan.since.Add(time.Duration(rule.Limit)), rec.orphan.noticed, rec.delayedUntil,
-		o.pauses[rec.task.Agent].changed.Add(resumeNoticed), o.FaultsEnd.Add(recovery))
+		o.pauses[rec.task.Agent].changed.Add(resumeNoticed), o.FaultsEnd.Add(recovery)).Add(wakeupRounding)
 	for _, step := range rule.Then {
 		due = due.Add(time.Duration(step.Grant) + o.Lateness + o.Skew)
 	}
@@ -115,8 +118,10 @@ func (o *Oracle) lastStepDue(rec *record) (due time.Time, applies bool) {
 // checkOrphanOutcome checks the outcome that a record has just been given.
 func (o *Oracle) checkOrphanOutcome(rec *record) {
 	otherCause := slices.ContainsFunc(rec.attempts, func(a *attempt) bool { return a.clock != policy.Orphaned })
+	// A caller's cancel can be given up before any clock takes its step.
+	leftToClocks := len(rec.attempts) == 0 && !rec.cancelRequested && !o.pauses[rec.task.Agent].ever
 	switch view := rec.view; {
-	case view.Outcome == api.OutcomeAbandoned && len(rec.attempts) == 0 && o.owesLastStep(rec) && !o.pauses[rec.task.Agent].ever:
+	case view.Outcome == api.OutcomeAbandoned && leftToClocks && o.owesLastStep(rec):
 		o.Reportf(OrphansFollow, "the orphan %s was abandoned before its last step", rec.task.Name)
 	case view.Outcome == api.OutcomeExpired && !otherCause && view.Clock != policy.Orphaned:
 		o.Reportf(OrphansFollow, "%s was cancelled as an orphan, and its outcome names the %s clock", rec.task.Name, view.Clock)
