@@ -1,16 +1,21 @@
 package httpapi_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/internal/testkit/storetest"
 	"github.com/useby/useby/shared/api"
 )
 
-const ofTop = `"parent": {"agent": "quotes", "taskId": "top"}`
+const (
+	ofTop            = `"parent": {"agent": "quotes", "taskId": "top"}`
+	payrollForSender = `agents: {quotes: {url: "https://quotes.example.com"}, payroll: {url: "https://payroll.example.com", callers: [sender]}}`
+)
 
 // child registers a task of the quotes agent under another, with more fields.
 func (s *server) child(taskID, parent, fields string) api.Task {
@@ -75,18 +80,23 @@ func TestASenderBehindAProxyStillLinksItsTask(t *testing.T) {
 	s.register(`"once": true`, 201)
 	s.now = s.now.Add(time.Second)
 	const linking, sameCall = ofTop + `, "once": true`, `, "createdAt": "2030-01-02T11:59:59Z"`
-	equal(t, "a task from before the call", s.register(linking, 200).Parent, nil)
+	equal(t, "a repeat with no createdAt", s.register(linking, 200).Parent, nil)
+	equal(t, "a task from before the call", s.register(linking+`, "createdAt": "2030-01-02T12:00:00.001Z"`, 200).Parent, nil)
 	equal(t, "a task under another policy", s.register(linking+sameCall+`, "policy": "default"`, 200).Parent, nil)
 	linked := s.register(linking+sameCall, 200)
 	equal(t, "its parent", linked.Parent.TaskID, "top")
-	equal(t, "its events", len(linked.History), 1)
+	equal(t, "its last event", linked.History[1].Caller+" "+linked.History[1].Reason, "sender adds its parent")
 	equal(t, "tasks that would follow", s.tree(s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "top"}`, 201).ID).Following, 1)
 }
 
-func TestASenderGivesAnAdoptedTaskItsParent(t *testing.T) {
-	s := newServer(t)
-	s.register(`"adopt": true`, 201)
-	equal(t, "children", len(s.list("parent="+s.register(ofTop, 201).Parent.ID).Tasks), 1)
+func TestOnlyTheSenderThatStartedAnAdoptedTaskGivesItAParent(t *testing.T) {
+	for createdAt, children := range map[string]int{`null`: 1, `"2030-01-02T11:59:59Z"`: 1, `"2030-01-02T12:00:01Z"`: 0} {
+		s := newServer(t)
+		s.register(`"adopt": true`, 201)
+		s.now = s.now.Add(2 * time.Second)
+		s.register(ofTop+`, "createdAt": `+createdAt, 201)
+		equal(t, "children with createdAt "+createdAt, len(s.list("parent="+task.ID("quotes", "", "top")).Tasks), children)
+	}
 }
 
 func TestATreeCountsOnlyTheTasksThatWouldFollow(t *testing.T) {
@@ -117,6 +127,35 @@ func TestATreeCountsOnlyTheTasksThatWouldFollow(t *testing.T) {
 	}
 }
 
+func TestTheChildrenOfAStoppedTaskFollowInAnyCase(t *testing.T) {
+	s := newServer(t)
+	top, mid := s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "top"}`, 201), s.child("mid", "top", "")
+	s.child("low", "mid", "")
+	r, err := s.store.Get(t.Context(), mid.ID)
+	equal(t, "error", errors.Join(err, s.store.Save(t.Context(), storetest.Stop(r))), nil)
+	equal(t, "following", s.tree(top.ID).Following, 1)
+}
+
+// children registers n tasks of an agent under the task "top".
+func (s *server) children(agent string, n int) {
+	for batch := range n / api.MaxBatch {
+		var regs []string
+		for i := range api.MaxBatch {
+			regs = append(regs, fmt.Sprintf(`{"agent": %q, "taskId": "%d-%d", %s}`, agent, batch, i, ofTop))
+		}
+		serve[api.BatchResults](s, s.request("POST /v1/tasks/batch", `{"tasks": [`+strings.Join(regs, ",")+`]}`), 200)
+	}
+}
+
+func TestHiddenTasksCountTowardsWhatATreeReads(t *testing.T) {
+	s := newServer(t)
+	s.deploy(payrollForSender)
+	top := s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "top"}`, 201)
+	s.children("payroll", 2*api.MaxTree+api.MaxBatch)
+	equal(t, "the tree", s.serveAs("stranger", "GET /v1/tasks/"+top.ID+"/tree", "").Body.String(),
+		`{"ancestors":[],"descendants":[],"following":0,"truncated":true}`+"\n")
+}
+
 func TestATreeEndsAtACycleAndAtItsLimit(t *testing.T) {
 	s := newServer(t)
 	own := s.tree(s.child("own", "own", "").ID)
@@ -128,13 +167,7 @@ func TestATreeEndsAtACycleAndAtItsLimit(t *testing.T) {
 	equal(t, "descendants in a ring", len(s.tree(ring.Ancestors[0].ID).Descendants), 2)
 
 	top := s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "top"}`, 201)
-	for batch := range api.MaxTree / api.MaxBatch {
-		var regs []string
-		for i := range api.MaxBatch {
-			regs = append(regs, fmt.Sprintf(`{"agent": "quotes", "taskId": "%d-%d", %s}`, batch, i, ofTop))
-		}
-		serve[api.BatchResults](s, s.request("POST /v1/tasks/batch", `{"tasks": [`+strings.Join(regs, ",")+`]}`), 200)
-	}
+	s.children("quotes", api.MaxTree)
 	equal(t, "a tree of the most that fits is truncated", s.tree(top.ID).Truncated, false)
 	s.child("one-more", "9-9", "")
 	tree := s.tree(top.ID)
@@ -143,7 +176,7 @@ func TestATreeEndsAtACycleAndAtItsLimit(t *testing.T) {
 
 func TestAParentsAgentMustAllowTheCaller(t *testing.T) {
 	s := newServer(t)
-	s.deploy(`agents: {quotes: {url: "https://quotes.example.com"}, payroll: {url: "https://payroll.example.com", callers: [sender]}}`)
+	s.deploy(payrollForSender)
 	const body = `{"agent": "quotes", "taskId": "below", "parent": {"agent": "payroll", "taskId": "hidden"}}`
 	refused := s.serveAs("stranger", "POST /v1/tasks", body)
 	equal(t, "the refusal", fmt.Sprint(refused.Code, strings.Contains(refused.Body.String(), `"field":"parent.agent"`)), "403 true")

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/useby/useby/internal/aws/deployment"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
@@ -28,6 +30,8 @@ const (
 	// backfillPages and backfillTime limit one run's work.
 	backfillPages = 10
 	backfillTime  = 10 * time.Second
+	// backfillConcurrency lets a page of children have their parents read well within that time.
+	backfillConcurrency = 16
 	// heartbeat is how often a run notes that it happened, and longestGap is more than the
 	// time between two such notes.
 	heartbeat  = 50 * task.Second
@@ -108,21 +112,28 @@ func (s *Store) continuePass(ctx context.Context, b *backfill) error {
 // the index, and orphans each task whose parent that release saw stopped. Such a write adds no
 // event, so nobody is told of an outcome twice.
 func (s *Store) catchUp(ctx context.Context, items []item, now task.Time) error {
+	var group errgroup.Group
+	group.SetLimit(backfillConcurrency)
 	for _, it := range items {
-		unindexed := it[deployment.AttrShard] == nil
-		if !unindexed && it[deployment.AttrParent] == nil {
-			continue
-		}
-		// A damaged record is reported to whoever reads it, and a child's next look reads its parent again.
-		r, err := it.record()
-		if err != nil {
-			continue
-		}
-		if orphaned, _ := store.CheckParent(ctx, s, r, now); orphaned || unindexed && store.Indexed(r.End.Outcome) {
-			if err := s.Save(ctx, r); err != nil && !errors.Is(err, store.ErrConflict) {
-				return err
-			}
+		if it[deployment.AttrShard] == nil || it[deployment.AttrParent] != nil {
+			group.Go(func() error { return s.catchUpOn(ctx, it, now) })
 		}
 	}
-	return nil
+	return group.Wait()
+}
+
+func (s *Store) catchUpOn(ctx context.Context, it item, now task.Time) error {
+	r, err := it.record()
+	if err != nil {
+		// A damaged record is reported to whoever reads it.
+		return ctx.Err()
+	}
+	// If the parent cannot be read, the child's next look reads it again.
+	orphaned, _ := store.CheckParent(ctx, s, r, now)
+	if orphaned || it[deployment.AttrShard] == nil && store.Indexed(r.End.Outcome) {
+		if err := s.Save(ctx, r); !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+	return ctx.Err()
 }

@@ -103,7 +103,7 @@ func (s *Store) scanChildren(ctx context.Context, parent, after string, limit in
 		KeyConditionExpression:    aws.String("#parent = :parent"),
 		ExpressionAttributeNames:  map[string]string{"#parent": deployment.AttrParent},
 		ExpressionAttributeValues: item{":parent": text(parent)},
-		Limit: aws.Int32(int32(min(limit, maxChildrenLimit) + 1)),
+		Limit:                     aws.Int32(int32(min(limit, maxChildrenLimit) + 1)),
 	}
 	if after != "" {
 		*in.KeyConditionExpression += " AND #id > :after"

@@ -70,13 +70,17 @@ func (c *Control) registerAgain(ctx context.Context, agent config.Agent, reg api
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return Registered{Err: err}
 	}
+	action := actionFor(old, reg)
+	if !mayGiveParent(action, old, reg) {
+		reg.Parent = nil
+	}
 	// A repeat does not depend on this record, so that it still succeeds when its deadline
 	// has passed or its policy has been removed.
 	r, invalid := c.newRecord(agent, reg)
-	switch action := actionFor(old, reg); {
+	switch {
 	case action == keep && reg.Adopt && old.ExtendRetention(c.now()):
 		return Registered{Task: taskview.Of(old), Err: c.tasks.Save(ctx, old)}
-	case action == keep && !reg.Adopt && invalid == nil && old.Link(r):
+	case action == keep && invalid == nil && old.Link(r):
 		linked := c.saveRegistered(ctx, old)
 		linked.Created = false
 		return linked

@@ -48,6 +48,18 @@ func actionFor(old *task.Record, reg api.Registration) registerAction {
 	return row.plain
 }
 
+// mayGiveParent reports whether a registration's parent counts. An old record can gain one only
+// from the sender that started its task, and a repeat must show that with its createdAt.
+func mayGiveParent(action registerAction, old *task.Record, reg api.Registration) bool {
+	switch action {
+	case keep:
+		return !reg.Adopt && !reg.CreatedAt.IsZero() && !old.Predates(reg)
+	case takeOver:
+		return !old.Predates(reg)
+	}
+	return true
+}
+
 func kindOf(old *task.Record) oldRecord {
 	switch {
 	case old == nil:

@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,8 +17,9 @@ const (
 	// maxAncestors bounds reads that must be made one after another.
 	maxAncestors = 100
 	// maxTreeReads bounds the descendants that are read, which include those that the caller may not see.
-	maxTreeReads = 4 * api.MaxTree
-	// maxConcurrentScans is how many tasks have their children read at once.
+	maxTreeReads = 2 * api.MaxTree
+	// maxConcurrentScans tasks have a page of treePage children read at once.
+	treePage           = 100
 	maxConcurrentScans = 25
 )
 
@@ -50,48 +52,56 @@ func (c *Control) addAncestors(ctx context.Context, tree *api.Tree, r *task.Reco
 	return nil
 }
 
+// branch is a task whose children are still to be read, from a position on.
+type branch struct {
+	id, after string
+	// stops says that the task was stopped, or would be if the tree's own task were.
+	stops bool
+}
+
 func (c *Control) addDescendants(ctx context.Context, tree *api.Tree, root *task.Record) error {
-	// queue holds the tasks whose children are still to be read. Follows says that a stop of the
-	// root would reach them.
-	queue := []api.Relative{{ID: root.ID, Follows: root.Open() || root.Stopped()}}
+	queue := []branch{{id: root.ID, stops: root.Open() || root.Stopped()}}
 	for reads := 0; len(queue) > 0; {
 		parents := queue[:min(len(queue), maxConcurrentScans)]
-		queue = queue[len(parents):]
-		pages, err := c.childrenOf(ctx, parents, api.MaxTree-len(tree.Descendants)+1)
+		pages, err := c.childrenOf(ctx, parents)
 		if err != nil {
 			return err
 		}
-		for i, page := range pages {
-			tree.Truncated = tree.Truncated || page.Next != ""
-			for _, r := range page.Records {
+		var unfinished, below []branch
+		for i, parent := range parents {
+			if parent.after = pages[i].Next; parent.after != "" {
+				unfinished = append(unfinished, parent)
+			}
+			for _, r := range pages[i].Records {
 				// A task has one parent, so a cycle can only lead back to the root.
-				if reads++; r.Parent.ID() != parents[i].ID || r.ID == root.ID || !c.canSee(r) {
-					continue
-				}
-				if len(tree.Descendants) == api.MaxTree || reads > maxTreeReads {
+				shown := r.Parent.ID() == parent.id && r.ID != root.ID && c.canSee(r)
+				if reads++; reads > maxTreeReads || shown && len(tree.Descendants) == api.MaxTree {
 					tree.Truncated = true
 					return nil
 				}
+				if !shown {
+					continue
+				}
 				child := taskview.Relative(r)
-				child.Follows = parents[i].Follows && r.FollowsParent()
-				tree.Descendants = append(tree.Descendants, child)
-				if child.Follows {
+				if child.Follows = parent.stops && r.FollowsParent(); child.Follows {
 					tree.Following++
 				}
-				queue = append(queue, child)
+				tree.Descendants = append(tree.Descendants, child)
+				below = append(below, branch{id: r.ID, stops: child.Follows || r.Stopped()})
 			}
 		}
+		queue = slices.Concat(unfinished, queue[len(parents):], below)
 	}
 	return nil
 }
 
-// childrenOf reads the first page of each task's children.
-func (c *Control) childrenOf(ctx context.Context, parents []api.Relative, limit int) ([]store.Page, error) {
+// childrenOf reads the next page of each branch.
+func (c *Control) childrenOf(ctx context.Context, parents []branch) ([]store.Page, error) {
 	pages := make([]store.Page, len(parents))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, parent := range parents {
 		group.Go(func() (err error) {
-			pages[i], err = c.tasks.Scan(ctx, store.Scope{Parent: parent.ID}, "", limit)
+			pages[i], err = c.tasks.Scan(ctx, store.Scope{Parent: parent.id}, parent.after, treePage)
 			return err
 		})
 	}

@@ -13,7 +13,8 @@ import (
 const (
 	// cascadePage is how many children one wake-up of their parent tells.
 	cascadePage = 250
-	// maxConcurrentChildren is how many of those are written at once.
+	// maxConcurrentChildren is how many children a sweeper writes at once, of all parents. Without
+	// one limit, many cascades could take every connection that a Lambda function can open.
 	maxConcurrentChildren = 50
 )
 
@@ -40,7 +41,6 @@ func (s *Sweeper) cascade(ctx context.Context, parent *task.Record) error {
 	page, err := s.tasks.Scan(ctx, store.Scope{Parent: parent.ID}, parent.Cascade.After, cascadePage)
 	if err == nil {
 		var group errgroup.Group
-		group.SetLimit(maxConcurrentChildren)
 		// A child that cannot be read is passed over. The scheduled sweep reports it.
 		for _, child := range page.Records {
 			group.Go(func() error { return s.orphan(ctx, child, parent) })
@@ -57,6 +57,10 @@ func (s *Sweeper) cascade(ctx context.Context, parent *task.Record) error {
 }
 
 func (s *Sweeper) orphan(ctx context.Context, child, parent *task.Record) error {
+	if err := s.childWrites.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.childWrites.Release(1)
 	id := child.ID
 	err := store.Retry(func() (err error) {
 		if child == nil {

@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/useby/useby/internal/core/metrics"
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
@@ -42,16 +44,20 @@ type Sweeper struct {
 	// puts off then waits for as long as the outage so far, up to this, however recently it fell due.
 	OutageGap task.Duration
 
-	tasks    *store.Tasks
-	agents   Agents
-	clock    wallclock.Clock
-	log      *slog.Logger
-	inFlight *inFlight
+	tasks       *store.Tasks
+	agents      Agents
+	clock       wallclock.Clock
+	log         *slog.Logger
+	inFlight    *inFlight
+	childWrites *semaphore.Weighted
 }
 
 // New returns a sweeper.
 func New(tasks *store.Tasks, agents Agents, clock wallclock.Clock, log *slog.Logger) *Sweeper {
-	return &Sweeper{Metrics: metrics.Discard{}, tasks: tasks, agents: agents, clock: clock, log: log, inFlight: new(inFlight)}
+	return &Sweeper{
+		Metrics: metrics.Discard{}, tasks: tasks, agents: agents, clock: clock, log: log,
+		inFlight: new(inFlight), childWrites: semaphore.NewWeighted(maxConcurrentChildren),
+	}
 }
 
 // Through returns a view of the sweeper that opens its sessions through other Agents.

@@ -69,19 +69,24 @@ func (r *Record) FollowsParent() bool {
 	return c != nil && !c.Stopped && !r.Policy.Shadow && !r.Policy.Durable && c.Then[len(c.Then)-1].Action == policy.Cancel
 }
 
+// Predates reports whether useby had the task before the registration says that it was created.
+// The sender has then only continued someone else's task, and must not give it a parent.
+func (r *Record) Predates(reg api.Registration) bool {
+	return !reg.CreatedAt.IsZero() && r.RegisteredAt < atOrAfter(reg.CreatedAt)
+}
+
 // Link gives an open task the parent of a later registration, and reports whether it did. A proxy
 // can register a task just before the sender behind it does, and only that sender knows the parent.
 // registered is the record that the sender's registration would have started.
 func (r *Record) Link(registered *Record) bool {
-	// A record from before the sender's call is of a task that the sender only continues.
-	sameCall := r.RegisteredAt >= registered.CreatedAt
 	// Under another policy, the record may have been promised what the sender's clock would break.
 	samePolicy := r.Policy.Revision == registered.Policy.Revision
-	if !r.Open() || r.Parent != nil || registered.Parent == nil || !sameCall || !samePolicy {
+	if !r.Open() || r.Parent != nil || registered.Parent == nil || !samePolicy {
 		return false
 	}
 	r.Parent = registered.Parent
 	r.Policy.Clocks = append(r.Policy.Clocks, *registered.Policy.clock(policy.Orphaned))
+	r.emit(Event{Type: api.EventRegistered, At: registered.RegisteredAt, Caller: registered.Events[0].Caller, Reason: "adds its parent"})
 	// The parent may be stopped before this link can be found, and only a look would notice.
 	r.lookNoLaterThan(registered.Due)
 	return true

@@ -165,3 +165,17 @@ func TestRoutineWritesAreAllSavedAmongUrgentOnes(t *testing.T) {
 		t.Errorf("the index has %d tasks, want %d", indexed, 20*minRoutineLimit)
 	}
 }
+
+func TestARefusedWriteCommitsNothing(t *testing.T) {
+	s := open(t, filepath.Join(t.TempDir(), "db"))
+	save(t, s, storetest.Record(t, "a", "t"))
+	commits := func() int {
+		tx := must(s.db.Begin(false))
+		defer tx.Rollback()
+		return tx.ID()
+	}
+	before := commits()
+	if err := s.Save(t.Context(), storetest.Record(t, "a", "t")); !errors.Is(err, store.ErrConflict) || commits() != before {
+		t.Errorf("a repeat gave %v, and made %d commits", err, commits()-before)
+	}
+}

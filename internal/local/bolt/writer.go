@@ -21,7 +21,11 @@ const (
 	minRoutineLimit = 16
 )
 
-var errClosed = errors.New("the store is closed")
+var (
+	errClosed = errors.New("the store is closed")
+	// errNoChange rolls back a batch whose writes were all refused, since a commit would sync the file.
+	errNoChange = errors.New("no write was applied")
+)
 
 // writer does group commit: all the writes that arrived during one commit go in the next,
 // and share one sync. bbolt's own Batch would delay a single write while it waited for
@@ -113,16 +117,19 @@ func collect(batch []*write, queue <-chan *write, limit int) []*write {
 
 func (w *writer) commit(batch []*write) {
 	err := w.db.Update(func(tx *bbolt.Tx) error {
+		result := errNoChange
 		for _, pending := range batch {
-			pending.err = pending.apply(tx)
+			if pending.err = pending.apply(tx); pending.err == nil {
+				result = nil
+			}
 			if pending.err != nil && !errors.Is(pending.err, store.ErrConflict) && !errors.Is(pending.err, store.ErrPaused) {
 				return pending.err
 			}
 		}
-		return nil
+		return result
 	})
 	for _, pending := range batch {
-		if err != nil {
+		if err != nil && !errors.Is(err, errNoChange) {
 			pending.err = err
 		}
 		close(pending.done)
