@@ -72,7 +72,9 @@ func (r *Record) FollowsParent() bool {
 // Predates reports whether useby had the task before the registration says that it was created.
 // The sender has then only continued someone else's task, and must not give it a parent.
 func (r *Record) Predates(reg api.Registration) bool {
-	return !reg.CreatedAt.IsZero() && r.RegisteredAt < atOrAfter(reg.CreatedAt)
+	// A takeover moves RegisteredAt, so only the first event tells. If that is gone, the task is not new.
+	ageUnknown := !r.Adopted && r.Seq > len(r.Events)
+	return !reg.CreatedAt.IsZero() && (ageUnknown || min(r.RegisteredAt, r.Events[0].At) < atOrAfter(reg.CreatedAt))
 }
 
 // Link gives an open task the parent of a later registration, and reports whether it did. A proxy
