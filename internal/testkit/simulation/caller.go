@@ -41,6 +41,11 @@ func (s *simulator) planCalls(t *agentTask, created time.Duration) {
 		adoption := api.Registration{Agent: t.Agent, TaskID: reg.TaskID, Tenant: reg.Tenant, Policy: s.randomPolicy(t), Adopt: true}
 		s.sendAfter(at, t, oracle.Request{Verb: oracle.Register, Registration: adoption})
 		at += s.between(0, time.Minute)
+		if t.parent != nil && s.chance(.3) {
+			// This sender only continues a task that someone else started.
+			s.count(senderContinues)
+			reg.CreatedAt, reg.UsefulBy = time.Now().Add(at), time.Time{}
+		}
 	}
 	register := t.registerUnder(t.parent)
 	if t.parent != nil && s.chance(.2) {

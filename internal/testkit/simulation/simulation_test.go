@@ -98,7 +98,7 @@ func requiredCases() []string {
 		"a healthy agent's deadline is timed", "the scheduled sweep schedules a wake-up", "the scheduled sweep takes an overdue task",
 		"a reapply loses to a cancel", "only the history changes", "noise is noticed",
 		store.ErrConflict.Error(), store.ErrPaused.Error(),
-		childFirst, childLate, linkedByRepeat, linkedByTakeover, linkCrossesStop, newParent, toldByCascade, toldDuringCancel,
+		childFirst, childLate, linkedByRepeat, linkedByTakeover, linkCrossesStop, senderContinues, newParent, toldByCascade, toldDuringCancel,
 		cascadeContinues, cascadePostponed, grandchildOrphaned, ownAncestorStopped, parentUnknown, parentRefuses,
 		oracle.NoticeTimed, oracle.LookChecked, oracle.LadderTimed,
 	}

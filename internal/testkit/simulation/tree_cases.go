@@ -12,6 +12,7 @@ const (
 	linkedByRepeat     = "a repeat links a parent"
 	linkedByTakeover   = "a takeover links a parent"
 	linkCrossesStop    = "a link and its parent's stop cross"
+	senderContinues    = "a sender with a parent continues an older task"
 	newParent          = "a task is registered again with another parent"
 	toldByCascade      = "a cascade tells a child"
 	toldDuringCancel   = "a cascade tells a child that is being cancelled"

@@ -85,13 +85,23 @@ func (o *Oracle) registered(rec *record, q *Request, created bool, view api.Task
 	if created || rec.adopted && !q.Registration.Adopt {
 		rec.terms, rec.adopted = o.termsOf(q), q.Registration.Adopt
 	}
-	if q.Parent != nil && rec.terms.parent == nil {
-		rec.terms.parent, rec.linked = q.Parent, time.Now()
-		q.Parent.children++
-		if !q.ReadFailed {
-			o.checkStopIsNoticed(rec, q.Sent, view)
-		}
+	if q.Parent == nil || rec.terms.parent != nil || !created && view.Parent == nil && o.mayOnlyContinue(rec, q) {
+		return
 	}
+	if !created && q.Registration.CreatedAt.Sub(rec.created) > o.Skew {
+		o.Reportf(OrphansFollow, "%s got a parent from a sender that only continued it", rec.task.Name)
+	}
+	rec.terms.parent, rec.linked = q.Parent, time.Now()
+	q.Parent.children++
+	if !q.ReadFailed {
+		o.checkStopIsNoticed(rec, q.Sent, view)
+	}
+}
+
+// mayOnlyContinue reports whether useby's clocks can show a record as older than a registration
+// says that its task is. That sender did not start the task, so its parent does not count.
+func (o *Oracle) mayOnlyContinue(rec *record, q *Request) bool {
+	return q.Registration.CreatedAt.Add(o.Skew).After(rec.requested)
 }
 
 // termsOf returns the terms of a registration. Without a creation time, the earliest that
@@ -127,7 +137,9 @@ func (o *Oracle) Acknowledged(q *Request, view api.Task) {
 	case q.Verb == Renew && until.After(rec.renewedUntil):
 		rec.renewedUntil = until
 	case q.Verb == Register && q.Parent != nil && !q.Registration.Once && view.Phase != api.PhaseClosed && rec.terms.parent != q.Parent:
-		o.Reportf(OrphansFollow, "%s was acknowledged as a child of %s, and that was not stored", q.Task.Name, q.Parent.Name)
+		if !o.mayOnlyContinue(rec, q) {
+			o.Reportf(OrphansFollow, "%s was acknowledged as a child of %s, and that was not stored", q.Task.Name, q.Parent.Name)
+		}
 	case q.Verb == Release:
 		rec.released = true
 	}

@@ -30,6 +30,8 @@ type record struct {
 	// delayedUntil is the end of the last renewal that was stored, or the last change of terms.
 	delayedUntil time.Time
 
+	// requested and created are when its first registration was sent and stored.
+	requested, created time.Time
 	// linked is when the record got its parent.
 	linked time.Time
 	stop   stop
@@ -91,7 +93,7 @@ func (o *Oracle) newRecord(q *Request, view api.Task) *record {
 		o.Reportf(OneOutcome, "the record of %s was replaced while it was open", t.Name)
 	}
 	rec := &record{
-		task: t, nonce: nonceOf(view.History[0].ID), changed: q.Sent, adopted: q.Registration.Adopt,
+		task: t, nonce: nonceOf(view.History[0].ID), changed: q.Sent, requested: q.Sent, created: time.Now(), adopted: q.Registration.Adopt,
 		events: map[string]api.Event{}, firstEscalated: map[policy.Clock]time.Time{}, refusals: map[policy.Clock]int{},
 	}
 	t.record, o.byNonce[rec.nonce], o.records = rec, rec, append(o.records, rec)
