@@ -76,8 +76,13 @@ func (e *execution) forward(event a2a.Event, err error) bool {
 		e.task = task
 	}
 	e.closed = !e.yield(event, err)
-	e.finished = e.finished || err != nil || event != nil && a2aevent.IsFinal(event)
+	e.finished = e.finished || endsCall(event, err)
 	return !e.closed
+}
+
+// endsCall reports whether an executor that yields this has ended its task or left it waiting.
+func endsCall(event a2a.Event, err error) bool {
+	return err != nil || event != nil && a2aevent.IsFinal(event)
 }
 
 // expire ends the task, unless the executor got there first.

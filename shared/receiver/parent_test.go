@@ -2,7 +2,9 @@ package receiver_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -102,6 +104,86 @@ func TestWorkThatUndoesATaskHasNoParent(t *testing.T) {
 			}
 			equal(t, "the parents in Cancel and after Execute's context ended", [2]api.Parent{<-parents, <-parents}, [2]api.Parent{})
 			synctest.Wait()
+		})
+	}
+}
+
+// These call the wrapper without the SDK, which would end the executor's context at a moment of its own.
+func TestTheParentEndsBeforeTheContextDoes(t *testing.T) {
+	own := api.Parent{Agent: "broker", TaskID: "own"}
+	for timing, message := range map[string]func() *a2a.Message{"no deadline": plain, "a deadline": func() *a2a.Message { return due(time.Minute) }} {
+		for name, c := range map[string]struct {
+			step func(job)
+			want api.Parent
+		}{
+			"failed":         {step: func(j job) { j.set(a2a.TaskStateFailed) }},
+			"input-required": {step: func(j job) { j.set(a2a.TaskStateInputRequired) }},
+			"an error":       {step: func(j job) { j.yield(nil, errors.New("broken")) }},
+			"working":        {func(j job) { j.set(a2a.TaskStateWorking) }, own},
+			"auth-required":  {func(j job) { j.set(a2a.TaskStateAuthRequired) }, own},
+		} {
+			withFakeClock(t, name+" with "+timing, func(t *testing.T) {
+				var detached context.Context
+				a := &agent{t: t, work: func(j job) {
+					detached = context.WithoutCancel(j)
+					c.step(j)
+					equal(t, "the parent after the event", parentIn(detached), c.want)
+				}}
+				for range receiver.Wrap(a, named).Execute(t.Context(), &a2asrv.ExecutorContext{TaskID: "own", Message: message()}) {
+					equal(t, "the parent during the event", parentIn(detached), c.want)
+				}
+				equal(t, "the parent after Execute", parentIn(detached), api.Parent{})
+			})
+		}
+	}
+}
+
+// cancelsWith is an executor with another Cancel.
+type cancelsWith struct {
+	a2asrv.AgentExecutor
+	cancel iter.Seq2[a2a.Event, error]
+}
+
+func (c cancelsWith) Cancel(context.Context, *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
+	return c.cancel
+}
+
+func TestExecuteHasNoParentFromWhenItsTaskIsCancelled(t *testing.T) {
+	own := api.Parent{Agent: "broker", TaskID: "own"}
+	canceled := &a2a.TaskStatusUpdateEvent{Status: a2a.TaskStatus{State: a2a.TaskStateCanceled}}
+	for name, c := range map[string]struct {
+		id            a2a.TaskID
+		event         a2a.Event
+		err           error
+		during, after api.Parent
+	}{
+		"Cancel ends the task":          {id: "own", event: canceled},
+		"Cancel leaves that to Execute": {id: "own"},
+		"Cancel refuses":                {id: "own", err: a2a.ErrTaskNotCancelable, after: own},
+		"another task is cancelled":     {id: "other", event: canceled, during: own, after: own},
+	} {
+		withFakeClock(t, name, func(t *testing.T) {
+			var (
+				wrapped a2asrv.AgentExecutor
+				parents []api.Parent
+			)
+			a := &agent{t: t, work: func(j job) {
+				for _, err := range wrapped.Cancel(t.Context(), &a2asrv.ExecutorContext{TaskID: c.id}) {
+					equal(t, "the cancel's error", err, c.err)
+				}
+				parents = append(parents, parentIn(j))
+				j.set(a2a.TaskStateCompleted)
+			}}
+			wrapped = receiver.Wrap(cancelsWith{a, func(yield func(a2a.Event, error) bool) {
+				parents = append(parents, parentIn(a.jobs[0]))
+				if c.event != nil || c.err != nil {
+					yield(c.event, c.err)
+				}
+			}}, named)
+			for _, err := range wrapped.Execute(t.Context(), &a2asrv.ExecutorContext{TaskID: "own", Message: plain()}) {
+				equal(t, "the work's error", err, nil)
+			}
+			equal(t, "Execute's parents during and after Cancel", fmt.Sprint(parents), fmt.Sprint([]api.Parent{c.during, c.after}))
 		})
 	}
 }

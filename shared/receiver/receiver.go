@@ -52,12 +52,13 @@ func Wrap(executor a2asrv.AgentExecutor, options Options) a2asrv.AgentExecutor {
 		options.OnError = func(ctx context.Context, err error) { slog.WarnContext(ctx, "useby receiver", "error", err) }
 	}
 	options.Skew = cmp.Or(max(options.Skew, 0), defaultSkew)
-	return &wrapper{AgentExecutor: executor, options: options}
+	return &wrapper{AgentExecutor: executor, options: options, cancels: cancelCounts{tasks: map[a2a.TaskID]*cancelCount{}}}
 }
 
 type wrapper struct {
 	a2asrv.AgentExecutor
 	options Options
+	cancels cancelCounts
 }
 
 func (w *wrapper) Execute(ctx context.Context, run *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
@@ -114,10 +115,8 @@ func (w *wrapper) Cancel(ctx context.Context, run *a2asrv.ExecutorContext) iter.
 		usefulBy, _ := deadline.Read(run.StoredTask.Metadata)
 		why, given = overdueText("Stopped", usefulBy), !usefulBy.IsZero() && !time.Now().Before(usefulBy)
 	}
-	// A caller in this process may have a parent, but work that undoes a task must outlive that.
-	ctx = deadline.WithoutParent(ctx)
 	return func(yield func(a2a.Event, error) bool) {
-		for event, err := range w.AgentExecutor.Cancel(ctx, run) {
+		for event, err := range w.cancelWithoutParent(ctx, run) {
 			if given {
 				event = withReason(event, a2a.NewMessageForTask(a2a.MessageRoleAgent, run, a2a.NewTextPart(why)))
 			}
