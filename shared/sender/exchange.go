@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
+
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/deadline"
 	"github.com/useby/useby/shared/internal/wire"
@@ -88,10 +90,16 @@ func (x *exchange) prepare(ctx context.Context) *http.Request {
 		x.call.RemoveFromExtension(deadline.URI, "parent")
 		return x.call.Request()
 	}
+	var metadata map[string]any
+	if own := x.call.Metadata(deadline.URI); own != "" && own != "null" {
+		metadata = map[string]any{deadline.URI: json.RawMessage(own)}
+	}
+	// The task that delegates may be over by the time that the message is ready.
+	parent := x.core.chooseParent(ctx, metadata)
 	s := x.core.currentSettings(ctx)
 	card := x.currentCard(ctx, x.call, s)
 	s.Durable = s.Durable || card.durable
-	x.stamp(ctx, s)
+	x.stamp(ctx, metadata, parent, s)
 	if x.converted = x.call.Blocks && x.core.useby != nil; !x.converted {
 		return x.call.Request()
 	}
@@ -103,13 +111,9 @@ func (x *exchange) prepare(ctx context.Context) *http.Request {
 	return x.call.WithoutWaiting()
 }
 
-func (x *exchange) stamp(ctx context.Context, s settings) {
-	var metadata map[string]any
-	if own := x.call.Metadata(deadline.URI); own != "" && own != "null" {
-		metadata = map[string]any{deadline.URI: json.RawMessage(own)}
-	}
+func (x *exchange) stamp(ctx context.Context, metadata map[string]any, parent *api.Parent, s settings) {
 	x.started = &newTask{
-		times: x.core.chooseDeadline(ctx, metadata, s), parent: x.core.chooseParent(ctx, metadata),
+		times: x.core.chooseDeadline(ctx, metadata, s), parent: parent,
 		tenant: x.call.Tenant, references: x.call.References(), headers: map[string]string{},
 	}
 	names := x.core.options.TaskHeaders
@@ -121,10 +125,11 @@ func (x *exchange) stamp(ctx context.Context, s settings) {
 			x.started.headers[name] = value
 		}
 	}
-	// This replaces all that the message had of the extension, so the agent never sees the parent.
+	// This replaces all that the message had of the extension.
 	var value []byte
-	if stamp := deadline.Set(nil, x.started.stamp)[deadline.URI]; stamp != nil {
-		value, _ = json.Marshal(stamp) // It holds only text.
+	stamped := deadline.StampParent(deadline.Stamp(new(a2a.Message), x.started.stamp), x.core.parentToLeave(metadata))
+	if fields := stamped.Metadata[deadline.URI]; fields != nil {
+		value, _ = json.Marshal(fields) // It holds only text.
 	}
 	x.call.SetExtension(deadline.URI, string(value))
 }

@@ -35,7 +35,7 @@ type Interceptor struct {
 var _ a2aclient.CallInterceptor = (*Interceptor)(nil)
 
 // New returns an interceptor for the agent that useby knows by this name or url.
-// With a nil client it only stamps messages.
+// With a nil client it only stamps messages, and leaves a message's parent for useby's proxy.
 func New(useby *client.Client, agent string, options Options) *Interceptor {
 	return &Interceptor{core: newCore(useby, agent, options)}
 }
@@ -63,7 +63,6 @@ func (i *Interceptor) Before(ctx context.Context, request *a2aclient.Request) (c
 	if send == nil || send.Message == nil {
 		return ctx, nil, nil
 	}
-	// The parent is for useby, and an agent could pass it on as its own children's.
 	metadata, send := send.Message.Metadata, new(*send)
 	send.Message = deadline.StampParent(send.Message, api.Parent{})
 	if request.Payload = send; send.Message.TaskID != "" {
@@ -73,12 +72,14 @@ func (i *Interceptor) Before(ctx context.Context, request *a2aclient.Request) (c
 		return ctx, nil, fmt.Errorf("useby sender: %w", err)
 	}
 
+	// The task that delegates may be over by the time that the message is ready.
+	parent := i.core.chooseParent(ctx, metadata)
 	s := i.core.currentSettings(ctx)
 	if declared, _ := deadline.FromCard(request.Card); declared.Durable {
 		s.Durable = true
 	}
-	first := &firstMessage{request: send, times: i.core.chooseDeadline(ctx, metadata, s), parent: i.core.chooseParent(ctx, metadata)}
-	send.Message = deadline.Stamp(send.Message, first.stamp)
+	first := &firstMessage{request: send, times: i.core.chooseDeadline(ctx, metadata, s), parent: parent}
+	send.Message = deadline.StampParent(deadline.Stamp(send.Message, first.stamp), i.core.parentToLeave(metadata))
 	if !first.stamp.IsZero() {
 		request.ServiceParams.Append(a2a.SvcParamExtensions, deadline.URI)
 	}

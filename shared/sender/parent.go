@@ -35,6 +35,24 @@ func (c *core) chooseParent(ctx context.Context, metadata map[string]any) *api.P
 	return &parent
 }
 
+// parentToLeave returns the parent that is to stay in a message with this metadata. A sender
+// that registers nothing leaves it for a proxy. Otherwise it goes, because an agent could pass
+// it on as its own children's.
+func (c *core) parentToLeave(metadata map[string]any) (parent api.Parent) {
+	if c.useby == nil {
+		parent, _ = deadline.ReadParent(metadata) // chooseParent reports a malformed one.
+	}
+	return parent
+}
+
+// hasParent reports whether a task has the parent that a registration gave. useby shows a name
+// for a url, and the agent's own tenant for none, so those are not compared.
+func hasParent(task api.Task, given api.Parent) bool {
+	got := task.Parent
+	return got != nil && got.TaskID == given.TaskID && (given.Tenant == "" || got.Tenant == given.Tenant) &&
+		(strings.Contains(given.Agent, "/") || got.Agent == given.Agent)
+}
+
 // refusesParent reports whether useby would not take a registration's parent. A release that
 // has no parents refuses the field as unknown.
 func refusesParent(problem *api.Problem) bool {

@@ -3,10 +3,15 @@ package sender_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2aclient"
+
 	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/client"
 	"github.com/useby/useby/shared/deadline"
 	"github.com/useby/useby/shared/sender"
 )
@@ -57,6 +62,93 @@ func TestTheInterceptorsParent(t *testing.T) {
 		equal(f, "metadata that the agent got", len(f.received[1].Message.Metadata), 0)
 		f.reports()
 	})
+}
+
+func TestTheInterceptorReportsALinkThatUsebyDidNotMake(t *testing.T) {
+	sent := api.Parent{Agent: "quotes", TaskID: "own", Tenant: "acme"}
+	for name, c := range map[string]struct {
+		sent     api.Parent
+		has      *api.Parent
+		reported bool
+	}{
+		"none":           {sent, nil, true},
+		"another task":   {sent, &api.Parent{Agent: "quotes", TaskID: "other", Tenant: "acme"}, true},
+		"another agent":  {sent, &api.Parent{Agent: "plain", TaskID: "own", Tenant: "acme"}, true},
+		"another tenant": {sent, &api.Parent{Agent: "quotes", TaskID: "own"}, true},
+		"the same":       {sent, &sent, false},
+		"the same, by its agent's url and tenant": {api.Parent{Agent: "https://quotes.example.com", TaskID: "own"}, &sent, false},
+	} {
+		withFixture(t, name, func(f *fixture) {
+			_, _, err := f.useby.Register(f.Context(), api.Registration{Agent: "plain", TaskID: "old", Parent: c.has, Policy: "warns"})
+			f.check(err)
+			_, interceptor := f.connect("plain", sender.Options{})
+			ctx, _, err := interceptor.Before(deadline.WithParent(f.Context(), c.sent), &a2aclient.Request{Payload: newRequest("ask"), ServiceParams: a2aclient.ServiceParams{}})
+			f.check(err)
+			f.check(interceptor.After(ctx, &a2aclient.Response{Payload: &a2a.Task{ID: "old"}}))
+			if c.reported {
+				f.reports("did not give it this parent")
+			} else {
+				f.reports()
+			}
+		})
+	}
+}
+
+// throughEither holds the two ways to send to the fixture's agent.
+var throughEither = map[string]func(*fixture, *client.Client, sender.Options) *a2aclient.Client{
+	"the interceptor": func(f *fixture, useby *client.Client, options sender.Options) *a2aclient.Client {
+		return f.agent.Connect(f.T, sender.New(useby, "plain", options))
+	},
+	"the transport": func(f *fixture, useby *client.Client, options sender.Options) *a2aclient.Client {
+		transport := sender.NewTransport(useby, "plain", f.agent.HTTP.Transport, options)
+		agent, err := a2aclient.NewFromCard(f.Context(), f.agent.Card, a2aclient.WithJSONRPCTransport(&http.Client{Transport: transport}))
+		f.check(err)
+		return agent
+	},
+}
+
+func TestASenderWithNoClientLeavesTheParentForAProxy(t *testing.T) {
+	t.Setenv("USEBY_API", "")
+	own := api.Parent{Agent: "quotes", TaskID: "own"}
+	for name, connect := range throughEither {
+		for _, ttl := range []time.Duration{0, minute} {
+			withFixture(t, fmt.Sprint(name, " with a ttl of ", ttl), func(f *fixture) {
+				agent, request := connect(f, nil, sender.Options{TTL: ttl, OnError: func(context.Context, error) {}}), newRequest("ask")
+				request.Message = deadline.StampParentFrom(deadline.WithParent(f.Context(), own), request.Message)
+				f.send(f.Context(), agent, request)
+				got, err := deadline.ReadParent(f.received[0].Message.Metadata)
+				f.check(err)
+				equal(f, "the parent", got, own)
+				equal(f, "the agent's time", f.stamp(), ttl)
+			})
+		}
+	}
+}
+
+// briefParent is a context that loses its parent as soon as time passes, as an executor's may.
+type briefParent struct {
+	context.Context
+	at time.Time
+}
+
+func (c briefParent) Value(key any) any {
+	if time.Now().After(c.at) {
+		return deadline.WithoutParent(c.Context).Value(key)
+	}
+	return c.Context.Value(key)
+}
+
+func TestTheParentIsTheOneAtTheCall(t *testing.T) {
+	own := api.Parent{Agent: "quotes", TaskID: "own"}
+	for name, connect := range throughEither {
+		withFixture(t, name, func(f *fixture) {
+			f.hanging = "/sender"
+			agent := connect(f, f.useby, sender.Options{OnError: func(context.Context, error) {}})
+			f.send(briefParent{deadline.WithParent(f.Context(), own), f.began}, agent, newRequest("ask"))
+			equal(f, "the settings were slow", time.Now().After(f.began), true)
+			equal(f, "the parent", parentOf(f.only()), own)
+		})
+	}
 }
 
 // parentOf returns a task's parent as a sender names it.

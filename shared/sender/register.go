@@ -92,6 +92,9 @@ func (c *core) register(ctx context.Context, r *api.Registration) (api.Task, err
 		case refused && refusesParent(problem) && r.Parent != nil:
 			c.options.OnError(ctx, fmt.Errorf("useby refused the parent of task %.100q, which will not stop with it: %w", r.TaskID, err))
 			r.Parent = nil
+		case err == nil && r.Parent != nil && !hasParent(task, *r.Parent):
+			c.options.OnError(ctx, fmt.Errorf("useby already had task %.100q and did not give it this parent, so it will not stop with it", r.TaskID))
+			return task, nil
 		default:
 			return task, err
 		}

@@ -70,7 +70,8 @@ func Serve(t *testing.T, handler http.Handler) *http.Client {
 type Agent struct {
 	// Card may be changed before Connect.
 	Card *a2a.AgentCard
-	http *http.Client
+	// HTTP reaches the agent.
+	HTTP *http.Client
 }
 
 // NewAgent serves an executor over JSON-RPC.
@@ -80,14 +81,14 @@ func NewAgent(t *testing.T, executor a2asrv.AgentExecutor) *Agent {
 			SupportedInterfaces: []*a2a.AgentInterface{a2a.NewAgentInterface(URL, a2a.TransportProtocolJSONRPC)},
 			Capabilities:        a2a.AgentCapabilities{Streaming: true},
 		},
-		http: Serve(t, a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(executor))),
+		HTTP: Serve(t, a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(executor))),
 	}
 }
 
 // Connect returns the SDK's client of the agent.
 func (a *Agent) Connect(t *testing.T, interceptors ...a2aclient.CallInterceptor) *a2aclient.Client {
 	t.Helper()
-	client, err := a2aclient.NewFromCard(t.Context(), a.Card, a2aclient.WithJSONRPCTransport(a.http), a2aclient.WithCallInterceptors(interceptors...))
+	client, err := a2aclient.NewFromCard(t.Context(), a.Card, a2aclient.WithJSONRPCTransport(a.HTTP), a2aclient.WithCallInterceptors(interceptors...))
 	if err != nil {
 		t.Fatal(err)
 	}
