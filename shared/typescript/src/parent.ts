@@ -5,6 +5,7 @@ import { currentParent } from "./inherited.js";
 interface Message {
   taskId?: string | undefined;
   metadata?: Record<string, unknown> | undefined;
+  extensions?: unknown;
 }
 
 /**
@@ -18,10 +19,13 @@ export function messageWithParent<Given extends object>(message: Given): Given {
   return { ...message, metadata: { ...metadata, [EXTENSION_URI]: { ...extension, parent } } };
 }
 
-/** Removes the parent from a message, and the extension's key if that held nothing else. It returns the parent unchecked. */
+/** Removes the parent from a message, and the extension too if that held nothing else. It returns the parent unchecked. */
 export function takeParent(message: Message): unknown {
   const { [EXTENSION_URI]: extension, ...others } = message.metadata ?? {};
   const { parent, ...rest } = Object(extension);
-  if (parent !== undefined) message.metadata = Object.keys(rest).length > 0 ? { ...others, [EXTENSION_URI]: rest } : others;
+  if (parent === undefined) return undefined;
+  const stays = Object.keys(rest).length > 0;
+  message.metadata = stays ? { ...others, [EXTENSION_URI]: rest } : others;
+  if (!stays && Array.isArray(message.extensions)) message.extensions = message.extensions.filter((uri) => uri !== EXTENSION_URI);
   return parent;
 }

@@ -1,5 +1,6 @@
 // How a delegated task gets its parent. The suite in e2e/senders tests what every transport does with a message's own.
 import assert from "node:assert/strict";
+import { AsyncResource } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { EventEmitter, once } from "node:events";
 import { after, describe, test } from "node:test";
@@ -111,6 +112,77 @@ for (const sdk of [sdk0, sdk1]) {
       assert.deepEqual(seen, [undefined, { agent: "planner", taskId: id }, undefined]);
     });
 
+    test("a follow-up that returns leaves the first call its parent and its deadline", async () => {
+      const [seen, events] = [[] as unknown[], new EventEmitter()];
+      const look = () => seen.push([currentParent()?.taskId, currentDeadline()]);
+      let first = true;
+      async function work(job: Job) {
+        job.begin();
+        job.set("working");
+        // SDK 1.x closes the bus by itself.
+        if (!first) return sdk === sdk0 ? job.finished() : undefined;
+        first = false;
+        events.emit("began", job.taskId);
+        await once(events, "answered");
+        look();
+        job.set("failed");
+        look();
+        events.emit("ended");
+      }
+      const agent = sdk.start({ work, cancel }, OPTIONS);
+      const [began, ended] = [once(events, "began"), once(events, "ended")];
+      const sent = agent.send({ [EXTENSION_URI]: { usefulBy: LATER.toISOString() } });
+      const [id] = await began;
+      await new Promise(setImmediate);
+      await agent.send(undefined, id);
+      events.emit("answered");
+      await Promise.all([ended, sent]);
+      assert.deepEqual(seen, [[id, LATER], [undefined, undefined]]);
+    });
+
+    test("work that goes on after execute returns has the parent until the bus is closed", async () => {
+      const seen: boolean[] = [];
+      const events = new EventEmitter();
+      async function goOn(job: Job) {
+        await new Promise(setImmediate);
+        seen.push(currentParent() !== undefined);
+        job.finished();
+        seen.push(currentParent() !== undefined);
+        events.emit("ended");
+      }
+      async function work(job: Job) {
+        job.begin();
+        void goOn(job);
+      }
+      await Promise.all([once(events, "ended"), sdk.start({ work, cancel }, OPTIONS).stream()]);
+      assert.deepEqual(seen, [sdk === sdk0, false]);
+    });
+
+    for (const bound of [true, false]) {
+      test(`a job that waits in a shared limiter has ${bound ? "its own task as its parent if it is bound" : "the task before it as its parent"}`, async () => {
+        const [{ delegate }, events] = [connect(), new EventEmitter()];
+        const [ids, parents, waiting] = [[] as string[], [] as (string | undefined)[], [] as (() => Promise<void>)[]];
+        async function work(job: Job) {
+          job.begin();
+          const send = async () => void parents.push((await delegate()).parent?.taskId);
+          waiting.push(bound ? AsyncResource.bind(send) : send);
+          if (ids.push(job.taskId) === 1) {
+            // The task that holds the limiter's one place starts the next job too.
+            await once(events, "queued");
+            for (const next of waiting) await next();
+            events.emit("drained");
+          } else {
+            events.emit("queued");
+            await once(events, "drained");
+          }
+          job.set("completed");
+        }
+        const agent = sdk.start({ work, cancel }, OPTIONS);
+        await Promise.all([agent.send(), agent.send()]);
+        assert.deepEqual(parents, bound ? ids : [ids[0], ids[0]]);
+      });
+    }
+
     test("clean-up after a cancel has no parent, wherever it runs", async () => {
       const [seen, events] = [[] as (string | undefined)[], new EventEmitter()];
       const look = () => seen.push(currentParent()?.taskId);
@@ -172,6 +244,24 @@ test("a follow-up links nothing", async () => {
   const { taskId } = await delegate();
   const task = await withParent(PARENT, () => delegate({ taskId, metadata: naming(PARENT) }));
   assert.deepEqual([task.parent, sent[1]?.metadata], [undefined, {}]);
+});
+
+test("a task that useby already has is reported unless it has the same parent", async () => {
+  const sent = { ...PARENT, tenant: "north" };
+  const cases: [Parent, Parent | undefined, number][] = [
+    [sent, undefined, 1],
+    [sent, { ...sent, taskId: "other" }, 1],
+    [sent, { ...sent, agent: "quotes" }, 1],
+    [sent, PARENT, 1],
+    [sent, sent, 0],
+    [{ ...PARENT, agent: `${AGENT}/planner` }, sent, 0],
+  ];
+  for (const [given, parent, reports] of cases) {
+    const mock = mocked([reply(200, { mayStamp: true }), reply(200, { phase: "watching", parent })]);
+    const { delegate, errors } = connect({ client: mock.client });
+    await withParent(given, delegate);
+    assert.deepEqual(errors.map((error) => error.includes("did not give it this parent")), Array(reports).fill(true));
+  }
 });
 
 test("a malformed parent is reported, and the inherited one does not replace it", async () => {

@@ -39,6 +39,8 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
   #armed = false;
   /** How many times the executor has stopped working. */
   #rests = 0;
+  /** How many times the bus has been closed. */
+  #closes = 0;
   #timer: NodeJS.Timeout | undefined;
   /** This is set while the executor considers a cancel. `held` is what to do if it refuses. */
   #cancel: { expiry: string | undefined; held: (() => void)[]; decided?: Promise<void> } | undefined;
@@ -49,7 +51,7 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
     this.#bus = bus;
     this.#usefulBy = usefulBy;
     this.#view = override(bus, { publish: (event: unknown) => this.#publish(event), finished: () => this.#finished() });
-    bus.on("finished", () => this.#disarm());
+    bus.on("finished", () => this.#closed());
   }
 
   /** Runs one call of the executor. It returns when the task is stopped, even if the executor does not. */
@@ -70,11 +72,11 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
       await unlessAborted(this.#delegating(context, start), signal);
     } catch (error) {
       if (await this.#isStoppedOnceDecided()) return;
-      this.#disarm();
+      this.#rest();
       throw error;
     }
     // The timer otherwise stays, since under SDK 0.3 the work may go on after execute returns.
-    if (this.#state === "input-required" || this.#state === "auth-required") this.#disarm();
+    if (this.#isWaiting()) this.#rest();
     await this.#isStoppedOnceDecided();
   }
 
@@ -100,12 +102,17 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
    * timer that the work starts may go on to serve other tasks.
    */
   #delegating(context: Context, work: () => Promise<void>): Promise<void> {
-    const [{ agent }, tenant, rests] = [this.#settings, tenantOf(context), this.#rests];
+    const [{ agent }, tenant, rests, closes] = [this.#settings, tenantOf(context), this.#rests, this.#closes];
     const own = agent ? { agent, taskId: context.taskId, ...(tenant && { tenant }) } : undefined;
-    const deadline = () => (this.#armed ? this.#usefulBy?.getTime() : undefined);
+    let pending = true;
+    // SDK 1.x closes the bus when any call returns, although another may still be working.
+    const working = () => this.#rests === rests && (pending || this.#closes === closes);
+    const deadline = () => (this.#armed || working() ? this.#usefulBy?.getTime() : undefined);
     // During a cancel, the work may already be sending messages to undo itself.
-    const parent = () => (this.#rests === rests && !this.#cancel ? own : undefined);
-    return inheriting({ deadline, parent }, work);
+    const parent = () => (working() && !this.#cancel ? own : undefined);
+    return inheriting({ deadline, parent }, work).finally(() => {
+      pending = false;
+    });
   }
 
   /** Throws if the executor refuses the cancel in time. */
@@ -126,7 +133,7 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
     this.#opened ||= isTask || this.#context.task !== undefined;
     this.#state = state ?? this.#state;
     this.#ended ||= ends;
-    if (final) this.#disarm();
+    if (final) this.#rest();
     this.#bus.publish(keepDeadline(event, this.#usefulBy));
   }
 
@@ -171,7 +178,7 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
   }
 
   #end(state: "canceled" | "rejected", text: string): void {
-    this.#disarm();
+    this.#rest();
     if (!this.#ended) {
       this.#ended = true;
       const { task, update } = ending(this.#context, state, text);
@@ -202,7 +209,21 @@ export class Guard<Context extends RequestContextLike, Bus extends EventBusLike>
   #disarm(): void {
     clearTimeout(this.#timer);
     this.#armed = false;
+  }
+
+  #rest(): void {
+    this.#disarm();
     this.#rests++;
+  }
+
+  #closed(): void {
+    this.#closes++;
+    if (this.#isWaiting()) this.#rest();
+    else this.#disarm();
+  }
+
+  #isWaiting(): boolean {
+    return this.#state === "input-required" || this.#state === "auth-required";
   }
 
   #remaining(): number {

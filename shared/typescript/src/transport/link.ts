@@ -1,4 +1,4 @@
-import type { Parent } from "../api.js";
+import type { Parent, Task } from "../api.js";
 import { encode, isObject } from "./document.js";
 
 const MAX_ID_BYTES = 512;
@@ -18,6 +18,14 @@ export function chooseParent(own: unknown, inherited: Parent | undefined, report
   }
   report(new Error('ignored a parent that is not of the form {"agent": "quotes", "taskId": "7f3c"}'));
   return undefined;
+}
+
+/**
+ * Says whether a task has the parent that a registration gave. useby shows a name for a url, and
+ * the agent's own tenant for none, so those are not compared.
+ */
+export function hasParent({ parent }: Task, { agent, taskId, tenant }: Parent): boolean {
+  return parent?.taskId === taskId && (!tenant || parent.tenant === tenant) && (agent.includes("/") || parent.agent === agent);
 }
 
 /** Says whether a value can go in a registration without making it fail. */

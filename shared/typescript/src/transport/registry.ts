@@ -5,7 +5,7 @@ import { Background, Cache, Pause } from "./background.js";
 import type { Call } from "./call.js";
 import { elements } from "./document.js";
 import { type AgentEvent, STOPPED } from "./event.js";
-import { isId } from "./link.js";
+import { hasParent, isId } from "./link.js";
 import { Relay } from "./relay.js";
 import type { Times } from "./times.js";
 
@@ -129,7 +129,11 @@ export class Registry {
       pending.watched.task = (await this.options.client.register(pending.registration, bounded)).task;
     } catch (error) {
       pending.registration = this.#withoutRefused(pending.registration, error);
-      await this.#attempt(pending, bounded);
+      return this.#attempt(pending, bounded);
+    }
+    const { parent, taskId } = pending.registration;
+    if (parent && !hasParent(pending.watched.task, parent)) {
+      this.options.report(new UsebyError(`useby already had task ${quote(taskId)} and did not give it this parent, so it will not stop with it`));
     }
   }
 
