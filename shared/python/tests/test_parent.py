@@ -1,10 +1,11 @@
 """How a delegated task gets its parent. The suite in e2e/senders tests what every transport does with a message's own."""
 
 import asyncio
+import contextvars
 import json
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from datetime import timedelta
 from types import SimpleNamespace
@@ -157,6 +158,78 @@ def test_clean_up_and_a_worker_that_outlives_its_task_have_no_parent(ttl):
         return caller.cancelled(), seen, await workers[0]
 
     assert asyncio.run(main()) == (True, [PARENT, None], None)
+
+
+def test_clean_up_that_failing_work_leaves_behind_has_no_parent():
+    async def main():
+        started = []
+
+        async def work():
+            started.append(asyncio.create_task(inherited()))
+            raise LookupError
+
+        with pytest.raises(LookupError):
+            await RECEIVER.deadline({}, {"id": "7f3c"}).run(work())
+        return await started[0]
+
+    assert asyncio.run(main()) is None
+
+
+@pytest.mark.parametrize(
+    ("cancelled", "refused", "expected"),
+    [("own", False, [False, False]), ("own", True, [False, True]), ("other", False, [True, True])],
+)
+def test_work_has_no_parent_from_when_its_task_is_cancelled_unless_that_is_refused(cancelled, refused, expected):
+    seen, prefix = [], str(uuid.uuid4())
+
+    async def work():
+        with suppress(LookupError), useby.handling_cancel(None, task_id=prefix + cancelled):
+            seen.append(bool(useby.current_parent()))
+            if refused:
+                raise LookupError
+        seen.append(bool(useby.current_parent()))
+
+    asyncio.run(RECEIVER.deadline({}, {"id": prefix + "own"}).run(work()))
+    assert seen == expected
+
+
+@pytest.mark.parametrize(("bound", "expected"), [(True, "b"), (False, "a")])
+def test_a_job_that_another_task_starts_has_its_own_parent_only_in_its_own_context(bound, expected):
+    async def main():
+        jobs, done = asyncio.Queue(), asyncio.Event()
+
+        async def serve():
+            context, job = await jobs.get()
+            parent = await (context.run(asyncio.create_task, job) if bound else job)
+            done.set()
+            return parent
+
+        async def submit():
+            jobs.put_nowait((contextvars.copy_context(), inherited()))
+            await done.wait()
+
+        a, b = (RECEIVER.deadline({}, {"id": task_id}) for task_id in "ab")
+        return (await asyncio.gather(a.run(serve()), b.run(submit())))[0]
+
+    assert asyncio.run(main()).task_id == expected
+
+
+@pytest.mark.parametrize(
+    ("given", "has", "reported"),
+    [
+        (PARENT, None, True),
+        (PARENT, NAMED | {"taskId": "other"}, True),
+        (PARENT, NAMED | {"agent": "quotes"}, True),
+        (replace(PARENT, tenant="north"), NAMED, True),
+        (PARENT, NAMED, False),
+        (replace(PARENT, agent="http://crowded.test/"), NAMED | {"tenant": "north"}, False),
+    ],
+)
+def test_a_task_that_useby_already_has_is_reported_unless_it_has_the_same_parent(sender, given, has, reported):
+    client = useby.AsyncClient(ADDRESS, transport=httpx.MockTransport(Script([problem(403), task_reply(parent=has)])))
+    with sender.blocking(client=client, api=None, token=None) as http, useby.parent_scope(given):
+        assert "Useby-Warning" not in sender.post(http).headers
+    assert ["did not give it this parent" in str(error) for error in sender.errors[1:]] == [True] * reported
 
 
 def test_dropping_the_deadline_drops_the_parent_and_other_changes_leave_the_other_value():

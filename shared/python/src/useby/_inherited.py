@@ -3,11 +3,27 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from weakref import WeakValueDictionary
 
 from ._time import check_aware
 from ._types import Parent
+
+
+@dataclass
+class Cancels:
+    """How many cancels of a task are being handled or were accepted."""
+
+    count: int = 0
+
+
+_cancels: WeakValueDictionary[str, Cancels] = WeakValueDictionary()
+
+
+def cancels_of(task_id: str) -> Cancels:
+    """Returns a task's count, which lasts as long as anything refers to it."""
+    return _cancels.setdefault(task_id, Cancels())
 
 
 @dataclass
@@ -16,6 +32,8 @@ class Inherited:
 
     useful_by: datetime | None = None
     parent: Parent | None = None
+    cancels: Cancels = field(default_factory=Cancels)
+    """The parent's. Work that sends a message during a cancel may be undoing itself, so the new task must live."""
 
     def take_back(self) -> None:
         self.useful_by = self.parent = None
@@ -35,7 +53,7 @@ def current_deadline() -> datetime | None:
 def current_parent() -> Parent | None:
     """Returns the parent that a task delegated from here gets, or None."""
     inherited = _parent_from.get()
-    return inherited.parent if inherited else None
+    return inherited.parent if inherited and not inherited.cancels.count else None
 
 
 @contextmanager

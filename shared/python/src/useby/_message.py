@@ -1,7 +1,7 @@
 """Reads an A2A message, and edits its parent. A message is a dict, or an SDK's pydantic or protobuf object."""
 
 import copy
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping, MutableSequence
 from typing import Any, TypeVar
 
 from ._deadline import EXTENSION_URI, lookup
@@ -42,7 +42,7 @@ def message_with_parent(message: T) -> T:
 
 
 def remove_parent(message: object) -> bool:
-    """Removes a message's parent, and the extension's key if that held nothing else. Says whether there was one."""
+    """Removes a message's parent, and the extension too if that held nothing else. Says whether there was one."""
     metadata = member(message, "metadata")
     extension = lookup(metadata, EXTENSION_URI)
     if not isinstance(extension, MutableMapping) or "parent" not in extension:
@@ -50,4 +50,7 @@ def remove_parent(message: object) -> bool:
     del extension["parent"]
     if len(extension) == 0:
         del metadata[EXTENSION_URI]
+        listed = member(message, "extensions")
+        while isinstance(listed, MutableSequence) and EXTENSION_URI in listed:
+            listed.remove(EXTENSION_URI)
     return True

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from . import _time
 from ._deadline import EXTENSION_URI, Metadata, cause_sentence, format_stamp, lookup, read_stamp
 from ._duration import parse_duration, parse_ttl
-from ._inherited import Inherited, deadline_scope, inheriting
+from ._inherited import Cancels, Inherited, cancels_of, deadline_scope, inheriting
 from ._message import member, remove_parent, task_id_of
 from ._types import Parent
 
@@ -145,8 +145,20 @@ class TaskDeadline:
 
         Our cancel then cannot be confused with another's, and the work's clean-up after either inherits nothing.
         """
-        with inheriting(inherited := Inherited(self._useful_by, self._parent)):
-            running = asyncio.create_task(work)
+        cancels = cancels_of(self._parent.task_id) if self._parent else Cancels()
+        inherited = Inherited(self._useful_by, self._parent, cancels)
+
+        async def lend() -> T:
+            try:
+                return await work
+            finally:
+                # Clean-up that the work starts as it fails runs before our wait ends.
+                inherited.take_back()
+
+        with inheriting(inherited):
+            running = asyncio.create_task(lend())
+        # A cancel can come before lend has started the work.
+        running.add_done_callback(lambda _: work.close())
         try:
             finished, _ = await asyncio.wait([running], timeout=seconds)
         finally:
@@ -159,11 +171,19 @@ class TaskDeadline:
 
 
 @contextmanager
-def handling_cancel(metadata: Metadata | None) -> Iterator[None]:
-    """Shows a CancelTask's metadata to cancel_reason inside a with block. An SDK may hide it from the executor."""
+def handling_cancel(metadata: Metadata | None, *, task_id: str | None = None) -> Iterator[None]:
+    """Shows a CancelTask's metadata to cancel_reason inside a with block. An SDK may hide it from the executor.
+
+    With task_id, that task is no parent from then on, unless the block refuses the cancel by raising an error.
+    """
+    cancels = cancels_of(task_id) if task_id else Cancels()
+    cancels.count += 1
     token = _cancel_metadata.set(metadata)
     try:
         yield
+    except Exception:
+        cancels.count -= 1
+        raise
     finally:
         _cancel_metadata.reset(token)
 

@@ -1,11 +1,14 @@
 """Which parent a new task gets."""
 
+import re
 from collections.abc import Callable
 from typing import TypeGuard
 
-from .._types import Parent
+from .._types import Parent, Task
 
 _MAX_ID_BYTES, _MAX_URL_BYTES = 512, 2048
+# useby takes any UTF-8, which has every character but these.
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def choose_parent(own: object, inherited: Parent | None, report: Callable[[Exception], None]) -> Parent | None:
@@ -23,6 +26,16 @@ def choose_parent(own: object, inherited: Parent | None, report: Callable[[Excep
     return None
 
 
+def has_parent(task: Task, given: Parent) -> bool:
+    """Says whether a task has the parent that a registration gave.
+
+    useby shows a name for a url, and the agent's own tenant for none, so those are not compared.
+    """
+    if not (got := task.parent) or got.task_id != given.task_id:
+        return False
+    return given.tenant in (None, got.tenant) and ("/" in given.agent or got.agent == given.agent)
+
+
 def is_id(value: object, max_bytes: int = _MAX_ID_BYTES) -> TypeGuard[str]:
     """Says whether a value can go in a registration without making it fail."""
-    return isinstance(value, str) and value.isprintable() and 0 < len(value.encode()) <= max_bytes
+    return isinstance(value, str) and not _SURROGATE.search(value) and 0 < len(value.encode()) <= max_bytes

@@ -18,7 +18,7 @@ from .background import Background, Cache
 from .call import Call
 from .document import elements
 from .event import STOPPED, Event
-from .link import is_id
+from .link import has_parent, is_id
 from .relay import Relay
 from .settings import Times
 
@@ -169,9 +169,14 @@ class Registry:
     async def _send(self, pending: _Pending) -> Task:
         while True:
             try:
-                return (await self.client.register(pending.registration)).task
+                task = (await self.client.register(pending.registration)).task
             except (InvalidError, DeniedError) as error:
                 pending.registration = self._without_refused(pending.registration, error)
+                continue
+            if (parent := pending.registration.parent) and not has_parent(task, parent):
+                had = f"useby already had task {pending.registration.task_id[:100]!r}"
+                self.report(UsebyError(f"{had} and did not give it this parent, so it will not stop with it"))
+            return task
 
     def _without_refused(self, registration: Registration, error: UsebyError) -> Registration:
         """Leaves out the part that useby refused, if the task is better watched without it. Otherwise it raises."""
