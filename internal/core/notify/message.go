@@ -92,10 +92,26 @@ func details(n api.Notification, now time.Time) string {
 		{"Task", t.TaskID},
 		{"Tenant", t.Tenant},
 		{"Context", t.ContextID},
+		{"Parent", describeParent(t)},
 		{"State", string(t.State)},
 		{"Policy", t.Policy},
 		{"Labels", strings.Join(labels, ", ")},
 	})
+}
+
+// describeParent also says what the parent means for the task, which nextStep cannot foresee.
+func describeParent(t api.Task) string {
+	if t.Parent == nil {
+		return ""
+	}
+	name := fmt.Sprintf("%s (task %s at %s)", t.Parent.ID, t.Parent.TaskID, t.Parent.Agent)
+	switch {
+	case !t.OrphanedAt.IsZero():
+		return name + ", which was stopped"
+	case t.Phase == api.PhaseWatching:
+		return name + "; if it is stopped, this task's orphaned clock starts"
+	}
+	return name
 }
 
 // formatFields writes a line for each name and value, and leaves out the empty values.
@@ -157,7 +173,7 @@ func commands(t api.Task, apiURL string) string {
 	offer("See where it stands", "show", "")
 	if t.Phase == api.PhaseWatching {
 		offer("Give it more time", "renew", renewFlags)
-		offer("Cancel it now, which cannot be undone", "cancel", "")
+		offer("Cancel it now, which cannot be undone and also stops the tasks that it delegated", "cancel", "")
 	}
 	if t.Phase != api.PhaseClosed {
 		offer("Stop watching it, and leave it running", "release", "")

@@ -27,7 +27,7 @@ See where it stands:
   useby show lb5aoehpzv2ld5lhia2nzpjp --api https://api.example.com
 Give it more time:
   useby renew lb5aoehpzv2ld5lhia2nzpjp --api https://api.example.com --for 1h --reason "looking into it"
-Cancel it now, which cannot be undone:
+Cancel it now, which cannot be undone and also stops the tasks that it delegated:
   useby cancel lb5aoehpzv2ld5lhia2nzpjp --api https://api.example.com
 Stop watching it, and leave it running:
   useby release lb5aoehpzv2ld5lhia2nzpjp --api https://api.example.com
@@ -62,6 +62,22 @@ func TestWhatHappensNextAndWhatCanBeDone(t *testing.T) {
 		}
 		if !strings.Contains(m.details, c.next) || strings.Join(offered, " ") != c.commands {
 			t.Errorf("want %q and the commands %s, got:\n%s%s", c.next, c.commands, m.details, m.commands)
+		}
+	}
+}
+
+func TestAMessageNamesTheParent(t *testing.T) {
+	for want, change := range map[string]func(*api.Task){
+		"; if it is stopped, this task's orphaned clock starts\n": func(*api.Task) {},
+		", which was stopped\n":                                   func(t *api.Task) { t.OrphanedAt = now },
+		"\n":                                                      func(t *api.Task) { t.Phase = api.PhaseClosed },
+	} {
+		n := escalation()
+		n.Task.Parent = &api.Parent{ID: "45xtvdhnal2os4zpuy47mtjv", Agent: "planner", TaskID: "91\nab"}
+		change(&n.Task)
+		want = "\nParent: 45xtvdhnal2os4zpuy47mtjv (task 91\\nab at planner)" + want
+		if got := details(n, now); !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
 		}
 	}
 }
