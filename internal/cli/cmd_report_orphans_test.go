@@ -189,3 +189,11 @@ func TestOrphansAreNoEvidenceAboutAnotherClock(t *testing.T) {
 		})
 	}
 }
+
+func TestOrphansAreNoReasonToTryShadow(t *testing.T) {
+	dir := t.TempDir()
+	logOrphans(t, dir, 40, orphan{agent: "scout", policyName: "open", policy: fakelogs.Cancelling(policy.TTL, time.Hour), age: time.Second})
+	if out := execute(t, nil, "advise", "--from", dir).want(0, "No clock is cancelling slow ones").out; strings.Contains(out, "set shadow") {
+		t.Errorf("got:\n%s", out)
+	}
+}

@@ -116,11 +116,12 @@ func (e estimator) howToFindOut() string {
 		return "Leave the policy in shadow until more have ended. If the rest never do, no limit keeps that many: lower --keep."
 	}
 	for _, name := range policy.Clocks() {
-		if e.group.Revisions[0].Clock(name).Expired > 0 {
+		// An orphan is cancelled because its parent was stopped, not because it is slow.
+		if name != policy.Orphaned && e.group.Revisions[0].Clock(name).Expired > 0 {
 			return "To find out, set shadow: true on the policy for a while, so that slow ones are watched to their end."
 		}
 	}
-	return "No clock is cancelling them, so shadow would show no more. Wait for more to end; if the rest never do, lower --keep."
+	return "No clock is cancelling slow ones, so shadow would show no more. Wait for more to end; if the rest never do, lower --keep."
 }
 
 func (e estimator) undercounted(a Advice) *Finding {
