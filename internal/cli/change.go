@@ -29,9 +29,17 @@ type change struct {
 	// unchanged, if set, reports whether apply had nothing to do, and whyUnchanged explains that.
 	unchanged    func(before, after api.Task) bool
 	whyUnchanged string
+	// warn, if set, is called with the chosen tasks, in a preview and before any change.
+	warn func(tasks []api.Task)
 	// foresee, if set, is called before named tasks are changed. What it returns is called last,
 	// with those that accepted the change, to print what else will happen.
 	foresee func(ctx context.Context, tasks []api.Task) func(changed []api.Task)
+}
+
+func (ch change) warnOf(tasks ...api.Task) {
+	if ch.warn != nil {
+		ch.warn(tasks)
+	}
 }
 
 // aftermath calls foresee, if the change has one and the output is for a person.
@@ -93,6 +101,7 @@ func (r *remote) changeNamed(ctx context.Context, args []string, name api.Filter
 		return err
 	}
 	slices.SortFunc(tasks, bySoonestCancel)
+	ch.warnOf(tasks...)
 	printAftermath := r.aftermath(ctx, ch, tasks...)
 	result := r.changeEach(ctx, tasks, ch)
 	defer printAftermath(result.Tasks)
@@ -108,6 +117,7 @@ func (r *remote) changeOne(ctx context.Context, args []string, name api.Filter, 
 	if err != nil {
 		return err
 	}
+	ch.warnOf(before)
 	printAftermath := r.aftermath(ctx, ch, before)
 	after, err := ch.apply(ctx, before.ID)
 	if err != nil {
@@ -142,6 +152,7 @@ func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, a
 	if !r.asJSON && len(tasks) > 0 {
 		r.out.printPreview(tasks, r.now())
 	}
+	ch.warnOf(tasks...)
 	if len(tasks) <= 1 || apply {
 		return r.printBulkResult(ch, r.changeEach(ctx, tasks, ch), len(tasks))
 	}

@@ -18,7 +18,7 @@ func cancelCommand(std *stdio) *cobra.Command {
 		Use:               "cancel [ID...]",
 		GroupID:           groupTasks,
 		Short:             "Cancel tasks now, whatever their policy",
-		Long:              "Cancel the named tasks now, even if their policy is durable or their agent is\npaused. This cannot be undone. The command does not wait for the agent; run\nuseby show to see the result. Each task's descendants follow it, unless their policy\nspares them, and the command says how many will.",
+		Long:              "Cancel the named tasks now, even if their policy is durable or their agent is\npaused. This cannot be undone. The command does not wait for the agent; run\nuseby show to see the result. Each task's descendants follow it, unless their policy\nspares them, and the command says how many will. It does not ask first, so preview\nthem with useby show.",
 		Example:           `  useby cancel --agent quotes --task-id 7f3c --reason "the customer left"`,
 		Args:              idArgs,
 		ValidArgsFunction: r.completeTasks(api.Filter{Open: true, Phase: api.PhaseWatching}),

@@ -106,6 +106,8 @@ func (s *styledWriter) printConfig(view configView) {
 			s.blankLine()
 		}
 	}
+	s.printOrphanRule()
+	s.blankLine()
 
 	s.printLine(bold, "Notifications")
 	s.printTable(2, view.destinations())

@@ -19,12 +19,11 @@ func policiesCommand(std *stdio) *cobra.Command {
 		if r.asJSON {
 			return r.out.printJSON(api.PolicyList{Policies: policies})
 		}
-		for i, p := range policies {
-			if i > 0 {
-				r.out.blankLine()
-			}
+		for _, p := range policies {
 			r.out.printPolicy(p)
+			r.out.blankLine()
 		}
+		r.out.printOrphanRule()
 		return nil
 	})
 }

@@ -22,7 +22,7 @@ func resumeCommand(std *stdio) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "resume AGENT...",
 		Short:   "End a pause, so that clocks can cancel tasks again",
-		Long:    "End a pause. Cancels that became due during the pause are sent within about a\nminute. If there are any, this command lists them and asks you to confirm.",
+		Long:    "End a pause. Cancels that became due during the pause are sent within about a\nminute. If there are any, this command lists them, counts the descendants that\nwill follow them, and asks you to confirm.",
 		Example: `  useby resume quotes --reason "the fix is deployed"`,
 	}
 	reasonFlag(cmd, &why.Reason, "the reason for resuming")
@@ -69,6 +69,7 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 	r.err.blankLine()
 	r.err.printPreview(held, r.now())
 	r.err.printLine(yellow, "Resuming allows %s to be cancelled. A cancel cannot be undone.", humanize.Count(len(held), "overdue task"))
+	r.err.printCascade(countCascade(held, r.fetchTrees(ctx, held, previewTreeTimeout)), willFollow, willStay)
 	if yes {
 		return nil
 	}

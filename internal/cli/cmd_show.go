@@ -21,6 +21,7 @@ func showCommand(std *stdio) *cobra.Command {
 		Use:               "show [ID...]",
 		GroupID:           groupTasks,
 		Short:             "Show what happened to a task, why, and what happens next",
+		Long:              "Show what happened to a task, why, and what happens next. For an open task, this\nalso previews a cancel: its tree marks the descendants that would follow it.",
 		Example:           "  useby show --agent quotes --task-id 7f3c",
 		Args:              idArgs,
 		ValidArgsFunction: r.completeTasks(api.Filter{}),
@@ -59,7 +60,7 @@ func (r *remote) showSeveral(ctx context.Context, ids []string, name api.Filter)
 }
 
 func (r *remote) show(ctx context.Context, tasks ...api.Task) {
-	trees := r.fetchTrees(ctx, tasks, showTreeTimeout)
+	trees := r.fetchTrees(ctx, tasks, previewTreeTimeout)
 	for i, t := range tasks {
 		if i > 0 {
 			r.out.blankLine()

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -86,11 +87,20 @@ func TestFollowingACascade(t *testing.T) {
 		t.Errorf("a task with no relatives:\n%s", out)
 	}
 	f.run("show", middle).want(0, "task "+topTask.ID+" at helpdesk", top, bottom, "← this task")
+	preview := f.run("show", top).want(0, "\n2 descendants would be cancelled if this task were stopped.", "\n2 open descendants would not follow").out
+	for id, mark := range map[string]string{middle: ", follows", bottom: ", follows", durable: ", does not follow", released: "released"} {
+		if !regexp.MustCompile(id + ".*" + mark + "\n").MatchString(preview) {
+			t.Errorf("%s is not marked %q in:\n%s", id, mark, preview)
+		}
+	}
 	f.run("cancel", top).want(0, "\n2 descendants will follow", "\n2 open descendants will not follow")
 	f.await(bottom, isClosed)
 	f.await(durable, func(t api.Task) bool { return t.Attention != "" })
 	f.run("show", bottom).want(0, "by the orphaned clock", "stopped by", fmt.Sprintf("its ancestor %s (task %s at helpdesk): canceled", top, topTask.ID))
 	f.run("show", durable).want(0, "orphaned by", "its parent "+top)
+	if out := f.run("show", top).want(0).out; strings.Contains(out, "stop of this task") {
+		t.Errorf("a preview for a closed task:\n%s", out)
+	}
 
 	middleTask := f.task(middle)
 	f.stop()
@@ -105,6 +115,70 @@ func TestFollowingACascade(t *testing.T) {
 		}
 	}
 	execute(t, nil, "report", "--from", f.dir).want(0, "Orphans stopped: 2,")
+}
+
+func TestResumeCountsDescendants(t *testing.T) {
+	f := newFixture(t, "4m")
+	f.run("pause", "quotes").want(0)
+	_, overdue := f.start("quotes", "--created-at", minutesAgo(5))
+	_, childless := f.start("quotes", "--created-at", minutesAgo(5))
+	_, child := f.start("helpdesk", "--parent", overdue)
+	f.start("helpdesk", "--parent", child)
+	f.start("helpdesk", "--parent", child, "--policy", "durable")
+	r := f.runWith(typing("n\n"), "resume", "quotes").want(exitFailed, "allows 2 overdue tasks", "Resume?")
+	if before, _, _ := strings.Cut(r.err, "Resume?"); !strings.Contains(before, "\n2 descendants will follow") || !strings.Contains(before, "\n1 open descendant will not") {
+		t.Errorf("before the prompt:\n%s", before)
+	}
+
+	f.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		hangs := strings.HasSuffix(r.URL.Path, childless+"/tree")
+		if hangs {
+			<-r.Context().Done()
+		}
+		return hangs
+	})
+	f.run("resume", "quotes").want(exitFailed, "no answer within", "At least 2 descendants will follow", "add --yes")
+}
+
+func TestReapplyWarnsOfOrphans(t *testing.T) {
+	f := newFixture(t, "4h")
+	_, top := f.start("quotes")
+	_, first := f.start("quotes", "--parent", top, "--policy", "durable")
+	_, second := f.start("quotes", "--parent", top, "--policy", "durable")
+	if got := f.run("reapply", "--parent", top, "--to", "orders").want(exitFailed).err; strings.Contains(got, "orphan") {
+		t.Errorf("while the parent lives: %s", got)
+	}
+	f.run("cancel", top).want(0)
+	for _, id := range []string{first, second} {
+		f.await(id, func(t api.Task) bool { return !t.OrphanedAt.IsZero() })
+	}
+	f.run("reapply", "--parent", top, "--to", "orders").want(exitFailed, "You chose 2 orphans", "its descendants follow", "add --apply")
+	f.run("reapply", first, second).want(0, "You chose 2 orphans")
+	decode[api.Task](f.run("reapply", first, "--to", "orders", "--json").want(0, "You chose 1 orphan,"))
+	f.run("reapply", "--help").want(0, "Take care with an orphan")
+}
+
+func TestALeafBelowManyAncestorsHasNoDescendants(t *testing.T) {
+	f := newFixture(t, "4h")
+	var chain strings.Builder
+	for i := range maxTreeAncestors + 2 {
+		fmt.Fprintf(&chain, `{"agent": "quotes", "taskId": "%d", "parent": {"agent": "quotes", "taskId": "%d"}}`+"\n", i, i+1)
+	}
+	f.runWith(piping(strings.NewReader(chain.String())), "register", "--file", "-").want(0)
+	leaf := task.ID("quotes", "", "0")
+	if out := f.run("show", leaf).want(0, "At least 97 more ancestors").out + f.run("cancel", leaf).want(0).out; strings.Contains(out, "descendant") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func TestPoliciesSayOnceWhatHappensToAnOrphan(t *testing.T) {
+	f := newFixture(t, "4h")
+	for _, r := range []result{f.run("policies"), check(t, "policies: {p: {clocks: {}}}")} {
+		r.want(0, "a task is cancelled as soon as its parent is stopped", "A durable policy escalates it instead")
+		if strings.Count(r.out, "orphaned clock") != 1 || strings.Contains(r.out, "only watches") {
+			t.Errorf("got:\n%s", r.out)
+		}
+	}
 }
 
 func TestCommandsDoNotNeedTheTree(t *testing.T) {

@@ -32,7 +32,7 @@ func (s *styledWriter) printPolicy(p api.NamedPolicy, notes ...string) {
 		row("shadow", yellow, "No clock cancels a task; useby records when one would have.")
 	}
 	if len(p.Clocks) == 0 {
-		row("clocks", plain, "None, so useby only watches. A task with a parent still gets the orphaned clock.")
+		row("clocks", plain, "None.")
 	}
 	for _, clock := range policy.Clocks() {
 		rule, runs := p.Clocks[clock]
@@ -61,4 +61,10 @@ func (s *styledWriter) printPolicy(p api.NamedPolicy, notes ...string) {
 		row("retention", plain, "A closed task can be looked up for %s.", humanize.InWords(p.Retention))
 	}
 	s.printTable(2, rows)
+}
+
+// printOrphanRule ends a list of policies with the clock that applies without being written.
+func (s *styledWriter) printOrphanRule() {
+	s.printLine(plain, "If a policy names no orphaned clock, a task is cancelled as soon as its parent is stopped. "+
+		"A durable policy escalates it instead, and shadow only records the cancel.")
 }

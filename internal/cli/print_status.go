@@ -50,6 +50,8 @@ func nextStatus(t api.Task, now time.Time) cell {
 		return cell{yellow, "watching, " + humanize.Count(t.Refusals, "refusal")}
 	case t.Deadline == nil && t.Escalations > 0:
 		return cell{yellow, "watching, " + humanize.Count(t.Escalations, "escalation")}
+	case t.Deadline == nil && awaitsParent(t):
+		return cell{dim, "orphaned clock starts if its parent is stopped"}
 	case t.Deadline == nil:
 		return cell{dim, "no clock running"}
 	}
@@ -65,6 +67,11 @@ func nextStatus(t api.Task, now time.Time) cell {
 		status.text += ", cancel " + dueIn(t.CancelAt, now)
 	}
 	return status
+}
+
+// awaitsParent reports whether a stop of the task's parent would start its orphaned clock.
+func awaitsParent(t api.Task) bool {
+	return t.Phase == api.PhaseWatching && t.Parent != nil && t.OrphanedAt.IsZero()
 }
 
 // dueIn formats the time of a step, as in "in 5m" or "due 5m ago".
@@ -116,6 +123,9 @@ func explainTask(t api.Task, paused bool, now time.Time) string {
 	if cancelFollows(t) && t.Phase != api.PhaseCanceling && !t.Held && !paused {
 		text += fmt.Sprintf(" If nothing changes, it will be cancelled at %s (%s).", localTime(t.CancelAt, now), humanize.Relative(t.CancelAt, now))
 	}
+	if awaitsParent(t) {
+		text += " If its parent is stopped, its orphaned clock starts."
+	}
 	if t.Attention != "" {
 		text = "It needs attention: " + attentionReason(t) + ". " + text
 	}
@@ -123,6 +133,10 @@ func explainTask(t api.Task, paused bool, now time.Time) string {
 }
 
 func explainStatus(t api.Task, paused bool, now time.Time) string {
+	onlyWatches := ", so useby only watches it"
+	if awaitsParent(t) {
+		onlyWatches = ""
+	}
 	switch {
 	case !isOpen(t):
 		return explainOutcome(t, now)
@@ -131,9 +145,9 @@ func explainStatus(t api.Task, paused bool, now time.Time) string {
 	case t.Deadline == nil && t.State == api.StateUnknown:
 		return "It has no deadline yet, because useby has not seen its state."
 	case t.Deadline == nil && t.Refusals > 0:
-		return fmt.Sprintf("The agent refused to cancel it %s. It has no deadline now, so useby only watches it.", humanize.Count(t.Refusals, "time"))
+		return fmt.Sprintf("The agent refused to cancel it %s. It has no deadline now%s.", humanize.Count(t.Refusals, "time"), onlyWatches)
 	case t.Deadline == nil:
-		return fmt.Sprintf("It is %s and has no deadline, so useby only watches it.", t.State)
+		return fmt.Sprintf("It is %s and has no deadline%s.", t.State, onlyWatches)
 	}
 	return explainDeadline(t, now) + " " + explainNextStep(t, paused, now)
 }

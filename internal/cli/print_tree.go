@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -12,12 +11,15 @@ import (
 const (
 	maxAncestorsDrawn   = 4
 	maxDescendantsDrawn = 12
+	// maxDepthDrawn counts levels below the top line. Each takes three of a terminal's 80 columns.
+	maxDepthDrawn = 6
 )
 
 // treeNode is one line of a drawn tree.
 type treeNode struct {
 	agent, id string
 	status    cell
+	depth     int
 	children  []*treeNode
 }
 
@@ -28,31 +30,32 @@ func (s *styledWriter) printTree(t api.Task, tree *api.Tree) {
 	}
 	self := nodeOf(api.Relative{ID: t.ID, Agent: t.Agent, Phase: t.Phase, State: t.State, Outcome: t.Outcome, Clock: t.Clock})
 	self.status = cell{bold, self.status.text + "  ← this task"}
-	drawn := min(len(tree.Descendants), maxDescendantsDrawn)
-	self.addDescendants(tree.Descendants[:drawn])
 
-	top, ancestors := self, ancestorNodes(t, tree)
-	for _, ancestor := range ancestors[:min(len(ancestors), maxAncestorsDrawn)] {
-		ancestor.children, top = []*treeNode{top}, ancestor
+	ancestors := ancestorNodes(t, tree)
+	above := min(len(ancestors), maxAncestorsDrawn)
+	top, drawn := self, map[string]*treeNode{self.id: self}
+	self.depth = above
+	for _, ancestor := range ancestors[:above] {
+		ancestor.children, ancestor.depth = []*treeNode{top}, top.depth-1
+		top, drawn[ancestor.id] = ancestor, ancestor
 	}
+	rest := addDescendants(drawn, tree.Descendants)
 	if len(top.children) == 0 {
 		return
 	}
 	s.printTable(2, top.rows("", ""))
 
-	more := func(n int, noun string) string {
-		if tree.Truncated {
-			return "At least " + humanize.CountGrouped(n, "more "+noun)
-		}
-		return humanize.CountGrouped(n, "more "+noun)
+	if n := len(ancestors) - above; n > 0 {
+		s.printLine(dim, "  %s: useby show %s", countAtLeast(n, "more ancestor", lacksAncestors(tree)), top.id)
 	}
-	if n := len(ancestors) - maxAncestorsDrawn; n > 0 {
-		s.printLine(dim, "  %s: useby show %s", more(n, "ancestor"), top.id)
-	}
-	if rest := tree.Descendants[drawn:]; len(rest) > 0 {
-		s.printLine(dim, "  %s. To list a task's children: useby list --parent %s", more(len(rest), "descendant"), rest[0].ParentID)
+	if len(rest) > 0 {
+		s.printLine(dim, "  %s: useby list --parent %s", countAtLeast(len(rest), "more descendant", lacksDescendants(tree)), rest[0].ParentID)
 	}
 	s.blankLine()
+	if c := countCascade([]api.Task{t}, map[string]*api.Tree{t.ID: tree}); isOpen(t) && c != (cascade{}) {
+		s.printCascade(c, "would be cancelled if this task were stopped.", "would not follow a stop of this task.")
+		s.blankLine()
+	}
 }
 
 // ancestorNodes returns the parent first. The last can be a task that the tree only points to.
@@ -76,15 +79,24 @@ func nodeOf(r api.Relative) *treeNode {
 	return &treeNode{agent: r.Agent, id: r.ID, status: relativeStatus(r)}
 }
 
-// addDescendants relies on each coming after its parent.
-func (n *treeNode) addDescendants(descendants []api.Relative) {
-	nodes := map[string]*treeNode{n.id: n}
+// addDescendants puts descendants below the nodes that are drawn, and returns those that do not
+// fit. It relies on each coming after its parent.
+func addDescendants(drawn map[string]*treeNode, descendants []api.Relative) (rest []api.Relative) {
+	room := maxDescendantsDrawn
 	for _, d := range descendants {
-		if parent := nodes[d.ParentID]; parent != nil {
-			nodes[d.ID] = nodeOf(d)
-			parent.children = append(parent.children, nodes[d.ID])
+		switch parent := drawn[d.ParentID]; {
+		case drawn[d.ID] != nil:
+			// In a cycle, an ancestor is also a descendant.
+			drawn[d.ID].status = descendantStatus(d)
+		case parent == nil || parent.depth == maxDepthDrawn || room == 0:
+			rest = append(rest, d)
+		default:
+			drawn[d.ID] = &treeNode{agent: d.Agent, id: d.ID, status: descendantStatus(d), depth: parent.depth + 1}
+			parent.children = append(parent.children, drawn[d.ID])
+			room--
 		}
 	}
+	return rest
 }
 
 // rows draws the node after branch, and everything below it after indent.
@@ -98,6 +110,18 @@ func (n *treeNode) rows(branch, indent string) [][]cell {
 		}
 	}
 	return rows
+}
+
+// descendantStatus also says whether a stop of the tree's own task cancels the descendant.
+func descendantStatus(d api.Relative) cell {
+	status := relativeStatus(d)
+	switch {
+	case !followsOrStays(d):
+		return status
+	case d.Follows:
+		return cell{yellow, status.text + ", follows"}
+	}
+	return cell{status.style, status.text + ", does not follow"}
 }
 
 func relativeStatus(r api.Relative) cell {

@@ -5,12 +5,20 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rivo/uniseg"
+
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
 
 func relative(id, parent string) api.Relative {
 	return api.Relative{ID: id, ParentID: parent, Agent: "q", Phase: api.PhaseWatching, State: api.StateWorking}
+}
+
+func follower(id, parent string) api.Relative {
+	r := relative(id, parent)
+	r.Follows = true
+	return r
 }
 
 func drawTree(parent string, tree api.Tree) string {
@@ -35,9 +43,11 @@ func TestDrawingATree(t *testing.T) {
 	const want = `  ?              g   not registered, or hidden from you
   └─ a\x1b[2J    p   expired (ttl)
      └─ quotes   me  working  ← this task
-        ├─ q     a   working
+        ├─ q     a   working, does not follow
         │  └─ q  c   canceling
         └─ q     b   completed
+
+1 open descendant would not follow a stop of this task.
 
 `
 	if got != want {
@@ -55,12 +65,50 @@ func TestABigTreeIsDrawnShort(t *testing.T) {
 		tree.Descendants = append(tree.Descendants, relative(fmt.Sprint("down", i), "me"))
 	}
 	got := drawTree("up0", tree)
-	if strings.Count(got, "\n") > 20 || !strings.Contains(got, "  46 more ancestors: useby show up3\n") ||
-		!strings.Contains(got, "  988 more descendants. To list a task's children: useby list --parent me\n") {
+	if strings.Count(got, "\n") > 22 || !strings.Contains(got, "  46 more ancestors: useby show up3\n") ||
+		!strings.Contains(got, "  988 more descendants: useby list --parent me\n") {
 		t.Errorf("got\n%s", got)
 	}
-	if tree.Truncated = true; !strings.Contains(drawTree("up0", tree), "At least 988 more descendants") {
-		t.Errorf("got\n%s", drawTree("up0", tree))
+	tree.Truncated = true
+	if got := drawTree("up0", tree); !strings.Contains(got, "At least 988 more descendants") || !strings.Contains(got, "  46 more ancestors") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestADeepTreeFitsATerminal(t *testing.T) {
+	tree := api.Tree{Ancestors: []api.Relative{relative("up", "")}}
+	for i, parent := 0, "me"; i < 15; i++ {
+		d := follower(fmt.Sprintf("%024d", i), parent)
+		d.Agent, d.State = "helpdesk", api.StateInputRequired
+		tree.Descendants, parent = append(tree.Descendants, d), d.ID
+	}
+	got := drawTree("up", tree)
+	for line := range strings.Lines(got) {
+		if uniseg.StringWidth(line) > 80 {
+			t.Errorf("too wide: %s", line)
+		}
+	}
+	if !strings.Contains(got, "  10 more descendants: useby list --parent "+tree.Descendants[4].ID) || !strings.Contains(got, "\n15 descendants would be cancelled") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestACycleIsDrawnOnce(t *testing.T) {
+	got := drawTree("p", api.Tree{
+		Ancestors:   []api.Relative{relative("p", "g"), relative("g", "me")},
+		Descendants: []api.Relative{follower("g", "me"), follower("p", "g"), relative("x", "g")},
+	})
+	const want = `  q             g   working, follows
+  ├─ q          p   working, follows
+  │  └─ quotes  me  working  ← this task
+  └─ q          x   working, does not follow
+
+2 descendants would be cancelled if this task were stopped.
+1 open descendant would not follow a stop of this task.
+
+`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
@@ -76,17 +124,13 @@ func TestACycleHasNoMissingAncestor(t *testing.T) {
 }
 
 func TestCountingACascade(t *testing.T) {
-	follower := func(id, parent string) api.Relative {
-		r := relative(id, parent)
-		r.Follows = true
-		return r
-	}
 	trees := map[string]*api.Tree{
 		// b is durable, so c follows only b's own cancel.
-		"a": {Descendants: []api.Relative{relative("b", "a"), follower("d", "a"), {ID: "e", Phase: api.PhaseClosed}, {ID: "f", Phase: api.PhaseCanceling}, relative("c", "b")}},
-		"b": {Descendants: []api.Relative{follower("c", "b")}},
-		"x": {Truncated: true},
-		"z": {Descendants: []api.Relative{follower("y", "z")}, Truncated: true},
+		"a":    {Descendants: []api.Relative{relative("b", "a"), follower("d", "a"), {ID: "e", Phase: api.PhaseClosed}, {ID: "f", Phase: api.PhaseCanceling}, relative("c", "b")}},
+		"b":    {Descendants: []api.Relative{follower("c", "b")}},
+		"x":    {Truncated: true},
+		"both": {Ancestors: make([]api.Relative, maxTreeAncestors), Descendants: make([]api.Relative, api.MaxTree), Truncated: true},
+		"z":    {Descendants: []api.Relative{follower("y", "z")}, Truncated: true},
 	}
 	for ids, want := range map[string]string{
 		"a":        "1 descendant will follow, once the cancel has taken effect.\n2 open descendants will not follow, and may keep running. To see which, run useby show.\n",
@@ -94,6 +138,7 @@ func TestCountingACascade(t *testing.T) {
 		"z":        "At least 1 descendant will follow, once the cancel has taken effect.\n",
 		"b unread": "At least 1 descendant will follow, once the cancel has taken effect.\n",
 		"x":        "There are too many relatives to count, so some descendants may follow.\n",
+		"both":     "There are too many relatives to count, so some descendants may follow.\n",
 		"unread":   "",
 	} {
 		var cancelled []api.Task
@@ -101,7 +146,7 @@ func TestCountingACascade(t *testing.T) {
 			cancelled = append(cancelled, api.Task{ID: id})
 		}
 		var out strings.Builder
-		if (&styledWriter{to: &out}).printCascade(countCascade(cancelled, trees)); out.String() != want {
+		if (&styledWriter{to: &out}).printCascade(countCascade(cancelled, trees), willFollow, willStay); out.String() != want {
 			t.Errorf("cancelling %s: got %q, want %q", ids, &out, want)
 		}
 	}

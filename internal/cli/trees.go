@@ -14,9 +14,21 @@ import (
 
 // How long a command waits for all of its trees. A cancel is the more urgent.
 const (
-	showTreeTimeout   = 3 * time.Second
-	cancelTreeTimeout = time.Second
+	previewTreeTimeout = 3 * time.Second
+	cancelTreeTimeout  = time.Second
 )
+
+// maxTreeAncestors is the most ancestors that the API puts in a tree.
+const maxTreeAncestors = 100
+
+// lacksAncestors and lacksDescendants tell which end of a tree was cut, as Truncated covers both.
+func lacksAncestors(tree *api.Tree) bool {
+	return tree.Truncated && len(tree.Ancestors) >= maxTreeAncestors
+}
+
+func lacksDescendants(tree *api.Tree) bool {
+	return tree.Truncated && (!lacksAncestors(tree) || len(tree.Descendants) >= api.MaxTree)
+}
 
 // fetchTrees returns the trees that it can read in time, by their tasks' ids. A tree only adds
 // to what a command prints, so a failure is no more than a warning.
