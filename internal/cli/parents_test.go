@@ -161,7 +161,7 @@ func TestReapplyWarnsOfOrphans(t *testing.T) {
 func TestALeafBelowManyAncestorsHasNoDescendants(t *testing.T) {
 	f := newFixture(t, "4h")
 	var chain strings.Builder
-	for i := range maxTreeAncestors + 2 {
+	for i := range api.MaxAncestors + 2 {
 		fmt.Fprintf(&chain, `{"agent": "quotes", "taskId": "%d", "parent": {"agent": "quotes", "taskId": "%d"}}`+"\n", i, i+1)
 	}
 	f.runWith(piping(strings.NewReader(chain.String())), "register", "--file", "-").want(0)

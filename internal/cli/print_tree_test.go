@@ -61,7 +61,7 @@ func TestABigTreeIsDrawnShort(t *testing.T) {
 		tree.Ancestors = append(tree.Ancestors, relative(fmt.Sprint("up", i), fmt.Sprint("up", i+1)))
 	}
 	tree.Ancestors[49].ParentID = ""
-	for i := range api.MaxTree {
+	for i := range api.MaxDescendants {
 		tree.Descendants = append(tree.Descendants, relative(fmt.Sprint("down", i), "me"))
 	}
 	got := drawTree("up0", tree)
@@ -129,7 +129,7 @@ func TestCountingACascade(t *testing.T) {
 		"a":    {Descendants: []api.Relative{relative("b", "a"), follower("d", "a"), {ID: "e", Phase: api.PhaseClosed}, {ID: "f", Phase: api.PhaseCanceling}, relative("c", "b")}},
 		"b":    {Descendants: []api.Relative{follower("c", "b")}},
 		"x":    {Truncated: true},
-		"both": {Ancestors: make([]api.Relative, maxTreeAncestors), Descendants: make([]api.Relative, api.MaxTree), Truncated: true},
+		"both": {Ancestors: make([]api.Relative, api.MaxAncestors), Descendants: make([]api.Relative, api.MaxDescendants), Truncated: true},
 		"z":    {Descendants: []api.Relative{follower("y", "z")}, Truncated: true},
 	}
 	for ids, want := range map[string]string{

@@ -18,16 +18,13 @@ const (
 	cancelTreeTimeout  = time.Second
 )
 
-// maxTreeAncestors is the most ancestors that the API puts in a tree.
-const maxTreeAncestors = 100
-
 // lacksAncestors and lacksDescendants tell which end of a tree was cut, as Truncated covers both.
 func lacksAncestors(tree *api.Tree) bool {
-	return tree.Truncated && len(tree.Ancestors) >= maxTreeAncestors
+	return tree.Truncated && len(tree.Ancestors) >= api.MaxAncestors
 }
 
 func lacksDescendants(tree *api.Tree) bool {
-	return tree.Truncated && (!lacksAncestors(tree) || len(tree.Descendants) >= api.MaxTree)
+	return tree.Truncated && (!lacksAncestors(tree) || len(tree.Descendants) >= api.MaxDescendants)
 }
 
 // fetchTrees returns the trees that it can read in time, by their tasks' ids. A tree only adds

@@ -151,7 +151,7 @@ func TestHiddenTasksCountTowardsWhatATreeReads(t *testing.T) {
 	s := newServer(t)
 	s.deploy(payrollForSender)
 	top := s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "top"}`, 201)
-	s.children("payroll", 2*api.MaxTree+api.MaxBatch)
+	s.children("payroll", 2*api.MaxDescendants+api.MaxBatch)
 	equal(t, "the tree", s.serveAs("stranger", "GET /v1/tasks/"+top.ID+"/tree", "").Body.String(),
 		`{"ancestors":[],"descendants":[],"following":0,"truncated":true}`+"\n")
 }
@@ -167,7 +167,7 @@ func TestATreeEndsAtACycleAndAtItsLimit(t *testing.T) {
 	equal(t, "descendants in a ring", len(s.tree(ring.Ancestors[0].ID).Descendants), 2)
 
 	top := s.task("POST /v1/tasks", `{"agent": "quotes", "taskId": "top"}`, 201)
-	s.children("quotes", api.MaxTree)
+	s.children("quotes", api.MaxDescendants)
 	equal(t, "a tree of the most that fits is truncated", s.tree(top.ID).Truncated, false)
 	s.child("one-more", "9-9", "")
 	tree := s.tree(top.ID)

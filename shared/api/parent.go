@@ -14,8 +14,13 @@ type Parent struct {
 // children are then orphans.
 func (s State) Stopped() bool { return s.Terminal() && s != StateCompleted }
 
-// MaxTree is the most descendants that a [Tree] holds.
-const MaxTree = 1000
+// The most relatives of each kind that a [Tree] holds.
+const (
+	// MaxAncestors is low because they must be read one after another.
+	MaxAncestors = 100
+	// MaxDescendants is as many as a page of a list.
+	MaxDescendants = 1000
+)
 
 // Tree is the registered tasks above and below a task. It ends wherever a task is not
 // registered, or is one that the caller may not see.

@@ -14,10 +14,8 @@ import (
 )
 
 const (
-	// maxAncestors bounds reads that must be made one after another.
-	maxAncestors = 100
 	// maxTreeReads bounds the descendants that are read, which include those that the caller may not see.
-	maxTreeReads = 2 * api.MaxTree
+	maxTreeReads = 2 * api.MaxDescendants
 	// maxConcurrentScans tasks have a page of treePage children read at once.
 	treePage           = 100
 	maxConcurrentScans = 25
@@ -43,7 +41,7 @@ func (c *Control) addAncestors(ctx context.Context, tree *api.Tree, r *task.Reco
 		} else if err != nil {
 			return err
 		}
-		if len(tree.Ancestors) == maxAncestors {
+		if len(tree.Ancestors) == api.MaxAncestors {
 			tree.Truncated = true
 			return nil
 		}
@@ -75,7 +73,7 @@ func (c *Control) addDescendants(ctx context.Context, tree *api.Tree, root *task
 			for _, r := range pages[i].Records {
 				// A task has one parent, so a cycle can only lead back to the root.
 				shown := r.Parent.ID() == parent.id && r.ID != root.ID && c.canSee(r)
-				if reads++; reads > maxTreeReads || shown && len(tree.Descendants) == api.MaxTree {
+				if reads++; reads > maxTreeReads || shown && len(tree.Descendants) == api.MaxDescendants {
 					tree.Truncated = true
 					return nil
 				}
