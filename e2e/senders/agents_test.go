@@ -104,7 +104,10 @@ func configuration() string {
 `, a.name(), a.origin()+a.home())
 	}
 	for _, a := range ring {
-		text += fmt.Sprintf("  %s: {url: %q, policy: chain}\n", a.name(), a.origin())
+		text += fmt.Sprintf("  %s:\n    url: %q\n    policy: chain\n", a.name(), a.origin())
+		if tenant, ok := tenants[a.name()]; ok {
+			text += "    tenant: " + tenant + "\n"
+		}
 	}
 	return text + `policies:
   chain: {poll: 1s}

@@ -24,8 +24,11 @@ import (
 // next, and the last to the first. None has any code for a link or for a cancel's cascade.
 var ring = []agent{{"chain-go", "1.0", "jsonrpc", true}, {"chain-typescript", "1.0", "jsonrpc", true}, {"chain-python", "0.3", "jsonrpc", true}}
 
-// job is the text of a message to such an agent, as JSON. The agent delegates the next job
-// without waiting for it, and then works until its gate opens or fails.
+// tenants are set only in useby.yaml. No message names one, so useby must add it to both ends of a link.
+var tenants = map[string]string{"chain-go": "acme"}
+
+// job is the text of a message to such an agent, as JSON. The agent delegates the next job,
+// and then works until its gate opens or fails.
 type job struct {
 	Gate string      `json:"gate"`
 	Next *delegation `json:"next,omitempty"`
@@ -36,6 +39,8 @@ type delegation struct {
 	options
 	URL string `json:"url"`
 	Job job    `json:"job"`
+	// Blocks has the agent wait for the job's end. The TypeScript agent never does.
+	Blocks bool `json:"blocks"`
 }
 
 func cardAt(url string) *a2a.AgentCard {
@@ -81,7 +86,7 @@ func (d *delegation) send(ctx context.Context) error {
 		return err
 	}
 	_, err = next.SendMessage(ctx, &a2a.SendMessageRequest{
-		Message: a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(string(text))), Config: &a2a.SendMessageConfig{ReturnImmediately: true},
+		Message: a2a.NewMessage(a2a.MessageRoleUser, a2a.NewTextPart(string(text))), Config: &a2a.SendMessageConfig{ReturnImmediately: !d.Blocks},
 	})
 	return err
 }

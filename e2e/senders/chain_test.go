@@ -81,27 +81,37 @@ func TestAChainOfThreeLanguages(t *testing.T) {
 			for top := range ring {
 				t.Run(runtimeName+"/"+name+"/"+ring[top].name(), func(t *testing.T) {
 					t.Parallel()
-					s.run(startChain(t, runtime, top, s.ttl, s.middlesPolicy))
+					s.run(startChain(t, runtime, top, s.ttl, s.middlesPolicy, false))
 				})
 			}
 		}
+		t.Run(runtimeName+"/stops while each sender blocks", func(t *testing.T) {
+			t.Parallel()
+			// With Python at the top, TypeScript is at the bottom and sends nothing.
+			c := startChain(t, runtime, 2, 0, "", true)
+			cancel(c)
+			c.wantEnd(c.top, "canceled canceled ")
+			c.wantOrphansStopped()
+		})
 	}
 }
 
 // startChain sends a job to one agent of the ring, and returns once useby has all three tasks.
-func startChain(t *testing.T, runtime testbed.Runtime, top int, ttl time.Duration, middlesPolicy string) *chain {
+func startChain(t *testing.T, runtime testbed.Runtime, top int, ttl time.Duration, middlesPolicy string, blocks bool) *chain {
 	f := &fixture{T: t, agent: ring[top], useby: must(client.New(t.Context(), runtime.URL(), client.Options{})).in(t)}
 	f.gateway = f.newGateway(f.agent.origin())
 	at := func(depth int) *level { return &level{agent: ring[(top+depth)%len(ring)], gate: f.newGate()} }
 	c := &chain{f, at(0), at(1), at(2)}
 	to := func(l *level, policy string, next *delegation) *delegation {
-		return &delegation{options{API: runtime.URL(), Agent: l.agent.name(), Policy: policy}, l.agent.origin(), job{l.gate.url, next}}
+		return &delegation{options{API: runtime.URL(), Agent: l.agent.name(), Policy: policy}, l.agent.origin(), job{l.gate.url, next}, blocks}
 	}
 	text := must(json.Marshal(job{c.top.gate.url, to(c.middle, middlesPolicy, to(c.bottom, "", nil))})).in(f)
 	started := f.sendDirectly(message{text: string(text), immediate: true, more: map[string]string{"configuration.acceptedOutputModes": "[]"}})
 	contains(f, "the reply "+started.String(), started.last().Raw, `"status"`)
 	for _, l := range []*level{c.top, c.middle, c.bottom} {
-		f.awaitEnd(l.agent.name()+" to begin work", l.gate.reached)
+		if !blocks || l == c.bottom {
+			f.awaitEnd(l.agent.name()+" to begin work", l.gate.reached)
+		}
 	}
 
 	// The top's agent is never told its deadline, so only the links can stop the tasks below.
@@ -116,6 +126,7 @@ func startChain(t *testing.T, runtime testbed.Runtime, top int, ttl time.Duratio
 	for l, parent := range map[*level]*level{c.middle: c.top, c.bottom: c.middle} {
 		task := c.get(l)
 		equal(f, "a task's agent, parent and deadline", fmt.Sprintln(task.Agent, task.Parent.ID, task.UsefulBy), fmt.Sprintln(l.agent.name(), parent.id, time.Time{}))
+		equal(f, "its tenant and its parent's", [2]string{task.Tenant, task.Parent.Tenant}, [2]string{tenants[l.agent.name()], tenants[parent.agent.name()]})
 	}
 	return c
 }
@@ -133,7 +144,7 @@ func (c *chain) wantEnd(l *level, want string) (task api.Task) {
 		return task.Phase == api.PhaseClosed
 	})
 	equal(c, "the end of "+l.agent.name()+"'s task", fmt.Sprintf("%s %s %s", task.Outcome, task.State, task.Clock), want)
-	if task.State == api.StateCanceled {
+	if task.State == api.StateCanceled && l.gate.reached.Err() != nil {
 		c.awaitEnd(l.agent.name()+"'s work to stop", l.gate.abandoned)
 	}
 	return task

@@ -18,6 +18,8 @@ var inheritedParent = api.Parent{Agent: "planner", TaskID: "inherited", Tenant: 
 
 const ownParent = `{"agent":"planner","taskId":"own"}`
 
+const notLinked = "did not give it this parent"
+
 // naming returns what a message needs to name a parent, which is JSON.
 func naming(parent string) map[string]string {
 	return map[string]string{"message.metadata." + deadline.URI + ".parent": parent, "message.extensions": `["` + deadline.URI + `"]`}
@@ -52,6 +54,7 @@ func TestWhichParentATaskGets(t *testing.T) {
 		"the message's own":            {message{more: naming(ownParent)}, "planner//own"},
 		"its own over the inherited":   {message{within: inheritedParent, more: naming(ownParent)}, "planner//own"},
 		"the inherited over a null":    {message{within: inheritedParent, more: naming("null")}, "planner/acme/inherited"},
+		"one with an unprintable id":   {message{more: naming(`{"agent":"planner","taskId":"a\u00a0\tb"}`)}, "planner//a\u00a0\tb"},
 		"one with a tenant, and extra": {message{more: naming(`{"agent":"planner","taskId":"own","tenant":"t","id":"x","later":1}`)}, "planner/t/own"},
 	} {
 		run(t, name, two, func(f *fixture) {
@@ -94,18 +97,25 @@ func TestATaskThatExistsIsNeverLinked(t *testing.T) {
 		equal(f, "registrations", len(f.usebyGateway.received(isRegistration)), 1)
 		equal(f, "the parent", linkOf(f.task(id)), "")
 		equal(f, "the agent was told of a parent", strings.Contains(f.gateway.received(isSend)[1].body, "parent"), false)
+		equal(f, "the agent was told of the extension", strings.Contains(f.gateway.received(isSend)[1].body, deadline.URI), false)
+		f.wantNoReports()
 	})
-	run(t, "by a message that the agent answers with it", one, func(f *fixture) {
-		f.connect(options{})
-		first := f.send(message{text: "ask", immediate: true})
-		old := f.task(first.last().taskID())
-		// useby keeps times to the millisecond.
-		f.await("a later moment", func() bool { return time.Since(old.History[0].At) > 2*time.Millisecond })
-		f.gateway.play(isSend, answers(http.StatusOK, "application/json", first.body))
-		f.send(message{text: "ask", immediate: true, within: inheritedParent, more: naming(ownParent)})
-		equal(f, "registrations", len(f.usebyGateway.received(isRegistration)), 2)
-		equal(f, "the parent", linkOf(f.task(old.TaskID)), "")
-	})
+	for name, adopt := range map[string]bool{"by a message that the agent answers with it": false, "by such a message, if useby adopted it": true} {
+		run(t, name, one, func(f *fixture) {
+			f.connect(options{})
+			first := f.sendDirectly(message{text: "ask", immediate: true})
+			old, _, err := f.useby.Register(f.Context(), api.Registration{Agent: f.options.Agent, TaskID: first.last().taskID(), Adopt: adopt})
+			f.check(err)
+			equal(f, "adopted", old.Adopted, adopt)
+			// useby keeps times to the millisecond.
+			f.await("a later moment", func() bool { return time.Since(old.History[0].At) > 2*time.Millisecond })
+			f.gateway.play(isSend, answers(http.StatusOK, "application/json", first.body))
+			f.send(message{text: "ask", immediate: true, within: inheritedParent, more: naming(ownParent)})
+			equal(f, "registrations", len(f.usebyGateway.received(isRegistration)), 1)
+			equal(f, "the parent", linkOf(f.task(old.TaskID)), "")
+			f.awaitReport(notLinked)
+		})
+	}
 }
 
 func TestABadParentCostsOnlyTheLink(t *testing.T) {
@@ -161,5 +171,18 @@ func TestALinkIsKept(t *testing.T) {
 		f.connect(options{})
 		equal(f, "the parent", linkOf(f.task(f.send(message{text: "ask", more: naming(ownParent)}).last().taskID())), "planner//own")
 		f.wantNoReports()
+	})
+}
+
+func TestALinkThatIsLostIsReported(t *testing.T) {
+	t.Parallel()
+	run(t, "when a proxy further on has another policy", one, func(f *fixture) {
+		proxy, _ := f.startProxy(options{API: serve.URL(), Agent: f.agent.name(), Policy: "hourly"})
+		f.gateway = f.newGateway(proxy)
+		f.connect(options{})
+		r := f.send(message{text: "ask", more: naming(ownParent)})
+		equal(f, "the parent", linkOf(f.task(r.last().taskID())), "")
+		equal(f, "the warning", r.header.Get("Useby-Warning"), "")
+		f.awaitReport(notLinked)
 	})
 }

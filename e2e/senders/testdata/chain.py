@@ -26,7 +26,7 @@ gates = httpx.AsyncClient(timeout=None)
 async def delegate(to):
     transport = useby.AsyncTransport(to["agent"], api=to["api"], policy=to.get("policy"), timeout="90s")
     message = {"messageId": str(uuid.uuid4()), "role": "ROLE_USER", "parts": [{"text": json.dumps(to["job"])}]}
-    params = {"message": message, "configuration": {"returnImmediately": True}}
+    params = {"message": message, "configuration": {"returnImmediately": not to["blocks"]}}
     async with httpx.AsyncClient(transport=transport, headers={"A2A-Version": "1.0"}, timeout=None) as client:
         await client.post(to["url"], json={"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": params})
 
