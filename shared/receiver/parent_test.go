@@ -129,8 +129,8 @@ func TestTheParentEndsBeforeTheContextDoes(t *testing.T) {
 					c.step(j)
 					equal(t, "the parent after the event", parentIn(detached), c.want)
 				}}
-				for range receiver.Wrap(a, named).Execute(t.Context(), &a2asrv.ExecutorContext{TaskID: "own", Message: message()}) {
-					equal(t, "the parent during the event", parentIn(detached), c.want)
+				for event, err := range receiver.Wrap(a, named).Execute(t.Context(), &a2asrv.ExecutorContext{TaskID: "own", Message: message()}) {
+					equal(t, fmt.Sprintf("the parent during %T, %v", event, err), parentIn(detached), c.want)
 				}
 				equal(t, "the parent after Execute", parentIn(detached), api.Parent{})
 			})
