@@ -191,3 +191,12 @@ func TestAParentsAgentMustAllowTheCaller(t *testing.T) {
 	}
 	equal(t, "a stranger's list", s.serveAs("stranger", "GET /v1/tasks?parent="+top.ID, "").Body.String(), `{"tasks":[]}`+"\n")
 }
+
+func TestATakeoverDoesNotMakeAnOldTaskLookNew(t *testing.T) {
+	s := newServer(t)
+	s.register(`"adopt": true`, 201)
+	s.now = s.now.Add(2 * time.Second)
+	const continuing = ofTop + `, "once": true, "createdAt": "2030-01-02T12:00:01Z"`
+	s.register(continuing, 201)
+	equal(t, "the parent after a repeat", s.register(continuing, 200).Parent, nil)
+}

@@ -185,3 +185,16 @@ func TestAParentThatCannotBeReadHoldsUpNoOtherClock(t *testing.T) {
 	f.deliver(2 * time.Second)
 	f.want(child.Task.ID, api.PhaseClosed, api.OutcomeExpired, "[look cancel]")
 }
+
+func TestALateLinkThatTheIndexMissedGetsAnEarlyLook(t *testing.T) {
+	f := newFixture(t)
+	began, child := f.Now().Add(-time.Second), f.register("child", "distant")
+	top, _ := f.family()
+	f.check(f.control.Register(t.Context(), api.Registration{
+		Agent: "a", TaskID: "child", Policy: "distant", Once: true, CreatedAt: began, Parent: &api.Parent{Agent: "a", TaskID: "top"},
+	}).Err)
+	f.index = "stale"
+	f.cancelNow(top)
+	f.deliver(5 * time.Second)
+	f.wantStoppedBy(top, child)
+}
