@@ -12,7 +12,7 @@ import time
 
 import jsonpath_ng.ext
 from moto.dynamodb.models import DynamoDBBackend
-from moto.dynamodb.models.dynamo_type import DynamoType
+from moto.dynamodb.models.dynamo_type import DynamoType, Item
 from moto.dynamodb.models.table import StreamRecord, Table
 from moto.events.models import Rule
 from moto.server import ThreadedMotoServer
@@ -49,6 +49,14 @@ def transact_in_place(backend, steps):
                 table.items[key] = item
             del stream[length:]
         raise
+
+
+def items_by_id(table: Table) -> list[Item]:
+    """Returns the items of a table whose only key is a string, as useby's is.
+
+    moto sorts the whole table for each query, with a comparison written in Python.
+    """
+    return sorted(table.items.values(), key=lambda item: item.hash_key.value)
 
 
 def with_raw_binaries(stream_record):
@@ -141,6 +149,7 @@ Rule._send_to_sqs_queue = send_to_fair_queue
 Queue.delete_message = time_and_delete
 Queue.messages = property(quiet_groups_first)
 StreamRecord.to_json = with_raw_binaries
+Table.all_items = items_by_id
 Table.__deepcopy__ = lambda table, memo: table
 DynamoDBBackend.transact_write_items = transact_in_place
 # For each event that a rule delivers, moto builds a parser for each of the same few
