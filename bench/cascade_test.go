@@ -21,39 +21,63 @@ func BenchmarkCascade(b *testing.B) {
 	}
 }
 
-// BenchmarkEmulatedCascade has a chain as its control. The emulator serves one call at a time, and
-// in a chain no call waits for another.
+// BenchmarkEmulatedCascade has two controls, because the emulator serves one call at a time. In a
+// chain no call waits for another, and unrelated tasks with one deadline need no cascade.
 func BenchmarkEmulatedCascade(b *testing.B) {
 	b.Run("chain", func(b *testing.B) { stopTree(b, aws, 1, 1, 1) })
 	b.Run("tree", func(b *testing.B) { stopTree(b, aws, 10, 10, 10) })
+	b.Run("unrelated", func(b *testing.B) {
+		a := startAgent(b, mainAgent)
+		register := aws.start(b, configFor(a)+untimed)
+		jobs, deadline := a.newJobs(b, 1110), time.Now().Add(2*time.Minute)
+		var regs []api.Registration
+		for _, j := range jobs {
+			j.deadline = deadline.Truncate(time.Millisecond)
+			regs = append(regs, api.Registration{Agent: a.name, TaskID: j.ID, UsefulBy: j.deadline})
+		}
+		register.untimed(b, jobs, regs)
+		if time.Until(deadline) < firstLook {
+			b.Fatal("the first looks ran into the deadline; is the machine busy?")
+		}
+		awaitCancels(b, jobs).report(b)
+	})
+}
+
+// Under this policy a task has no routine look after its first, so only a cascade or a deadline reaches it.
+const untimed = "policies: {untimed: {poll: 1h, clocks: {}}}\n"
+
+// untimed registers jobs under that policy, and waits for their first looks.
+func (register registrar) untimed(b *testing.B, jobs []*job, regs []api.Registration) {
+	senders, ctx := errgroup.WithContext(b.Context())
+	// A few at a time keep the emulator from falling behind.
+	senders.SetLimit(3)
+	for _, reg := range regs {
+		reg.Policy = "untimed"
+		senders.Go(func() error { return register(ctx, reg) })
+	}
+	check(b, senders.Wait())
+	await(b, "every task's first look", func() bool {
+		return !slices.ContainsFunc(jobs, func(j *job) bool { return len(j.Looks()) == 0 })
+	})
 }
 
 // stopTree measures a tree in which each task of a level has the given number of children.
 func stopTree(b *testing.B, s system, children ...int) {
 	a := startAgent(b, mainAgent)
-	// With no routine look after the first, only the cascade can reach a task.
-	register := s.start(b, configFor(a)+"policies: {untimed: {poll: 1h, clocks: {}}}\n")
+	register := s.start(b, configFor(a)+untimed)
 	register.warmUp(b, a, 4)
 
 	root := a.newJobs(b, 1)
 	var below []*job
-	senders, ctx := errgroup.WithContext(b.Context())
-	// More would reach the emulated account's limit on concurrent functions.
-	senders.SetLimit(3)
+	var regs []api.Registration
 	for level := root; len(children) > 0; children = children[1:] {
 		next := a.newJobs(b, len(level)*children[0])
 		for i, j := range next {
-			parent := &api.Parent{Agent: a.name, TaskID: level[i/children[0]].ID}
-			senders.Go(func() error {
-				return register(ctx, api.Registration{Agent: a.name, TaskID: j.ID, Policy: "untimed", Parent: parent})
-			})
+			regs = append(regs, api.Registration{Agent: a.name, TaskID: j.ID, Parent: &api.Parent{Agent: a.name, TaskID: level[i/children[0]].ID}})
 		}
 		level, below = next, append(below, next...)
 	}
-	check(b, senders.Wait())
-	await(b, "every task's first look", func() bool {
-		return !slices.ContainsFunc(below, func(j *job) bool { return len(j.Looks()) == 0 })
-	})
+	register.untimed(b, below, regs)
 
 	register.before(b, root, time.Now().Add(firstLook))
 	for _, j := range below {
