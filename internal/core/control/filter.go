@@ -8,6 +8,14 @@ import (
 	"github.com/useby/useby/shared/api"
 )
 
+// checkFilter refuses a parent that could match nothing, such as an A2A id.
+func checkFilter(f api.Filter) error {
+	if f.Parent != "" && !task.IsID(f.Parent) {
+		return &task.Invalid{Field: "parent", Text: "is not one of useby's ids; find the parent by agent and taskId, and give its id"}
+	}
+	return nil
+}
+
 // scopeOf returns the least that a store must read to find a filter's tasks.
 func scopeOf(f api.Filter, now task.Time) store.Scope {
 	switch {

@@ -26,11 +26,8 @@ const maxPageBytes = 2 << 20
 func (c *Control) List(ctx context.Context, filter api.Filter, limit int, cursor string) (api.TaskList, error) {
 	list := api.TaskList{Tasks: []api.Task{}}
 	after, err := decodeCursor(cursor)
-	if err != nil {
+	if err := cmp.Or(err, checkFilter(filter)); err != nil {
 		return list, err
-	}
-	if filter.Parent != "" && !task.IsID(filter.Parent) {
-		return list, &task.Invalid{Field: "parent", Text: "is not one of useby's ids; find the parent by agent and taskId, and give its id"}
 	}
 	now := c.now()
 	wanted := func(r *task.Record) bool { return c.canSee(r) && matches(r, filter, now) }

@@ -77,7 +77,8 @@ func (f *fixture) wantStoppedBy(ancestor string, ids ...string) {
 
 func (f *fixture) wantNothingDue() {
 	f.Helper()
-	for id := range f.Due(f.Context(), 1<<60) {
+	for id, err := range f.Due(f.Context(), 1<<60) {
+		f.check(err)
 		f.Errorf("%s is still due", f.task(id).TaskID)
 	}
 }

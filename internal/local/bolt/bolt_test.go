@@ -169,10 +169,11 @@ func TestRoutineWritesAreAllSavedAmongUrgentOnes(t *testing.T) {
 func TestARefusedWriteCommitsNothing(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "db"))
 	save(t, s, storetest.Record(t, "a", "t"))
-	commits := func() int {
-		tx := must(s.db.Begin(false))
-		defer tx.Rollback()
-		return tx.ID()
+	commits := func() (n int) {
+		if err := s.db.View(func(tx *bbolt.Tx) error { n = tx.ID(); return nil }); err != nil {
+			t.Fatal(err)
+		}
+		return n
 	}
 	before := commits()
 	if err := s.Save(t.Context(), storetest.Record(t, "a", "t")); !errors.Is(err, store.ErrConflict) || commits() != before {
