@@ -21,9 +21,6 @@ var limitFormats = map[policy.Clock]string{
 
 // Rule says in one sentence when a clock runs out, and what follows.
 func Rule(clock policy.Clock, rule policy.Rule, shadow bool) string {
-	if clock == policy.Orphaned && rule.Limit == 0 {
-		return "As soon as its parent task is stopped: " + describeLadder(rule.Then, shadow) + "."
-	}
 	return fmt.Sprintf(limitFormats[clock]+": %s.", InWords(rule.Limit), describeLadder(rule.Then, shadow))
 }
 

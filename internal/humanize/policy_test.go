@@ -17,10 +17,3 @@ func TestEveryClockHasWords(t *testing.T) {
 		}
 	}
 }
-
-func TestAnOrphanedClockCanActAtOnce(t *testing.T) {
-	got := humanize.Rule(policy.Orphaned, policy.Rule{Then: []policy.Step{{Action: policy.Cancel}}}, false)
-	if want := "As soon as its parent task is stopped: cancel it."; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
