@@ -55,7 +55,7 @@ func itemOf(r *task.Record, version int64) (item, error) {
 		it[deployment.AttrHasEvents] = number(1)
 	}
 	switch partition := partitionOf(r.ID, shards); {
-	case r.Open(), r.Cascading():
+	case r.NeedsSweeper():
 		it[deployment.AttrShard], it[deployment.AttrSweepAt] = number(partition), number(int64(store.SweepAt(r)))
 	case store.Indexed(r.End.Outcome):
 		it[deployment.AttrShard], it[deployment.AttrSweepAt] = number(firstShard(r.End.Outcome)+partition), number(int64(r.ClosedAt()))

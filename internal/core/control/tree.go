@@ -36,7 +36,8 @@ func (c *Control) Tree(ctx context.Context, id string) (api.Tree, error) {
 
 func (c *Control) addAncestors(ctx context.Context, tree *api.Tree, r *task.Record) (err error) {
 	for seen := map[string]bool{r.ID: true}; r.Parent != nil && !seen[r.Parent.ID()]; seen[r.ID] = true {
-		if r, err = c.tasks.Get(ctx, r.Parent.ID()); errors.Is(err, store.ErrNotFound) || err == nil && !c.canSee(r) {
+		r, err = c.load(ctx, r.Parent.ID())
+		if _, missing := errors.AsType[*NotFound](err); missing {
 			return nil
 		} else if err != nil {
 			return err

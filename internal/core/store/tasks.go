@@ -45,7 +45,7 @@ func NewTasks(s Store, wakeups Wakeups, clock wallclock.Clock, log *slog.Logger)
 // Save writes the record as Store.Save does, and then schedules its wake-up if it is
 // due soon and has none.
 func (t *Tasks) Save(ctx context.Context, r *task.Record) error {
-	needsWakeup := r.Due != 0 && !WakeupScheduled(r) && r.Due.Sub(task.At(t.clock.Now())) <= MaxWakeupDelay
+	needsWakeup := r.NeedsSweeper() && !WakeupScheduled(r) && r.Due.Sub(task.At(t.clock.Now())) <= MaxWakeupDelay
 	if needsWakeup {
 		r.WakeupFor = r.Due
 	}

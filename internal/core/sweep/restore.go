@@ -26,7 +26,7 @@ func (s *Sweeper) RestoreWakeups(ctx context.Context) error {
 		}
 		// A record that cannot be read is reported by the scheduled sweep.
 		r, err := s.tasks.Get(ctx, id)
-		if err != nil || r.Due == 0 {
+		if err != nil || !r.NeedsSweeper() {
 			continue
 		}
 		if store.WakeupScheduled(r) || r.Cancel.Lease != 0 {

@@ -100,7 +100,7 @@ func (run *scheduledRun) handle(ctx context.Context, id string) (Summary, error)
 		return Summary{}, err
 	}
 	now := run.now()
-	if r.Due == 0 || now < store.SweepAt(r) {
+	if !r.NeedsSweeper() || now < store.SweepAt(r) {
 		return Summary{}, nil
 	}
 	if now >= r.Due {

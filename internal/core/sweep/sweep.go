@@ -84,7 +84,7 @@ func (s *Sweeper) Wake(ctx context.Context, wakeup store.Wakeup) error {
 		return nil
 	case err != nil:
 		return err
-	case r.Due == 0 || r.Due != wakeup.Due:
+	case !r.NeedsSweeper() || r.Due != wakeup.Due:
 		return nil
 	case early:
 		s.tasks.ScheduleWakeup(ctx, r)
@@ -102,7 +102,7 @@ func (s *Sweeper) sweep(ctx context.Context, r *task.Record) error {
 	defer s.inFlight.finish(key)
 
 	return store.Retry(func() error {
-		if now := s.now(); r.Due == 0 || now < r.Due || r.Leased(now) {
+		if now := s.now(); !r.NeedsSweeper() || now < r.Due || r.Leased(now) {
 			return nil
 		}
 		stepErr := s.step(ctx, r)

@@ -11,6 +11,9 @@ type Cascade struct {
 // due until they are, so that wake-ups and the scheduled sweep carry the work through a crash.
 func (r *Record) Cascading() bool { return !r.Open() && r.Due != 0 }
 
+// NeedsSweeper reports whether the sweeper still has work for the task, at its due time.
+func (r *Record) NeedsSweeper() bool { return r.Open() || r.Cascading() }
+
 // BeginCascade makes a task that has just been stopped due at once.
 func (r *Record) BeginCascade() { r.Due = r.ClosedAt() }
 

@@ -129,14 +129,12 @@ func (r *Record) MaxLookGap() Duration {
 // needsLooks reports whether a change in the task could still start or restart a clock.
 func (r *Record) needsLooks(c Clock) bool {
 	switch c.Name {
-	case policy.TTL, policy.Orphaned:
-		return false
 	case policy.Submitted:
 		return !c.Stopped && (r.State() == api.StateUnknown || r.State() == api.StateSubmitted)
 	case policy.Working:
 		return !c.Stopped
 	}
-	return true
+	return !c.inAnyState()
 }
 
 // notFoundGap spaces looks so that minNotFound of them fit into lostAfter.

@@ -27,7 +27,7 @@ func closedKey(r *task.Record) []byte {
 
 // timeIndex names the index that holds a task: due while the sweeper has work for it, and then expiry.
 func timeIndex(r *task.Record) []byte {
-	if r.Open() || r.Cascading() {
+	if r.NeedsSweeper() {
 		return dueBucket
 	}
 	return expiryBucket

@@ -89,7 +89,7 @@ func (s *Store) save(ctx context.Context, r *task.Record, unlessPaused bool) err
 func put(tx *bbolt.Tx, r *task.Record, old, data []byte) (version int64, err error) {
 	id, tasks := []byte(r.ID), tx.Bucket(tasksBucket)
 	at := r.ExpiresAt()
-	if r.Open() || r.Cascading() {
+	if r.NeedsSweeper() {
 		at = store.SweepAt(r)
 	}
 	if err := moveInIndexes(tx, r, indexKey(id, old), slices.Concat(encodeUint64(at), id)); err != nil {

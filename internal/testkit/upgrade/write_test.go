@@ -39,7 +39,7 @@ func writeSet(t *testing.T, dir string) {
 	for _, r := range all {
 		stored, err := store.Encode(r)
 		must(t, err)
-		if want.Tasks[r.ID], want.Records[r.ID] = encode(t, taskview.Of(r)), stored; r.Due != 0 {
+		if want.Tasks[r.ID], want.Records[r.ID] = encode(t, taskview.Of(r)), stored; r.NeedsSweeper() {
 			want.Open = append(want.Open, r.ID)
 		}
 	}

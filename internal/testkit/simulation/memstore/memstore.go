@@ -99,7 +99,7 @@ func (s *Store) save(r *task.Record) error {
 	}
 	s.version++
 	it := item{data: data, version: s.version, parent: r.Parent.ID()}
-	if r.Open() || r.Cascading() {
+	if r.NeedsSweeper() {
 		it.sweepAt = store.SweepAt(r)
 	}
 	s.tasks[r.ID] = it
