@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 
@@ -14,7 +15,7 @@ import (
 )
 
 // pageSize is the API's maximum.
-const pageSize = "1000"
+const pageSize = 1000
 
 // Task returns the task with useby's id.
 func (c *Client) Task(ctx context.Context, id string) (api.Task, error) {
@@ -38,12 +39,21 @@ func (c *Client) Tree(ctx context.Context, id string) (api.Tree, error) {
 	return send[api.Tree](ctx, c, &call{method: http.MethodGet, path: "/v1/tasks/" + id + "/tree"})
 }
 
+// Clocks returns the readings of a task's clocks, and the steps that they have yet to take.
+func (c *Client) Clocks(ctx context.Context, id string, q api.ClocksQuery) (api.Clocks, error) {
+	id, err := escapeSegment(id)
+	if err != nil {
+		return api.Clocks{}, err
+	}
+	return send[api.Clocks](ctx, c, &call{method: http.MethodGet, path: "/v1/tasks/" + id + "/clocks", query: query(map[string]string{"policy": q.Policy})})
+}
+
 // Tasks yields every task that matches, in no set order, fetching pages as it goes.
 // An error is the last thing it yields.
 func (c *Client) Tasks(ctx context.Context, filter api.Filter) iter.Seq2[api.Task, error] {
 	return func(yield func(api.Task, error) bool) {
 		for cursor := ""; ; {
-			page, err := send[api.TaskList](ctx, c, &call{method: http.MethodGet, path: "/v1/tasks", query: listQuery(filter, cursor)})
+			page, err := c.TaskPage(ctx, filter, pageSize, cursor)
 			if err == nil && cursor != "" && page.NextCursor == cursor {
 				err = fmt.Errorf("%s sent the same page twice; something before it may be dropping the query", c.base)
 			}
@@ -63,21 +73,28 @@ func (c *Client) Tasks(ctx context.Context, filter api.Filter) iter.Seq2[api.Tas
 	}
 }
 
-func listQuery(f api.Filter, cursor string) url.Values {
+// TaskPage returns up to limit of the tasks that match, or the API's default if that is zero.
+// cursor is empty for the first page. A page can be empty and still have a next.
+func (c *Client) TaskPage(ctx context.Context, filter api.Filter, limit int, cursor string) (api.TaskList, error) {
+	values := filterQuery(filter, map[string]string{"limit": unlessZero(limit), "cursor": cursor})
+	return send[api.TaskList](ctx, c, &call{method: http.MethodGet, path: "/v1/tasks", query: values})
+}
+
+func filterQuery(f api.Filter, others map[string]string) url.Values {
 	values := query(map[string]string{
 		"agent": f.Agent, "taskId": f.TaskID, "tenant": f.Tenant, "contextId": f.ContextID, "policy": f.Policy,
 		"phase": string(f.Phase), "state": string(f.State), "outcome": string(f.Outcome),
 		"open": unlessZero(f.Open), "attention": unlessZero(f.Attention), "referenceTaskId": f.ReferenceTaskID,
 		"cancelWithin": unlessZero(f.CancelWithin), "closedWithin": unlessZero(f.ClosedWithin), "parent": f.Parent,
-		"limit": pageSize, "cursor": cursor,
 	})
+	maps.Copy(values, query(others))
 	for _, pair := range f.Labels.Pairs() {
 		values.Add("label", pair)
 	}
 	return values
 }
 
-func unlessZero[T bool | policy.Duration](value T) string {
+func unlessZero[T bool | int | policy.Duration](value T) string {
 	if value == *new(T) {
 		return ""
 	}
