@@ -46,7 +46,7 @@ func withHandler[Query, Body, Reply any](rt route, handle handler[Query, Body, R
 	rt.query, rt.body, rt.reply = reflect.TypeFor[Query](), reflect.TypeFor[Body](), reflect.TypeFor[Reply]()
 	rt.serve = func(w http.ResponseWriter, r *request) error {
 		var query Query
-		if err := decodeQuery(r.URL.RawQuery, &query); err != nil && !rt.public {
+		if err := DecodeQuery(r.URL.RawQuery, &query); err != nil && !rt.public {
 			return err
 		}
 		var body Body

@@ -18,9 +18,9 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// decodeQuery fills the struct that into points to from a query string. It rejects an
+// DecodeQuery fills the struct that into points to from a query string. It rejects an
 // unknown parameter, because ignoring a filter would select more tasks than intended.
-func decodeQuery(raw string, into any) error {
+func DecodeQuery(raw string, into any) error {
 	values, err := url.ParseQuery(raw)
 	if err != nil {
 		return Problem(http.StatusBadRequest, "", "the query is not properly escaped: "+err.Error())

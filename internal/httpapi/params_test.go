@@ -12,7 +12,7 @@ import (
 
 func TestAQueryIsReadIntoAFilter(t *testing.T) {
 	var got listQuery
-	err := decodeQuery("open=true&cancelWithin=1h30m&label=b%3D&label=a=1=2", &got)
+	err := DecodeQuery("open=true&cancelWithin=1h30m&label=b%3D&label=a=1=2", &got)
 	want := api.Filter{Open: true, CancelWithin: policy.Duration(90 * time.Minute), Labels: api.Labeled("a=1=2", "b=")}
 	if err != nil || got.Filter != want {
 		t.Errorf("got %+v and error %v, want %+v", got.Filter, err, want)
@@ -32,7 +32,7 @@ func TestAValueThatWouldLeaveAFilterUnsetIsRefused(t *testing.T) {
 		"referenceTaskId=":    "is empty",
 		"label=":              "is not KEY=VALUE",
 	} {
-		if err := decodeQuery(query, new(listQuery)); !strings.Contains(fmt.Sprint(err), want) {
+		if err := DecodeQuery(query, new(listQuery)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got error %v, want one with %q", query, err, want)
 		}
 	}

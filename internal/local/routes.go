@@ -38,6 +38,7 @@ func (s *Server) newHandler(cfg *config.Config, access *access) http.Handler {
 	mux.Handle("POST /v1/tasks", s.gates.registrations.Guard(api))
 	mux.Handle("POST /v1/tasks/{id}/events", s.gates.events.Guard(api))
 	mux.Handle("GET /v1/tasks", s.gates.lists.Guard(api))
+	mux.Handle("GET /v1/summary", s.gates.lists.Guard(api))
 	mux.Handle("GET "+metricsPath, s.gates.reads.Guard(s.metricsHandler(cfg)))
 	mux.Handle("GET /", s.gates.reads.Guard(api))
 	mux.Handle("/", s.gates.changes.Guard(api))
