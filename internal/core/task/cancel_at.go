@@ -19,10 +19,19 @@ func (r *Record) CancelAt() Time {
 	return at
 }
 
-// cancelTime walks the rest of a clock's ladder as takeStep will, to the time of its cancel.
+// cancelTime returns when a clock will cancel the task if nothing changes, which may be never.
 func (r *Record) cancelTime(c *Clock) Time {
+	if r.Policy.Shadow || r.Policy.Durable {
+		return never
+	}
+	return r.walkLadder(c, func(int, Time) {})
+}
+
+// walkLadder walks the rest of a clock's ladder as takeStep will if nothing changes. It calls due
+// with the index and time of each step that will be taken, and returns the time of the cancel.
+func (r *Record) walkLadder(c *Clock, due func(step int, at Time)) (cancel Time) {
 	at := r.deadline(c)
-	if at == never || r.Policy.Shadow || r.Policy.Durable {
+	if at == never {
 		return never
 	}
 	// The first look counts as progress.
@@ -30,13 +39,15 @@ func (r *Record) cancelTime(c *Clock) Time {
 	if progress == 0 {
 		progress = r.Due
 	}
-	for _, step := range c.Then[c.StepIndex:] {
+	for i := c.StepIndex; i < len(c.Then); i++ {
 		// A grant runs from the look that takes its step.
-		taken := max(at, r.Due)
+		step, taken := c.Then[i], max(at, r.Due)
 		switch {
 		case step.Action == policy.Cancel:
+			due(i, at)
 			return at
 		case step.Action == policy.Escalate, taken.Sub(progress) < step.Grant, c.inAnyState() && r.Failures.Since != 0:
+			due(i, at)
 			at = taken.Add(step.Grant)
 		}
 	}

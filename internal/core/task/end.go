@@ -35,6 +35,9 @@ type End struct {
 	Quiet Duration `json:"quiet,omitzero"`
 	// Keep is a time until which the record is kept, whatever its retention.
 	Keep Time `json:"keep,omitzero"`
+	// Clocks is what the clocks read when the task closed. No rule reads it, and a task that an
+	// earlier release closed has none.
+	Clocks []Reading `json:"clocks,omitempty"`
 }
 
 // ExpiresAt returns when a store may delete the record.
@@ -139,6 +142,7 @@ func (r *Record) close(outcome api.Outcome, closed Event) {
 	closed.Type = api.EventClosed
 	r.emit(closed)
 	r.End = End{Outcome: outcome, At: closed.At, Alive: r.LastObserved.At, Quiet: max(r.LastObserved.At.Sub(r.lastActive()), 0)}
+	r.End.Clocks = r.finalReadings(closed)
 	if r.Counts.CancelAttempts > 0 {
 		r.End.Sent = new(r.Cancel.Lease != 0 || r.Cancel.Sent.Cause != nil || r.Counts.Refusals > 0)
 	}

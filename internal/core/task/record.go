@@ -10,6 +10,7 @@
 //   - schedule.go: when to look next
 //
 // parent.go has what a parent's stop means to its child, and cascade.go how the children are told.
+// reading.go has what people are shown of the clocks.
 //
 // What callers can ask for is in register.go, request.go and looksoon.go. Package store
 // encodes and indexes a record, and package taskview shows it.
