@@ -59,6 +59,7 @@ func TestEveryRouteAsTheWrongCallerAndAsNobody(t *testing.T) {
 		"POST /v1/tasks":                {existing, 403},
 		"POST /v1/tasks/batch":          {`{"tasks": [` + existing + `, {"agent": "payroll", "taskId": "new", "adopt": true}]}`, 200},
 		"GET /v1/tasks":                 {"", 200},
+		"GET /v1/summary":               {"", 200},
 		"GET /v1/tasks/{id}":            {"", 404},
 		"GET /v1/tasks/{id}/tree":       {"", 404},
 		"DELETE /v1/tasks/{id}":         {"", 404},

@@ -31,6 +31,10 @@ func routes() []route {
 			summary: "List tasks, in no set order. A page can be empty and still have a next.",
 		}, listTasks),
 		withHandler(route{
+			method: get, path: "/v1/summary", operationID: "getSummary", statuses: []int{ok},
+			summary: "Count the open tasks that match and list the most urgent, or list the latest with an outcome. Its work is bounded.",
+		}, getSummary),
+		withHandler(route{
 			method: get, path: "/v1/tasks/find", operationID: "findTask", statuses: []int{ok, notFound},
 			summary: "Get a task by its agent's id for it.",
 		}, findTask),

@@ -18,6 +18,10 @@ func listTasks(r *request, q listQuery, _ none) (int, api.TaskList, error) {
 	return defaultStatus(r.control.List(r.Context(), q.Filter, cmp.Or(q.Limit, defaultPageSize), q.Cursor))
 }
 
+func getSummary(r *request, q api.SummaryQuery, _ none) (int, api.Summary, error) {
+	return defaultStatus(r.control.Summary(r.Context(), q))
+}
+
 func getTask(r *request, _, _ none) (int, api.Task, error) {
 	return defaultStatus(r.control.Get(r.Context(), r.PathValue("id")))
 }

@@ -135,7 +135,7 @@ func (s *Store) pageOf(ctx context.Context, ids []string, limit int) (store.Page
 
 // shardIDs returns the sorted ids in one shard of the index, from a time on.
 func (s *Store) shardIDs(ctx context.Context, shard int64, since task.Time) (ids []string, err error) {
-	for pages := s.queryShard(shard, ">=", since, nil); pages.HasMorePages(); {
+	for pages := s.queryShard(shard, indexRange{comparison: ">=", at: since}); pages.HasMorePages(); {
 		out, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("reading shard %d of the %s index: %w", shard, deployment.DueIndex, err)
@@ -147,6 +147,18 @@ func (s *Store) shardIDs(ctx context.Context, shard int64, since task.Time) (ids
 	// A task that moved while the shard was read can be there twice.
 	slices.Sort(ids)
 	return slices.Compact(ids), nil
+}
+
+// GetAll implements store.Store.
+func (s *Store) GetAll(ctx context.Context, ids []string) (page store.Page, err error) {
+	items, err := s.getAll(ctx, ids)
+	if err != nil {
+		return page, fmt.Errorf("reading tasks: %w", err)
+	}
+	for _, it := range items {
+		page.Add(it.record())
+	}
+	return page, nil
 }
 
 // getAll returns the tasks that have these ids, in the index's order.

@@ -35,6 +35,11 @@ func SweepAt(r *task.Record) task.Time {
 	return at.Add(WakeupGrace)
 }
 
+// EarliestCancel returns the time before which no clock cancels a task that has this SweepAt
+// or a later one, if nothing changes. A cancel needs both a look and a deadline that has
+// passed, and SweepAt is never more than WakeupGrace after the later of the two.
+func EarliestCancel(sweepAt task.Time) task.Time { return sweepAt.Add(-WakeupGrace) }
+
 // Urgent reports whether the task is due for a step, a cancel or a cascade, and not just a
 // routine look. A look just before a deadline is urgent too, because the deadline's own
 // wake-up is scheduled only after it.

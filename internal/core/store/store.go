@@ -11,6 +11,7 @@ import (
 	"iter"
 
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
 )
 
 // The errors that callers tell apart.
@@ -24,6 +25,10 @@ var (
 type Store interface {
 	// Get returns the latest acknowledged copy of a record, or ErrNotFound.
 	Get(ctx context.Context, id string) (*task.Record, error)
+
+	// GetAll returns the records that have these ids, in that order, and leaves out those that
+	// do not exist. No id may be repeated. A copy may be a little out of date.
+	GetAll(ctx context.Context, ids []string) (Page, error)
 
 	// Save writes r if the store still holds r.Version (or no record, for version
 	// zero), and otherwise returns ErrConflict. On success the write is durable,
@@ -40,6 +45,16 @@ type Store interface {
 	// roughly earliest first, in work that grows with their number. It may be a little out
 	// of date either way. The caller may write to the store between ids.
 	Due(ctx context.Context, until task.Time) iter.Seq2[string, error]
+
+	// Soonest reads the same index as Due to its end, with each record's SweepAt as the index
+	// has it. Unlike Due it keeps strictly to that order, and yields an error as soon as it
+	// cannot. So a caller that stops early knows that what is left is no earlier.
+	Soonest(ctx context.Context) iter.Seq2[Entry, error]
+
+	// LatestClosed yields the records that closed with an Indexed outcome at since or later,
+	// with the time of closing, latest first. It may be a little out of date. Its work, and
+	// that of Soonest, grows only with the entries that the caller takes.
+	LatestClosed(ctx context.Context, outcome api.Outcome, since task.Time) iter.Seq2[Entry, error]
 
 	// Scan returns up to limit records in a fixed but meaningless order, starting after a
 	// position from an earlier page, or from the beginning if that is empty. It may include
@@ -64,6 +79,13 @@ type Store interface {
 	// SaveNote replaces the note at that version and returns the new one, or else
 	// returns ErrConflict.
 	SaveNote(ctx context.Context, name string, data []byte, version int64) (int64, error)
+}
+
+// Entry is a record's place in an index. A record that moves while the index is read can
+// have two, or none.
+type Entry struct {
+	ID string
+	At task.Time
 }
 
 // Page is one step of a Scan. It can be short, or empty, without being the last.

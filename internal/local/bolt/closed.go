@@ -2,7 +2,9 @@ package bolt
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"iter"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -23,6 +25,32 @@ func closedKey(r *task.Record) []byte {
 		return nil
 	}
 	return slices.Concat(outcomePrefix(r.End.Outcome), encodeUint64(r.ClosedAt()), []byte(r.ID))
+}
+
+// LatestClosed implements store.Store.
+func (s *Store) LatestClosed(ctx context.Context, outcome api.Outcome, since task.Time) iter.Seq2[store.Entry, error] {
+	prefix := outcomePrefix(outcome)
+	oldest := slices.Concat(prefix, encodeUint64(max(since, 0)))
+	return s.entries(ctx, func(tx *bbolt.Tx, last []byte) (keys [][]byte) {
+		if last == nil {
+			// No time starts with this byte.
+			last = []byte{0xff}
+		}
+		cursor := tx.Bucket(closedBucket).Cursor()
+		for key := seekBefore(cursor, slices.Concat(prefix, last)); bytes.Compare(key, oldest) >= 0 && len(keys) < indexPageSize; key, _ = cursor.Prev() {
+			keys = append(keys, bytes.Clone(key[len(prefix):]))
+		}
+		return keys
+	})
+}
+
+func seekBefore(cursor *bbolt.Cursor, before []byte) (key []byte) {
+	if key, _ = cursor.Seek(before); key == nil {
+		key, _ = cursor.Last()
+	} else {
+		key, _ = cursor.Prev()
+	}
+	return key
 }
 
 // timeIndex names the index that holds a task: due while the sweeper has work for it, and then expiry.

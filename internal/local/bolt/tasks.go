@@ -46,6 +46,28 @@ func (s *Store) Get(_ context.Context, id string) (r *task.Record, err error) {
 	return r, err
 }
 
+// readsPerTransaction keeps GetAll's transactions short, since one can block the file from growing.
+const readsPerTransaction = 100
+
+// GetAll implements store.Store.
+func (s *Store) GetAll(ctx context.Context, ids []string) (page store.Page, err error) {
+	for batch := range slices.Chunk(ids, readsPerTransaction) {
+		err := s.db.View(func(tx *bbolt.Tx) error {
+			tasks := tx.Bucket(tasksBucket)
+			for _, id := range batch {
+				if value := tasks.Get([]byte(id)); value != nil {
+					page.Add(decode([]byte(id), value))
+				}
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return store.Page{}, err
+		}
+	}
+	return page, nil
+}
+
 // Save implements store.Store.
 func (s *Store) Save(ctx context.Context, r *task.Record) error { return s.save(ctx, r, false) }
 

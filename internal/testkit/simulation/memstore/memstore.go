@@ -5,6 +5,7 @@ package memstore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/useby/useby/internal/core/store"
 	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
 )
 
 // Store is a store.Store. It keeps records in their stored form, so that nothing
@@ -31,6 +33,9 @@ type item struct {
 	// sweepAt is zero once the sweeper has no work for the task.
 	sweepAt task.Time
 	parent  string
+	// outcome and closedAt are set if the task is in the closed index.
+	outcome  api.Outcome
+	closedAt task.Time
 	// decoded spares all but the first Get the cost of decoding.
 	decoded *task.Record
 }
@@ -72,6 +77,16 @@ func (s *Store) Get(_ context.Context, id string) (*task.Record, error) {
 	return it.decoded.Clone(), nil
 }
 
+// GetAll implements store.Store.
+func (s *Store) GetAll(ctx context.Context, ids []string) (page store.Page, _ error) {
+	for _, id := range ids {
+		if r, err := s.Get(ctx, id); !errors.Is(err, store.ErrNotFound) {
+			page.Add(r, err)
+		}
+	}
+	return page, nil
+}
+
 // Save implements store.Store.
 func (s *Store) Save(_ context.Context, r *task.Record) error {
 	s.mu.Lock()
@@ -101,6 +116,9 @@ func (s *Store) save(r *task.Record) error {
 	it := item{data: data, version: s.version, parent: r.Parent.ID()}
 	if r.NeedsSweeper() {
 		it.sweepAt = store.SweepAt(r)
+	}
+	if store.Indexed(r.End.Outcome) {
+		it.outcome, it.closedAt = r.End.Outcome, r.ClosedAt()
 	}
 	s.tasks[r.ID] = it
 	if store.HasNewEvents(r) {
@@ -143,6 +161,39 @@ func (s *Store) Due(_ context.Context, until task.Time) iter.Seq2[string, error]
 	return func(yield func(string, error) bool) {
 		for _, id := range ids {
 			if !yield(id, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Soonest implements store.Store, as of the call.
+func (s *Store) Soonest(context.Context) iter.Seq2[store.Entry, error] {
+	return each(slices.All(s.index(func(it item) (task.Time, bool) { return it.sweepAt, it.sweepAt != 0 })))
+}
+
+// LatestClosed implements store.Store, as of the call.
+func (s *Store) LatestClosed(_ context.Context, outcome api.Outcome, since task.Time) iter.Seq2[store.Entry, error] {
+	return each(slices.Backward(s.index(func(it item) (task.Time, bool) { return it.closedAt, it.outcome == outcome && it.closedAt >= since })))
+}
+
+// index returns the tasks that have a place in an index, earliest first.
+func (s *Store) index(place func(item) (task.Time, bool)) (entries []store.Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for id, it := range s.tasks {
+		if at, ok := place(it); ok {
+			entries = append(entries, store.Entry{ID: id, At: at})
+		}
+	}
+	slices.SortFunc(entries, func(a, b store.Entry) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.ID, b.ID)) })
+	return entries
+}
+
+func each(entries iter.Seq2[int, store.Entry]) iter.Seq2[store.Entry, error] {
+	return func(yield func(store.Entry, error) bool) {
+		for _, entry := range entries {
+			if !yield(entry, nil) {
 				return
 			}
 		}

@@ -1,0 +1,116 @@
+package control
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/useby/useby/internal/core/task"
+	"github.com/useby/useby/shared/api"
+)
+
+// maxKeptRecords is how many of a ranking's records stay in memory. Of the tasks after those it
+// keeps only the rank, so that a large offset takes little more memory than a small one.
+const maxKeptRecords = 200
+
+// tally counts a summary's matches, and keeps the first of them.
+type tally struct {
+	matches          int
+	agents           map[string]api.AgentCounts
+	tasks, attention ranking
+}
+
+func newTally(keep int) *tally {
+	return &tally{agents: map[string]api.AgentCounts{}, tasks: ranking{size: keep}, attention: ranking{size: api.MaxSummaryAttention}}
+}
+
+func (t *tally) add(r *task.Record) {
+	counts, known := t.agents[r.Agent]
+	if !known {
+		counts = api.AgentCounts{Agent: r.Agent, States: map[api.State]int{}}
+	}
+	t.matches++
+	counts.Tasks++
+	counts.States[r.State()]++
+	place := ranked{rankOf(r), r}
+	switch place.group {
+	case groupCanceling:
+		counts.Canceling++
+	case groupHeld:
+		counts.Held++
+	}
+	t.tasks.add(place)
+	if r.Attention() != "" {
+		counts.Attention++
+		t.attention.add(place)
+	}
+	t.agents[r.Agent] = counts
+}
+
+// lacks returns how many more matches would fill the list.
+func (t *tally) lacks() int { return t.tasks.size - t.matches }
+
+func (t *tally) byAgent() []api.AgentCounts {
+	list := make([]api.AgentCounts, 0, len(t.agents))
+	for _, name := range slices.Sorted(maps.Keys(t.agents)) {
+		list = append(list, t.agents[name])
+	}
+	return list
+}
+
+// The groups of a summary's list, in order.
+const (
+	groupCancelToCome = iota
+	groupCanceling
+	groupHeld
+	groupOtherOpen
+	groupClosed
+)
+
+// rank is a task's place in a summary. The id breaks ties, so that pages do not overlap.
+type rank struct {
+	group int
+	at    task.Time
+	id    string
+}
+
+func rankOf(r *task.Record) rank {
+	if !r.Open() {
+		return rank{groupClosed, -r.ClosedAt(), r.ID}
+	}
+	switch cancelAt := r.CancelAt(); {
+	case r.Phase() == api.PhaseCanceling:
+		return rank{groupCanceling, r.Cancel.Began, r.ID}
+	case r.Cancel.Held:
+		return rank{groupHeld, cancelAt, r.ID}
+	case cancelAt != 0:
+		return rank{groupCancelToCome, cancelAt, r.ID}
+	}
+	_, deadline := r.NextDeadline()
+	return rank{groupOtherOpen, deadline, r.ID}
+}
+
+type ranked struct {
+	rank
+	// record is nil after the first maxKeptRecords.
+	record *task.Record
+}
+
+// ranking keeps the first size of the tasks that it is given, in order.
+type ranking struct {
+	size  int
+	first []ranked
+}
+
+func (k *ranking) add(place ranked) {
+	i, _ := slices.BinarySearchFunc(k.first, place, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.at, b.at), cmp.Compare(a.id, b.id))
+	})
+	if i == k.size {
+		return
+	}
+	k.first = slices.Insert(k.first[:min(len(k.first), k.size-1)], i, place)
+	if len(k.first) > maxKeptRecords {
+		k.first[max(i, maxKeptRecords)].record = nil
+	}
+}
