@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/analytics/advice"
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/analytics/report"
 	"github.com/useby/useby/internal/analytics/stats"
@@ -74,5 +75,5 @@ func demoPage(ctx context.Context, dir string) (*url.URL, error) {
 	}
 	// A Windows path starts with a drive letter, but a URL's path needs a leading slash.
 	address := &url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
-	return address, writePage(path, report.New(t, defaultKeep))
+	return address, writePage(path, report.New(t, advice.DefaultKeep))
 }

@@ -10,14 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/analytics/advice"
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/analytics/stats"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/input/timestamp"
 	"github.com/useby/useby/shared/policy"
 )
-
-const defaultKeep = 0.95
 
 // logOptions holds the flags shared by the commands that read the logs.
 type logOptions struct {
@@ -67,12 +66,12 @@ type analysisOptions struct {
 
 // bind adds the flags that select the logs, and makes cmd read them before it calls run.
 func (a *analysisOptions) bind(cmd *cobra.Command, run func(*stats.Stats) error) *cobra.Command {
-	a.keep = defaultKeep
+	a.keep = advice.DefaultKeep
 	textFlag(cmd, &a.from, "from", "SRC", "the logs: a data folder, or s3://BUCKET with the stack's LogBucket", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 	textFlag(cmd, &a.filter.Agent, "agent", "NAME", "only tasks of this agent", cobra.NoFileCompletions)
 	textFlag(cmd, &a.filter.Policy, "policy", "POLICY", "only tasks with this policy", cobra.NoFileCompletions)
 	labelFilterFlag(cmd, &a.filter.Labels)
-	onceFlag(cmd, "keep", "SHARE", fmt.Sprintf("the fraction of tasks that should finish within a limit (default %g)", defaultKeep), a.setKeep)
+	onceFlag(cmd, "keep", "SHARE", fmt.Sprintf("the fraction of tasks that should finish within a limit (default %g)", advice.DefaultKeep), a.setKeep)
 	completeFlag(cmd, "keep", cobra.NoFileCompletions)
 	a.addFlags(cmd, "all")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

@@ -14,6 +14,9 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
+// DefaultKeep is the fraction of tasks that should finish within a limit, unless the user gives another.
+const DefaultKeep = 0.95
+
 const (
 	// MinSamples is the fewest tasks from which anything is estimated.
 	MinSamples = 20

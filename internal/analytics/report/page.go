@@ -1,11 +1,11 @@
 package report
 
 import (
-	_ "embed"
+	"embed"
 	"html/template"
 	"io"
-	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/useby/useby/internal/analytics/advice"
@@ -19,14 +19,10 @@ const (
 	maxRenewals  = 15
 )
 
-var (
-	//go:embed page.html
-	markup string
-	//go:embed page.css
-	styles string
-)
+//go:embed page.html body.html
+var markup embed.FS
 
-// page is the data for page.html.
+// page is the data for page.html and body.html.
 type page struct {
 	*Report
 	Styles        template.CSS
@@ -54,12 +50,22 @@ type card struct {
 }
 
 // WriteHTML writes the report as one page that needs no other file and no script.
-func (r *Report) WriteHTML(w io.Writer) error {
-	t, err := template.New("page").Funcs(template.FuncMap{
+func (r *Report) WriteHTML(w io.Writer) error { return r.render(w, "page.html") }
+
+// Body returns the report without its title, for a page that has ScopedStyles.
+func (r *Report) Body() (template.HTML, error) {
+	var body strings.Builder
+	if err := r.render(&body, "body.html"); err != nil {
+		return "", err
+	}
+	return template.HTML(body.String()), nil
+}
+
+func (r *Report) render(w io.Writer, name string) error {
+	t, err := template.New(name).Funcs(template.FuncMap{
 		"text": humanize.Safe, "number": humanize.Number, "count": humanize.CountGrouped, "ratio": humanize.Ratio, "share": humanize.Share,
-		"duration": humanize.Duration, "outcomeCounts": outcomeCounts,
-		"percent": func(some, of int) float64 { return math.Round(1000*float64(some)/float64(max(of, 1))) / 10 },
-	}).Parse(markup)
+		"duration": humanize.Duration, "meter": chartOutcomes, "percent": percent,
+	}).ParseFS(markup, "*.html")
 	if err != nil {
 		return err
 	}
@@ -67,7 +73,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 }
 
 func (r *Report) page() page {
-	p := page{Report: r, Styles: template.CSS(styles), Period: r.Period(), Timeline: chartPeriods(r.Periods), OutcomeCounts: outcomeCounts(r.Total.Outcomes), YAML: r.yaml}
+	p := page{Report: r, Styles: template.CSS(bodyStyles + pageStyles), Period: r.Period(), Timeline: chartPeriods(r.Periods), OutcomeCounts: outcomeCounts(r.Total.Outcomes), YAML: r.yaml}
 	headlines := r.Headlines()
 	p.Top = headlines[:min(len(headlines), maxHeadlines)]
 	p.OtherHeadlines = len(headlines) - len(p.Top)

@@ -15,6 +15,11 @@ import (
 type Selection struct {
 	logscan.Window
 	Filter Filter `json:"filter,omitzero"`
+	// Visible, if set, says which agents the reader may know about. Unlike Filter, it makes
+	// the whole result independent of the rows of any other agent.
+	Visible func(agent string) bool `json:"-"`
+	// MaxTasks, if set, bounds memory. Read returns ErrTooLarge if more tasks are selected.
+	MaxTasks int `json:"-"`
 }
 
 // Filter selects the tasks that match all of its fields that are set.

@@ -5,6 +5,7 @@ package stats
 
 import (
 	"context"
+	"errors"
 
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/analytics/survival"
@@ -19,6 +20,7 @@ type Stats struct {
 	// Groups is in order of agent and policy.
 	Groups []*Group
 	// Partial holds the names of the policies that also have tasks which the filter left out.
+	// If only some agents are visible, any policy may have such tasks, so it holds them all.
 	Partial map[string]bool
 	// Minutes counts the outcomes in each minute of Unix time.
 	Minutes  map[int64]*Outcomes
@@ -156,9 +158,24 @@ func (c *Clock) Cancelled() int { return c.Expired + c.WouldCancel }
 // Read counts the selected tasks in the logs.
 func Read(ctx context.Context, source logscan.Source, selection Selection, progress logscan.Progress) (*Stats, error) {
 	a := newAggregator(selection.Filter)
-	coverage, partial, err := selection.scan(ctx, source, a, progress)
-	if err != nil {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var sink logscan.Sink = a
+	if selection.MaxTasks > 0 {
+		sink = &sizeLimit{next: a, maxTasks: selection.MaxTasks, stop: stop}
+	}
+	visible := &visibleRows{next: sink, visible: selection.Visible}
+	if selection.Visible != nil {
+		sink = visible
+	}
+	coverage, partial, err := selection.scan(ctx, source, sink, progress)
+	if errors.Is(context.Cause(ctx), ErrTooLarge) {
+		return nil, ErrTooLarge
+	} else if err != nil {
 		return nil, err
+	}
+	if selection.Visible != nil {
+		coverage, partial = visible.coverage(), a.policies()
 	}
 	t := a.finish(coverage.Horizon.UnixMilli())
 	t.Selection, t.Coverage, t.Partial = selection, coverage, partial
