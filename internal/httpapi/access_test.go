@@ -62,6 +62,7 @@ func TestEveryRouteAsTheWrongCallerAndAsNobody(t *testing.T) {
 		"GET /v1/summary":               {"", 200},
 		"GET /v1/tasks/{id}":            {"", 404},
 		"GET /v1/tasks/{id}/tree":       {"", 404},
+		"GET /v1/tasks/{id}/clocks":     {"", 404},
 		"DELETE /v1/tasks/{id}":         {"", 404},
 		"POST /v1/tasks/{id}/renew":     {`{"for": "1h", "reason": "r"}`, 404},
 		"POST /v1/tasks/{id}/cancel":    {"", 404},

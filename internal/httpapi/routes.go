@@ -47,6 +47,10 @@ func routes() []route {
 			summary: "Get a task's ancestors and descendants, and count those that would follow its cancel.",
 		}, getTaskTree),
 		withHandler(route{
+			method: get, path: "/v1/tasks/{id}/clocks", operationID: "getTaskClocks", statuses: []int{ok, notFound, conflict},
+			summary: "Read a task's clocks and their steps, as they are or as a reapply would leave them.",
+		}, getTaskClocks),
+		withHandler(route{
 			method: post, path: "/v1/tasks/{id}/renew", operationID: "renewTask", statuses: []int{ok, notFound, conflict},
 			summary: "Keep every clock from taking a step for a while. Too late once a cancel has begun.",
 		}, renewTask),

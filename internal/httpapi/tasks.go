@@ -30,6 +30,10 @@ func getTaskTree(r *request, _, _ none) (int, api.Tree, error) {
 	return defaultStatus(r.control.Tree(r.Context(), r.PathValue("id")))
 }
 
+func getTaskClocks(r *request, q api.ClocksQuery, _ none) (int, api.Clocks, error) {
+	return defaultStatus(r.control.Clocks(r.Context(), r.PathValue("id"), q))
+}
+
 func findTask(r *request, key api.TaskKey, _ none) (int, api.Task, error) {
 	return defaultStatus(r.control.Find(r.Context(), key))
 }
