@@ -67,7 +67,7 @@ const (
 	groupClosed
 )
 
-// rank is a task's place in a summary. The id breaks ties, so that pages do not overlap.
+// rank is a task's place in a summary.
 type rank struct {
 	group int
 	at    task.Time
@@ -90,6 +90,17 @@ func rankOf(r *task.Record) rank {
 	return rank{groupOtherOpen, deadline, r.ID}
 }
 
+// compare places a task that was read earlier against one that was read later. Ties must be
+// broken in the same way for every offset, or pages would overlap.
+func (earlier rank) compare(later rank) int {
+	// Reading can stop among tasks that closed together, so those keep the index's order.
+	tie := -1
+	if later.group != groupClosed {
+		tie = cmp.Compare(earlier.id, later.id)
+	}
+	return cmp.Or(cmp.Compare(earlier.group, later.group), cmp.Compare(earlier.at, later.at), tie)
+}
+
 type ranked struct {
 	rank
 	// record is nil after the first maxKeptRecords.
@@ -103,9 +114,7 @@ type ranking struct {
 }
 
 func (k *ranking) add(place ranked) {
-	i, _ := slices.BinarySearchFunc(k.first, place, func(a, b ranked) int {
-		return cmp.Or(cmp.Compare(a.group, b.group), cmp.Compare(a.at, b.at), cmp.Compare(a.id, b.id))
-	})
+	i, _ := slices.BinarySearchFunc(k.first, place.rank, ranked.compare)
 	if i == k.size {
 		return
 	}
