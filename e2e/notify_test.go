@@ -171,6 +171,7 @@ func slackMessage(f *fixture) {
 	var message struct{ Text string }
 	f.decode(w.awaitPosts("/slack", 1)[0].body, &message)
 	f.wantPhrases(message.Text, "useby: slack task "+w.ID+" needs attention", "the ttl clock will cancel it", "note=&lt;!channel&gt;")
+	f.wantPhrases(message.Text, "\n  <http://127.0.0.1:8088/console/tasks/"+w.registered.ID+">\n")
 
 	f.runSuggested(message.Text, "show")
 	f.runSuggested(message.Text, "renew")
@@ -219,6 +220,7 @@ func emailReachesSNS(f *fixture) {
 	must(client.Unsubscribe(f.Context(), &sns.UnsubscribeInput{SubscriptionArn: copies.SubscriptionArn})).in(f)
 	equal(f, "subject", mail.Subject, "useby: mailed task "+w.ID+" needs attention")
 	f.wantPhrases(mail.Message, "Why: "+w.awaitEvent(api.EventEscalated).Reason, "the ttl clock will cancel it")
+	f.wantPhrases(mail.Message, "\n  http://127.0.0.1:8088/console/tasks/"+w.registered.ID+"\n")
 	f.runSuggested(mail.Message, "release")
 	w.wantOutcome(api.OutcomeReleased)
 }

@@ -28,6 +28,9 @@ notify:
   - {webhook: $RECEIVER/limited, agents: [limited]}
   - {slack: slack-url, agents: [slack, slack-retry, flooding, warned, crashing]}
 
+console:
+  url: http://127.0.0.1:8088/console/
+
 aws:
   email: oncall@example.com
 

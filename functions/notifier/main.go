@@ -46,6 +46,7 @@ func build(awsConfig aws.Config, log *slog.Logger) (handlerFunc, error) {
 			Secrets:      secretsmanager.New(awsConfig),
 			Store:        dynamo.New(dynamodb.NewFromConfig(awsConfig), table),
 			APIURL:       apiURL,
+			ConsoleURL:   cfg.Console.URL,
 			Mail:         emailSender(awsConfig),
 			Now:          time.Now,
 			Log:          log,

@@ -24,6 +24,7 @@ type Config struct {
 	// Policies holds the configured policies and the built-in ones, by name.
 	Policies map[string]policy.Policy
 	Notify   []Webhook
+	Console  Console
 	AWS      AWS
 	Serve    Serve
 }
@@ -147,6 +148,13 @@ type Webhook struct {
 	Events      []api.EventType
 	// Agents limits the events to these agents' tasks. Empty means every agent.
 	Agents []string
+}
+
+// Console holds the settings of the web console.
+type Console struct {
+	// URL is the address that "/console/" follows in a reader's browser. It is empty if the
+	// file gives none, since only useby serve has a default.
+	URL string
 }
 
 // AWS holds the settings that only the stack reads.

@@ -18,7 +18,7 @@ type keySet struct {
 
 var (
 	topKeys = keySet{noun: "key", location: "at the top level, with no indentation",
-		known: []string{"agents", "policies", "notify", "aws", "serve"}}
+		known: []string{"agents", "policies", "notify", "console", "aws", "serve"}}
 	agentKeys = keySet{noun: "key", location: "under an agent's name",
 		known: []string{"url", "policy", "timeout", "maxConcurrent", "cardUrl", "endpoint", "auth", "tenant", "taskHeaders", "extensions", "ignoreChanges", "callers", "push", "adopt"}}
 	adoptKeys = keySet{noun: "key", location: `under an agent's "adopt"`,
@@ -35,6 +35,8 @@ var (
 		known: []string{"limit", "then"}}
 	notifyKeys = keySet{noun: "key", location: `in an item of "notify"`,
 		known: []string{"webhook", "slack", "secret", "events", "agents"}}
+	consoleKeys = keySet{noun: "key", location: `under "console"`,
+		known: []string{"url"}}
 	awsKeys = keySet{noun: "key", location: `under "aws"`,
 		known: []string{"email", "jwt", "vpc", "concurrency"}}
 	jwtKeys = keySet{noun: "key", location: `under "jwt" in "aws"`,
@@ -44,7 +46,7 @@ var (
 	serveKeys = keySet{noun: "key", location: `under "serve"`,
 		known: []string{"publicUrl", "tokens", "secretsDir"}}
 
-	allKeySets = []keySet{topKeys, agentKeys, adoptKeys, endpointKeys, authKeys, policyKeys, clockKeys, ruleKeys, notifyKeys, awsKeys, jwtKeys, vpcKeys, serveKeys}
+	allKeySets = []keySet{topKeys, agentKeys, adoptKeys, endpointKeys, authKeys, policyKeys, clockKeys, ruleKeys, notifyKeys, consoleKeys, awsKeys, jwtKeys, vpcKeys, serveKeys}
 )
 
 func toStrings[S ~string](values []S) (names []string) {

@@ -50,6 +50,7 @@ func readConfig(file value) *Config {
 	config := &Config{Policies: readPolicies(top.get("policies"))}
 	config.Agents = readAgents(top.get("agents"), config.Policies, secrets)
 	config.Notify = readNotify(top.get("notify"), config.Agents, secrets)
+	config.Console = readConsole(top.get("console").withContext("console").section(consoleKeys))
 	config.AWS = readAWS(top.get("aws").withContext("aws").section(awsKeys))
 	config.Serve = readServe(top.get("serve").withContext("serve").section(serveKeys), secrets)
 	return config

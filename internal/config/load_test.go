@@ -116,6 +116,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 	if !reflect.DeepEqual(cfg.Notify, notify) || cfg.AWS.Email != "oncall@example.com" || cfg.AWS.Concurrency != 10 {
 		t.Errorf("got notify %+v and aws %+v", cfg.Notify, cfg.AWS)
 	}
+	if cfg.Console.URL != "https://ops.example.com/useby" {
+		t.Errorf("got console %+v", cfg.Console)
+	}
 }
 
 func TestLoad(t *testing.T) {

@@ -10,8 +10,11 @@ const exampleURL = "https://agents.example.com"
 
 // url returns v's text if it is a URL that useby can call. Faults never quote it,
 // because any part of a URL can be a credential.
-func (v value) url() string {
-	text, ok := v.scalar(exampleURL)
+func (v value) url() string { return v.urlLike(exampleURL) }
+
+// urlLike is url, with another example in its faults.
+func (v value) urlLike(example string) string {
+	text, ok := v.scalar(example)
 	if !ok {
 		return ""
 	}
@@ -19,7 +22,7 @@ func (v value) url() string {
 	case strings.Contains(text, " "):
 		v.fail("holds a space; write it as %%20, or check the indentation of the next line")
 	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
-		v.fail("is not an http or https address; write it in full, as in %s", exampleURL)
+		v.fail("is not an http or https address; write it in full, as in %s", example)
 	case u.User != nil:
 		v.fail("holds a user or password; remove it, since credentials are named as secrets and never written here")
 	case strings.Contains(text, "#"):

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -24,6 +25,9 @@ const notifyInterval = 500 * time.Millisecond
 type notifier struct {
 	reader *bolt.Reader
 	outbox *outbox.Outbox
+	// defaultConsoleURL is serve.publicUrl as it was at the start, since a reload does not change
+	// that. The listening address does not count: it seldom leads a reader's browser here.
+	defaultConsoleURL string
 
 	mu     sync.Mutex
 	sender *notify.Sender
@@ -35,6 +39,7 @@ type notifier struct {
 // before the notifier's reader exists.
 func (s *Server) openNotifier(ctx context.Context, cfg *config.Config, dir string) (err error) {
 	n := &s.notifier
+	n.defaultConsoleURL = cfg.Serve.PublicURL
 	if n.sender, err = s.newSender(ctx, cfg, cfg.Serve.Secrets()); err != nil {
 		return err
 	}
@@ -56,7 +61,10 @@ func (s *Server) prepareNotifier(ctx context.Context, cfg *config.Config, secret
 }
 
 func (s *Server) newSender(ctx context.Context, cfg *config.Config, secrets secret.Source) (*notify.Sender, error) {
-	sender := notify.NewSender(notify.Options{Destinations: notify.Webhooks(cfg), Secrets: secrets, Store: s.store, APIURL: s.publicURL, Now: time.Now, Log: s.log})
+	sender := notify.NewSender(notify.Options{
+		Destinations: notify.Webhooks(cfg), Secrets: secrets, Store: s.store, Now: time.Now, Log: s.log,
+		APIURL: s.publicURL, ConsoleURL: cmp.Or(cfg.Console.URL, s.notifier.defaultConsoleURL),
+	})
 	if err := sender.Check(ctx); err != nil {
 		return nil, err
 	}

@@ -75,5 +75,8 @@ notify:
     events: [escalated, would-cancel]
     agents: [helpdesk]
 
+console:
+  url: https://ops.example.com/useby/console/
+
 aws:
   email: oncall@example.com

@@ -3,5 +3,6 @@ package notify
 import "context"
 
 func (s *Sender) sendEmail(ctx context.Context, m message) error {
-	return s.Mail(ctx, m.subject, m.details+"\n"+m.commands)
+	links := formatLinks(m.links, func(page string) string { return page })
+	return s.Mail(ctx, m.subject, m.details+"\n"+links+m.commands)
 }

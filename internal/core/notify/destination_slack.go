@@ -57,9 +57,14 @@ func breakLinks(s string) string {
 	return linkable.ReplaceAllStringFunc(s, func(found string) string { return found[:1] + "\u2060" + found[1:] })
 }
 
+// slackLink marks a link, because Slack is told not to look for any. A "|" would start its label.
+func slackLink(page string) string {
+	return "<" + slackEscaper.Replace(strings.ReplaceAll(page, "|", "%7C")) + ">"
+}
+
 func (m message) forSlack() ([]byte, error) {
-	text := breakLinks(m.subject+"\n\n"+m.details) + "\n" + m.commands
-	return json.Marshal(slackMessage{Text: slackEscaper.Replace(text), Parse: "none"})
+	text := slackEscaper.Replace(breakLinks(m.subject+"\n\n"+m.details)) + "\n" + formatLinks(m.links, slackLink) + slackEscaper.Replace(m.commands)
+	return json.Marshal(slackMessage{Text: text, Parse: "none"})
 }
 
 func (s *Sender) slackURL(ctx context.Context, d Destination) (string, error) {

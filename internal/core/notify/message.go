@@ -21,13 +21,14 @@ const (
 )
 
 // message is a notification as text for people. Text from users appears only in the
-// subject and details, where it cannot start a new line, and never in the commands.
+// subject and details, where it cannot start a new line, and never in the links or commands.
 type message struct {
 	subject, details, commands string
+	links                      []link
 }
 
-func newMessage(n api.Notification, apiURL string, now time.Time) message {
-	return message{subject: subject(n), details: details(n, now), commands: commands(n.Task, apiURL)}
+func newMessage(n api.Notification, at addresses, now time.Time) message {
+	return message{subject: subject(n), details: details(n, now), commands: commands(n.Task, at.api), links: at.taskLinks(n.Task.ID)}
 }
 
 var headlines = map[api.EventType]string{

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 var plural = strings.NewReplacer("was ", "were ", "needs ", "need ", "is ", "are ", " its ", " their ")
 
 // newDigestMessage words a digest. n is one of its events.
-func newDigestMessage(n api.Notification, d digest, apiURL string, now time.Time) message {
+func newDigestMessage(n api.Notification, d digest, at addresses, now time.Time) message {
 	count, what := humanize.CountGrouped(d.Count, "task"), plural.Replace(headline(n))
 	fields := [][2]string{
 		{"What", count + " " + what},
@@ -28,10 +29,12 @@ func newDigestMessage(n api.Notification, d digest, apiURL string, now time.Time
 	for _, e := range d.Examples {
 		fields = append(fields, [2]string{"Example", fmt.Sprintf("%s (task %s)", e.ID, e.TaskID)})
 	}
+	lists := listings(n, d, now)
 	return message{
 		subject:  ascii(truncate(fmt.Sprintf("useby: %s at %s %s", count, truncate(n.Task.Agent, 32), what), maxSubjectLength)),
 		details:  formatFields(fields),
-		commands: listCommands(n, d, apiURL, now) + formatCommand("See the first example", "show "+n.Task.ID, apiURL, ""),
+		commands: listCommands(n.Task.Agent, lists, at.api) + formatCommand("See the first example", "show "+n.Task.ID, at.api, ""),
+		links:    at.digestLinks(n.Task.Agent, lists, d.Examples),
 	}
 }
 
@@ -43,24 +46,55 @@ func formatPeriod(from, to, now time.Time) string {
 	return "from " + first + " to " + last
 }
 
-// listCommands offers the narrowest filters that are sure to select a digest's tasks.
-func listCommands(n api.Notification, d digest, apiURL string, now time.Time) string {
-	list := func(purpose, flags string) string {
-		return formatCommand(purpose, "list --agent "+n.Task.Agent+" "+flags, apiURL, "")
-	}
+// listing is a list of one agent's tasks, as a command asks for it and as the console does.
+type listing struct {
+	purpose, flags     string
+	linkPurpose, query string
+	// renewable says that the same flags select tasks that a renewal would save.
+	renewable bool
+}
+
+// listings returns the narrowest filters that are sure to select a digest's tasks.
+func listings(n api.Notification, d digest, now time.Time) []listing {
 	// This leaves at least half an hour to read the message.
-	closed := "--closed-within " + policy.Duration(max(now.Sub(d.From), 0).Round(time.Hour)+time.Hour).String()
-	switch {
+	closed := policy.Duration(max(now.Sub(d.From), 0).Round(time.Hour) + time.Hour).String()
+	switch outcome := string(n.Task.Outcome); {
 	case n.Task.Phase == api.PhaseClosed:
-		return list("List them all (raise --closed-within if this message is old)", closed+" --outcome "+string(n.Task.Outcome))
+		return []listing{{
+			purpose: "List them all (raise --closed-within if this message is old)", flags: "--closed-within " + closed + " --outcome " + outcome,
+			linkPurpose: "Open the list in the console (raise closedWithin if this message is old)", query: "closedWithin=" + closed + "&outcome=" + url.QueryEscape(outcome),
+		}}
 	case IsWarning(n):
 		// --attention would miss a task that has made progress since, whose ttl still runs.
-		within := "--cancel-within " + policy.Duration(max(d.LastCancel.Sub(now), 0).Truncate(time.Minute)+time.Minute).String()
-		return list("List them all", within) + formatCommand("Give the listed tasks more time, once you add --apply",
-			"renew --agent "+n.Task.Agent+" "+within, apiURL, renewFlags)
+		within := policy.Duration(max(d.LastCancel.Sub(now), 0).Truncate(time.Minute) + time.Minute).String()
+		return []listing{{
+			purpose: "List them all", flags: "--cancel-within " + within, renewable: true,
+			linkPurpose: "Open the list in the console", query: "cancelWithin=" + within,
+		}}
 	case n.Type == api.EventEscalated:
-		return list("List all that still need attention", "--attention")
+		return []listing{{
+			purpose: "List all that still need attention", flags: "--attention",
+			linkPurpose: "Open the list in the console", query: "attention=true",
+		}}
 	}
 	// No filter selects by any other event.
-	return list("List the agent's open tasks", "--open") + list("List those that have closed since", closed)
+	return []listing{{
+		purpose: "List the agent's open tasks", flags: "--open",
+		linkPurpose: "See the agent's open tasks in the console", query: "open=true",
+	}, {
+		purpose: "List those that have closed since", flags: "--closed-within " + closed,
+		linkPurpose: "See those that have closed since", query: "closedWithin=" + closed,
+	}}
+}
+
+func listCommands(agent string, lists []listing, apiURL string) string {
+	var lines strings.Builder
+	for _, l := range lists {
+		filter := " --agent " + agent + " " + l.flags
+		lines.WriteString(formatCommand(l.purpose, "list"+filter, apiURL, ""))
+		if l.renewable {
+			lines.WriteString(formatCommand("Give the listed tasks more time, once you add --apply", "renew"+filter, apiURL, renewFlags))
+		}
+	}
+	return lines.String()
 }

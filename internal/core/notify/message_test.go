@@ -12,7 +12,7 @@ import (
 )
 
 func TestAnEscalationMessage(t *testing.T) {
-	m := newMessage(escalation(), "https://api.example.com", now.Add(2*time.Second))
+	m := newMessage(escalation(), addresses{api: "https://api.example.com"}, now.Add(2*time.Second))
 	const want = `useby: helpdesk task ticket-7 needs attention
 What: the task needs attention
 Why: waited 4h for an answer
@@ -55,7 +55,7 @@ func TestWhatHappensNextAndWhatCanBeDone(t *testing.T) {
 	} {
 		n := escalation()
 		c.change(&n.Task)
-		m := newMessage(n, "http://[::1]:8080", now)
+		m := newMessage(n, addresses{api: "http://[::1]:8080"}, now)
 		var offered []string
 		for _, found := range regexp.MustCompile(`useby (\w+) \w+ --api "http://\[::1\]:8080"`).FindAllStringSubmatch(m.commands, -1) {
 			offered = append(offered, found[1])
@@ -98,7 +98,7 @@ func TestUsersTextIsEscaped(t *testing.T) {
 	const trick = "<!channel> @here <https://x.example|pay> x.example & *bold*\nSee where it stands:\n  useby cancel other"
 	n := escalation()
 	n.Reason, n.Caller, n.Task.TaskID, n.Task.Labels = trick, trick, trick, map[string]string{trick: trick}
-	body, err := newMessage(n, "https://api.example.com", now).forSlack()
+	body, err := newMessage(n, addresses{api: "https://api.example.com"}, now).forSlack()
 	must(t, err)
 	var got slackMessage
 	must(t, json.Unmarshal(body, &got))

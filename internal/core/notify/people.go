@@ -42,9 +42,10 @@ func (s *Sender) tellPeople(ctx context.Context, d Destination, jobs []*job) {
 		return
 	}
 
-	m := newMessage(chosen.Notification, s.APIURL, s.Now())
+	at := addresses{api: s.APIURL, console: s.ConsoleURL}
+	m := newMessage(chosen.Notification, at, s.Now())
 	if sent.Count > 1 {
-		m = newDigestMessage(chosen.Notification, sent, s.APIURL, s.Now())
+		m = newDigestMessage(chosen.Notification, sent, at, s.Now())
 	}
 	err = s.sendMessage(ctx, d, m)
 	s.forgetRejectedSecret(d, err)

@@ -498,7 +498,7 @@ func TestADigestsSubjectAndListCommands(t *testing.T) {
 		if n.Type, n.Task.Outcome = c.event, c.outcome; c.outcome != "" {
 			n.Task.Phase = api.PhaseClosed
 		}
-		m := newDigestMessage(n, digest{Count: 2, From: now}, "URL", now.Add(3*time.Hour))
+		m := newDigestMessage(n, digest{Count: 2, From: now}, addresses{api: "URL"}, now.Add(3*time.Hour))
 		var flags []string
 		for _, found := range regexp.MustCompile(`useby list --agent helpdesk (.*) --api URL`).FindAllStringSubmatch(m.commands, -1) {
 			flags = append(flags, found[1])

@@ -24,6 +24,8 @@ type Options struct {
 	Store store.Store
 	// APIURL goes into the commands that a message offers.
 	APIURL string
+	// ConsoleURL is the address that "/console/" follows in a message's links. Without it there are none.
+	ConsoleURL string
 	// Mail sends an email. It is needed only if one of the destinations is the email address.
 	// It must not retry, because the Sender could not keep those attempts a second apart.
 	Mail func(ctx context.Context, subject, body string) error
