@@ -17,9 +17,9 @@ export CDK_DISABLE_VERSION_CHECK := true
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: ## Watch useby enforce deadlines on a sample agent; needs only Go
+demo: ## Watch useby enforce deadlines on a sample agent; needs only Go. CONSOLE=1 serves the web console
 	@scripts/install go
-	@go run ./cmd/useby demo
+	@go run ./cmd/useby demo $(if $(filter-out 0,$(CONSOLE)),--console)
 
 tools: ## Install the emulators, the linters and the CDK command
 	@scripts/install $(LOCAL_AWS) js-agent typescript python-dev cfn-lint cdk linter biome ruff
@@ -70,6 +70,7 @@ lint: ## Lint the code and the tests, and check the types of the packages
 	scripts/biome/node_modules/.bin/biome lint --error-on-warnings
 	.tools/ruff/bin/ruff check --no-cache
 	cd shared/typescript && node_modules/.bin/tsc --noEmit
+	shared/typescript/node_modules/.bin/tsc --project internal/console
 	cd shared/python && ../../.tools/python-dev/bin/mypy
 
 links: ## Check the manual's links to files and headings, offline

@@ -11,7 +11,8 @@ import (
 func TestTheDemoEndsWithItsReport(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const dir = "my data #1"
-	words := strings.Fields(execute(t, nil, "demo", "--data", dir).want(0, "in a browser").out)
+	story, _, _ := strings.Cut(execute(t, nil, "demo", "--data", dir).want(0, "in a browser", "useby demo --console").out, "To explore")
+	words := strings.Fields(story)
 	address, err := url.Parse(words[len(words)-1])
 	if err != nil || address.Scheme != "file" || !filepath.IsAbs(address.Path) {
 		t.Fatalf("the demo ends with %v: %v", address, err)
@@ -26,4 +27,8 @@ func TestTheDemoEndsWithItsReport(t *testing.T) {
 		}
 	}
 	execute(t, nil, "demo", "--data", dir).want(exitUsage, dir+" is not empty")
+}
+
+func TestTheDemoListensOnlyForTheConsole(t *testing.T) {
+	execute(t, nil, "demo", "--listen", "127.0.0.1:0").want(exitUsage, "add --console")
 }

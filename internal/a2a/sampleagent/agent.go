@@ -35,6 +35,8 @@ type Options struct {
 	Tenant string
 	// Push and ListTasks turn on those parts of the protocol.
 	Push, ListTasks bool
+	// Forgetful lets Task.Forget free a task, for an agent that runs for hours. It cannot list tasks.
+	Forgetful bool
 }
 
 // Credential is a header that a caller must send, such as "Authorization" with
@@ -79,11 +81,9 @@ func Start(options Options) (*Agent, error) {
 	}
 
 	a := &Agent{
-		URL:     "http://" + listener.Addr().String(),
-		options: options,
-		store: taskstore.NewInMemory(&taskstore.InMemoryStoreConfig{
-			Authenticator: func(context.Context) (string, error) { return "sender", nil },
-		}),
+		URL:         "http://" + listener.Addr().String(),
+		options:     options,
+		store:       newStore(options.Forgetful),
 		pushConfigs: push.NewInMemoryStore(),
 		pusher:      push.NewHTTPPushSender(&push.HTTPSenderConfig{Timeout: 10 * time.Second, AllowPrivateNetworks: true}),
 	}
