@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -78,7 +79,7 @@ func (r *remote) reportLine(location string, requested api.Registration, result 
 	case result.Status == http.StatusCreated:
 		return lineRegistered
 	case t.Outcome.Dropped():
-		r.err.printLine(yellow, "%s: left alone: it was %s %s, and is not watched", location, t.Outcome, ago(t.ClosedAt, r.now()))
+		r.err.printLine(yellow, "%s: left alone: it was %s %s, and is not watched", location, t.Outcome, explain.Ago(t.ClosedAt, r.now()))
 		return lineDropped
 	}
 	if conflict := requested.Conflict(*result.Task); conflict != nil && requested.Once {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -100,7 +101,7 @@ func (r *remote) changeNamed(ctx context.Context, args []string, name api.Filter
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(tasks, bySoonestCancel)
+	slices.SortFunc(tasks, explain.BySoonestCancel)
 	ch.warnOf(tasks...)
 	printAftermath := r.aftermath(ctx, ch, tasks...)
 	result := r.changeEach(ctx, tasks, ch)
@@ -137,7 +138,7 @@ func (r *remote) printChanged(ctx context.Context, done string, t api.Task) erro
 		return r.out.printJSON(t)
 	}
 	r.out.printLine(bold, "%s %s (task %s at %s).", done, t.ID, t.TaskID, t.Agent)
-	r.out.printLine(plain, "%s", explainTask(t, r.agentPaused(ctx, t), r.now()))
+	r.out.printLine(plain, "%s", explain.Task(t, r.agentPaused(ctx, t), r.now()))
 	r.out.warnOfStamp(t, r.now())
 	return nil
 }
@@ -148,7 +149,7 @@ func (r *remote) changeMany(ctx context.Context, filter api.Filter, ch change, a
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(tasks, bySoonestCancel)
+	slices.SortFunc(tasks, explain.BySoonestCancel)
 	if !r.asJSON && len(tasks) > 0 {
 		r.out.printPreview(tasks, r.now())
 	}
@@ -183,7 +184,7 @@ func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change) bu
 				return nil // bulkResult.err counts the tasks that were never tried.
 			}
 			changed, err := ch.apply(ctx, t.ID)
-			finished := err != nil && isOpen(t) && r.finishedMeanwhile(ctx, t.ID, changed, err)
+			finished := err != nil && explain.IsOpen(t) && r.finishedMeanwhile(ctx, t.ID, changed, err)
 			mu.Lock()
 			defer mu.Unlock()
 			switch {
@@ -205,7 +206,7 @@ func (r *remote) changeEach(ctx context.Context, tasks []api.Task, ch change) bu
 	}
 	_ = group.Wait() // Failures are in result.
 	r.err.setStatusLine("")
-	slices.SortFunc(result.Tasks, bySoonestCancel)
+	slices.SortFunc(result.Tasks, explain.BySoonestCancel)
 	return result
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -47,7 +48,7 @@ func (r *remote) warnOfPausedStamps(ctx context.Context, agents []api.Agent) {
 		filter.Agent = agents[0].Name
 	}
 	names := agentNames(agents)
-	tasks, err := r.listTasks(ctx, filter, 0, func(t api.Task) bool { return holdsStamp(t) && slices.Contains(names, t.Agent) })
+	tasks, err := r.listTasks(ctx, filter, 0, func(t api.Task) bool { return explain.HoldsStamp(t) && slices.Contains(names, t.Agent) })
 	if err != nil {
 		r.out.printLine(yellow, "Could not count the stamped tasks. An agent that obeys a stamp stops its task then, despite the pause.")
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -47,7 +48,7 @@ func reapplyCommand(std *stdio) *cobra.Command {
 func (s *styledWriter) warnOfOrphans(tasks []api.Task) {
 	orphans := 0
 	for _, t := range tasks {
-		if isOpen(t) && !t.OrphanedAt.IsZero() {
+		if explain.IsOpen(t) && !t.OrphanedAt.IsZero() {
 			orphans++
 		}
 	}

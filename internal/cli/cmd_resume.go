@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -32,7 +32,7 @@ func resumeCommand(std *stdio) *cobra.Command {
 			return err
 		}
 		return r.updateAgents(ctx, agents, func(a api.Agent) (api.Agent, string, error) {
-			if enforcing(a) {
+			if explain.Enforcing(a) {
 				// Do not call Resume. It could undo a pause made just now, whose waiting cancels the
 				// user has not confirmed.
 				return a, "%s is not paused.", nil
@@ -43,16 +43,13 @@ func resumeCommand(std *stdio) *cobra.Command {
 	})
 }
 
-// enforcing reports whether an agent is neither paused nor partly paused.
-func enforcing(a api.Agent) bool { return !a.Paused && a.Partial == "" }
-
 // confirmResume returns nil if resuming cancels nothing, or if the user accepts that it does.
 func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool) error {
 	var held []api.Task
-	paused := slices.DeleteFunc(slices.Clone(agents), enforcing)
+	paused := slices.DeleteFunc(slices.Clone(agents), explain.Enforcing)
 	for _, a := range paused {
-		r.err.printLine(dim, "%s was %s.", a.Name, describePause(a, r.now()))
-		tasks, err := r.listTasks(ctx, api.Filter{Agent: a.Name, Open: true}, 0, func(t api.Task) bool { return cancelDue(t, r.now()) })
+		r.err.printLine(dim, "%s was %s.", a.Name, explain.Pause(a, r.now()))
+		tasks, err := r.listTasks(ctx, api.Filter{Agent: a.Name, Open: true}, 0, func(t api.Task) bool { return explain.CancelDue(t, r.now()) })
 		if err != nil {
 			return fmt.Errorf("nothing was resumed, because the waiting cancels could not be counted: %w", err)
 		}
@@ -65,11 +62,11 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 		return nil
 	}
 
-	slices.SortFunc(held, bySoonestCancel)
+	slices.SortFunc(held, explain.BySoonestCancel)
 	r.err.blankLine()
 	r.err.printPreview(held, r.now())
 	r.err.printLine(yellow, "Resuming allows %s to be cancelled. A cancel cannot be undone.", humanize.Count(len(held), "overdue task"))
-	r.err.printCascade(countCascade(held, r.fetchTrees(ctx, held, previewTreeTimeout)), willFollow, willStay)
+	r.err.printCascade(explain.CountCascade(held, r.fetchTrees(ctx, held, previewTreeTimeout)), willFollow, willStay)
 	if yes {
 		return nil
 	}
@@ -81,10 +78,4 @@ func (r *remote) confirmResume(ctx context.Context, agents []api.Agent, yes bool
 		return errors.New("nothing was resumed")
 	}
 	return nil
-}
-
-// cancelDue reports whether a task would be cancelled now if its agent were not paused.
-func cancelDue(t api.Task, now time.Time) bool {
-	at := cancelTime(t)
-	return isOpen(t) && (t.Held || !at.IsZero() && !at.After(now))
 }

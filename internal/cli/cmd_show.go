@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
@@ -73,7 +74,7 @@ func (r *remote) show(ctx context.Context, tasks ...api.Task) {
 func (r *remote) showOne(ctx context.Context, t api.Task, tree *api.Tree) {
 	now, paused := r.now(), r.agentPaused(ctx, t)
 	r.out.printLine(bold, "Task %s at %s", t.TaskID, t.Agent)
-	r.out.printLine(shortStatus(t, now).style, "%s", explainTask(t, paused, now))
+	r.out.printLine(cellOf(explain.Status(t, now)).style, "%s", explain.Task(t, paused, now))
 	r.out.warnOfStamp(t, now)
 	r.out.blankLine()
 
@@ -85,7 +86,7 @@ func (r *remote) showOne(ctx context.Context, t api.Task, tree *api.Tree) {
 	}
 	add("id", plain, t.ID)
 	if t.Adopted {
-		add("adopted", plain, ago(t.CreatedAt, now)+"; its clocks started then, and no sender has registered it")
+		add("adopted", plain, explain.Ago(t.CreatedAt, now)+"; its clocks started then, and no sender has registered it")
 	}
 	add("tenant", plain, t.Tenant)
 	add("context", plain, t.ContextID)
@@ -96,17 +97,17 @@ func (r *remote) showOne(ctx context.Context, t api.Task, tree *api.Tree) {
 	} else {
 		add("orphaned by", yellow, describeOrphaner(t, tree))
 	}
-	for _, label := range labelPairs(t) {
+	for _, label := range explain.Labels(t) {
 		add("label", plain, label)
 	}
 	if t.LastLookAt.IsZero() {
 		add("state", plain, "not seen yet")
 	} else {
-		add("state", plain, fmt.Sprintf("%s, as seen %s", t.State, ago(t.LastLookAt, now)))
+		add("state", plain, fmt.Sprintf("%s, as seen %s", t.State, explain.Ago(t.LastLookAt, now)))
 	}
 	add("policy", plain, fmt.Sprintf("%s, revision %s%s", t.Policy, t.PolicyRevision, r.describePolicyChange(ctx, t)))
-	if at := cancelTime(t); !at.IsZero() {
-		add("cancel at", plain, fmt.Sprintf("%s (%s)", localTime(at, now), humanize.Relative(at, now)))
+	if at := explain.CancelTime(t); !at.IsZero() {
+		add("cancel at", plain, fmt.Sprintf("%s (%s)", explain.LocalTime(at, now), humanize.Relative(at, now)))
 	}
 	if t.UsefulBy.After(t.CreatedAt) {
 		add("useful by", plain, fmt.Sprintf("%s, %s after it was created", humanize.Relative(t.UsefulBy, now), humanize.Span(t.UsefulBy.Sub(t.CreatedAt))))
@@ -126,7 +127,7 @@ func (r *remote) showOne(ctx context.Context, t api.Task, tree *api.Tree) {
 // agentPaused reports whether an open task's agent is paused. If the call fails it
 // only warns, so that the task can still be shown.
 func (r *remote) agentPaused(ctx context.Context, t api.Task) bool {
-	if !isOpen(t) {
+	if !explain.IsOpen(t) {
 		return false
 	}
 	agents, err := r.api.Agents(ctx)
@@ -153,7 +154,7 @@ func (r *remote) describePolicyChange(ctx context.Context, t api.Task) string {
 		return " (no longer configured)"
 	case policies[i].Revision == t.PolicyRevision:
 		return ""
-	case isOpen(t):
+	case explain.IsOpen(t):
 		return fmt.Sprintf(" (the current revision is %s; run useby reapply to move the task to it)", policies[i].Revision)
 	}
 	return fmt.Sprintf(" (the current revision is %s)", policies[i].Revision)

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -224,12 +225,12 @@ func TestRunningAFileAgain(t *testing.T) {
 	one := []string{"register", "--once", "--agent", "quotes", "--task-id"}
 	f.run(append(one, "released")...).want(0, "Left alone", "no longer watches it")
 	f.run(append(one, "same", "--ttl", "2h")...).want(exitFailed, "already registered with")
-	if isOpen(f.task(released)) {
+	if explain.IsOpen(f.task(released)) {
 		t.Fatal("a repeat undid the release")
 	}
 
 	register(lines, "--once=false").want(0, "Registered 1 task.")
-	if !isOpen(f.task(released)) {
+	if !explain.IsOpen(f.task(released)) {
 		t.Error("the released task is not watched again")
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -59,7 +60,7 @@ func (r *remote) matchingTasks(ctx context.Context, filter api.Filter) iter.Seq2
 				// This filter is needed in every incident, so apply it here if the server cannot.
 				filter.Open = false
 				for task, err := range r.matchingTasks(ctx, filter) {
-					if (err != nil || isOpen(task)) && !yield(task, err) {
+					if (err != nil || explain.IsOpen(task)) && !yield(task, err) {
 						break
 					}
 				}
@@ -67,7 +68,7 @@ func (r *remote) matchingTasks(ctx context.Context, filter api.Filter) iter.Seq2
 			case unknown != "":
 				yield(api.Task{}, fmt.Errorf("the server does not know the filter %q, because it is older than this command; upgrade it, or use other filters", unknown))
 				return
-			case err == nil && filter.Open && !isOpen(task):
+			case err == nil && filter.Open && !explain.IsOpen(task):
 			case !yield(task, err):
 				return
 			}
@@ -91,7 +92,7 @@ func ignoredParameter(f api.Filter, t api.Task) string {
 		return "attention"
 	case f.CancelWithin != 0 && t.CancelAt.IsZero():
 		return "cancelWithin"
-	case f.ClosedWithin != 0 && isOpen(t):
+	case f.ClosedWithin != 0 && explain.IsOpen(t):
 		return "closedWithin"
 	case !f.Labels.Matches(t.Labels):
 		return "label"

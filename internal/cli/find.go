@@ -137,5 +137,3 @@ func agentNames(agents []api.Agent) (names []string) {
 	}
 	return names
 }
-
-func isOpen(t api.Task) bool { return t.Phase != api.PhaseClosed }

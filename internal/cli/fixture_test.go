@@ -14,6 +14,7 @@ import (
 
 	"github.com/useby/useby/internal/a2a/sampleagent"
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/local"
 	"github.com/useby/useby/shared/api"
 )
@@ -167,7 +168,7 @@ func (f *fixture) await(id string, reached func(api.Task) bool) api.Task {
 	}
 }
 
-func isClosed(t api.Task) bool { return !isOpen(t) }
+func isClosed(t api.Task) bool { return !explain.IsOpen(t) }
 func isHeld(t api.Task) bool   { return t.Held }
 
 // minutesAgo is a value for --created-at.

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 )
 
@@ -26,6 +27,10 @@ const (
 	green  style = "32"
 	yellow style = "33"
 )
+
+var toneStyles = map[explain.Tone]style{explain.Strong: bold, explain.Faint: dim, explain.Good: green, explain.Warning: yellow, explain.Bad: red}
+
+func cellOf(line explain.Line) cell { return cell{toneStyles[line.Tone], line.Text} }
 
 // styledWriter prints to standard output or standard error. Text must go through
 // styled, which escapes control characters, because callers and agents supply some of
@@ -91,4 +96,11 @@ func (s *styledWriter) printJSON(v any) error {
 	}
 	s.write(safe.String())
 	return nil
+}
+
+// printIfAny prints a line unless it is empty.
+func (s *styledWriter) printIfAny(style style, text string) {
+	if text != "" {
+		s.printLine(style, "%s", text)
+	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 )
 
@@ -23,8 +24,8 @@ func (r *remote) printBulkResult(ch change, result bulkResult, total int) error 
 	if n := len(result.Finished); n > 0 {
 		r.out.printLine(plain, "%s finished in the meantime.", humanize.Count(n, "other task"))
 	}
-	if len(result.Tasks) > 0 && isOpen(result.Tasks[0]) {
-		r.out.printLine(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, shortStatus(result.Tasks[0], r.now()).text)
+	if len(result.Tasks) > 0 && explain.IsOpen(result.Tasks[0]) {
+		r.out.printLine(plain, "The most urgent is now %s: %s.", result.Tasks[0].ID, cellOf(explain.Status(result.Tasks[0], r.now())).text)
 	}
 	r.out.warnOfStamps(result.Tasks, r.now())
 	return result.err(total)

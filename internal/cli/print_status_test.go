@@ -7,6 +7,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -71,13 +72,13 @@ func TestWhatHappensNext(t *testing.T) {
 			status: "lost 1h ago", verdict: "with outcome lost: no such task. It may still be running."},
 	} {
 		t.Run(c.status, func(t *testing.T) {
-			if got := shortStatus(c.task, noon).text; got != c.status {
+			if got := cellOf(explain.Status(c.task, noon)).text; got != c.status {
 				t.Errorf("the status is %q", got)
 			}
-			if got := explainTask(c.task, c.paused, noon); !strings.Contains(got, c.verdict) {
+			if got := explain.Task(c.task, c.paused, noon); !strings.Contains(got, c.verdict) {
 				t.Errorf("the verdict is %q, want %q", got, c.verdict)
 			}
-			if got := cancelDue(c.task, noon); got != c.resumeCancels {
+			if got := explain.CancelDue(c.task, noon); got != c.resumeCancels {
 				t.Errorf("counted by resume: %t", got)
 			}
 		})

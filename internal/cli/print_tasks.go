@@ -2,11 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
@@ -22,43 +22,15 @@ func byUrgency(a, b api.Task) int {
 	case needsB && !needsA:
 		return 1
 	}
-	return bySoonestCancel(a, b)
-}
-
-// bySoonestCancel is the order in which to change tasks, so that a renewal arrives in time.
-func bySoonestCancel(a, b api.Task) int {
-	rank := func(t api.Task) (int, int64) {
-		switch at := cancelTime(t); {
-		case t.Phase == api.PhaseCanceling:
-			return 0, t.CreatedAt.UnixMilli()
-		case !isOpen(t):
-			return 4, -t.ClosedAt.UnixMilli()
-		case !at.IsZero():
-			return 1, at.UnixMilli()
-		case t.Deadline != nil:
-			return 2, t.Deadline.At.UnixMilli()
-		}
-		return 3, t.CreatedAt.UnixMilli()
-	}
-	groupA, atA := rank(a)
-	groupB, atB := rank(b)
-	return cmp.Or(cmp.Compare(groupA, groupB), cmp.Compare(atA, atB), cmp.Compare(a.ID, b.ID))
-}
-
-// labelPairs returns a task's labels as KEY=VALUE, sorted by key.
-func labelPairs(t api.Task) (pairs []string) {
-	for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
-		pairs = append(pairs, key+"="+t.Labels[key])
-	}
-	return pairs
+	return explain.BySoonestCancel(a, b)
 }
 
 // printTasks writes a table with a row for each task.
 func (s *styledWriter) printTasks(tasks []api.Task, now time.Time) {
 	rows := taskTable{heading("ID", "AGENT", "TASK", "POLICY", "STATE", "LABELS", "STATUS")}
 	for _, t := range tasks {
-		labels := cmp.Or(strings.Join(labelPairs(t), ","), humanize.None)
-		rows = append(rows, []cell{{plain, t.ID}, {plain, t.Agent}, {plain, t.TaskID}, {plain, t.Policy}, {plain, string(t.State)}, {plain, labels}, shortStatus(t, now)})
+		labels := cmp.Or(strings.Join(explain.Labels(t), ","), humanize.None)
+		rows = append(rows, []cell{{plain, t.ID}, {plain, t.Agent}, {plain, t.TaskID}, {plain, t.Policy}, {plain, string(t.State)}, {plain, labels}, cellOf(explain.Status(t, now))})
 	}
 	if !slices.ContainsFunc(tasks, func(t api.Task) bool { return len(t.Labels) > 0 }) {
 		rows.drop("LABELS")

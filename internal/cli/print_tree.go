@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/shared/api"
 )
 
@@ -46,13 +47,13 @@ func (s *styledWriter) printTree(t api.Task, tree *api.Tree) {
 	s.printTable(2, top.rows("", ""))
 
 	if n := len(ancestors) - above; n > 0 {
-		s.printLine(dim, "  %s: useby show %s", countAtLeast(n, "more ancestor", lacksAncestors(tree)), top.id)
+		s.printLine(dim, "  %s: useby show %s", explain.CountAtLeast(n, "more ancestor", explain.LacksAncestors(tree)), top.id)
 	}
 	if len(rest) > 0 {
-		s.printLine(dim, "  %s: useby list --parent %s", countAtLeast(len(rest), "more descendant", lacksDescendants(tree)), rest[0].ParentID)
+		s.printLine(dim, "  %s: useby list --parent %s", explain.CountAtLeast(len(rest), "more descendant", explain.LacksDescendants(tree)), rest[0].ParentID)
 	}
 	s.blankLine()
-	if c := countCascade([]api.Task{t}, map[string]*api.Tree{t.ID: tree}); isOpen(t) && c != (cascade{}) {
+	if c := explain.CountCascade([]api.Task{t}, map[string]*api.Tree{t.ID: tree}); explain.IsOpen(t) && c != (explain.Cascade{}) {
 		s.printCascade(c, "would be cancelled if this task were stopped.", "would not follow a stop of this task.")
 		s.blankLine()
 	}
@@ -116,7 +117,7 @@ func (n *treeNode) rows(branch, indent string) [][]cell {
 func descendantStatus(d api.Relative) cell {
 	status := relativeStatus(d)
 	switch {
-	case !followsOrStays(d):
+	case !explain.FollowsOrStays(d):
 		return status
 	case d.Follows:
 		return cell{yellow, status.text + ", follows"}
@@ -137,9 +138,9 @@ func relativeStatus(r api.Relative) cell {
 	case r.Outcome == api.OutcomeFinished:
 		return cell{green, string(r.State)}
 	case r.Clock != "":
-		return cell{outcomeStyle(r.Outcome), fmt.Sprintf("%s (%s)", r.Outcome, r.Clock)}
+		return cell{toneStyles[explain.OutcomeTone(r.Outcome)], fmt.Sprintf("%s (%s)", r.Outcome, r.Clock)}
 	}
-	return cell{outcomeStyle(r.Outcome), string(r.Outcome)}
+	return cell{toneStyles[explain.OutcomeTone(r.Outcome)], string(r.Outcome)}
 }
 
 func describeParent(p *api.Parent) string {

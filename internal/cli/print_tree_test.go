@@ -7,6 +7,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -146,7 +147,7 @@ func TestCountingACascade(t *testing.T) {
 			cancelled = append(cancelled, api.Task{ID: id})
 		}
 		var out strings.Builder
-		if (&styledWriter{to: &out}).printCascade(countCascade(cancelled, trees), willFollow, willStay); out.String() != want {
+		if (&styledWriter{to: &out}).printCascade(explain.CountCascade(cancelled, trees), willFollow, willStay); out.String() != want {
 			t.Errorf("cancelling %s: got %q, want %q", ids, &out, want)
 		}
 	}

@@ -18,15 +18,6 @@ const (
 	cancelTreeTimeout  = time.Second
 )
 
-// lacksAncestors and lacksDescendants tell which end of a tree was cut, as Truncated covers both.
-func lacksAncestors(tree *api.Tree) bool {
-	return tree.Truncated && len(tree.Ancestors) >= api.MaxAncestors
-}
-
-func lacksDescendants(tree *api.Tree) bool {
-	return tree.Truncated && (!lacksAncestors(tree) || len(tree.Descendants) >= api.MaxDescendants)
-}
-
 // fetchTrees returns the trees that it can read in time, by their tasks' ids. A tree only adds
 // to what a command prints, so a failure is no more than a warning.
 func (r *remote) fetchTrees(ctx context.Context, tasks []api.Task, timeout time.Duration) map[string]*api.Tree {
