@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/console"
 	"github.com/useby/useby/internal/local"
 )
 
@@ -40,6 +41,7 @@ ones stay in force.`,
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "listening on", server.URL)
+			opts.Log.Info("serving the console", "url", server.URL+console.Path)
 			for {
 				select {
 				case <-reloads:

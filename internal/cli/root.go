@@ -69,7 +69,7 @@ func rootCommand(std *stdio) *cobra.Command {
 	)
 	root.AddCommand(
 		demoCommand(), initCommand(std), serveCommand(), proxyCommand(std), checkCommand(std), smokeCommand(std), replayCommand(std),
-		registerCommand(std), listCommand(std), showCommand(std),
+		registerCommand(std), listCommand(std), showCommand(std), consoleCommand(std),
 		renewCommand(std), cancelCommand(std), releaseCommand(std), reapplyCommand(std),
 		agentsCommand(std), policiesCommand(std), cardCommand(std), pauseCommand(std), resumeCommand(std), adoptCommand(std), probeCommand(std),
 		reportCommand(std), adviseCommand(std), queryCommand(std),

@@ -7,14 +7,14 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/console"
 	"github.com/useby/useby/internal/core/secret"
 	"github.com/useby/useby/internal/httpapi"
+	"github.com/useby/useby/internal/input/loopback"
 )
 
 // localCaller is the caller's name when no tokens are configured.
@@ -60,19 +60,13 @@ func newAccess(ctx context.Context, tokens map[string]string, secrets secret.Sou
 // checkAddress refuses to listen beyond loopback without tokens, because anyone who can
 // call the API can cancel tasks.
 func (a *access) checkAddress(address string) error {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
+	if _, _, err := net.SplitHostPort(address); err != nil {
 		return fmt.Errorf("cannot listen on %q: write HOST:PORT, such as 127.0.0.1:8080", address)
 	}
-	if !isLoopback(host) && len(a.callers) == 0 {
+	if !loopback.Is(address) && len(a.callers) == 0 {
 		return fmt.Errorf("will not listen on %q with no authentication: set serve.tokens in the configuration, or use a loopback address such as 127.0.0.1", address)
 	}
 	return nil
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
 }
 
 // middleware passes an authenticated request to next with its caller's name, and rejects
@@ -80,7 +74,9 @@ func isLoopback(host string) bool {
 func (a *access) middleware(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// A push notification carries its task's own token, which the route checks.
-		if slices.Contains(a.public, r.URL.Path) || strings.HasPrefix(r.URL.Path, httpapi.PushPath) {
+		public := slices.Contains(a.public, r.URL.Path) || strings.HasPrefix(r.URL.Path, httpapi.PushPath)
+		// The console asks for a token itself, and its calls to the API come through here.
+		if public || len(a.callers) > 0 && strings.HasPrefix(r.URL.Path+"/", console.Path) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -101,7 +97,7 @@ func (a *access) identify(r *http.Request) (caller string, status int, message s
 	case len(a.callers) > 0:
 		return a.callers[sha256.Sum256([]byte(strings.TrimSpace(token)))], http.StatusUnauthorized, "the token is not one of serve.tokens"
 	// A web page can reach loopback too, by DNS rebinding or by a cross-origin request.
-	case !isLoopback((&url.URL{Host: r.Host}).Hostname()):
+	case !loopback.Is(r.Host):
 		return "", http.StatusForbidden, "without serve.tokens, the Host header must be localhost or a loopback address"
 	case a.origins.Check(r) != nil:
 		return "", http.StatusForbidden, "requests from web pages are refused"

@@ -63,6 +63,7 @@ type Server struct {
 	open        openCounter
 	gates       gates
 	http        *http.Server
+	console     http.Handler
 
 	current   atomic.Pointer[settings]
 	reloading sync.Mutex
@@ -119,6 +120,7 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 	}), s.log)
 	s.close = sync.OnceValue(s.shutDown)
 
+	s.startConsole(ctx, opts.Dir)
 	s.enforce(cfg, access)
 	s.startJobs(ctx)
 	s.startNotifier(ctx)

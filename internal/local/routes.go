@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/console"
 	"github.com/useby/useby/internal/core/control"
 	"github.com/useby/useby/internal/core/wallclock"
 	"github.com/useby/useby/internal/httpapi"
@@ -48,5 +49,9 @@ func (s *Server) newHandler(cfg *config.Config, access *access) http.Handler {
 	mux.Handle("POST "+httpapi.PushPath+"{id}", api)
 	// This needs no token, so it must not take the place of a request that has one.
 	mux.Handle("GET /openapi.json", api)
+	// Each of the console's calls waits at its own gate.
+	for _, method := range []string{"GET ", "POST "} {
+		mux.Handle(method+console.Path, s.console)
+	}
 	return access.middleware(mux)
 }

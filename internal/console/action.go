@@ -1,0 +1,199 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/useby/useby/internal/explain"
+	"github.com/useby/useby/internal/humanize"
+	"github.com/useby/useby/shared/api"
+)
+
+// maxSelected is how many tasks one action can change, within callTimeout.
+const maxSelected = 100
+
+// action is a change that a person previews, and then confirms. Both steps read the same form.
+type action struct {
+	name    string
+	preview func(*request) (*dialog, error)
+	// apply says what it did. It can do part of its work, and return an error too.
+	apply func(*request) (done string, err error)
+	// final says that it can lead to a cancel. It is then carried out only while its preview
+	// has the basis that the person saw.
+	final bool
+}
+
+func actions() map[string]action {
+	byName := map[string]action{}
+	for _, a := range []action{
+		{name: "renew", preview: previewRenewal, apply: renew},
+		{name: "release", preview: previewRelease, apply: release},
+		{name: "pause", preview: previewPause, apply: pause},
+		{name: "cancel", preview: previewCancel, apply: cancel, final: true},
+		{name: "reapply", preview: previewReapply, apply: reapply, final: true},
+		{name: "resume", preview: previewResume, apply: resume, final: true},
+	} {
+		byName[a.name] = a
+	}
+	return byName
+}
+
+// dialog is the preview of an action, and its form.
+type dialog struct {
+	Action, Title string
+	// Confirm labels the button. There is none if the action cannot be taken.
+	Confirm   string
+	Dangerous bool
+	Lines     []explain.Line
+	Rows      []row
+	// MoreAddress leads to the whole list, of which Rows is the start.
+	MoreAddress string
+	// Following lists some of the descendants that would be cancelled too.
+	Following []api.Relative
+	// Subject holds the hidden fields that say what the action is for.
+	Subject url.Values
+	// Basis sums up what a final action would do.
+	Basis string
+
+	// The fields to fill in. Only a renewal has For, and only a reapply has Policies.
+	For, Policy, Reason, ReasonHint string
+	Policies                        []string
+	NeedsReason                     bool
+
+	// Done and Problem are the result of an attempt that did not wholly succeed.
+	Done, Problem string
+}
+
+// FocusOnReason is false where one press of Enter in that field would let a cancel through.
+func (d *dialog) FocusOnReason() bool { return d.NeedsReason || !d.Dangerous }
+
+// say adds a line, unless it is empty.
+func (d *dialog) say(tone explain.Tone, text string) {
+	if text != "" {
+		d.Lines = append(d.Lines, explain.Line{Tone: tone, Text: text})
+	}
+}
+
+func (a action) show(r *request) error {
+	d, err := a.preview(r)
+	if err == nil {
+		a.render(r, http.StatusOK, d)
+	}
+	return err
+}
+
+func (a action) render(r *request, status int, d *dialog) {
+	d.Action, d.Reason = a.name, r.FormValue("reason")
+	for i := range d.Rows {
+		d.Rows[i].Renewable = false
+	}
+	r.render(status, "dialog", d)
+}
+
+func (a action) carryOut(r *request) error {
+	if a.final {
+		d, err := a.preview(r)
+		if err != nil {
+			return err
+		}
+		if d.Confirm == "" || d.Basis != r.FormValue("basis") {
+			d.Problem = "Nothing was done, because things have changed since this was shown. Read it again."
+			a.render(r, http.StatusConflict, d)
+			return nil
+		}
+	}
+	done, failure := a.apply(r)
+	if failure == nil {
+		r.render(http.StatusOK, "done", done)
+		return nil
+	}
+	if refusal(failure) == 0 {
+		return fmt.Errorf("%s%w", done, failure)
+	}
+	d, err := a.preview(r)
+	if err != nil {
+		return fmt.Errorf("%s%w", done, failure)
+	}
+	d.Done, d.Problem = done, "useby refused: "+sentence(failure)
+	a.render(r, refusal(failure), d)
+	return nil
+}
+
+// selectedIDs returns the ids in the form, each once.
+func (r *request) selectedIDs() (ids []string, err error) {
+	given := r.Form["id"]
+	if len(given) == 0 || len(given) > maxSelected {
+		return nil, invalid("Select from 1 to %d tasks. To change more, use the useby command.", maxSelected)
+	}
+	for _, id := range given {
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids, nil
+}
+
+// previewSelection starts the dialog of an action on several tasks. It lists those that the
+// action can change, in the order in which to change them, and explains the others.
+func (r *request) previewSelection(verb string, changeable func(api.Task) bool) (*dialog, []api.Task, error) {
+	ids, err := r.selectedIDs()
+	if err != nil {
+		return nil, nil, err
+	}
+	found, err := findEach(r, ids, r.api.Task)
+	if err != nil {
+		return nil, nil, err
+	}
+	agents, err := r.agents()
+	if err != nil {
+		return nil, nil, err
+	}
+	slices.SortFunc(found, explain.BySoonestCancel)
+	d := &dialog{Title: verb, Subject: url.Values{}}
+	var tasks []api.Task
+	for _, t := range found {
+		if changeable(t) {
+			tasks = append(tasks, t)
+			d.Subject.Add("id", t.ID)
+		} else {
+			d.say(explain.Warning, fmt.Sprintf("It is too late for %s. %s", t.TaskID, explain.Task(t, false, r.now)))
+		}
+	}
+	if missing := len(ids) - len(found); missing > 0 {
+		d.say(explain.Warning, "useby no longer has "+humanize.Count(missing, "selected task")+".")
+	}
+	if len(tasks) > 0 {
+		d.Title = verb + " " + humanize.Count(len(tasks), "task")
+		d.Confirm, d.Rows = d.Title, r.rows("preview", tasks, agents)
+	}
+	return d, tasks, nil
+}
+
+// changeSelection changes each selected task, and goes on after a failure. It leaves in the form
+// only the tasks that failed.
+func (r *request) changeSelection(change func(context.Context, string) (api.Task, error)) (changed []api.Task, failure error) {
+	ids, err := r.selectedIDs()
+	if err != nil {
+		return nil, err
+	}
+	tasks, errs := callEach(r, ids, change)
+	r.Form.Del("id")
+	for i, err := range errs {
+		if err == nil {
+			changed = append(changed, tasks[i])
+			continue
+		}
+		r.Form.Add("id", ids[i])
+		// An outage matters more than a refusal, because that change may yet be made.
+		if failure == nil || refusal(err) == 0 {
+			failure = err
+		}
+	}
+	if failed := len(ids) - len(changed); failed > 0 && len(ids) > 1 {
+		failure = fmt.Errorf("%d of %d failed: %w", failed, len(ids), failure)
+	}
+	return changed, failure
+}

@@ -1,0 +1,87 @@
+// Keeps the page current, and shows the sign-in form in its place when that is needed.
+
+import { byId, focusFirst, on, patch, setText } from "./dom.js";
+import { root, send, submit } from "./parts.js";
+import { showSelection } from "./selection.js";
+import { setServerTime, timeZone } from "./times.js";
+
+const retryMs = 5000;
+
+let timer = 0;
+let delayMs = retryMs;
+/** Counts the requests, so that a slow reply never replaces a later one. */
+let latest = 0;
+/** @type {Date | undefined} */
+let shownAt;
+
+export function startPage() {
+  // A hidden tab reads nothing, because each read costs money on AWS.
+  document.addEventListener("visibilitychange", () => document.hidden || update());
+  // Another tab has signed in or out, or has changed the time zone.
+  addEventListener("storage", () => document.hidden || update());
+  on("click", "#refresh", HTMLButtonElement, update);
+  on("submit", "main form[method=post]", HTMLFormElement, async (form, event) => {
+    event.preventDefault();
+    const reply = await submit("POST", form);
+    if (reply.failure !== undefined) showOffline(reply.failure);
+    else if (reply.status === 401) askToSignIn(reply.content);
+    else await update();
+  });
+  return update();
+}
+
+export async function update() {
+  clearTimeout(timer);
+  const request = ++latest;
+  const reply = await send("GET", location.pathname.slice(root.pathname.length), new URLSearchParams(location.search));
+  if (request !== latest) return;
+  if (reply.failure !== undefined) {
+    showOffline(reply.failure);
+  } else if (reply.status === 401) {
+    // The form stays as it is, in case a token is being typed.
+    if (!byId("gate").hasChildNodes()) askToSignIn(reply.content);
+    return;
+  } else {
+    show(reply.content);
+  }
+  timer = setTimeout(() => document.hidden || update(), delayMs);
+}
+
+/** @param {DocumentFragment} content */
+function show(content) {
+  const found = content.getElementById("found")?.getAttribute("href");
+  if (found) return location.replace(found);
+
+  const { title, now, refresh } = /** @type {HTMLElement} */ (content.firstElementChild).dataset;
+  const first = !shownAt;
+  [shownAt, delayMs, document.title] = [new Date(), Number(refresh ?? retryMs), `${title} · useby`];
+  patch(byId("page"), content);
+  if (now) setServerTime(now);
+  showSelection();
+  showOffline("");
+  if (byId("gate").hasChildNodes()) {
+    byId("gate").replaceChildren();
+    byId("main").focus();
+    document.dispatchEvent(new Event("signed-in"));
+  }
+  // The browser looked for the fragment before the content had come.
+  if (first) document.getElementById(location.hash.slice(1))?.scrollIntoView();
+}
+
+/** @param {string} failure Empty if there is none. */
+function showOffline(failure) {
+  const age = shownAt ? ` This page is as it was at ${shownAt.toLocaleTimeString("en-GB", { timeZone: timeZone() })}.` : "";
+  setText(byId("offline"), failure && `useby cannot be reached, so the console will keep trying.${age} ${failure}`);
+}
+
+/**
+ * The page is only hidden meanwhile, so that nothing typed in it is lost.
+ * @param {DocumentFragment} form
+ */
+export function askToSignIn(form) {
+  document.dispatchEvent(new Event("signed-out"));
+  document.title = "Sign in · useby";
+  showOffline("");
+  byId("gate").replaceChildren(form);
+  focusFirst(byId("gate"));
+}

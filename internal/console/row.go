@@ -1,0 +1,70 @@
+package console
+
+import (
+	"time"
+
+	"github.com/useby/useby/internal/explain"
+	"github.com/useby/useby/shared/api"
+)
+
+// imminent is how near a cancel must be to stand out.
+const imminent = 5 * time.Minute
+
+// row is a task in a list.
+type row struct {
+	api.Task
+	// Key tells the row from any other on the page, so that an update keeps its focus.
+	Key string
+	// Why is the reason that it needs a person, or that it expired.
+	Why explain.Line
+	// Cancel is set if a cancel is coming, and Next otherwise.
+	Cancel   *moment
+	Imminent bool
+	Next     explain.Line
+	// Selectable and Renewable say which controls it has.
+	Selectable, Renewable bool
+}
+
+// rows returns the rows of the named list.
+func (r *request) rows(list string, tasks []api.Task, agents agentList) []row {
+	rows := make([]row, len(tasks))
+	for i, t := range tasks {
+		rows[i] = row{Task: t, Key: list + "-" + t.ID, Next: explain.Next(t, r.now), Renewable: t.Phase == api.PhaseWatching}
+		row := &rows[i]
+		switch {
+		case t.Attention != "":
+			row.Why = explain.Line{Tone: explain.Warning, Text: explain.Attention(t)}
+		case t.Outcome == api.OutcomeExpired:
+			row.Why = explain.Line{Text: t.Reason}
+		}
+		switch paused := agents.named(t.Agent).Paused; {
+		case t.Phase != api.PhaseWatching, t.CancelAt.IsZero(), t.Held && paused:
+		case t.Held:
+			row.Next = explain.Line{Tone: explain.Bad, Text: "cancel due, now that the pause has ended"}
+		case paused:
+			row.Next = explain.Line{Tone: explain.Warning, Text: "paused; its cancel is due " + r.moment(t.CancelAt).Relative()}
+		default:
+			row.Cancel, row.Imminent = new(r.moment(t.CancelAt)), t.CancelAt.Sub(r.now) < imminent
+		}
+	}
+	return rows
+}
+
+// leftOut says what a truncated summary of open tasks leaves out.
+type leftOut struct {
+	Read int
+	// Until is the time before which no unread task is cancelled. It is nil if that has passed.
+	Until *moment
+}
+
+// leftOutOf returns nil if the summary is complete.
+func (r *request) leftOutOf(s api.Summary) *leftOut {
+	if !s.Truncated {
+		return nil
+	}
+	out := &leftOut{Read: s.Read}
+	if s.CompleteUntil.After(r.now) {
+		out.Until = new(r.moment(s.CompleteUntil))
+	}
+	return out
+}

@@ -1,0 +1,46 @@
+package local
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+
+	"github.com/useby/useby/internal/analytics/logscan"
+	"github.com/useby/useby/internal/console"
+	"github.com/useby/useby/internal/console/reports"
+	"github.com/useby/useby/internal/core/wallclock"
+	"github.com/useby/useby/shared/client"
+)
+
+// consoleReadsPerSecond keeps one open page to a few percent of a core.
+const consoleReadsPerSecond = 2000
+
+// startConsole makes the console. It outlives a reload, so that nobody is signed out by one.
+func (s *Server) startConsole(ctx context.Context, dir string) {
+	builder := reports.New(ctx, logscan.Folder(dir), wallclock.System{})
+	s.jobs.Go(func() {
+		<-ctx.Done()
+		builder.Wait()
+	})
+	s.console = console.New(console.Options{
+		Connect: func(r *http.Request, token string) (*client.Client, error) {
+			return client.New(r.Context(), s.URL, client.Options{Token: token, Transport: inProcess{s.http.Handler, r.Host}})
+		},
+		Reports: builder, ReadsPerSecond: consoleReadsPerSecond, Clock: wallclock.System{},
+	})
+}
+
+// inProcess hands the console's calls to the server's own handler, as if they had been sent to
+// the host that the browser named. They meet the same authentication and limits as any others.
+type inProcess struct {
+	handler http.Handler
+	host    string
+}
+
+func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Host = p.host
+	reply := httptest.NewRecorder()
+	p.handler.ServeHTTP(reply, r)
+	return reply.Result(), nil
+}
