@@ -42,6 +42,19 @@ def test_register_and_read_back(client):
         task.phase = "closed"
 
 
+def test_tasks_are_summarized_and_their_clocks_are_read(client):
+    labels = {"test": new().task_id}
+    later, sooner = (client.register(new(policy="fresh", ttl=ttl, labels=labels)).task for ttl in ("2h", "1h"))
+    summary = client.summary(labels=labels, limit=1, offset=0)
+    assert (summary.matches, [task.id for task in summary.tasks]) == (2, [sooner.id])
+    assert [(counts.agent, sum(counts.states.values())) for counts in summary.agents] == [("quotes", 2)]
+    assert [task.id for task in client.summary(labels=labels, offset=1).tasks] == [later.id]
+
+    (ttl,) = (reading for reading in client.clocks(sooner.id).clocks if reading.clock == "ttl")
+    assert (ttl.limit_ms, ttl.steps[-1].at) == (3_600_000, sooner.cancel_at)
+    assert client.clocks(sooner.id, policy="durable").cancel_at is None
+
+
 def test_a_tasks_children_are_listed_and_its_tree_is_read(client):
     top = client.register(new()).task
     middle = client.register(new(parent=useby.Parent("quotes", top.task_id))).task

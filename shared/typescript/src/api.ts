@@ -36,6 +36,23 @@ export interface Agent {
   url: string;
 }
 
+export interface AgentCounts {
+  /** The agent's name. It may have left the configuration. */
+  agent: string;
+  /** Those that need a person. */
+  attention: number;
+  /** Those whose cancel has begun. */
+  canceling: number;
+  /** Those whose cancel is held back by a pause. */
+  held: number;
+  /** Its matches by their state as last seen. */
+  states: {
+    [key: string]: number;
+  };
+  /** Its matches. */
+  tasks: number;
+}
+
 export interface AgentList {
   /** Those that the caller may use. */
   agents: Agent[];
@@ -65,6 +82,34 @@ export interface CancelCause {
   clock?: string;
   /** In useby's own words, which may change. A caller's reason is never given. */
   reason: string;
+}
+
+export interface ClockReading {
+  /** The clock's name. */
+  clock: string;
+  /** The reading at which it takes its first step. It is zero for a clock that acts at once. */
+  limitMs: number;
+  /** The reading is growing. */
+  running: boolean;
+  /** Its whole ladder, in order. */
+  steps: PlannedStep[];
+  /** It will take no more steps unless it restarts. */
+  stopped?: boolean;
+  /** The reading. It assumes that the task is still as the last look saw it. */
+  usedMs: number;
+}
+
+export interface Clocks {
+  /** The time of the readings: useby's own time, or when the task closed. */
+  at: string;
+  /** As in a task. */
+  cancelAt?: string;
+  /** Every clock that the task has, running or not. */
+  clocks: ClockReading[];
+  /** The name of the policy that the clocks are from. */
+  policy: string;
+  /** A hash of that policy. */
+  policyRevision: string;
 }
 
 export interface Deadline {
@@ -161,6 +206,17 @@ export interface Parent {
   taskId: string;
   /** The A2A tenant. That agent's by default. */
   tenant?: string;
+}
+
+export interface PlannedStep {
+  /** What the step does. Under a shadow policy, a cancel is only recorded. */
+  action: "renew" | "escalate" | "cancel";
+  /** When it is due if nothing changes. Absent if it is done, if the clock is not running, or for a renewal that only more progress would earn. */
+  at?: string;
+  /** The clock has taken it, or passed over it. */
+  done?: boolean;
+  /** The time that it adds. */
+  grantMs?: number;
 }
 
 export interface PolicyList {
@@ -308,6 +364,27 @@ export interface SenderSettings {
 export interface Step {
   action: "renew" | "escalate" | "cancel";
   grant?: string;
+}
+
+export interface Summary {
+  /** The matches of each agent that has any, in order of name. */
+  agents: AgentCounts[];
+  /** useby's own time. */
+  at: string;
+  /** The first 10 matches that need a person, in the same order. */
+  attention: Task[];
+  /** Who asked, as events would record it. */
+  caller: string;
+  /** Set if open tasks were left unread. If nothing changes, no clock cancels one of those before this. It can be in the past. */
+  completeUntil?: string;
+  /** How many of the tasks that were read match. */
+  matches: number;
+  /** How many tasks were read, of any agent, which is what the request cost. */
+  read: number;
+  /** Without their history. Open tasks come in this order: those with a cancel to come, soonest first; those being cancelled; those held by a pause; the rest. Closed tasks come latest first. Once the reply passes 1 MiB, the rest also lack their labels and referenceTaskIds. */
+  tasks: Task[];
+  /** Some tasks were not read. useby reads the open tasks that it will look at soonest, and only as many closed ones as fill the list. */
+  truncated?: boolean;
 }
 
 export interface Task {

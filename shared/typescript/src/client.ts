@@ -88,6 +88,17 @@ export class Client {
     } while (cursor);
   }
 
+  /** Counts the open tasks that match, and lists the most urgent. With an `outcome`, it lists the latest closed. */
+  async summary(query: api.TaskFilter & { limit?: number; offset?: number } = {}, options?: CallOptions): Promise<api.Summary> {
+    checkFilter(query);
+    return this.#send({ method: "GET", path: "/v1/summary", query: { ...query }, expect: "matches" }, options);
+  }
+
+  /** Returns a task's clocks. With a `policy`, it shows them as a reapply would leave them, and changes nothing. */
+  async clocks(id: string, query: { policy?: string } = {}, options?: CallOptions): Promise<api.Clocks> {
+    return this.#send({ method: "GET", path: `${taskPath(id)}/clocks`, query: { policy: query.policy }, expect: "clocks" }, options);
+  }
+
   /** Keeps every clock of a task from taking a step for a while. */
   async renew(id: string, renewal: api.Renewal, options?: CallOptions): Promise<api.Task> {
     return this.#send(post(`${taskPath(id)}/renew`, renewal, "phase"), options);

@@ -13,7 +13,7 @@ test("the types are those of docs/openapi.json", () => {
 });
 
 test("the methods call every route of docs/openapi.json, with its parameters", async () => {
-  const anything = { phase: "watching", following: 0, tasks: [], results: [], agents: [], policies: [], paused: true, mayStamp: true, status: "ok" };
+  const anything = { phase: "watching", following: 0, matches: 0, clocks: [], tasks: [], results: [], agents: [], policies: [], paused: true, mayStamp: true, status: "ok" };
   const { client, requests } = mocked([reply(200, anything)]);
   const calls: Record<Exclude<keyof Client, "clockLag">, () => Promise<unknown>> = {
     register: () => client.register({ agent: "a", taskId: "t" }),
@@ -22,6 +22,8 @@ test("the methods call every route of docs/openapi.json, with its parameters", a
     findTask: () => client.findTask({ agent: "a", taskId: "t", tenant: "n" }),
     tree: () => client.tree("{id}"),
     tasks: () => client.tasks().next(),
+    summary: () => client.summary(),
+    clocks: () => client.clocks("{id}", { policy: "p" }),
     renew: () => client.renew("{id}", { for: "1h", reason: "r" }),
     cancel: () => client.cancel("{id}"),
     reapply: () => client.reapply("{id}"),
@@ -37,8 +39,8 @@ test("the methods call every route of docs/openapi.json, with its parameters", a
   };
   for (const call of Object.values(calls)) await call();
 
-  // A list's parameters are TaskFilter's, which is generated.
-  const describe = (route: string, names: string[]) => (route === "GET /v1/tasks" ? route : `${route} ${names.sort()}`);
+  // The filters of a list and a summary are TaskFilter's, which is generated.
+  const describe = (route: string, names: string[]) => (["GET /v1/tasks", "GET /v1/summary"].includes(route) ? route : `${route} ${names.sort()}`);
   const called = requests.map(({ method, url }) => {
     const { pathname, searchParams } = new URL(url);
     return describe(`${method} ${decodeURIComponent(pathname)}`, [...searchParams.keys()]);

@@ -63,6 +63,19 @@ test("a task's children are listed, and its tree is read", async () => {
   assert.deepEqual([ancestors.map(({ id }) => id), descendants.map(({ id }) => id), following], [[top.id], [bottom.id], 1]);
 });
 
+test("tasks are summarized, and their clocks are read", async () => {
+  const common = { agent: "quotes", policy: "fresh", labels: { test: "summary" } };
+  const { task: later } = await client.register({ ...common, taskId: "later", ttl: "2h" });
+  const { task: sooner } = await client.register({ ...common, taskId: "sooner", ttl: "1h" });
+  const { matches, tasks } = await client.summary({ label: ["test=summary"], limit: 1, offset: 0 });
+  assert.deepEqual([matches, tasks.map(({ id }) => id)], [2, [sooner.id]]);
+  assert.equal((await client.summary({ label: ["test=summary"], offset: 1 })).tasks[0]?.id, later.id);
+
+  const ttl = (await client.clocks(sooner.id)).clocks.find(({ clock }) => clock === "ttl");
+  assert.deepEqual([ttl?.limitMs, ttl?.steps.at(-1)?.at], [3_600_000, sooner.cancelAt]);
+  assert.equal((await client.clocks(sooner.id, { policy: "durable" })).cancelAt, undefined);
+});
+
 test("a retry does not undo a release made after a lost reply", async () => {
   let lost = false;
   const flaky = new Client({

@@ -131,6 +131,66 @@ class Tree:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AgentCounts:
+    """One agent's matches in a summary."""
+
+    agent: str
+    tasks: int
+    states: Mapping[str, int]
+    attention: int
+    canceling: int
+    held: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """The counts of the tasks that match, and the most urgent. If truncated is true, some tasks were not read."""
+
+    at: datetime
+    caller: str
+    matches: int
+    read: int
+    agents: tuple[AgentCounts, ...] = ()
+    tasks: tuple[Task, ...] = ()
+    attention: tuple[Task, ...] = ()
+    truncated: bool = False
+    complete_until: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlannedStep:
+    """One step of a clock's ladder. at is when it is due if nothing changes."""
+
+    action: str
+    grant_ms: int = 0
+    done: bool = False
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClockReading:
+    """How much of its limit one clock has used, and where it is on its ladder."""
+
+    clock: str
+    limit_ms: int
+    used_ms: int
+    running: bool
+    stopped: bool = False
+    steps: tuple[PlannedStep, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clocks:
+    """A task's clocks at one moment."""
+
+    at: datetime
+    policy: str
+    policy_revision: str
+    cancel_at: datetime | None = None
+    clocks: tuple[ClockReading, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Notification(Event):
     """A webhook's body: an event, and the task just after it."""
 

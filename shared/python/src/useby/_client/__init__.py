@@ -121,6 +121,8 @@ class Client:
     find_task = _blocking(Operations.find_task)
     tree = _blocking(Operations.tree)
     tasks = _blocking_iterator(Operations.tasks)
+    summary = _blocking(Operations.summary)
+    clocks = _blocking(Operations.clocks)
     renew = _blocking(Operations.renew)
     cancel = _blocking(Operations.cancel)
     reapply = _blocking(Operations.reapply)

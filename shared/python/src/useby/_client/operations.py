@@ -12,11 +12,13 @@ from .._errors import ConflictError, InvalidError, UsebyError
 from .._types import (
     Agent,
     BatchResult,
+    Clocks,
     NamedPolicy,
     PublishedPolicy,
     Registered,
     Registration,
     SenderSettings,
+    Summary,
     Task,
     Tree,
 )
@@ -107,27 +109,23 @@ class Operations:
         With open, attention or cancel_within, useby reads no closed tasks. A task must have all of the labels.
         parent is useby's id for the task whose children are wanted.
         """
-        filters: dict[str, str | list[str] | None] = {
-            "agent": agent,
-            "taskId": task_id,
-            "tenant": tenant,
-            "contextId": context_id,
-            "policy": policy,
-            "phase": phase,
-            "state": state,
-            "outcome": outcome,
-            "open": _switch("open", open),
-            "attention": _switch("attention", attention),
-            "cancelWithin": None if cancel_within is None else format_duration(parse_duration(cancel_within)),
-            "closedWithin": None if closed_within is None else format_duration(parse_duration(closed_within)),
-            "label": None if labels is None else [f"{key}={value}" for key, value in labels.items()],
-            "referenceTaskId": reference_task_id,
-            "parent": parent,
-        }
-        for name, value in filters.items():
-            # Otherwise an unset variable would select every task, perhaps to be cancelled.
-            if value in ("", []):
-                raise InvalidError(f"the filter {name} is empty; pass None to match every task", field=name)
+        filters = _filters(
+            agent=agent,
+            task_id=task_id,
+            tenant=tenant,
+            context_id=context_id,
+            policy=policy,
+            phase=phase,
+            state=state,
+            outcome=outcome,
+            open=open,
+            attention=attention,
+            cancel_within=cancel_within,
+            closed_within=closed_within,
+            labels=labels,
+            reference_task_id=reference_task_id,
+            parent=parent,
+        )
         cursor = None
         while True:
             call = Call("GET", "/v1/tasks", {**filters, "limit": _PAGE_SIZE, "cursor": cursor})
@@ -138,6 +136,55 @@ class Operations:
                 yield task
             if not (cursor := page.next_cursor):
                 return
+
+    async def summary(
+        self,
+        *,
+        agent: str | None = None,
+        task_id: str | None = None,
+        tenant: str | None = None,
+        context_id: str | None = None,
+        policy: str | None = None,
+        phase: str | None = None,
+        state: str | None = None,
+        outcome: str | None = None,
+        open: Literal[True] | None = None,
+        attention: Literal[True] | None = None,
+        cancel_within: str | timedelta | None = None,
+        closed_within: str | timedelta | None = None,
+        labels: Mapping[str, str] | None = None,
+        reference_task_id: str | None = None,
+        parent: str | None = None,
+        limit: int | None = None,
+        offset: int | None = None,
+    ) -> Summary:
+        """Counts the open tasks that match, and lists the most urgent. With an outcome, it lists the latest closed.
+
+        The filters are those of tasks. useby reads at most 10,000 tasks, and sets truncated if it left any unread.
+        """
+        filters = _filters(
+            agent=agent,
+            task_id=task_id,
+            tenant=tenant,
+            context_id=context_id,
+            policy=policy,
+            phase=phase,
+            state=state,
+            outcome=outcome,
+            open=open,
+            attention=attention,
+            cancel_within=cancel_within,
+            closed_within=closed_within,
+            labels=labels,
+            reference_task_id=reference_task_id,
+            parent=parent,
+        )
+        page = {name: str(value) for name, value in (("limit", limit), ("offset", offset)) if value is not None}
+        return await self._session.fetch(Summary, Call("GET", "/v1/summary", {**filters, **page}))
+
+    async def clocks(self, id: str, *, policy: str | None = None) -> Clocks:
+        """Returns a task's clocks. With a policy, it shows them as a reapply would leave them, and changes nothing."""
+        return await self._session.fetch(Clocks, Call("GET", _task_path(id) + "/clocks", {"policy": policy}))
 
     async def renew(self, id: str, duration: str | timedelta, reason: str) -> Task:
         """Keeps every clock of a task from taking a step for a while, counted from now."""
@@ -207,6 +254,48 @@ class Operations:
 
 def _task_path(id: str) -> str:
     return f"/v1/tasks/{segment(id)}"
+
+
+def _filters(
+    *,
+    agent: str | None,
+    task_id: str | None,
+    tenant: str | None,
+    context_id: str | None,
+    policy: str | None,
+    phase: str | None,
+    state: str | None,
+    outcome: str | None,
+    open: Literal[True] | None,
+    attention: Literal[True] | None,
+    cancel_within: str | timedelta | None,
+    closed_within: str | timedelta | None,
+    labels: Mapping[str, str] | None,
+    reference_task_id: str | None,
+    parent: str | None,
+) -> dict[str, str | list[str] | None]:
+    filters: dict[str, str | list[str] | None] = {
+        "agent": agent,
+        "taskId": task_id,
+        "tenant": tenant,
+        "contextId": context_id,
+        "policy": policy,
+        "phase": phase,
+        "state": state,
+        "outcome": outcome,
+        "open": _switch("open", open),
+        "attention": _switch("attention", attention),
+        "cancelWithin": None if cancel_within is None else format_duration(parse_duration(cancel_within)),
+        "closedWithin": None if closed_within is None else format_duration(parse_duration(closed_within)),
+        "label": None if labels is None else [f"{key}={value}" for key, value in labels.items()],
+        "referenceTaskId": reference_task_id,
+        "parent": parent,
+    }
+    for name, value in filters.items():
+        # Otherwise an unset variable would select every task, perhaps to be cancelled.
+        if value in ("", []):
+            raise InvalidError(f"the filter {name} is empty; pass None to match every task", field=name)
+    return filters
 
 
 def _switch(name: str, value: bool | None) -> str | None:
