@@ -22,7 +22,8 @@ func wantEntries(t *testing.T, entries iter.Seq2[store.Entry, error], want ...st
 		t.Fatalf("the index has\n%v\nwant\n%v", got, want)
 	}
 	// The runtime panics if the store yields again after this loop has ended.
-	for range entries {
+	for _, err := range entries {
+		must(t, err)
 		break
 	}
 }
