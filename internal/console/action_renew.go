@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,19 +13,32 @@ import (
 	"github.com/useby/useby/shared/policy"
 )
 
-// With these, a task can be saved without typing.
-const (
-	defaultRenewal       = "1h"
-	defaultRenewalReason = "renewed in the console"
-)
+// defaultRenewalReason lets a task be saved without typing.
+const defaultRenewalReason = "renewed in the console"
+
+// suggestedRenewal ends about an hour after the first cancel. A renewal counts from now, so one
+// hour would not save a task that is to be cancelled tomorrow, though it would clear its attention.
+func suggestedRenewal(tasks []api.Task, now time.Time) policy.Duration {
+	return policy.Duration(time.Hour + max(0, firstCancel(tasks).Sub(now).Round(time.Hour)))
+}
+
+// firstCancel returns zero if no cancel is coming.
+func firstCancel(tasks []api.Task) (first time.Time) {
+	for _, t := range tasks {
+		if !t.CancelAt.IsZero() && (first.IsZero() || t.CancelAt.Before(first)) {
+			first = t.CancelAt
+		}
+	}
+	return first
+}
 
 func previewRenewal(r *request) (*dialog, error) {
 	d, tasks, err := r.previewSelection("Renew", func(t api.Task) bool { return t.Phase == api.PhaseWatching })
 	if err != nil || len(tasks) == 0 {
 		return d, err
 	}
-	d.For, d.ReasonHint = cmp.Or(r.FormValue("for"), defaultRenewal), defaultRenewalReason
-	d.say(explain.Plain, "No clock takes a step for this long, counted from now. A renewal never brings a deadline forward.")
+	d.For, d.ReasonHint = cmp.Or(r.FormValue("for"), suggestedRenewal(tasks, r.now).String()), defaultRenewalReason
+	d.say(explain.Plain, "A renewal puts off every warning and cancel until it ends. It counts from now, and never brings a deadline forward.")
 	d.say(explain.Warning, explain.Stamps(tasks, r.now))
 	return d, nil
 }
@@ -41,17 +53,10 @@ func renew(r *request) (done string, err error) {
 	if len(renewed) == 0 {
 		return "", err
 	}
-	// The time of the cancel is what was at stake, and a short renewal may not have moved it.
-	var cancels []time.Time
-	for _, t := range renewed {
-		if !t.CancelAt.IsZero() {
-			cancels = append(cancels, t.CancelAt)
-		}
-	}
 	done = fmt.Sprintf("Renewed %s for %s. ", humanize.Count(len(renewed), "task"), span)
-	if cancels != nil {
-		first := slices.MinFunc(cancels, time.Time.Compare)
-		done += fmt.Sprintf("No cancel is due before %s. ", explain.LocalTime(first, r.now))
+	// The time of the cancel is what was at stake, and a short renewal may not have moved it.
+	if first := firstCancel(renewed); !first.IsZero() {
+		done += fmt.Sprintf("The next cancel is due at %s. ", explain.LocalTime(first, r.now))
 	}
 	return done, err
 }

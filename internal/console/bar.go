@@ -32,7 +32,9 @@ type bar struct {
 	Reading, State string
 	Tone           explain.Tone
 	Used, Limit    string
-	Steps          []step
+	// HasGrace says that the bar goes on past the limit.
+	HasGrace bool
+	Steps    []step
 }
 
 type step struct {
@@ -57,6 +59,7 @@ func (r *request) barOf(t api.Task, c api.ClockReading, readAt time.Time, paused
 	}
 
 	b := bar{Clock: c.Clock, Measures: measures[c.Clock], Used: position(used), Limit: position(limit), Reading: readingOf(used, limit)}
+	b.HasGrace = length > max(limit, time.Millisecond)
 	switch {
 	case t.Clock == c.Clock && t.Outcome == api.OutcomeExpired:
 		b.Tone, b.State = explain.Bad, "expired"

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/useby/useby/internal/core/wallclock"
 )
@@ -107,7 +106,8 @@ func signIn(r *request) error {
 }
 
 func (r *request) tryToken(token string) error {
-	if token == "" || strings.ContainsFunc(token, unicode.IsControl) {
+	// The client would refuse to send such a token.
+	if token == "" || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
 		return errSignedOut
 	}
 	api, err := r.console.Connect(r.Request, token)

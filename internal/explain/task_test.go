@@ -1,13 +1,10 @@
-package cli
+package explain
 
 import (
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/rivo/uniseg"
-
-	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -72,69 +69,15 @@ func TestWhatHappensNext(t *testing.T) {
 			status: "lost 1h ago", verdict: "with outcome lost: no such task. It may still be running."},
 	} {
 		t.Run(c.status, func(t *testing.T) {
-			if got := cellOf(explain.Status(c.task, noon)).text; got != c.status {
+			if got := Status(c.task, noon).Text; got != c.status {
 				t.Errorf("the status is %q", got)
 			}
-			if got := explain.Task(c.task, c.paused, noon); !strings.Contains(got, c.verdict) {
+			if got := Task(c.task, c.paused, noon); !strings.Contains(got, c.verdict) {
 				t.Errorf("the verdict is %q, want %q", got, c.verdict)
 			}
-			if got := explain.CancelDue(c.task, noon); got != c.resumeCancels {
+			if got := CancelDue(c.task, noon); got != c.resumeCancels {
 				t.Errorf("counted by resume: %t", got)
 			}
 		})
-	}
-}
-
-func TestTimeline(t *testing.T) {
-	created := noon.Add(-13 * time.Hour)
-	var out strings.Builder
-	(&styledWriter{to: &out}).printTimeline(api.Task{
-		Phase: api.PhaseWatching, CreatedAt: created, NextLookAt: noon.Add(10 * time.Minute), Deadline: due(policy.InputRequired, time.Hour, policy.Escalate),
-		CancelAt: noon.Add(2 * time.Hour),
-		History: []api.Event{
-			{Type: api.EventRegistered, At: created, Caller: "orchestrator"},
-			{Type: api.EventStateChanged, At: noon.Add(-4 * time.Hour), State: api.StateInputRequired, PreviousState: api.StateWorking, StayedMs: 90_000},
-			{Type: api.EventEscalated, At: noon, Clock: policy.InputRequired, Reason: "waited more than 4h for an answer"},
-		},
-	}, false, noon)
-	const want = `  Wed 30 Jan  UTC
-  23:00:00    13h ago   ● registered      by orchestrator
-  Thu 31 Jan  UTC
-  08:00:00    4h ago    ● input-required  after 1m 30s working
-  12:00:00    just now  ● escalated       by the input-required clock: waited more than 4h for an answer
-  12:10:00    in 10m    ○ next look
-  13:00:00    in 1h     ○ escalate        by the input-required clock, unless something changes
-  14:00:00    in 2h     ○ cancel          unless something changes
-`
-	if out.String() != want {
-		t.Errorf("got\n%s\nwant\n%s", &out, want)
-	}
-}
-
-func TestATableFitsItsTerminal(t *testing.T) {
-	task := api.Task{ID: strings.Repeat("a", 24), Agent: "helpdesk", TaskID: strings.Repeat("注文", 40), Policy: "support",
-		State: api.StateInputRequired, Deadline: due(policy.InputRequired, 192*time.Minute, policy.Cancel)}
-	for _, width := range []int{80, 100, 120, 160} {
-		var out strings.Builder
-		(&styledWriter{to: &out, width: width}).printTasks([]api.Task{task}, noon)
-		lines := strings.Split(strings.TrimSpace(out.String()), "\n")
-		if len(lines) != 2 || uniseg.StringWidth(lines[1]) > width || !strings.HasPrefix(lines[1], task.ID) {
-			t.Errorf("at %d columns:\n%s", width, &out)
-		}
-	}
-}
-
-func TestLabelsAndALongStatusFitATerminal(t *testing.T) {
-	task := api.Task{ID: strings.Repeat("a", 24), Agent: "helpdesk", TaskID: strings.Repeat("7", 36), Policy: "support", State: api.StateWorking,
-		Labels: map[string]string{"customer": "acme", "title": strings.Repeat("注文", 100)}, Deadline: due(policy.Idle, time.Hour, policy.Cancel),
-		Attention: strings.Repeat("a long reason ", 10)}
-	for _, width := range []int{80, 100, 120, 160} {
-		var out strings.Builder
-		(&styledWriter{to: &out, width: width}).printTasks([]api.Task{task}, noon)
-		for line := range strings.Lines(out.String()) {
-			if uniseg.StringWidth(line) > width || !strings.Contains(out.String(), "customer=acme") {
-				t.Fatalf("at %d columns:\n%s", width, &out)
-			}
-		}
 	}
 }

@@ -1,0 +1,114 @@
+package console_test
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
+)
+
+const changed = "Nothing was done, because things have changed"
+
+func TestACancelNeedsItsPreviewToHold(t *testing.T) {
+	f := newFixture(t, "")
+	parent := f.register(api.Registration{})
+	subject := url.Values{"id": {parent.ID}}
+	f.want("POST actions/cancel", url.Values{"id": {parent.ID}, "reason": {"no preview"}}, http.StatusConflict, changed)
+
+	form := f.preview("cancel", subject, "A cancel is final", "none will follow")
+	child := f.register(api.Registration{Parent: &api.Parent{Agent: "quotes", TaskID: parent.TaskID}})
+	f.want("POST actions/cancel", form, http.StatusConflict, changed, "1 descendant will follow", child.TaskID)
+
+	form = f.preview("cancel", subject)
+	f.renew(parent.ID)
+	f.want("POST actions/cancel", form, http.StatusConflict, changed)
+
+	form = f.preview("cancel", subject)
+	form.Set("reason", " ")
+	f.want("POST actions/cancel", form, http.StatusUnprocessableEntity, "A cancel needs a reason")
+	if phase := f.task(parent.ID).Phase; phase != api.PhaseWatching {
+		t.Fatalf("the task is %s", phase)
+	}
+	f.want("POST actions/cancel", f.preview("cancel", subject), http.StatusOK, "The cancel has begun")
+	f.await(child.ID, func(t api.Task) bool { return t.Outcome == api.OutcomeExpired })
+}
+
+func TestAReapplyIsOfThePolicyThatWasPreviewed(t *testing.T) {
+	f := newFixture(t, "")
+	task := f.register(api.Registration{CreatedAt: time.Now().Add(-time.Hour)})
+	f.preview("reapply", url.Values{"id": {task.ID}}, "already has this policy")
+	f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"gone"}}, `unknown policy "gone"`)
+
+	form := f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"durable"}}, "No clock that is running will cancel it")
+	form.Set("policy", "hasty")
+	f.want("POST actions/reapply", form, http.StatusConflict, changed, "it will be cancelled within a minute")
+	if got := f.task(task.ID).Policy; got != "patient" {
+		t.Errorf("the policy is %s", got)
+	}
+}
+
+func TestAResumeNeedsItsPreviewToHold(t *testing.T) {
+	f := newFixture(t, "")
+	subject := url.Values{"agent": {"quotes"}}
+	f.want("POST actions/pause", f.preview("pause", subject), http.StatusOK, "Paused quotes")
+	form := f.preview("resume", subject, "No cancels are waiting")
+	due := f.register(api.Registration{TTL: policy.Duration(time.Second)})
+	f.want("POST actions/resume", form, http.StatusConflict, changed, "Resuming lets 1 task be cancelled", due.TaskID)
+
+	form = f.preview("resume", subject)
+	_, err := f.api.Pause(t.Context(), "quotes", api.Why{Reason: "another outage"})
+	f.check(err)
+	f.want("POST actions/resume", form, http.StatusConflict, changed, "another outage")
+
+	f.want("POST actions/resume", f.preview("resume", subject), http.StatusOK, "Resumed quotes")
+	f.preview("resume", subject, "It is not paused")
+}
+
+func TestTheSuggestedRenewalOutlastsTheCancel(t *testing.T) {
+	f := newFixture(t, "")
+	late, soon := f.register(api.Registration{}), f.register(api.Registration{TTL: policy.Duration(10 * time.Minute)})
+	f.preview("renew", url.Values{"id": {late.ID}}, `name="for" value="3d1h"`)
+	form := f.preview("renew", url.Values{"id": {late.ID, soon.ID, late.ID}}, `name="for" value="1h"`)
+	if !slices.Equal(form["id"], []string{soon.ID, late.ID}) {
+		t.Errorf("the form has %v, and should start with the sooner cancel", form["id"])
+	}
+}
+
+func TestARenewalGoesOnAfterARefusal(t *testing.T) {
+	f := newFixture(t, "")
+	gone, kept := f.register(api.Registration{}), f.register(api.Registration{})
+	form := f.preview("renew", url.Values{"id": {gone.ID, kept.ID}}, "Renew 2 tasks")
+	form.Set("for", "soon")
+	f.want("POST actions/renew", form, http.StatusUnprocessableEntity, "Renew 2 tasks", `value="soon"`, `value="a test"`)
+
+	_, err := f.api.Release(t.Context(), gone.ID, api.Why{})
+	f.check(err)
+	form.Set("for", " 4h ")
+	f.want("POST actions/renew", form, http.StatusConflict, "Renewed 1 task for 4h", "1 of 2 failed", "It is too late for "+gone.TaskID)
+	history := f.task(kept.ID).History
+	if e := history[len(history)-1]; e.Type != api.EventRenewed || e.Caller != "operator" || e.Reason != "a test" {
+		t.Errorf("the last event is %+v", e)
+	}
+	f.want("GET actions/renew", url.Values{"id": slices.Repeat([]string{kept.ID}, 101)}, http.StatusUnprocessableEntity, "from 1 to 100")
+}
+
+func TestAnOutageIsNotShownAsARefusal(t *testing.T) {
+	f := newFixture(t, "")
+	reached, lost := f.register(api.Registration{}), f.register(api.Registration{})
+	f.transport = transportFunc(func(r *http.Request) (*http.Response, error) {
+		if strings.Contains(r.URL.Path, lost.ID) {
+			return nil, errors.New("the line is down")
+		}
+		return http.DefaultTransport.RoundTrip(r)
+	})
+	reply := f.serve(f.request("POST actions/release", url.Values{"id": {lost.ID, reached.ID}}), http.StatusBadGateway)
+	if text := reply.Body.String(); !strings.HasPrefix(text, "Released 1 task. 1 of 2 failed") || reply.Header().Get("Useby-Part") != "" {
+		t.Errorf("got %q, with the headers %v", text, reply.Header())
+	}
+}
