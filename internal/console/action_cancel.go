@@ -37,11 +37,12 @@ func previewCancel(r *request) (*dialog, error) {
 	for _, text := range sentences {
 		d.say(explain.Warning, text)
 	}
-	if cascade.Unread {
+	switch {
+	case cascade.Unread:
 		d.say(explain.Warning, "Its descendants could not be read, so other tasks may stop with it.")
-	} else if len(sentences) == 0 {
-		d.say(explain.Plain, "It has no open descendants that you can see, so none will follow.")
-	} else {
+	case len(sentences) == 0:
+		d.say(explain.Plain, "It has no open descendants at the agents that you may use.")
+	default:
 		d.Following = followers(trees[t.ID])
 	}
 	// Someone who has just renewed the task, or answered it, means it to live.

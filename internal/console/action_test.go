@@ -21,7 +21,7 @@ func TestACancelNeedsItsPreviewToHold(t *testing.T) {
 	subject := url.Values{"id": {parent.ID}}
 	f.want("POST actions/cancel", url.Values{"id": {parent.ID}, "reason": {"no preview"}}, http.StatusConflict, changed)
 
-	form := f.preview("cancel", subject, "A cancel is final", "none will follow")
+	form := f.preview("cancel", subject, "A cancel is final", "no open descendants")
 	child := f.register(api.Registration{Parent: &api.Parent{Agent: "quotes", TaskID: parent.TaskID}})
 	f.want("POST actions/cancel", form, http.StatusConflict, changed, "1 descendant will follow", child.TaskID)
 
