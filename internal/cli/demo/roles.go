@@ -67,7 +67,8 @@ func openings() []opening {
 		{role: unanswered, age: 4*hour - second},
 		{role: unanswered, age: 4*hour - 4*second},
 		{role: unanswered, age: 4*hour - 8*second},
-		{role: unanswered, age: 26 * minute},
+		// Its successors are half a cycle behind the others, so that one always needs attention.
+		{role: unanswered, age: 26 * minute, left: 4 * minute},
 		{role: stalledStudy, age: 2 * minute},
 		// The planner's pause holds back their cancels.
 		{role: stuckPlan, age: 23 * minute},
