@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/useby/useby/internal/config"
+	"github.com/useby/useby/internal/console"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/internal/local"
 	"github.com/useby/useby/shared/api"
@@ -170,6 +171,9 @@ func (view configView) destinations() (rows [][]cell) {
 	}
 	if view.AWS.Email != "" {
 		rows = append(rows, []cell{{dim, "email"}, {plain, "escalations go to " + view.AWS.Email + ", on AWS only"}})
+	}
+	if view.Console.URL != "" {
+		rows = append(rows, []cell{{dim, "console"}, {plain, "messages link to " + view.Console.URL + console.Path}})
 	}
 	if !escalated {
 		rows = append(rows, []cell{{dim, "escalations"}, {yellow, `They are logged, but nobody is notified; add "notify" or "aws.email".`}})

@@ -17,6 +17,7 @@ type configView struct {
 	Notify   []notifyView      `json:"notify"`
 	AWS      awsView           `json:"aws"`
 	Serve    serveView         `json:"serve,omitzero"`
+	Console  consoleView       `json:"console,omitzero"`
 }
 
 type agentView struct {
@@ -76,8 +77,15 @@ type serveView struct {
 	SecretsDir string `json:"secretsDir,omitempty"`
 }
 
+type consoleView struct {
+	URL string `json:"url"`
+}
+
 func configViewOf(cfg *config.Config) configView {
-	view := configView{Agents: []agentView{}, Notify: []notifyView{}, AWS: awsView{Email: cfg.AWS.Email}, Serve: serveView{cfg.Serve.SecretsDir}}
+	view := configView{
+		Agents: []agentView{}, Notify: []notifyView{},
+		AWS: awsView{Email: cfg.AWS.Email}, Serve: serveView{cfg.Serve.SecretsDir}, Console: consoleView{cfg.Console.URL},
+	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Agents)) {
 		view.Agents = append(view.Agents, agentViewOf(cfg.Agents[name]))
 	}

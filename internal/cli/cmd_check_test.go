@@ -38,6 +38,10 @@ func TestCheckWarnsOfLikelyMistakes(t *testing.T) {
 	check(t, "policies: {p: {expect: 1h, clocks: {ttl: 4m}}}").want(0, "4 minutes", "check the units", "every registration will be refused", "nobody is notified")
 }
 
+func TestCheckSaysWhereMessagesLink(t *testing.T) {
+	check(t, "console: {url: 'https://ops.example.com/useby/console'}").want(0, "messages link to https://ops.example.com/useby/console/")
+}
+
 func TestCheckAsJSON(t *testing.T) {
 	r := check(t, "agents: {a: {url: 'http://a'}}\nnotify: [webhook: 'http://b/hook?key=hunter2']", "--json").want(0)
 	if view := decode[configView](r); view.Agents[0].MaxConcurrent != 32 || len(view.Policies) != 3 || strings.Contains(r.out, "hunter2") {
