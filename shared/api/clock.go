@@ -13,7 +13,7 @@ type ClocksQuery struct {
 
 // Clocks is a task's clocks at one moment.
 type Clocks struct {
-	At             time.Time      `json:"at" doc:"The time of the readings: useby's own time, or when the task closed."`
+	At             time.Time      `json:"at" doc:"The time of the readings: useby's own time, or when the task ended."`
 	Policy         string         `json:"policy" doc:"The name of the policy that the clocks are from."`
 	PolicyRevision string         `json:"policyRevision" doc:"A hash of that policy."`
 	CancelAt       time.Time      `json:"cancelAt,omitzero" doc:"As in a task."`

@@ -75,18 +75,18 @@ func (r *Record) finish(look Look) {
 	closed := before.withStay(Event{At: look.At}, ended)
 	switch cause := r.Cancel.Sent.causeOf(look.State); {
 	case cause == nil:
-		r.close(api.OutcomeFinished, closed)
+		r.close(api.OutcomeFinished, closed, ended)
 		// With no timestamp, a task found finished just after its deadline may have been in time.
 		r.End.Late = r.UsefulBy != 0 && (dated && ended > r.UsefulBy || before.At > r.UsefulBy)
 	case cause.Clock == "":
 		closed.Caller, closed.Reason = cause.Caller, cause.Reason
-		r.close(api.OutcomeCanceled, closed)
+		r.close(api.OutcomeCanceled, closed, ended)
 	default:
 		closed.Clock, closed.Reason = cause.Clock, cause.Reason
-		r.close(api.OutcomeExpired, closed)
+		r.close(api.OutcomeExpired, closed, ended)
 		r.End.Limit = cause.Limit
 	}
-	r.End.At, r.LastObserved.At = ended, look.At
+	r.LastObserved.At = look.At
 }
 
 func (r *Record) closeIfLost(now Time) {
@@ -135,14 +135,15 @@ func (r *Record) Purge(now Time) {
 // giveUp closes a task whose end nobody saw, and escalates it.
 func (r *Record) giveUp(now Time, outcome api.Outcome, reason string) {
 	r.escalate(now, troubleGivenUp, "", string(outcome)+": "+reason)
-	r.close(outcome, r.LastObserved.withStay(Event{At: now, Reason: reason}, r.LastObserved.At))
+	r.close(outcome, r.LastObserved.withStay(Event{At: now, Reason: reason}, r.LastObserved.At), now)
 }
 
-func (r *Record) close(outcome api.Outcome, closed Event) {
+// close ends the record. ended is when the task itself did, or else the time of the event.
+func (r *Record) close(outcome api.Outcome, closed Event, ended Time) {
 	closed.Type = api.EventClosed
 	r.emit(closed)
-	r.End = End{Outcome: outcome, At: closed.At, Alive: r.LastObserved.At, Quiet: max(r.LastObserved.At.Sub(r.lastActive()), 0)}
-	r.End.Clocks = r.finalReadings(closed)
+	r.End = End{Outcome: outcome, At: ended, Alive: r.LastObserved.At, Quiet: max(r.LastObserved.At.Sub(r.lastActive()), 0)}
+	r.End.Clocks = r.finalReadings(closed, ended)
 	if r.Counts.CancelAttempts > 0 {
 		r.End.Sent = new(r.Cancel.Lease != 0 || r.Cancel.Sent.Cause != nil || r.Counts.Refusals > 0)
 	}

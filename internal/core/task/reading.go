@@ -22,10 +22,10 @@ type Reading struct {
 	Due map[int]Time `json:"-"`
 }
 
-// Readings returns every clock as it is now, or as it was when the task closed, and that time.
+// Readings returns every clock as it is now, or as it was when the task ended, and that time.
 func (r *Record) Readings(now Time) (readings []Reading, at Time) {
 	if !r.Open() {
-		return r.End.Clocks, r.ClosedAt()
+		return r.End.Clocks, r.End.At
 	}
 	for i := range r.Policy.Clocks {
 		c := &r.Policy.Clocks[i]
@@ -67,14 +67,14 @@ func (s StateTimes) keptBy(name policy.Clock) Duration {
 	return 0
 }
 
-// finalReadings returns the readings at the event that closes the task.
-func (r *Record) finalReadings(closed Event) []Reading {
+// finalReadings returns the readings at the task's end, which can be long before the look that closes it.
+func (r *Record) finalReadings(closed Event, ended Time) []Reading {
 	// The record may already have its terminal state, in which no clock was ever running.
 	before := *r
 	before.LastObserved.State = closed.Previous
 	var readings []Reading
 	for i := range r.Policy.Clocks {
-		reading := before.read(&r.Policy.Clocks[i], closed.At)
+		reading := before.read(&r.Policy.Clocks[i], ended)
 		reading.Running = false
 		// A cancel can land late, after a reapply has taken it off the ladder.
 		if reading.Clock == closed.Clock && reading.Steps[len(reading.Steps)-1].Action == policy.Cancel {

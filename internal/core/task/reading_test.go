@@ -74,6 +74,7 @@ func TestReadings(t *testing.T) {
 		"cancelled by a caller": {policy: warns, script: script{minute: {cancel}}, age: day, want: "ttl 1m/5m: escalate cancel"},
 		"expired in a state": {policy: states, script: script{5*minute + 1500: {asks}}, age: day,
 			want: "working 5m/1h: cancel; input-required 10m/10m: cancel=done; idle 0s/1h: cancel"},
+		"finished long before a look": {policy: "poll: 1h, clocks: {ttl: 20m}", script: script{5 * minute: {completes}}, age: day, want: "ttl 5m/20m: cancel"},
 		"finished": {policy: states, script: script{minute + second: {completes}}, age: day,
 			want: "working 1m/1h: cancel; input-required 0s/10m: cancel; idle 1m/1h: cancel"},
 	} {

@@ -73,7 +73,7 @@ func (r *Record) Release(q Request) {
 	if r.Cancel.Began != 0 && r.Cancel.Last != nil {
 		closed.Reason = strings.TrimSpace(closed.Reason + " (a cancel had begun, and may still land)")
 	}
-	r.close(api.OutcomeReleased, r.LastObserved.withStay(closed, r.LastObserved.At))
+	r.close(api.OutcomeReleased, r.LastObserved.withStay(closed, r.LastObserved.At), q.At)
 }
 
 // Reapply moves an open task to a policy as it now stands, keeping the time that
