@@ -32,7 +32,7 @@ func (c *Control) Summary(ctx context.Context, q api.SummaryQuery) (api.Summary,
 		q.Agent = agent.Name
 	}
 
-	s := &summarizer{control: c, query: q, began: c.now(), tally: newTally(q.Offset + q.Limit)}
+	s := &summarizer{control: c, query: q, began: c.now(), tally: newTally(q.Offset + q.Limit), paused: map[string]bool{}}
 	read := s.readOpen
 	if q.Parent != "" {
 		read = s.readChildren
@@ -65,6 +65,8 @@ type summarizer struct {
 	query   api.SummaryQuery
 	began   task.Time
 	tally   *tally
+	// paused has each agent whose pause has been read.
+	paused map[string]bool
 
 	read          int
 	truncated     bool
@@ -163,7 +165,9 @@ func (s *summarizer) readChildren(ctx context.Context) error {
 			return err
 		}
 		s.read += len(page.Records) + len(page.Unreadable)
-		s.count(ctx, page)
+		if err := s.count(ctx, page); err != nil {
+			return err
+		}
 		if after = page.Next; after == "" {
 			return nil
 		}
@@ -189,14 +193,21 @@ func (s *summarizer) readEntries(ctx context.Context, entries []store.Entry) err
 		return err
 	}
 	s.read += len(ids)
-	s.count(ctx, page)
-	return nil
+	return s.count(ctx, page)
 }
 
-func (s *summarizer) count(ctx context.Context, page store.Page) {
+func (s *summarizer) count(ctx context.Context, page store.Page) error {
 	for _, r := range s.matching(ctx, page) {
-		s.tally.add(r)
+		if _, known := s.paused[r.Agent]; !known && r.CancelAt() != 0 {
+			pause, err := s.control.tasks.Pause(ctx, r.Agent)
+			if err != nil {
+				return err
+			}
+			s.paused[r.Agent] = pause.Paused && !pause.Partial
+		}
+		s.tally.add(r, s.paused[r.Agent])
 	}
+	return nil
 }
 
 func (s *summarizer) matching(ctx context.Context, page store.Page) []*task.Record {

@@ -24,7 +24,7 @@ func newTally(keep int) *tally {
 	return &tally{agents: map[string]api.AgentCounts{}, tasks: ranking{size: keep}, attention: ranking{size: api.MaxSummaryAttention}}
 }
 
-func (t *tally) add(r *task.Record) {
+func (t *tally) add(r *task.Record, paused bool) {
 	counts, known := t.agents[r.Agent]
 	if !known {
 		counts = api.AgentCounts{Agent: r.Agent, States: map[api.State]int{}}
@@ -32,11 +32,10 @@ func (t *tally) add(r *task.Record) {
 	t.matches++
 	counts.Tasks++
 	counts.States[r.State()]++
-	place := ranked{rankOf(r), r}
-	switch place.group {
-	case groupCanceling:
+	place := ranked{rankOf(r, paused), r}
+	if place.group == groupCanceling {
 		counts.Canceling++
-	case groupHeld:
+	} else if paused && r.Cancel.Held {
 		counts.Held++
 	}
 	t.tasks.add(place)
@@ -62,7 +61,7 @@ func (t *tally) byAgent() []api.AgentCounts {
 const (
 	groupCancelToCome = iota
 	groupCanceling
-	groupHeld
+	groupPaused
 	groupOtherOpen
 	groupClosed
 )
@@ -74,15 +73,17 @@ type rank struct {
 	id    string
 }
 
-func rankOf(r *task.Record) rank {
+// rankOf goes by the agent's pause, because a task is still marked as held for up to a minute
+// after a resume, when its cancel is the most urgent of all.
+func rankOf(r *task.Record, paused bool) rank {
 	if !r.Open() {
 		return rank{groupClosed, -r.ClosedAt(), r.ID}
 	}
 	switch cancelAt := r.CancelAt(); {
 	case r.Phase() == api.PhaseCanceling:
 		return rank{groupCanceling, r.Cancel.Began, r.ID}
-	case r.Cancel.Held:
-		return rank{groupHeld, cancelAt, r.ID}
+	case cancelAt != 0 && paused:
+		return rank{groupPaused, cancelAt, r.ID}
 	case cancelAt != 0:
 		return rank{groupCancelToCome, cancelAt, r.ID}
 	}

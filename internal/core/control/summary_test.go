@@ -159,7 +159,14 @@ func TestASummaryCountsAndOrdersOpenTasks(t *testing.T) {
 	f.add(regOf("a", "cancels", "cascading"), 0, releasedAt(f.now), (*task.Record).BeginCascade)
 
 	got := f.summary(api.SummaryQuery{})
-	f.want("tasks", taskIDs(got.Tasks), "soon warned later canceling held durable")
+	f.want("after a resume", taskIDs(got.Tasks), "held soon warned later canceling durable")
+	f.want("held after a resume", got.Agents[0].Held, 0)
+
+	if _, err := f.control.SetPaused(t.Context(), "a", true, ""); err != nil {
+		t.Fatal(err)
+	}
+	got = f.summary(api.SummaryQuery{})
+	f.want("tasks", taskIDs(got.Tasks), "warned canceling held soon later durable")
 	f.want("attention", taskIDs(got.Attention), "warned durable")
 	f.want("a task's history", got.Tasks[0].History, []api.Event{})
 	got.Tasks, got.Attention = nil, nil
@@ -168,12 +175,12 @@ func TestASummaryCountsAndOrdersOpenTasks(t *testing.T) {
 		{Agent: "b", Tasks: 2, States: map[api.State]int{api.StateWorking: 2}, Attention: 1, Canceling: 1},
 	}})
 
-	f.want("a page", taskIDs(f.summary(api.SummaryQuery{Offset: 1, Limit: 2}).Tasks), "warned later")
+	f.want("a page", taskIDs(f.summary(api.SummaryQuery{Offset: 1, Limit: 2}).Tasks), "canceling held")
 	f.want("past the end", f.summary(api.SummaryQuery{Offset: 7}).Tasks, []api.Task{})
 	f.want("by url", taskIDs(f.summary(api.SummaryQuery{Filter: api.Filter{Agent: "https://b.example.com"}}).Tasks), "warned canceling")
 	f.control = f.control.For("stranger")
 	got = f.summary(api.SummaryQuery{})
-	f.want("a stranger's tasks", taskIDs(got.Tasks)+"; "+taskIDs(got.Attention), "soon later held durable; durable")
+	f.want("a stranger's tasks", taskIDs(got.Tasks)+"; "+taskIDs(got.Attention), "held soon later durable; durable")
 	f.want("a stranger's counts", []int{got.Matches, len(got.Agents)}, []int{4, 1})
 }
 
