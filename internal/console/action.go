@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
@@ -55,8 +57,10 @@ type dialog struct {
 	Following []api.Relative
 	// Subject holds the hidden fields that say what the action is for.
 	Subject url.Values
-	// Basis sums up what a final action would do.
+	// Basis sums up what a final action's preview rests on, and Stops counts the tasks that it
+	// would have cancelled.
 	Basis string
+	Stops int
 
 	// The fields to fill in. Only a renewal has For, and only a reapply has Policies.
 	For, Policy, Reason, ReasonHint string
@@ -69,6 +73,13 @@ type dialog struct {
 
 // FocusOnReason is false where one press of Enter in that field would let a cancel through.
 func (d *dialog) FocusOnReason() bool { return d.NeedsReason || !d.Dangerous }
+
+// agreesWith reports whether a form was confirmed on a preview that still holds. The number of
+// cancels may grow by a tenth, or a busy agent could never be resumed.
+func (d *dialog) agreesWith(form url.Values) bool {
+	seen, err := strconv.Atoi(form.Get("stops"))
+	return err == nil && d.Confirm != "" && d.Basis == form.Get("basis") && d.Stops <= seen+seen/10
+}
 
 // say adds a line, unless it is empty.
 func (d *dialog) say(tone explain.Tone, text string) {
@@ -99,7 +110,7 @@ func (a action) carryOut(r *request) error {
 		if err != nil {
 			return err
 		}
-		if d.Confirm == "" || d.Basis != r.FormValue("basis") {
+		if !d.agreesWith(r.Form) {
 			d.Problem = "Nothing was done, because things have changed since this was shown. Read it again."
 			a.render(r, http.StatusConflict, d)
 			return nil
@@ -129,6 +140,9 @@ func (r *request) selectedIDs() (ids []string, err error) {
 		return nil, invalid("Select from 1 to %d tasks. To change more, use the useby command.", maxSelected)
 	}
 	for _, id := range given {
+		if !task.IsID(id) {
+			return nil, invalid("%.100q is not one of useby's ids.", id)
+		}
 		if !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}

@@ -2,6 +2,7 @@ package console
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/useby/useby/internal/explain"
@@ -22,7 +23,10 @@ func (r *request) previewOne(verb string) (d *dialog, t *api.Task, err error) {
 	if err != nil || len(tasks) == 0 {
 		return d, nil, err
 	}
-	return d, &tasks[0], nil
+	t = &tasks[0]
+	// Someone who has just renewed the task, answered it or changed its policy means it to live.
+	d.Basis = fmt.Sprintf("%d %s %s@%s", t.RenewedUntil.UnixMilli(), t.State, t.Policy, t.PolicyRevision)
+	return d, t, nil
 }
 
 func previewCancel(r *request) (*dialog, error) {
@@ -32,47 +36,44 @@ func previewCancel(r *request) (*dialog, error) {
 	}
 	d.Title, d.Confirm, d.Dangerous, d.NeedsReason = "Cancel this task?", "Cancel the task", true, true
 	d.say(explain.Bad, cancelIsFinal+" useby sends it now, whatever the policy, a pause or a renewal says.")
-	trees, cascade := r.cascadeOf([]api.Task{*t})
+	r.sayWhatStops(d, []api.Task{*t}, 1)
+	return d, nil
+}
+
+// sayWhatStops says what else the cancel of total tasks would stop. listed is the first of them.
+func (r *request) sayWhatStops(d *dialog, listed []api.Task, total int) {
+	var ids []string
+	for _, t := range listed {
+		ids = append(ids, t.ID)
+	}
+	found, errs := callEach(r, ids, r.api.Tree)
+	trees := map[string]*api.Tree{}
+	for i, tree := range found {
+		if errs[i] != nil {
+			continue
+		}
+		trees[ids[i]] = &tree
+		for _, relative := range tree.Descendants {
+			if relative.Follows && len(d.Following) < maxChildren && !slices.Contains(d.Following, relative) {
+				d.Following = append(d.Following, relative)
+			}
+		}
+	}
+	cascade := explain.CountCascade(listed, trees)
+	cascade.Unread = cascade.Unread || total > len(listed)
+	d.Stops = total + cascade.Following
+
 	sentences := cascade.Sentences(explain.WillFollow, willStay)
 	for _, text := range sentences {
 		d.say(explain.Warning, text)
 	}
 	switch {
 	case cascade.Unread:
-		d.say(explain.Warning, "Its descendants could not be read, so other tasks may stop with it.")
+		d.say(explain.Warning, "Not all descendants were counted, so other tasks may stop too.")
 	case len(sentences) == 0:
-		d.say(explain.Plain, "It has no open descendants at the agents that you may use.")
-	default:
-		d.Following = followers(trees[t.ID])
+		d.say(explain.Plain, "There are no open descendants that you can see.")
 	}
-	// Someone who has just renewed the task, or answered it, means it to live.
-	d.Basis = fmt.Sprint(cascade.Following, t.RenewedUntil.UnixMilli(), t.Policy, t.State)
-	return d, nil
-}
-
-func followers(tree *api.Tree) (following []api.Relative) {
-	for _, d := range tree.Descendants {
-		if d.Follows && len(following) < maxChildren {
-			following = append(following, d)
-		}
-	}
-	return following
-}
-
-// cascadeOf counts what else the cancel of these tasks would stop.
-func (r *request) cascadeOf(tasks []api.Task) (map[string]*api.Tree, explain.Cascade) {
-	var ids []string
-	for _, t := range tasks {
-		ids = append(ids, t.ID)
-	}
-	found, errs := callEach(r, ids, r.api.Tree)
-	trees := map[string]*api.Tree{}
-	for i, err := range errs {
-		if err == nil {
-			trees[ids[i]] = &found[i]
-		}
-	}
-	return trees, explain.CountCascade(tasks, trees)
+	d.say(explain.Faint, "A task at an agent that you may not use is not counted, and nor are its descendants. They can follow too.")
 }
 
 func cancel(r *request) (done string, err error) {

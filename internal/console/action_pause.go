@@ -66,14 +66,10 @@ func previewResume(r *request) (*dialog, error) {
 	d.say(explain.Plain, "It was "+explain.Pause(agent, r.now)+".")
 	d.Dangerous = due.Matches > 0 || due.Truncated
 	// A later pause may be for another reason, which this person has not read.
-	d.Basis = fmt.Sprint(agent.Since.UnixMilli(), d.Dangerous)
+	d.Basis = fmt.Sprint(agent.Since.UnixMilli(), due.Truncated)
 	if due.Matches > 0 {
 		d.say(explain.Bad, "Resuming lets "+humanize.CountGrouped(due.Matches, "task")+" be cancelled within about a minute. A cancel is final.")
-		_, cascade := r.cascadeOf(due.Tasks)
-		cascade.Unread = cascade.Unread || due.Matches > len(due.Tasks)
-		for _, text := range cascade.Sentences(explain.WillFollow, willStay) {
-			d.say(explain.Warning, text)
-		}
+		r.sayWhatStops(d, due.Tasks, due.Matches)
 		d.Rows, d.MoreAddress = r.rows("preview", due.Tasks, agentList{agent}), tasksWith("agent", agent.Name, "cancelWithin", within)
 	}
 	if due.Truncated {

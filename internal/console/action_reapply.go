@@ -9,6 +9,7 @@ import (
 	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
+	"github.com/useby/useby/shared/policy"
 )
 
 // atOnce is how near a cancel is when nobody could still step in.
@@ -45,30 +46,52 @@ func previewReapply(r *request) (*dialog, error) {
 	r.setNow(after.At)
 	d.Confirm = "Reapply"
 	d.say(explain.Plain, "The task's clocks are not reset: the time that they have counted stays.")
-	r.sayWhenCancelled(d, *t, after.CancelAt)
-	d.Basis = fmt.Sprint(after.Policy, " ", after.PolicyRevision, " ", d.Dangerous)
+	d.Basis += fmt.Sprintf(" to %s@%s", after.Policy, after.PolicyRevision)
+	if p := slices.IndexFunc(policies, func(p api.NamedPolicy) bool { return p.Name == after.Policy }); p >= 0 && policies[p].Shadow {
+		d.say(explain.Good, "No clock will cancel it, because the policy is in shadow.")
+	} else {
+		r.sayWhenCancelled(d, *t, after)
+	}
+	if t.Phase == api.PhaseCanceling {
+		d.say(explain.Warning, "A cancel has begun, and may still take effect.")
+	}
+	d.say(explain.Warning, explain.Stamp(*t, r.now))
 	return d, nil
 }
 
-// sayWhenCancelled says what a reapply does to the time of the task's cancel.
-func (r *request) sayWhenCancelled(d *dialog, t api.Task, at time.Time) {
-	when := fmt.Sprintf("at %s (%s), unless something changes.", explain.LocalTime(at, r.now), humanize.Relative(at, r.now))
+// sayWhenCancelled says which clocks would cancel the task after a reapply, and when.
+func (r *request) sayWhenCancelled(d *dialog, t api.Task, after api.Clocks) {
+	said, at := len(d.Lines), after.CancelAt
+	when := fmt.Sprintf("It will be cancelled at %s (%s), unless something changes.", explain.LocalTime(at, r.now), humanize.Relative(at, r.now))
 	switch {
-	case t.Phase == api.PhaseCanceling:
-		d.say(explain.Warning, "A cancel has begun, and may still take effect.")
 	case at.IsZero():
-		d.say(explain.Good, "No clock that is running will cancel it.")
 	case at.Sub(r.now) < atOnce:
-		d.Confirm, d.Dangerous, d.NeedsReason = "Reapply, and let it be cancelled", true, true
-		d.say(explain.Bad, "Under this policy it will be cancelled within a minute, unless its agent is paused. "+cancelIsFinal)
-		_, cascade := r.cascadeOf([]api.Task{t})
-		for _, text := range cascade.Sentences(explain.WillFollow, willStay) {
-			d.say(explain.Warning, text)
-		}
+		d.Dangerous = true
+		d.say(explain.Bad, "Under this policy it will be cancelled within a minute, unless its agent is paused.")
 	case t.CancelAt.IsZero() || at.Before(t.CancelAt):
-		d.say(explain.Warning, "This brings a cancel nearer. It will be cancelled "+when)
+		d.say(explain.Warning, "This brings a cancel nearer. "+when)
 	default:
-		d.say(explain.Plain, "It will be cancelled "+when)
+		d.say(explain.Plain, when)
+	}
+	for _, c := range after.Clocks {
+		switch {
+		case c.Running && !c.Stopped || c.Steps[len(c.Steps)-1].Action != policy.Cancel:
+		case !c.Stopped && c.UsedMs > 0 && c.UsedMs >= c.LimitMs:
+			d.Dangerous = true
+			d.say(explain.Bad, fmt.Sprintf("It is already over the limit of its %s clock, which can cancel it as soon as it runs again.", c.Clock))
+		case c.Clock == policy.Orphaned:
+			d.say(explain.Plain, "It will be cancelled if its parent is stopped.")
+		default:
+			d.say(explain.Plain, fmt.Sprintf("Its %s clock is not running, but can cancel it later.", c.Clock))
+		}
+	}
+	if len(d.Lines) == said {
+		d.say(explain.Good, "No clock will cancel it.")
+	}
+	if d.Dangerous {
+		d.Confirm, d.NeedsReason = "Reapply, and let it be cancelled", true
+		d.say(explain.Bad, cancelIsFinal)
+		r.sayWhatStops(d, []api.Task{t}, 1)
 	}
 }
 

@@ -16,20 +16,14 @@ import (
 // defaultRenewalReason lets a task be saved without typing.
 const defaultRenewalReason = "renewed in the console"
 
-// suggestedRenewal ends about an hour after the first cancel. A renewal counts from now, so one
+// suggestedRenewal ends about an hour after the last cancel. A renewal counts from now, so one
 // hour would not save a task that is to be cancelled tomorrow, though it would clear its attention.
 func suggestedRenewal(tasks []api.Task, now time.Time) policy.Duration {
-	return policy.Duration(time.Hour + max(0, firstCancel(tasks).Sub(now).Round(time.Hour)))
-}
-
-// firstCancel returns zero if no cancel is coming.
-func firstCancel(tasks []api.Task) (first time.Time) {
+	var left time.Duration
 	for _, t := range tasks {
-		if !t.CancelAt.IsZero() && (first.IsZero() || t.CancelAt.Before(first)) {
-			first = t.CancelAt
-		}
+		left = max(left, t.CancelAt.Sub(now))
 	}
-	return first
+	return policy.Duration(left.Round(time.Hour) + time.Hour)
 }
 
 func previewRenewal(r *request) (*dialog, error) {
@@ -54,9 +48,29 @@ func renew(r *request) (done string, err error) {
 		return "", err
 	}
 	done = fmt.Sprintf("Renewed %s for %s. ", humanize.Count(len(renewed), "task"), span)
-	// The time of the cancel is what was at stake, and a short renewal may not have moved it.
-	if first := firstCancel(renewed); !first.IsZero() {
-		done += fmt.Sprintf("The next cancel is due at %s. ", explain.LocalTime(first, r.now))
+	return done + describeCancels(renewed, r.now), err
+}
+
+// describeCancels says what a renewal has done to the cancels, which were what was at stake.
+func describeCancels(renewed []api.Task, now time.Time) (text string) {
+	var first time.Time
+	unmoved := 0
+	for _, t := range renewed {
+		if t.CancelAt.IsZero() {
+			continue
+		}
+		if first.IsZero() || t.CancelAt.Before(first) {
+			first = t.CancelAt
+		}
+		if t.Deadline != nil && t.Deadline.At.After(t.RenewedUntil) {
+			unmoved++
+		}
 	}
-	return done, err
+	if unmoved > 0 {
+		text = "That is too short to put off the cancel of " + humanize.Count(unmoved, "task") + ". "
+	}
+	if !first.IsZero() {
+		text += "The next cancel is due at " + explain.LocalTime(first, now) + ". "
+	}
+	return text
 }

@@ -45,12 +45,32 @@ func TestAReapplyIsOfThePolicyThatWasPreviewed(t *testing.T) {
 	f.preview("reapply", url.Values{"id": {task.ID}}, "already has this policy")
 	f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"gone"}}, `unknown policy "gone"`)
 
-	form := f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"durable"}}, "No clock that is running will cancel it")
+	form := f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"durable"}}, "No clock will cancel it.")
 	form.Set("policy", "hasty")
 	f.want("POST actions/reapply", form, http.StatusConflict, changed, "it will be cancelled within a minute")
-	if got := f.task(task.ID).Policy; got != "patient" {
+
+	form = f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"hasty"}})
+	_, err := f.api.Reapply(t.Context(), task.ID, api.Reapplication{Policy: "durable"})
+	f.check(err)
+	f.want("POST actions/reapply", form, http.StatusConflict, changed)
+	if got := f.task(task.ID).Policy; got != "durable" {
 		t.Errorf("the policy is %s", got)
 	}
+}
+
+func TestAReapplyIsSafeOnlyIfNoClockCanCancel(t *testing.T) {
+	f := newFixture(t, "")
+	stamp := time.Now().Add(time.Hour)
+	task := f.register(api.Registration{Parent: &api.Parent{Agent: "quotes", TaskID: "elsewhere"}})
+	stamped := f.register(api.Registration{UsefulBy: stamp, Stamp: stamp})
+	f.preview("reapply", url.Values{"id": {stamped.ID}, "policy": {"durable"}}, "An agent that obeys the stamp stops it")
+	f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"default"}}, "cancelled if its parent is stopped", "input-required clock is not running")
+	f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"trial"}}, "the policy is in shadow")
+
+	f.await(task.ID, func(t api.Task) bool { return t.LastLookAt.Sub(t.History[1].At) > time.Second })
+	f.check(f.started[task.ID].Set(t.Context(), api.StateInputRequired, "which one?"))
+	f.await(task.ID, func(t api.Task) bool { return t.State == api.StateInputRequired })
+	f.preview("reapply", url.Values{"id": {task.ID}, "policy": {"brief"}}, "already over the limit of its working clock", "A cancel is final")
 }
 
 func TestAResumeNeedsItsPreviewToHold(t *testing.T) {
@@ -60,6 +80,10 @@ func TestAResumeNeedsItsPreviewToHold(t *testing.T) {
 	form := f.preview("resume", subject, "No cancels are waiting")
 	due := f.register(api.Registration{TTL: policy.Duration(time.Second)})
 	f.want("POST actions/resume", form, http.StatusConflict, changed, "Resuming lets 1 task be cancelled", due.TaskID)
+
+	form = f.preview("resume", subject)
+	f.register(api.Registration{TTL: policy.Duration(time.Second)})
+	f.want("POST actions/resume", form, http.StatusConflict, changed, "Resuming lets 2 tasks be cancelled")
 
 	form = f.preview("resume", subject)
 	_, err := f.api.Pause(t.Context(), "quotes", api.Why{Reason: "another outage"})
@@ -73,11 +97,13 @@ func TestAResumeNeedsItsPreviewToHold(t *testing.T) {
 func TestTheSuggestedRenewalOutlastsTheCancel(t *testing.T) {
 	f := newFixture(t, "")
 	late, soon := f.register(api.Registration{}), f.register(api.Registration{TTL: policy.Duration(10 * time.Minute)})
-	f.preview("renew", url.Values{"id": {late.ID}}, `name="for" value="3d1h"`)
-	form := f.preview("renew", url.Values{"id": {late.ID, soon.ID, late.ID}}, `name="for" value="1h"`)
+	f.preview("renew", url.Values{"id": {soon.ID}}, `name="for" value="1h"`)
+	form := f.preview("renew", url.Values{"id": {late.ID, soon.ID, late.ID}}, `name="for" value="3d1h"`)
 	if !slices.Equal(form["id"], []string{soon.ID, late.ID}) {
 		t.Errorf("the form has %v, and should start with the sooner cancel", form["id"])
 	}
+	form.Set("for", "1h")
+	f.want("POST actions/renew", form, http.StatusOK, "Renewed 2 tasks for 1h. That is too short to put off the cancel of 1 task.")
 }
 
 func TestARenewalGoesOnAfterARefusal(t *testing.T) {
@@ -96,6 +122,7 @@ func TestARenewalGoesOnAfterARefusal(t *testing.T) {
 		t.Errorf("the last event is %+v", e)
 	}
 	f.want("GET actions/renew", url.Values{"id": slices.Repeat([]string{kept.ID}, 101)}, http.StatusUnprocessableEntity, "from 1 to 100")
+	f.want("GET actions/renew", url.Values{"id": {".."}}, http.StatusUnprocessableEntity, "not one of useby's ids")
 }
 
 func TestAnOutageIsNotShownAsARefusal(t *testing.T) {

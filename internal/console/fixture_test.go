@@ -33,6 +33,8 @@ type fixture struct {
 	handler http.Handler
 	clock   *movableClock
 	session string
+	// started holds the agent's tasks, by useby's ids.
+	started map[string]*sampleagent.Task
 	// transport carries the console's calls.
 	transport http.RoundTripper
 }
@@ -51,7 +53,7 @@ func (f transportFunc) RoundTrip(r *http.Request) (*http.Response, error) { retu
 // newFixture starts signed in, unless it is given a launch key.
 func newFixture(t *testing.T, launchKey string) *fixture {
 	t.Parallel()
-	f := &fixture{T: t, clock: new(movableClock), transport: http.DefaultTransport}
+	f := &fixture{T: t, clock: new(movableClock), transport: http.DefaultTransport, started: map[string]*sampleagent.Task{}}
 	var err error
 	f.agent, err = sampleagent.Start(sampleagent.Options{})
 	f.check(err)
@@ -60,7 +62,11 @@ func newFixture(t *testing.T, launchKey string) *fixture {
 	f.check(os.WriteFile(filepath.Join(dir, "operator-token"), []byte(token), 0o600))
 	cfg, err := config.Parse("useby.yaml", fmt.Appendf(nil, `
 agents: {quotes: {url: %q, policy: patient}}
-policies: {patient: {poll: 1s, clocks: {ttl: 3d}}, hasty: {clocks: {ttl: 1m}}}
+policies:
+  patient: {poll: 1s, clocks: {ttl: 3d}}
+  hasty: {clocks: {ttl: 1m}}
+  trial: {shadow: true, clocks: {ttl: 1s}}
+  brief: {clocks: {working: 1s}}
 serve: {tokens: {operator: operator-token}, secretsDir: %q}`, f.agent.URL, dir))
 	f.check(err)
 	server, err := local.Start(t.Context(), local.Options{Config: cfg, Dir: filepath.Join(dir, "data"), Listen: "127.0.0.1:0"})
@@ -150,6 +156,7 @@ func (f *fixture) register(r api.Registration) api.Task {
 	r.Agent, r.TaskID = "quotes", started.ID
 	t, _, err := f.api.Register(f.Context(), r)
 	f.check(err)
+	f.started[t.ID] = started
 	return f.await(t.ID, func(t api.Task) bool { return t.State != api.StateUnknown })
 }
 

@@ -38,7 +38,9 @@ func overviewPage(r *request) (*page, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := slices.DeleteFunc(open.Tasks, func(t api.Task) bool { return t.CancelAt.IsZero() || t.Phase != api.PhaseWatching })
+	next := slices.DeleteFunc(open.Tasks, func(t api.Task) bool {
+		return t.CancelAt.IsZero() || t.Phase != api.PhaseWatching || agents.named(t.Agent).Paused
+	})
 	view := overview{
 		Caller: open.Caller, LeftOut: r.leftOutOf(open), Agents: r.agentRows(agents, open), States: openStates, ExpiredUnread: expired.Truncated,
 		Attention: r.rows("attention", open.Attention[:min(len(open.Attention), overviewRows)], agents),

@@ -39,8 +39,6 @@ func (r *request) rows(list string, tasks []api.Task, agents agentList) []row {
 		}
 		switch paused := agents.named(t.Agent).Paused; {
 		case t.Phase != api.PhaseWatching, t.CancelAt.IsZero(), t.Held && paused:
-		case t.Held:
-			row.Next = explain.Line{Tone: explain.Bad, Text: "cancel due, now that the pause has ended"}
 		case paused:
 			row.Next = explain.Line{Tone: explain.Warning, Text: "paused; its cancel is due " + r.moment(t.CancelAt).Relative()}
 		default:

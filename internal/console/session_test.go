@@ -10,8 +10,8 @@ import (
 
 var everyPart = []string{
 	"GET ", "GET tasks", "GET tasks/abc", "GET agents", "GET policies", "GET report", "POST report",
-	"GET actions/renew?id=a", "POST actions/renew?id=a&for=1h", "GET actions/release?id=a", "POST actions/release?id=a",
-	"GET actions/cancel?id=a", "POST actions/cancel?id=a", "GET actions/reapply?id=a", "POST actions/reapply?id=a",
+	"GET actions/renew?id=ID", "POST actions/renew?id=ID&for=1h", "GET actions/release?id=ID", "POST actions/release?id=ID",
+	"GET actions/cancel?id=ID", "POST actions/cancel?id=ID", "GET actions/reapply?id=ID", "POST actions/reapply?id=ID",
 	"GET actions/pause?agent=quotes", "POST actions/pause?agent=quotes", "GET actions/resume?agent=quotes", "POST actions/resume?agent=quotes",
 }
 
@@ -21,7 +21,7 @@ func TestEveryPartNeedsASession(t *testing.T) {
 			f := newFixture(t, launchKey)
 			for _, f.session = range []string{"", "guess", token, "key"} {
 				for _, line := range everyPart {
-					f.want(line, nil, http.StatusUnauthorized, `id="sign-in"`)
+					f.want(strings.Replace(line, "ID", strings.Repeat("a", 24), 1), nil, http.StatusUnauthorized, `id="sign-in"`)
 				}
 			}
 		})
