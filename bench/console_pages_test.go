@@ -16,8 +16,11 @@ import (
 const (
 	// The sample workload's logs have fixed dates, which only this period is sure to cover.
 	reportPath = "report?period=all"
+	// scannedTasks is the most that a list reads when no index has its tasks.
+	scannedTasks = 5_000
 
 	leftOutNotice = `id="left-out"`
+	unscanned     = "More tasks may match"
 	buildingText  = "Reading the logs"
 	builtReport   = `id="report"`
 )
@@ -28,7 +31,7 @@ type consolePage struct {
 	want       []string
 	// rows is the length of its list of tasks, if that is known.
 	rows int
-	// admits is how a page that reads the open tasks says that it did not read them all.
+	// admits is how the page says that there were too many tasks to read.
 	admits string
 }
 
@@ -40,7 +43,10 @@ func (p population) pages() []consolePage {
 		selected.Add("id", idOf(i))
 	}
 	total := func(n int, what string) string { return ">" + humanize.Number(n) + "</b> " + what }
-	lone := p.descendants + 2
+	lone, noMatch := p.descendants+2, "No tasks match"
+	if p.size() > scannedTasks {
+		noMatch = "None of the tasks that were read"
+	}
 	return []consolePage{
 		{name: "overview", admits: leftOutNotice, want: []string{
 			total(p.open, "open"), total(p.open/50, "held by a pause"), `<li id="attention-`, `<li id="next-`, `<li id="expired-`,
@@ -48,8 +54,8 @@ func (p population) pages() []consolePage {
 		{name: "open", path: "tasks?open=true", rows: full, admits: leftOutNotice, want: []string{"of " + humanize.Number(p.open) + " tasks"}},
 		{name: "label", path: "tasks?open=true&label=team%3Dteam-1", rows: full, admits: leftOutNotice, want: []string{humanize.Number(p.open/4) + " tasks"}},
 		{name: "expired", path: "tasks?outcome=expired", rows: full, want: []string{"Next page"}},
-		{name: "all", path: "tasks", rows: full, want: []string{"More tasks may match"}},
-		{name: "no-match", path: "tasks?label=team%3Dnobody", want: []string{`<p class="empty">No`}},
+		{name: "all", path: "tasks", rows: full, want: []string{unscanned}},
+		{name: "no-match", path: "tasks?label=team%3Dnobody", admits: unscanned, want: []string{noMatch}},
 		{name: "search", path: "tasks?q=" + taskIDOf(lone), want: []string{`data-title="Task ` + taskIDOf(lone)}},
 		{name: "task", path: "tasks/" + idOf(lone), want: []string{`data-title="Task ` + taskIDOf(lone)}},
 		{name: "parent", path: "tasks/" + idOf(0), want: []string{humanize.Number(p.descendants) + " descendants in all"}},

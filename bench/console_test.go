@@ -119,7 +119,9 @@ func BenchmarkConsoleMillion(b *testing.B) {
 		check(b, group.Wait())
 	}
 
-	// Browsing comes first, so that the control does not have the server's start to itself.
+	// Otherwise the first part would also pay for the server's start.
+	b.Run("warm-up", func(b *testing.B) { atRate(200, 5)(b, a, postTo(b, br.url)) })
+	b.Run("control", func(b *testing.B) { beside(b) })
 	took := make([]delays, len(pages))
 	var reach delays
 	b.Run("browsing", func(b *testing.B) {
@@ -128,7 +130,6 @@ func BenchmarkConsoleMillion(b *testing.B) {
 			return err
 		})
 	})
-	b.Run("control", func(b *testing.B) { beside(b) })
 	b.Run("ten-pages", func(b *testing.B) {
 		var updates atomic.Int64
 		beside(b, openTabs(br, pages, &updates)...)
@@ -140,6 +141,7 @@ func BenchmarkConsoleMillion(b *testing.B) {
 		reportMetric(b, float64(builds), "builds-finished")
 	})
 	if len(reach) == 0 {
+		// Browsing failed, or -bench left it out.
 		return
 	}
 	for i, page := range pages {
@@ -210,7 +212,7 @@ func keepBuilding(ctx context.Context, br browser, builds *int) error {
 		if content.has(buildingText) {
 			continue
 		}
-		if err := (consolePage{name: "report", want: []string{builtReport, "100,000"}}).check(content); err != nil {
+		if err := (consolePage{name: "report", want: []string{builtReport, "helpdesk"}}).check(content); err != nil {
 			return err
 		}
 		*builds++
