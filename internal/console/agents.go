@@ -8,7 +8,7 @@ import (
 )
 
 // readsPerAgent is about what an agent's pause and health cost to read, in tasks.
-const readsPerAgent = 20
+const readsPerAgent = 6
 
 var openStates = []api.State{api.StateUnknown, api.StateSubmitted, api.StateWorking, api.StateInputRequired, api.StateAuthRequired}
 

@@ -85,6 +85,6 @@ func TestAPageThatReadsMoreIsUpdatedLessOften(t *testing.T) {
 	f := newFixture(t, "")
 	f.want("GET agents", nil, http.StatusOK, `data-refresh="3000"`)
 	// The fixture allows ten reads a second, and the agent itself takes a few.
-	f.summarising(api.Summary{At: time.Now(), Read: 580})
+	f.summarising(api.Summary{At: time.Now(), Read: 590})
 	f.want("GET agents", nil, http.StatusOK, `data-refresh="60000"`)
 }
