@@ -233,4 +233,11 @@ func TestABrokenShardDoesNotBlockOthers(t *testing.T) {
 	if got != want || !strings.Contains(fmt.Sprint(failure), fmt.Sprintf("shard %d ", broken)) {
 		t.Errorf("got %d ids and then %v; want %d and an error about shard %d", got, failure, want, broken)
 	}
+
+	// A caller of Soonest may stop early, and would never learn of an error that came last.
+	for entry, err := range s.Soonest(t.Context()) {
+		if err == nil {
+			t.Fatalf("Soonest yielded %v, though the broken shard may have an earlier entry", entry)
+		}
+	}
 }
