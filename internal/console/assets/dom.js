@@ -50,12 +50,34 @@ export function focusFirst(container) {
  */
 export function patch(element, content) {
   const focused = document.activeElement;
+  const selectAgain = rememberSelection();
   patchChildren(element, content);
-  // Moving an element takes its focus away.
+  // Moving an element takes its focus and its selected text away.
+  selectAgain();
   if (focused instanceof HTMLElement && focused.isConnected && focused !== document.activeElement) {
     focused.focus({ preventScroll: true });
   }
 }
+
+/** Returns a function that selects the same text again, if that is still on the page. */
+function rememberSelection() {
+  const selection = getSelection();
+  const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0 } = selection ?? {};
+  if (!selection || selection.isCollapsed || !anchorNode || !focusNode) return () => {};
+  return () => {
+    const moved = selection.anchorNode !== anchorNode || selection.focusNode !== focusNode;
+    if (moved && isPlace(anchorNode, anchorOffset) && isPlace(focusNode, focusOffset)) {
+      selection.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+    }
+  };
+}
+
+/**
+ * An update can remove a node, or shorten it.
+ * @param {Node} node
+ * @param {number} offset
+ */
+const isPlace = (node, offset) => node.isConnected && offset <= (node instanceof Text ? node : node.childNodes).length;
 
 /**
  * A node is matched by its id, or else with the next old node of its kind that has none.
