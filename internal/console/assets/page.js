@@ -25,6 +25,8 @@ export function startPage() {
     const reply = await submit("POST", form);
     if (reply.failure !== undefined) showOffline(reply.failure);
     else if (reply.status === 401) askToSignIn(reply.content);
+    // An update would only hide the page and the selection, and leave them for the next person.
+    else if (form.action.endsWith("/sign-out")) location.reload();
     else await update();
   });
   return update();
