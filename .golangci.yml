@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [analytics, frameworks, guards, release]
+  build-tags: [analytics, browser, frameworks, guards, release]
 
 linters:
   default: standard

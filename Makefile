@@ -12,7 +12,7 @@ GO_TEST := go test -count=1 -vet=off
 export CDK_DISABLE_CLI_TELEMETRY := true
 export CDK_DISABLE_VERSION_CHECK := true
 
-.PHONY: help demo tools test-quick test test-tools test-analytics test-frameworks test-senders test-guards test-release lint links compat synth deploy local-aws sam-invoke sam-api bench release
+.PHONY: help demo tools test-quick test test-tools test-analytics test-console test-frameworks test-senders test-guards test-release lint links compat synth deploy local-aws sam-invoke sam-api bench release
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,6 +41,10 @@ test-tools:
 test-analytics: ## Run the saved queries on Trino, and the report's page in Chromium
 	@scripts/install $(LOCAL_AWS) trino chromium
 	$(GO_TEST) -p 1 -timeout 20m -tags analytics -run '^TestAnalytics' ./internal/cli ./internal/analytics/report
+
+test-console: ## Do each job of the web console in Chromium; TESTFLAGS='-shots DIR' keeps screenshots
+	@scripts/install $(LOCAL_AWS) chromium axe
+	$(GO_TEST) -timeout 20m -tags browser ./e2e/console $(TESTFLAGS)
 
 test-frameworks: ## Run useby against agents on Mastra, Google's ADK, Strands and fasta2a
 	@scripts/install go js-frameworks fasta2a
