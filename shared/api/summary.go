@@ -27,7 +27,7 @@ type Summary struct {
 	Caller    string        `json:"caller" doc:"Who asked, as events would record it."`
 	Matches   int           `json:"matches" doc:"How many of the tasks that were read match."`
 	Agents    []AgentCounts `json:"agents" doc:"The matches of each agent that has any, in order of name."`
-	Tasks     []Task        `json:"tasks" doc:"Without their history. Open tasks come in this order: those with a cancel to come, soonest first; those being cancelled; those whose cancel waits for their paused agent; the rest. Closed tasks come latest first. Once the reply passes 1 MiB, the rest also lack their labels and referenceTaskIds."`
+	Tasks     []Task        `json:"tasks" doc:"Without their history. Open tasks come in this order: those with a cancel to come, soonest first; those being cancelled, or overdue at an agent that is down; those whose cancel waits for their paused agent; the rest. Closed tasks come latest first. Once the reply passes 1 MiB, the rest also lack their labels and referenceTaskIds."`
 	Attention []Task        `json:"attention" doc:"The first 10 matches that need a person, in the same order."`
 	Read      int           `json:"read" doc:"How many tasks were read, of any agent, which is what the request cost."`
 	Truncated bool          `json:"truncated,omitempty" doc:"Some tasks were not read. useby reads the open tasks that it will look at soonest, and only as many closed ones as fill the list."`

@@ -32,7 +32,7 @@ func (c *Control) Summary(ctx context.Context, q api.SummaryQuery) (api.Summary,
 		q.Agent = agent.Name
 	}
 
-	s := &summarizer{control: c, query: q, began: c.now(), tally: newTally(q.Offset + q.Limit), paused: map[string]bool{}}
+	s := &summarizer{control: c, query: q, began: c.now(), tally: newTally(q.Offset + q.Limit), agents: map[string]agentStanding{}}
 	read := s.readOpen
 	if q.Parent != "" {
 		read = s.readChildren
@@ -65,8 +65,7 @@ type summarizer struct {
 	query   api.SummaryQuery
 	began   task.Time
 	tally   *tally
-	// paused has each agent whose pause has been read.
-	paused map[string]bool
+	agents  map[string]agentStanding
 
 	read          int
 	truncated     bool
@@ -198,16 +197,28 @@ func (s *summarizer) readEntries(ctx context.Context, entries []store.Entry) err
 
 func (s *summarizer) count(ctx context.Context, page store.Page) error {
 	for _, r := range s.matching(ctx, page) {
-		if _, known := s.paused[r.Agent]; !known && r.CancelAt() != 0 {
-			pause, err := s.control.tasks.Pause(ctx, r.Agent)
-			if err != nil {
+		if _, known := s.agents[r.Agent]; !known && r.CancelAt() != 0 {
+			if err := s.readAgent(ctx, r.Agent); err != nil {
 				return err
 			}
-			s.paused[r.Agent] = pause.Paused && !pause.Partial
 		}
-		s.tally.add(r, s.paused[r.Agent])
+		s.tally.add(r, s.agents[r.Agent])
 	}
 	return nil
+}
+
+func (s *summarizer) readAgent(ctx context.Context, name string) error {
+	pause, err := s.control.tasks.Pause(ctx, name)
+	if err != nil {
+		return err
+	}
+	standing := agentStanding{paused: pause.Paused && !pause.Partial}
+	outage, err := s.control.outage(ctx, name)
+	if outage != nil {
+		standing.downAt = s.began
+	}
+	s.agents[name] = standing
+	return err
 }
 
 func (s *summarizer) matching(ctx context.Context, page store.Page) []*task.Record {

@@ -24,7 +24,7 @@ func newTally(keep int) *tally {
 	return &tally{agents: map[string]api.AgentCounts{}, tasks: ranking{size: keep}, attention: ranking{size: api.MaxSummaryAttention}}
 }
 
-func (t *tally) add(r *task.Record, paused bool) {
+func (t *tally) add(r *task.Record, agent agentStanding) {
 	counts, known := t.agents[r.Agent]
 	if !known {
 		counts = api.AgentCounts{Agent: r.Agent, States: map[api.State]int{}}
@@ -32,10 +32,10 @@ func (t *tally) add(r *task.Record, paused bool) {
 	t.matches++
 	counts.Tasks++
 	counts.States[r.State()]++
-	place := ranked{rankOf(r, paused), r}
-	if place.group == groupCanceling {
+	place := ranked{rankOf(r, agent), r}
+	if r.Phase() == api.PhaseCanceling {
 		counts.Canceling++
-	} else if paused && r.Cancel.Held {
+	} else if agent.paused && r.Cancel.Held {
 		counts.Held++
 	}
 	t.tasks.add(place)
@@ -73,17 +73,27 @@ type rank struct {
 	id    string
 }
 
+// agentStanding is what keeps an agent's cancels from being sent.
+type agentStanding struct {
+	paused bool
+	// downAt is the present time if the agent is down, and otherwise zero.
+	downAt task.Time
+}
+
 // rankOf goes by the agent's pause, because a task is still marked as held for up to a minute
 // after a resume, when its cancel is the most urgent of all.
-func rankOf(r *task.Record, paused bool) rank {
+func rankOf(r *task.Record, agent agentStanding) rank {
 	if !r.Open() {
 		return rank{groupClosed, -r.ClosedAt(), r.ID}
 	}
 	switch cancelAt := r.CancelAt(); {
 	case r.Phase() == api.PhaseCanceling:
 		return rank{groupCanceling, r.Cancel.Began, r.ID}
-	case cancelAt != 0 && paused:
+	case cancelAt != 0 && agent.paused:
 		return rank{groupPaused, cancelAt, r.ID}
+	case cancelAt != 0 && cancelAt <= agent.downAt:
+		// These wait for their agent, and would hide the cancels that are about to happen.
+		return rank{groupCanceling, cancelAt, r.ID}
 	case cancelAt != 0:
 		return rank{groupCancelToCome, cancelAt, r.ID}
 	}

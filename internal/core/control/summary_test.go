@@ -184,6 +184,22 @@ func TestASummaryCountsAndOrdersOpenTasks(t *testing.T) {
 	f.want("a stranger's counts", []int{got.Matches, len(got.Agents)}, []int{4, 1})
 }
 
+func TestAnAgentThatIsDownDoesNotHideOtherCancels(t *testing.T) {
+	f := newSummaryFixture(t, memstore.New())
+	f.add(regOf("a", "cancels", "overdue"), task.Hour)
+	f.add(regOf("a", "cancels", "later"), 0)
+	f.add(regOf("b", "cancels", "soon"), 29*task.Minute)
+	f.want("while it answers", taskIDs(f.summary(api.SummaryQuery{}).Tasks), "overdue soon later")
+
+	note, err := store.ReadBackoff(t.Context(), f.control.tasks, "a")
+	if err == nil {
+		note.Value.Calls = store.Breaker{DownSince: f.now, FailedAt: f.now}
+		err = note.Save(t.Context())
+	}
+	f.want("the error", err, nil)
+	f.want("while it is down", taskIDs(f.summary(api.SummaryQuery{}).Tasks), "soon later overdue")
+}
+
 func TestASummaryReadsABoundedNumberOfTasks(t *testing.T) {
 	const all = api.MaxSummaryReads + 1
 	f := newSummaryFixture(t, memstore.New())

@@ -381,7 +381,7 @@ export interface Summary {
   matches: number;
   /** How many tasks were read, of any agent, which is what the request cost. */
   read: number;
-  /** Without their history. Open tasks come in this order: those with a cancel to come, soonest first; those being cancelled; those whose cancel waits for their paused agent; the rest. Closed tasks come latest first. Once the reply passes 1 MiB, the rest also lack their labels and referenceTaskIds. */
+  /** Without their history. Open tasks come in this order: those with a cancel to come, soonest first; those being cancelled, or overdue at an agent that is down; those whose cancel waits for their paused agent; the rest. Closed tasks come latest first. Once the reply passes 1 MiB, the rest also lack their labels and referenceTaskIds. */
   tasks: Task[];
   /** Some tasks were not read. useby reads the open tasks that it will look at soonest, and only as many closed ones as fill the list. */
   truncated?: boolean;
