@@ -77,13 +77,16 @@ func (r *remote) checkAPI(ctx context.Context) error {
 		r.err.printLine(yellow, "useby cannot be reached, and the console will keep trying: %v", err)
 		return nil
 	}
+	if problem, ok := errors.AsType[*api.Problem](err); ok && problem.Status == http.StatusUnauthorized {
+		return fmt.Errorf("%w; useby console takes its token from USEBY_TOKEN", err)
+	}
 	return err
 }
 
 func (r *remote) serveConsole(ctx context.Context, listen string, options console.Options) error {
 	listener, err := net.Listen("tcp", listen)
 	if err != nil {
-		return fmt.Errorf("%w; choose another port with --listen", err)
+		return fmt.Errorf("%w; if that is an earlier useby console, stop it, or else choose another port with --listen", err)
 	}
 	mux := http.NewServeMux()
 	mux.Handle(console.Path, console.New(options))

@@ -35,7 +35,7 @@ func previewCancel(r *request) (*dialog, error) {
 		return d, err
 	}
 	d.Title, d.Confirm, d.Dangerous, d.NeedsReason = "Cancel this task?", "Cancel the task", true, true
-	d.say(explain.Bad, cancelIsFinal+" useby sends it now, whatever the policy, a pause or a renewal says.")
+	d.say(explain.Bad, cancelIsFinal+" No policy, pause or renewal holds it back.")
 	r.sayWhatStops(d, []api.Task{*t}, 1)
 	return d, nil
 }
@@ -54,7 +54,7 @@ func (r *request) sayWhatStops(d *dialog, listed []api.Task, total int) {
 		}
 		trees[ids[i]] = &tree
 		for _, relative := range tree.Descendants {
-			if relative.Follows && len(d.Following) < maxChildren && !slices.Contains(d.Following, relative) {
+			if relative.Follows && len(d.Following) < maxRelatives && !slices.Contains(d.Following, relative) {
 				d.Following = append(d.Following, relative)
 			}
 		}

@@ -70,7 +70,7 @@ func previewResume(r *request) (*dialog, error) {
 	if due.Matches > 0 {
 		d.say(explain.Bad, "Resuming lets "+humanize.CountGrouped(due.Matches, "task")+" be cancelled within about a minute. A cancel is final.")
 		r.sayWhatStops(d, due.Tasks, due.Matches)
-		d.Rows, d.MoreAddress = r.rows("preview", due.Tasks, agentList{agent}), tasksWith("agent", agent.Name, "cancelWithin", within)
+		d.Rows, d.SaveAddress = r.rows("preview", due.Tasks, agentList{agent}), tasksWith("agent", agent.Name, "cancelWithin", within)
 	}
 	if due.Truncated {
 		d.say(explain.Bad, "There are too many open tasks to read here, so more may be cancelled than this shows. To count them all first, run useby resume "+agent.Name+".")

@@ -8,7 +8,7 @@ import (
 )
 
 // readsPerAgent is about what an agent's pause and health cost to read, in tasks.
-const readsPerAgent = 6
+const readsPerAgent = 8
 
 var openStates = []api.State{api.StateUnknown, api.StateSubmitted, api.StateWorking, api.StateInputRequired, api.StateAuthRequired}
 
@@ -63,6 +63,9 @@ func (r *request) agentRows(agents agentList, open api.Summary) (rows []agentRow
 			})
 		}
 	}
+	// Agents in trouble come first. The order ignores the counts, so that buttons stay in place.
+	urgency := map[explain.Tone]int{explain.Bad: 2, explain.Warning: 1}
+	slices.SortStableFunc(rows, func(a, b agentRow) int { return urgency[b.Health.Tone] - urgency[a.Health.Tone] })
 	return rows
 }
 

@@ -69,6 +69,8 @@ func (r *request) barOf(t api.Task, c api.ClockReading, readAt time.Time, paused
 		b.Tone, b.State = explain.Faint, "not running"
 	case c.Stopped:
 		b.Tone, b.State = explain.Warning, "takes no more steps"
+	case t.Phase == api.PhaseWatching && t.RenewedUntil.After(r.now):
+		b.Tone, b.State = explain.Good, "renewed until "+explain.LocalTime(t.RenewedUntil, r.now)
 	case used >= limit:
 		b.Tone = explain.Bad
 	case float64(used) >= nearLimit*float64(limit):

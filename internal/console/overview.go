@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/shared/api"
 	"github.com/useby/useby/shared/policy"
 )
@@ -11,7 +12,9 @@ import (
 const (
 	// overviewRows is the length of each list on the overview.
 	overviewRows = 6
-	recently     = policy.Duration(24 * time.Hour)
+	// overviewAgents is how many agents it lists before it leaves out those with nothing to show.
+	overviewAgents = 10
+	recently       = policy.Duration(24 * time.Hour)
 )
 
 type overview struct {
@@ -21,6 +24,9 @@ type overview struct {
 	Attention, Next, Expired []row
 	Agents                   []agentRow
 	States                   []api.State
+	// IdleAgents counts the agents that are left out, and Down names those that do not answer.
+	IdleAgents int
+	Down       []string
 	// ExpiredUnread says that not every recent expiry was read.
 	ExpiredUnread bool
 }
@@ -46,6 +52,15 @@ func overviewPage(r *request) (*page, error) {
 		Attention: r.rows("attention", open.Attention[:min(len(open.Attention), overviewRows)], agents),
 		Next:      r.rows("next", next, agents),
 		Expired:   r.rows("expired", expired.Tasks, agents),
+	}
+	if all := len(view.Agents); all > overviewAgents {
+		view.Agents = slices.DeleteFunc(view.Agents, func(a agentRow) bool { return a.Counts.Tasks == 0 && a.Health.Tone == explain.Good })
+		view.IdleAgents = all - len(view.Agents)
+	}
+	for _, a := range agents {
+		if a.Down != nil {
+			view.Down = append(view.Down, a.Name)
+		}
 	}
 	for _, counts := range open.Agents {
 		view.Total.Tasks += counts.Tasks

@@ -37,6 +37,20 @@ func TestABadFilterKeepsItsForm(t *testing.T) {
 	f.want("GET tasks?agent=&label=&open=true", nil, http.StatusOK, "No tasks match")
 }
 
+func TestStraySpacesAndQuotesDoNotHideATask(t *testing.T) {
+	f := newFixture(t, "")
+	task := f.register(api.Registration{Labels: map[string]string{"customer": "acme"}})
+	for _, typed := range []string{" %s ", `"%s"`, "`%s`,", "“%s”."} {
+		for _, id := range []string{task.ID, task.TaskID} {
+			f.want("GET tasks", url.Values{"q": {fmt.Sprintf(typed, id)}}, http.StatusOK, `id="found" href="/console/tasks/`+task.ID)
+		}
+	}
+	for _, typed := range []string{"customer=acme ", " customer = acme"} {
+		f.want("GET tasks", url.Values{"label": {typed}}, http.StatusOK, "stray space", `href="/console/tasks?label=customer%3Dacme"`)
+	}
+	f.want("GET tasks/"+task.TaskID, nil, http.StatusNotFound, "search box")
+}
+
 func TestTimesAreInTheReadersZone(t *testing.T) {
 	f := newFixture(t, "")
 	summer := time.Date(time.Now().Year()+1, time.July, 1, 12, 0, 0, 0, time.UTC)
@@ -44,7 +58,7 @@ func TestTimesAreInTheReadersZone(t *testing.T) {
 	for zone, want := range map[string]string{"Asia/Kolkata": "17:30:00", "Europe/London": "13:00:00", "Mars/Olympus": "12:00:00", "../etc/passwd": "12:00:00"} {
 		r := f.request("GET tasks/"+task.ID, nil)
 		r.Header.Set("Useby-Time-Zone", zone)
-		if part := f.serve(r, http.StatusOK).Body.String(); !strings.Contains(part, `12:00:00 UTC">`+summer.Format("Mon 2 Jan ")+want) {
+		if part := f.serve(r, http.StatusOK).Body.String(); !strings.Contains(part, `12:00:00 UTC">`+summer.Format("Mon 2 Jan 2006 ")+want) {
 			t.Errorf("in %s, the use-by time is not %s:\n%s", zone, want, part)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
-	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -26,7 +25,7 @@ var templateFiles embed.FS
 // text, which shows the characters that would hide or reorder it.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text": humanize.Safe, "number": humanize.Number, "count": humanize.CountGrouped, "span": humanize.Span,
+		"text": humanize.Safe, "shortID": shortID, "number": humanize.Number, "count": humanize.CountGrouped, "span": humanize.Span,
 		"labels": explain.Labels, "tasksWith": tasksWith,
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
@@ -91,35 +90,3 @@ func writeHTML(w http.ResponseWriter, status int, name string, data any) {
 	w.WriteHeader(status)
 	_, _ = w.Write(html.Bytes()) // This fails only if the browser has gone.
 }
-
-// tasksWith returns the address of the list that has these filters, given as names and values.
-func tasksWith(pairs ...any) string {
-	query := url.Values{}
-	for i := 0; i+1 < len(pairs); i += 2 {
-		query.Add(fmt.Sprint(pairs[i]), fmt.Sprint(pairs[i+1]))
-	}
-	return tasksAddress(query)
-}
-
-func tasksAddress(query url.Values) string {
-	return strings.TrimSuffix(Path+"tasks?"+query.Encode(), "?")
-}
-
-// moment is a time as its reader sees it.
-type moment struct{ At, now time.Time }
-
-func (r *request) moment(at time.Time) moment { return moment{at.In(r.now.Location()), r.now} }
-
-// ISO is the time for a script.
-func (m moment) ISO() string { return m.At.UTC().Format("2006-01-02T15:04:05.000Z") }
-
-// UTC is the time for comparing with logs.
-func (m moment) UTC() string { return m.At.UTC().Format(time.DateTime) + " UTC" }
-
-// Local is the time in the reader's zone, with the date unless it is today.
-func (m moment) Local() string {
-	return explain.LocalTime(m.At, m.now) + m.At.Format(":05")
-}
-
-// Relative is how long ago the time was, or how soon it is.
-func (m moment) Relative() string { return humanize.Relative(m.At, m.now) }

@@ -1,14 +1,30 @@
 package console
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/useby/useby/internal/explain"
+	"github.com/useby/useby/internal/humanize"
 	"github.com/useby/useby/shared/api"
 )
 
-// imminent is how near a cancel must be to stand out.
-const imminent = 5 * time.Minute
+const (
+	// imminent is how near a cancel must be to stand out.
+	imminent = 5 * time.Minute
+	// A row has room for so many labels, and for an id of so many characters.
+	maxRowLabels = 3
+	maxIDLength  = 72
+)
+
+// shortID cuts a long id in the middle, because ids often differ only at one end.
+func shortID(id string) string {
+	if runes := []rune(id); len(runes) > maxIDLength {
+		id = string(runes[:maxIDLength/2]) + "…" + string(runes[len(runes)-maxIDLength/2:])
+	}
+	return humanize.Safe(id)
+}
 
 // row is a task in a list.
 type row struct {
@@ -18,11 +34,21 @@ type row struct {
 	// Why is the reason that it needs a person, or that it expired.
 	Why explain.Line
 	// Cancel is set if a cancel is coming, and Next otherwise.
-	Cancel   *moment
-	Imminent bool
-	Next     explain.Line
+	Cancel    *moment
+	Imminent  bool
+	Next      explain.Line
+	AgentDown bool
 	// Selectable and Renewable say which controls it has.
 	Selectable, Renewable bool
+}
+
+// FirstLabels returns the labels that fit in the row, and then a count of the rest.
+func (r row) FirstLabels() []string {
+	labels := explain.Labels(r.Task)
+	if more := len(labels) - maxRowLabels; more > 1 {
+		return append(labels[:maxRowLabels], fmt.Sprintf("and %d more", more))
+	}
+	return labels
 }
 
 // rows returns the rows of the named list.
@@ -31,6 +57,8 @@ func (r *request) rows(list string, tasks []api.Task, agents agentList) []row {
 	for i, t := range tasks {
 		rows[i] = row{Task: t, Key: list + "-" + t.ID, Next: explain.Next(t, r.now), Renewable: t.Phase == api.PhaseWatching}
 		row := &rows[i]
+		row.Next.Text = strings.Replace(row.Next.Text, string(api.PhaseCanceling), "being cancelled", 1)
+		row.AgentDown = explain.IsOpen(t) && agents.named(t.Agent).Down != nil
 		switch {
 		case t.Attention != "":
 			row.Why = explain.Line{Tone: explain.Warning, Text: explain.Attention(t)}

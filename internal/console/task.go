@@ -1,21 +1,26 @@
 package console
 
 import (
+	"errors"
+	"net/http"
 	"slices"
 
+	"github.com/useby/useby/internal/core/task"
 	"github.com/useby/useby/internal/explain"
 	"github.com/useby/useby/shared/api"
 )
 
-// maxChildren is how many children a task's page lists. The rest are a link away.
-const maxChildren = 20
+// maxRelatives is how many of a task's relatives a page or a preview lists.
+const maxRelatives = 20
 
 type taskView struct {
 	row
 	Explanation explain.Line
 	Warnings    []string
 	// PolicyNote says that the policy has changed since the task got it.
-	PolicyNote        string
+	PolicyNote string
+	// Durable is known only while the policy has not changed.
+	Durable           bool
 	Created, LastLook moment
 	UsefulBy          *moment
 	Bars              []bar
@@ -41,7 +46,9 @@ type family struct {
 func taskPage(r *request) (*page, error) {
 	ctx, id := r.Context(), r.PathValue("id")
 	t, err := r.api.Task(ctx, id)
-	if err != nil {
+	if errors.Is(err, api.ErrNotFound) && !task.IsID(id) {
+		return nil, &api.Problem{Status: http.StatusNotFound, Detail: "That is not one of useby's ids. To find a task by its agent's id for it, use the search box."}
+	} else if err != nil {
 		return nil, err
 	}
 	clocks, err := r.api.Clocks(ctx, id, api.ClocksQuery{})
@@ -71,12 +78,13 @@ func taskPage(r *request) (*page, error) {
 		row:         r.rows("task", []api.Task{t}, agents)[0],
 		Explanation: explain.Line{Tone: explain.Status(t, r.now).Tone, Text: explain.Task(t, agent.Paused, r.now)},
 		PolicyNote:  policyNote(t, policies),
+		Durable:     slices.ContainsFunc(policies, func(p api.NamedPolicy) bool { return p.Revision == t.PolicyRevision && p.Durable }),
 		Created:     r.moment(t.CreatedAt), LastLook: r.moment(t.LastLookAt),
 		Past: r.timeline(explain.Past(t)), Future: r.timeline(explain.Future(t, agent.Paused, r.now)),
 		Family: familyOf(t, tree),
 	}
 	if view.Warnings = []string{explain.Stamp(t, r.now)}; explain.IsOpen(t) {
-		view.Warnings = append(view.Warnings, explain.Partial(agent), explain.Outage(agent, r.now))
+		view.Warnings = append(view.Warnings, explain.Partial(agent), explain.Outage(agent, r.now), howToStop(t))
 	}
 	if !t.UsefulBy.IsZero() {
 		view.UsefulBy = new(r.moment(t.UsefulBy))
@@ -115,6 +123,6 @@ func familyOf(t api.Task, tree api.Tree) family {
 			f.Children = append(f.Children, d)
 		}
 	}
-	f.Children, f.More = f.Children[:min(len(f.Children), maxChildren)], len(f.Children) > maxChildren
+	f.Children, f.More = f.Children[:min(len(f.Children), maxRelatives)], len(f.Children) > maxRelatives
 	return f
 }

@@ -37,6 +37,8 @@ type tasksView struct {
 	HasOpen bool
 	// Problem says what is wrong with the filters.
 	Problem string
+	// Trimmed is the address of this list without the stray spaces in its filters, if it has any.
+	Trimmed string
 	Search  string
 	// Matches is known only for a Sorted list of open tasks. First and Last number its rows.
 	Sorted               bool
@@ -62,7 +64,7 @@ func tasksPage(r *request) (*page, error) {
 		return nil, err
 	}
 	query := withoutBlanks(r.URL.Query())
-	view := &tasksView{Form: newFilterForm(query, agents, policies)}
+	view := &tasksView{Form: newFilterForm(query, agents, policies), Trimmed: trimmedAddress(query)}
 	if err := view.fill(r, query, agents); refusal(err) != 0 {
 		view.Problem = sentence(err)
 	} else if err != nil {
@@ -74,16 +76,6 @@ func tasksPage(r *request) (*page, error) {
 	}
 	view.HasOpen = slices.ContainsFunc(view.tasks, explain.IsOpen)
 	return &page{Title: "Tasks", template: "tasks", data: view}, nil
-}
-
-// withoutBlanks drops the fields of a form that were left empty.
-func withoutBlanks(query url.Values) url.Values {
-	for name, values := range query {
-		if query[name] = slices.DeleteFunc(values, func(v string) bool { return v == "" }); len(query[name]) == 0 {
-			delete(query, name)
-		}
-	}
-	return query
 }
 
 func (v *tasksView) fill(r *request, query url.Values, agents agentList) error {
@@ -103,20 +95,17 @@ func (v *tasksView) fill(r *request, query url.Values, agents agentList) error {
 	case open && (q.Outcome != "" || q.ClosedWithin != 0 || q.Phase == api.PhaseClosed):
 		return invalid("No task can match, because one filter is for open tasks and another for closed ones.")
 	case q.Parent == "" && (open || q.Outcome != "" && q.Outcome != api.OutcomeFinished):
-		return v.sort(r, q, at)
+		return v.fromSummary(r, q, at)
 	}
-	return v.scan(r, q, at)
+	return v.fromList(r, q, at)
 }
 
-// search looks for useby's id, and for an agent's id at each agent. It never scans.
+// search looks for the text as it was typed, and then without what often comes with a pasted id.
 func (v *tasksView) search(r *request, agents agentList) (err error) {
-	if task.IsID(v.Search) {
-		v.tasks, err = findEach(r, []string{v.Search}, r.api.Task)
-	}
-	if err == nil && len(v.tasks) == 0 {
-		v.tasks, err = findEach(r, agents.names(), func(ctx context.Context, agent string) (api.Task, error) {
-			return r.api.FindTask(ctx, api.TaskKey{Agent: agent, TaskID: v.Search})
-		})
+	for _, id := range slices.Compact([]string{v.Search, strings.Trim(v.Search, " \"'`“”‘’,;.:()<>")}) {
+		if id != "" && err == nil && len(v.tasks) == 0 {
+			v.tasks, err = r.findByID(id, agents)
+		}
 	}
 	if len(v.tasks) == 1 {
 		v.Found = Path + "tasks/" + v.tasks[0].ID
@@ -124,8 +113,20 @@ func (v *tasksView) search(r *request, agents agentList) (err error) {
 	return err
 }
 
-// sort lists tasks that the API can put in order.
-func (v *tasksView) sort(r *request, q tasksQuery, at func(name, position string) string) error {
+// findByID looks for useby's id, and for an agent's id at each agent. It never scans.
+func (r *request) findByID(id string, agents agentList) ([]api.Task, error) {
+	if task.IsID(id) {
+		if found, err := findEach(r, []string{id}, r.api.Task); err != nil || found != nil {
+			return found, err
+		}
+	}
+	return findEach(r, agents.names(), func(ctx context.Context, agent string) (api.Task, error) {
+		return r.api.FindTask(ctx, api.TaskKey{Agent: agent, TaskID: id})
+	})
+}
+
+// fromSummary lists tasks that the API can put in order.
+func (v *tasksView) fromSummary(r *request, q tasksQuery, at func(name, position string) string) error {
 	s, err := r.summary(api.SummaryQuery{Filter: q.Filter, Limit: pageSize, Offset: q.Offset})
 	if err != nil {
 		return err
@@ -149,8 +150,8 @@ func (v *tasksView) sort(r *request, q tasksQuery, at func(name, position string
 	return nil
 }
 
-// scan lists any other tasks, in the order in which they are stored.
-func (v *tasksView) scan(r *request, q tasksQuery, at func(name, position string) string) error {
+// fromList lists any other tasks, in the order in which they are stored.
+func (v *tasksView) fromList(r *request, q tasksQuery, at func(name, position string) string) error {
 	cursor := q.Cursor
 	for range maxScans {
 		list, err := r.api.TaskPage(r.Context(), q.Filter, pageSize-len(v.tasks), cursor)

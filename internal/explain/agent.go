@@ -38,7 +38,7 @@ func Pause(a api.Agent, now time.Time) string {
 	case api.PartialResume:
 		text = "partly resumed "
 	}
-	return text + Ago(a.Since, now) + Cause(api.Event{Caller: a.Caller, Reason: a.Reason})
+	return text + Ago(a.Since, now) + describeCause(api.Event{Caller: a.Caller, Reason: a.Reason})
 }
 
 // Outage says what is wrong with an agent that is down, and is otherwise empty.

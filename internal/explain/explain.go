@@ -1,5 +1,6 @@
 // Package explain puts what the API says of tasks, agents and policies into words, so that the
-// commands and the console say the same. Times are in the zone of the now that is passed in.
+// commands and the console say the same. facts.go has the questions about a task that both ask.
+// Times are in the zone of the now that is passed in.
 package explain
 
 import (
@@ -37,10 +38,14 @@ func Ago(at, now time.Time) string {
 	return humanize.Relative(at, now)
 }
 
-// LocalTime formats a time in the reader's zone, with the date unless it is today.
+// LocalTime formats a time in the reader's zone, with the date unless it is today, and the
+// year if it is far off.
 func LocalTime(at, now time.Time) string {
 	if at = at.In(now.Location()); at.Format(time.DateOnly) == now.Format(time.DateOnly) {
 		return at.Format("15:04")
+	}
+	if at.Sub(now).Abs() > 180*24*time.Hour {
+		return at.Format("Mon 2 Jan 2006 15:04")
 	}
 	return at.Format("Mon 2 Jan 15:04")
 }
@@ -53,8 +58,8 @@ func dueIn(at, now time.Time) string {
 	return "due " + humanize.Relative(at, now)
 }
 
-// Cause says who or what caused an event, as the end of a sentence.
-func Cause(e api.Event) (text string) {
+// describeCause says who or what caused an event, as the end of a sentence.
+func describeCause(e api.Event) (text string) {
 	switch {
 	case e.Clock != "" && e.Reason != "":
 		return fmt.Sprintf(", by the %s clock: %s", e.Clock, e.Reason)

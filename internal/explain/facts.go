@@ -13,8 +13,8 @@ import (
 // IsOpen reports whether useby still watches a task.
 func IsOpen(t api.Task) bool { return t.Phase != api.PhaseClosed }
 
-// AwaitsParent reports whether a stop of the task's parent would start its orphaned clock.
-func AwaitsParent(t api.Task) bool {
+// awaitsParent reports whether a stop of the task's parent would start its orphaned clock.
+func awaitsParent(t api.Task) bool {
 	return t.Phase == api.PhaseWatching && t.Parent != nil && t.OrphanedAt.IsZero()
 }
 
@@ -66,12 +66,18 @@ func Labels(t api.Task) (pairs []string) {
 	return pairs
 }
 
-// LatestEvent returns the last event of a type in a task's history.
-func LatestEvent(t api.Task, kind api.EventType) (api.Event, bool) {
+// latestEvent returns the last event of a type in a task's history.
+func latestEvent(t api.Task, kind api.EventType) (api.Event, bool) {
 	for i := len(t.History) - 1; i >= 0; i-- {
 		if t.History[i].Type == kind {
 			return t.History[i], true
 		}
 	}
 	return api.Event{}, false
+}
+
+// CancelWasRequested reports whether the task's latest cancel came from a caller, and not a clock.
+func CancelWasRequested(t api.Task) bool {
+	e, found := latestEvent(t, api.EventCancelRequested)
+	return found && e.Clock == ""
 }

@@ -2,7 +2,7 @@ package explain
 
 import (
 	"fmt"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/useby/useby/internal/humanize"
@@ -25,9 +25,10 @@ func Status(t api.Task, now time.Time) Line {
 
 // Attention leaves out a warning's "in 1h", which was true only when it was given.
 func Attention(t api.Task) string {
-	reason, _, _ := strings.Cut(t.Attention, "; it will be cancelled in ")
-	return reason
+	return grantPhrase.ReplaceAllString(t.Attention, "")
 }
+
+var grantPhrase = regexp.MustCompile(`; it (will be cancelled in|would be cancelled in|has \S+ more$).*`)
 
 // Next says in a few words what will happen to a task, or what did.
 func Next(t api.Task, now time.Time) Line {
@@ -50,7 +51,7 @@ func Next(t api.Task, now time.Time) Line {
 		return Line{Warning, "watching, " + humanize.Count(t.Refusals, "refusal")}
 	case t.Deadline == nil && t.Escalations > 0:
 		return Line{Warning, "watching, " + humanize.Count(t.Escalations, "escalation")}
-	case t.Deadline == nil && AwaitsParent(t):
+	case t.Deadline == nil && awaitsParent(t):
 		return Line{Faint, "orphaned clock starts if its parent is stopped"}
 	case t.Deadline == nil:
 		return Line{Faint, "no clock running"}

@@ -17,7 +17,7 @@ func Task(t api.Task, paused bool, now time.Time) string {
 	if cancelFollows(t) && t.Phase != api.PhaseCanceling && !t.Held && !paused {
 		text += fmt.Sprintf(" If nothing changes, it will be cancelled at %s (%s).", LocalTime(t.CancelAt, now), humanize.Relative(t.CancelAt, now))
 	}
-	if AwaitsParent(t) {
+	if awaitsParent(t) {
 		text += " If its parent is stopped, its orphaned clock starts."
 	}
 	if t.Attention != "" {
@@ -28,7 +28,7 @@ func Task(t api.Task, paused bool, now time.Time) string {
 
 func explainStatus(t api.Task, paused bool, now time.Time) string {
 	onlyWatches := ", so useby only watches it"
-	if AwaitsParent(t) {
+	if awaitsParent(t) {
 		onlyWatches = ""
 	}
 	switch {
@@ -96,8 +96,8 @@ func explainNextStep(t api.Task, paused bool, now time.Time) string {
 
 func explainCanceling(t api.Task, now time.Time) string {
 	text := "It is being cancelled"
-	if e, ok := LatestEvent(t, api.EventCancelRequested); ok {
-		text = "It is being cancelled. That was requested " + Ago(e.At, now) + Cause(e)
+	if e, ok := latestEvent(t, api.EventCancelRequested); ok {
+		text = "It is being cancelled. That was requested " + Ago(e.At, now) + describeCause(e)
 	}
 	if t.Refusals > 0 {
 		return fmt.Sprintf("%s. The agent has refused %s, and useby will retry.", text, humanize.Count(t.Refusals, "time"))
@@ -106,7 +106,7 @@ func explainCanceling(t api.Task, now time.Time) string {
 }
 
 func explainOutcome(t api.Task, now time.Time) string {
-	closed, _ := LatestEvent(t, api.EventClosed)
+	closed, _ := latestEvent(t, api.EventClosed)
 	when := Ago(t.ClosedAt, now)
 	failed := ""
 	if t.State == api.StateFailed {
@@ -116,9 +116,9 @@ func explainOutcome(t api.Task, now time.Time) string {
 	case api.OutcomeExpired:
 		return fmt.Sprintf("Cancelled %s by the %s clock of policy %s: it %s.%s", when, t.Clock, t.Policy, t.Reason, failed)
 	case api.OutcomeCanceled:
-		return fmt.Sprintf("Cancelled %s on request%s.%s", when, Cause(closed), failed)
+		return fmt.Sprintf("Cancelled %s on request%s.%s", when, describeCause(closed), failed)
 	case api.OutcomeReleased:
-		return fmt.Sprintf("Released %s%s. useby no longer watches it, and it may still be running.", when, Cause(closed))
+		return fmt.Sprintf("Released %s%s. useby no longer watches it, and it may still be running.", when, describeCause(closed))
 	case api.OutcomeFinished:
 		text := fmt.Sprintf("The agent reported it as %s %s. useby did not cancel it.", t.State, when)
 		if t.Late {

@@ -51,6 +51,7 @@ func TestWhatHappensNext(t *testing.T) {
 		{task: api.Task{Deadline: due(policy.Idle, time.Hour, policy.Cancel), CancelAt: noon.Add(time.Hour), Attention: "showed no progress"},
 			status: "needs attention: showed no progress; cancel in 1h (idle)", verdict: "It needs attention: showed no progress. Its idle clock"},
 		{task: api.Task{Escalations: 1, Attention: "showed no progress"}, status: "needs attention: showed no progress", verdict: "It needs attention"},
+		{task: api.Task{Attention: "showed no progress; it has 5m more"}, status: "needs attention: showed no progress", verdict: "no progress. It is"},
 		{task: api.Task{Escalations: 1}, status: "watching, 1 escalation", verdict: "useby only watches"},
 		{task: api.Task{Refusals: 3}, status: "watching, 3 refusals", verdict: "The agent refused to cancel it 3 times"},
 		{task: api.Task{State: api.StateWorking}, status: "no clock running", verdict: "useby only watches"},

@@ -37,7 +37,7 @@ func Past(t api.Task) (entries []Entry) {
 }
 
 func entryOf(e api.Event, t api.Task) Entry {
-	entry := Entry{e.At, Line{Plain, string(e.Type)}, strings.TrimLeft(Cause(e), ",: ")}
+	entry := Entry{e.At, Line{Plain, string(e.Type)}, strings.TrimLeft(describeCause(e), ",: ")}
 	switch e.Type {
 	case api.EventStateChanged:
 		entry.Text = string(e.State)

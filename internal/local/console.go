@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 
 	"github.com/useby/useby/internal/analytics/logscan"
 	"github.com/useby/useby/internal/console"
@@ -27,6 +28,19 @@ func (s *Server) startConsole(ctx context.Context, dir string) {
 			return client.New(r.Context(), s.URL, client.Options{Token: token, Transport: inProcess{s.http.Handler, r.Host}})
 		},
 		Reports: builder, ReadsPerSecond: consoleReadsPerSecond, Clock: wallclock.System{},
+	})
+}
+
+// browsersToConsole redirects a person who opens the server's own address. A program still gets the API's reply.
+func browsersToConsole(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/" || !strings.Contains(r.Header.Get("Accept"), "text/html") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		// http.Redirect would make this absolute, and lose a proxy's prefix.
+		w.Header().Set("Location", "."+console.Path)
+		w.WriteHeader(http.StatusFound)
 	})
 }
 

@@ -53,5 +53,5 @@ func (s *Server) newHandler(cfg *config.Config, access *access) http.Handler {
 	for _, method := range []string{"GET ", "POST "} {
 		mux.Handle(method+console.Path, s.console)
 	}
-	return access.middleware(mux)
+	return browsersToConsole(access.middleware(mux))
 }
