@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	markup   = `"'></a><i class=injected>x</i><img class=injected src=x onerror=alert(1)>&amp;`
+	// markup is short enough that an id which holds it is shown whole.
+	markup   = `"'></a><img class=injected src=x onerror=alert(1)>&amp;`
 	override = "\u202e"
 )
 
