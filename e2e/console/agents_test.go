@@ -6,6 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/useby/useby/shared/api"
 )
 
@@ -50,6 +54,25 @@ func TestAResumeWaitsIfACancelFellDueSinceItsPreview(t *testing.T) {
 	p.wantRows("#preview", held)
 	f.wantPaused("helpdesk", true, "an incident")
 	held.wantUntouched()
+}
+
+func TestThePressThatOpensAPreviewDoesNotConfirmIt(t *testing.T) {
+	f := serve(t)
+	f.pause("helpdesk", "an incident")
+	held := f.held("helpdesk")
+	p := f.open("agents")
+	// The page counts its own changes, so that the test need not wait to see none.
+	read[bool](p, `globalThis.posts = 0, globalThis.send = fetch, globalThis.fetch = (to, how) => (posts += how.method === "POST", send(to, how)), true`)
+	p.preview("Resume helpdesk")
+	at := read[point](p, "user.aim(user.control('Resume helpdesk', 'body'))")
+	p.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
+	p.click("Reason")
+	call(p, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kb.KeyDown, Key: "Enter", Text: "\r", WindowsVirtualKeyCode: 13, AutoRepeat: new(true)})
+	equal(t, "the changes that were sent", read[int](p, "posts"), 0)
+	held.wantUntouched()
+
+	p.finish("helpdesk")
+	equal(t, "the changes that were sent", read[int](p, "posts"), 1)
 }
 
 func TestPoliciesAreInWords(t *testing.T) {

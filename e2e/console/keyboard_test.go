@@ -42,13 +42,15 @@ func TestByKeyboardAlone(t *testing.T) {
 	p.press(kb.Enter)
 	p.tabTo("Select " + kept.TaskID)
 	p.press(" ")
-	p.tabTo("Renew")
+	call(p, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kb.KeyDown, Key: "Enter", Text: "\r"})
+	p.wantFocus("Renew")
 	p.press(kb.Enter)
 	p.wantFocus("For")
+	p.press("2h")
 	p.tabTo("Reason")
 	p.press("no mouse" + kb.Enter)
 	p.wantText("#toast", "Renewed")
-	kept.wantRenewed(time.Hour, "no mouse")
+	kept.wantRenewed(2*time.Hour, "no mouse")
 
 	// press sends a key's character separately, so a page could not keep it from being typed.
 	call(p, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: kb.KeyDown, Key: "/", Text: "/"})

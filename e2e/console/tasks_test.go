@@ -81,8 +81,17 @@ func TestPaging(t *testing.T) {
 	}
 	p := f.open(openTasks)
 	p.wantRows("#list", tasks[:size]...)
+	p.click("Select task-40")
+	p.follow("#list", "task-41")
+	p.wantGone("#selection")
+	p.navigate(func() { read[bool](p, "history.back(), true") })
+	p.wantText("#selected", "1 selected")
+	want(p, "scrollY > 1000", true)
+
 	p.follow("#pages", "Next page")
 	p.wantRows("#list", tasks[size:]...)
+	p.wantText("#selected", "1 not on this page")
+	p.click("Clear")
 	p.wantTexts("#pages a", "Previous page")
 	p.follow("#pages", "Previous page")
 	p.wantAddress(openTasks)

@@ -26,6 +26,7 @@ globalThis.user = {
 
   /** Scrolls to an element, and returns a point at which a click would reach it. */
   aim(element) {
+    if (element.disabled) throw new Error(`${element.outerHTML} is disabled`);
     element.scrollIntoView({ block: "center", inline: "center" });
     const box = element.getClientRects()[0];
     const point = { x: box.left + box.width / 2, y: box.top + box.height / 2 };

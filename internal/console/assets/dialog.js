@@ -6,6 +6,8 @@ import { send, submit } from "./parts.js";
 import { clearSelection, selected } from "./selection.js";
 
 const toastMs = 10_000;
+// Longer than a double click.
+const readMs = 700;
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
 const content = byId("dialog-content");
@@ -25,8 +27,11 @@ export function startActions() {
   on("submit", "#action", HTMLFormElement, (form, event) => {
     event.preventDefault();
     // Enter can submit a form that has no button.
-    if (form.querySelector("#confirm") && !confirming) confirm(form);
+    if (form.querySelector("#confirm:enabled") && !confirming) confirm(form);
   });
+  // The press that opened the dialog must not confirm it too.
+  dialog.addEventListener("keydown", (event) => event.key === "Enter" && event.repeat && event.preventDefault());
+  on("click", "#confirm", HTMLButtonElement, (_, event) => event instanceof UIEvent && event.detail > 1 && event.preventDefault());
   document.addEventListener("signed-out", () => {
     interrupted ||= dialog.open;
     dialog.close();
@@ -54,6 +59,15 @@ async function open(button) {
   content.replaceChildren(reply.content);
   dialog.showModal();
   focusFirst(dialog);
+  waitToBeRead();
+}
+
+/** Briefly disables a button that would cancel tasks, unless a reason has yet to be typed. */
+function waitToBeRead() {
+  const button = dialog.querySelector("form:valid #confirm.danger");
+  if (!(button instanceof HTMLButtonElement)) return;
+  button.disabled = true;
+  setTimeout(() => button.removeAttribute("disabled"), readMs);
 }
 
 /** @param {HTMLFormElement} form */
@@ -99,6 +113,7 @@ function showReply(reply, ifUnreachable) {
   if (!reply.content.getElementById("action")) return showProblem(messageIn(reply.content));
   showProblem("");
   patch(content, reply.content);
+  waitToBeRead();
   // After a refusal, the same key pressed again must not confirm what has not been read.
   if (reply.status === 409 || !dialog.contains(document.activeElement)) byId("close").focus();
   if (reply.status !== 200) dialog.scrollTo(0, 0);

@@ -40,6 +40,8 @@ export function setText(element, text) {
 export function focusFirst(container) {
   const control = container.querySelector("[data-focus]");
   if (control instanceof HTMLElement) control.focus();
+  // What is typed then replaces a suggestion, and is not joined to it.
+  if (control instanceof HTMLInputElement) control.select();
 }
 
 /**
@@ -54,8 +56,8 @@ export function patch(element, content) {
   patchChildren(element, content);
   // Moving an element takes its focus and its selected text away.
   selectAgain();
-  if (focused instanceof HTMLElement && focused.isConnected && focused !== document.activeElement) {
-    focused.focus({ preventScroll: true });
+  if (focused instanceof HTMLElement && focused !== document.activeElement) {
+    (focused.isConnected ? focused : byId("main")).focus({ preventScroll: true });
   }
 }
 

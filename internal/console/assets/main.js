@@ -29,7 +29,7 @@ on("submit", "form:not([method=post])", HTMLFormElement, (form, event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target instanceof Element && !event.target.closest("input, select, dialog")) {
+  if (event.key === "/" && event.target instanceof Element && !event.target.closest("input:not([type=checkbox]), select, dialog")) {
     event.preventDefault();
     byId("search").focus();
   }
@@ -38,6 +38,7 @@ document.addEventListener("keydown", (event) => {
 // Pasting a new address over the overview's changes only its fragment, which loads no page.
 addEventListener("hashchange", () => useLaunchKey().then(update));
 
+byId("search").setAttribute("value", new URLSearchParams(location.search).get("q") ?? "");
 startTimes(update);
 startSelection();
 startActions();

@@ -1,8 +1,8 @@
 // Keeps the page current, and shows the sign-in form in its place when that is needed.
 
 import { byId, focusFirst, on, patch, setText } from "./dom.js";
-import { root, send, submit } from "./parts.js";
-import { showSelection } from "./selection.js";
+import { isSignOut, root, send, submit } from "./parts.js";
+import { clearSelection, showSelection } from "./selection.js";
 import { setServerTime, timeZone } from "./times.js";
 
 const retryMs = 5000;
@@ -18,18 +18,27 @@ export function startPage() {
   // A hidden tab reads nothing, because each read costs money on AWS.
   document.addEventListener("visibilitychange", () => document.hidden || update());
   // Another tab has signed in or out, or has changed the time zone.
-  addEventListener("storage", () => document.hidden || update());
+  addEventListener("storage", (event) => (isSignOut(event) ? forget() : document.hidden || update()));
+  // The browser cannot restore the position after Back, because the content comes too late.
+  on("click", "a", HTMLAnchorElement, () => history.replaceState({ top: scrollY }, ""));
+  // A page that Back takes from the browser's cache has an old selection and old figures.
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
   on("click", "#refresh", HTMLButtonElement, update);
   on("submit", "main form[method=post]", HTMLFormElement, async (form, event) => {
     event.preventDefault();
     const reply = await submit("POST", form);
     if (reply.failure !== undefined) showOffline(reply.failure);
     else if (reply.status === 401) askToSignIn(reply.content);
-    // An update would only hide the page and the selection, and leave them for the next person.
-    else if (form.action.endsWith("/sign-out")) location.reload();
+    else if (form.action.endsWith("/sign-out")) forget();
     else await update();
   });
   return update();
+}
+
+/** An update would only hide the page and the selection, and leave them for the next person. */
+function forget() {
+  clearSelection();
+  location.reload();
 }
 
 export async function update() {
@@ -68,6 +77,7 @@ function show(content) {
   }
   // The browser looked for the fragment before the content had come.
   if (first) document.getElementById(location.hash.slice(1))?.scrollIntoView();
+  if (first && history.state) scrollTo(history.state);
 }
 
 /** @param {string} failure Empty if there is none. */

@@ -61,6 +61,9 @@ export function submit(method, form) {
   return send(method, (form.getAttribute("action") ?? "").slice(`${root.pathname}parts/`.length), fields);
 }
 
+/** @param {StorageEvent} event */
+export const isSignOut = (event) => event.key === sessionItem && !event.newValue;
+
 /** @param {string} html */
 function parse(html) {
   const template = document.createElement("template");

@@ -1,10 +1,12 @@
-// Keeps the selected tasks. One stays selected if an update takes its row away, and the
-// preview of an action lists them all.
+// Keeps the tasks that are selected in this tab. One stays selected when its row is gone, or on
+// another page of the list, and the preview of an action lists them all.
 
 import { byId, on, setText } from "./dom.js";
 
+const selectionItem = `useby selection ${import.meta.url}`;
+
 /** @type {Set<string>} */
-export const selected = new Set();
+export const selected = new Set(JSON.parse(sessionStorage.getItem(selectionItem) ?? "[]"));
 
 /** @returns {HTMLInputElement[]} */
 const boxes = () => [...byId("page").querySelectorAll("input")].filter((input) => input.hasAttribute("data-select"));
@@ -13,6 +15,12 @@ export function startSelection() {
   on("change", "[data-select]", HTMLInputElement, (box) => select([box], box.checked));
   on("change", "#select-all", HTMLInputElement, (all) => select(boxes(), all.checked));
   on("click", "#select-none", HTMLButtonElement, clearSelection);
+  // The buttons are after the whole list, which is a long way by Tab.
+  on("keydown", "[data-select], #select-all", HTMLInputElement, (_, event) => {
+    if (!(event instanceof KeyboardEvent) || event.key !== "Enter") return;
+    event.preventDefault();
+    byId("selection").querySelector("button")?.focus();
+  });
 }
 
 /**
@@ -44,6 +52,7 @@ export function showSelection() {
     all.indeterminate = ticked > 0 && ticked < shown.length;
   }
   const gone = selected.size - ticked;
-  byId("selection").hidden = selected.size === 0;
-  setText(byId("selected"), `${selected.size} selected${gone ? `, ${gone} no longer listed` : ""}`);
+  sessionStorage.setItem(selectionItem, JSON.stringify([...selected]));
+  byId("selection").hidden = selected.size === 0 || !document.getElementById("filters");
+  setText(byId("selected"), `${selected.size} selected${gone ? `, ${gone} not on this page` : ""}`);
 }
