@@ -41,6 +41,6 @@ func DescribeFolded(groups []*stats.Group) string {
 	if others := len(groups) - len(names); others > 0 {
 		list += " and " + humanize.Number(others) + " more"
 	}
-	return fmt.Sprintf("Too little data in %s, with %s: %s. To see one, set --agent and --policy.",
+	return fmt.Sprintf("Too little data in %s, with %s: %s. To see one, run useby report or advise with --agent and --policy.",
 		humanize.CountGrouped(len(groups), "group"), humanize.CountGrouped(tasks, "task"), list)
 }
