@@ -63,7 +63,9 @@ func TestThePressThatOpensAPreviewDoesNotConfirmIt(t *testing.T) {
 	p := f.open("agents")
 	// The page counts its own changes, so that the test need not wait to see none.
 	read[bool](p, `globalThis.posts = 0, globalThis.send = fetch, globalThis.fetch = (to, how) => (posts += how.method === "POST", send(to, how)), true`)
+	read[bool](p, `new MutationObserver(() => globalThis.wasDisabled = true).observe(document.body, {subtree: true, attributeFilter: ["disabled"]}), true`)
 	p.preview("Resume helpdesk")
+	want(p, "globalThis.wasDisabled", true)
 	at := read[point](p, "user.aim(user.control('Resume helpdesk', 'body'))")
 	p.do(chromedp.MouseClickXY(at.X, at.Y, chromedp.ClickCount(2)))
 	p.click("Reason")

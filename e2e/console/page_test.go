@@ -40,8 +40,14 @@ type page struct {
 // newPage opens an empty tab, which shares no storage with any other.
 func newPage(t *testing.T, server string) *page {
 	t.Helper()
+	return newTab(browser, t, server, chromedp.WithNewBrowserContext())
+}
+
+// newTab opens a tab that has its parent's profile, unless an option gives it another.
+func newTab(parent context.Context, t *testing.T, server string, options ...chromedp.ContextOption) *page {
+	t.Helper()
 	p := &page{T: t, root: server + "/console/", watcher: newWatcher(t, server)}
-	tab, closeTab := chromedp.NewContext(browser, chromedp.WithNewBrowserContext(), chromedp.WithListener(p.watcher.see))
+	tab, closeTab := chromedp.NewContext(parent, append(options, chromedp.WithListener(p.watcher.see))...)
 	p.tab = tab
 	check(t, chromedp.Do(tab))
 	t.Cleanup(func() {

@@ -42,6 +42,19 @@ func TestSignInAndOut(t *testing.T) {
 	p.wantText("#expired")
 }
 
+func TestTabsShareASignInAndASignOut(t *testing.T) {
+	f := serve(t)
+	w := f.working(time.Hour)
+	first := f.open(w.path())
+	second := newTab(first.tab, t, f.runtime.URL())
+	second.visit(w.path())
+	second.wantText("h1", w.TaskID)
+
+	first.navigate(func() { second.follow("#footer", "Sign out") })
+	first.wantText("#sign-in")
+	first.wantNoTrace(w.TaskID)
+}
+
 func TestAnExpiredSignInKeepsWhatWasTyped(t *testing.T) {
 	for name, expire := range map[string]func(*fixture){
 		"restart": func(f *fixture) { check(f, f.runtime.Crash(f.Context())) },

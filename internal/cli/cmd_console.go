@@ -36,8 +36,8 @@ func consoleCommand(std *stdio) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "console",
 		GroupID: groupTasks,
-		Short:   "Open the web console for any useby, with your own credentials",
-		Long: `Serve the web console on this machine, for a stack on AWS or any other useby. It
+		Short:   "Serve the web console on this machine, with your own credentials",
+		Long: `Serve the web console on this machine, for a stack on AWS or a useby serve. It
 calls the API with your credentials, so only one browser may use it: the first to
 open the address that this command prints.`,
 		Example: "  useby console --api https://a1b2c3.execute-api.eu-west-2.amazonaws.com --from s3://BUCKET",

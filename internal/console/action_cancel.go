@@ -25,7 +25,7 @@ func (r *request) previewOne(verb string) (d *dialog, t *api.Task, err error) {
 	}
 	t = &tasks[0]
 	// Someone who has just renewed the task, answered it or changed its policy means it to live.
-	d.Basis = fmt.Sprintf("%d %s %s@%s", t.RenewedUntil.UnixMilli(), t.State, t.Policy, t.PolicyRevision)
+	d.Basis = fmt.Sprintf("%d %s %s@%s", t.Renewals, t.State, t.Policy, t.PolicyRevision)
 	return d, t, nil
 }
 
@@ -60,6 +60,10 @@ func (r *request) sayWhatStops(d *dialog, listed []api.Task, total int) {
 		}
 	}
 	cascade := explain.CountCascade(listed, trees)
+	if cascade.Unread {
+		// The count is then too low, which the person must have been told.
+		d.Basis += " unread"
+	}
 	cascade.Unread = cascade.Unread || total > len(listed)
 	d.Stops = total + cascade.Following
 

@@ -47,13 +47,17 @@ func previewReapply(r *request) (*dialog, error) {
 	d.Confirm = "Reapply"
 	d.say(explain.Plain, "The task's clocks are not reset: the time that they have counted stays.")
 	d.Basis += fmt.Sprintf(" to %s@%s", after.Policy, after.PolicyRevision)
-	if p := slices.IndexFunc(policies, func(p api.NamedPolicy) bool { return p.Name == after.Policy }); p >= 0 && policies[p].Shadow {
+	canceling := t.Phase == api.PhaseCanceling
+	switch {
+	case canceling && explain.CancelWasRequested(*t):
+		d.say(explain.Bad, "Someone has asked for it to be cancelled, and a reapply does not stop that.")
+	case slices.ContainsFunc(policies, func(p api.NamedPolicy) bool { return p.Name == after.Policy && p.Shadow }):
 		d.say(explain.Good, "No clock will cancel it, because the policy is in shadow.")
-	} else {
+	default:
 		r.sayWhenCancelled(d, *t, after)
 	}
-	if t.Phase == api.PhaseCanceling {
-		d.say(explain.Warning, "A cancel has begun, and may still take effect.")
+	if canceling {
+		d.say(explain.Warning, "A cancel that has already been sent may still take effect.")
 	}
 	d.say(explain.Warning, explain.Stamp(*t, r.now))
 	return d, nil
@@ -76,7 +80,9 @@ func (r *request) sayWhenCancelled(d *dialog, t api.Task, after api.Clocks) {
 	for _, c := range after.Clocks {
 		switch {
 		case c.Running && !c.Stopped || c.Steps[len(c.Steps)-1].Action != policy.Cancel:
-		case !c.Stopped && c.UsedMs > 0 && c.UsedMs >= c.LimitMs:
+		case c.Stopped:
+			d.say(explain.Plain, fmt.Sprintf("Its %s clock has stopped, but can cancel it if it restarts.", c.Clock))
+		case c.UsedMs > 0 && c.UsedMs >= c.LimitMs:
 			d.Dangerous = true
 			d.say(explain.Bad, fmt.Sprintf("It is already over the limit of its %s clock, which can cancel it as soon as it runs again.", c.Clock))
 		case c.Clock == policy.Orphaned:

@@ -1,7 +1,6 @@
 package console_test
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,9 +24,17 @@ func TestACancelNeedsItsPreviewToHold(t *testing.T) {
 	child := f.register(api.Registration{Parent: &api.Parent{Agent: "quotes", TaskID: parent.TaskID}})
 	f.want("POST actions/cancel", form, http.StatusConflict, changed, "1 descendant will follow", child.TaskID)
 
+	// The second renewal is shorter, and so moves no time.
+	for _, span := range []time.Duration{time.Hour, time.Minute} {
+		form = f.preview("cancel", subject)
+		f.renew(parent.ID, span)
+		f.want("POST actions/cancel", form, http.StatusConflict, changed)
+	}
+
 	form = f.preview("cancel", subject)
-	f.renew(parent.ID)
-	f.want("POST actions/cancel", form, http.StatusConflict, changed)
+	f.cutOff("/tree")
+	f.want("POST actions/cancel", form, http.StatusConflict, changed, "Not all descendants were counted")
+	f.transport = http.DefaultTransport
 
 	form = f.preview("cancel", subject)
 	form.Set("reason", " ")
@@ -128,12 +135,7 @@ func TestARenewalGoesOnAfterARefusal(t *testing.T) {
 func TestAnOutageIsNotShownAsARefusal(t *testing.T) {
 	f := newFixture(t, "")
 	reached, lost := f.register(api.Registration{}), f.register(api.Registration{})
-	f.transport = transportFunc(func(r *http.Request) (*http.Response, error) {
-		if strings.Contains(r.URL.Path, lost.ID) {
-			return nil, errors.New("the line is down")
-		}
-		return http.DefaultTransport.RoundTrip(r)
-	})
+	f.cutOff(lost.ID)
 	reply := f.serve(f.request("POST actions/release", url.Values{"id": {lost.ID, reached.ID}}), http.StatusBadGateway)
 	if text := reply.Body.String(); !strings.HasPrefix(text, "Released 1 task. 1 of 2 failed") || reply.Header().Get("Useby-Part") != "" {
 		t.Errorf("got %q, with the headers %v", text, reply.Header())

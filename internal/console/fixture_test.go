@@ -1,6 +1,7 @@
 package console_test
 
 import (
+	"errors"
 	"fmt"
 	"html"
 	"net/http"
@@ -178,7 +179,17 @@ func (f *fixture) await(id string, done func(api.Task) bool) api.Task {
 
 func (f *fixture) task(id string) api.Task { return f.await(id, func(api.Task) bool { return true }) }
 
-func (f *fixture) renew(id string) {
-	_, err := f.api.Renew(f.Context(), id, api.Renewal{For: policy.Duration(time.Hour), Reason: "someone else"})
+func (f *fixture) renew(id string, span time.Duration) {
+	_, err := f.api.Renew(f.Context(), id, api.Renewal{For: policy.Duration(span), Reason: "someone else"})
 	f.check(err)
+}
+
+// cutOff fails the console's calls that have this in their path.
+func (f *fixture) cutOff(text string) {
+	f.transport = transportFunc(func(r *http.Request) (*http.Response, error) {
+		if strings.Contains(r.URL.Path, text) {
+			return nil, errors.New("the line is down")
+		}
+		return http.DefaultTransport.RoundTrip(r)
+	})
 }

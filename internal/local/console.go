@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -51,7 +52,14 @@ type inProcess struct {
 	host    string
 }
 
-func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+func (p inProcess) RoundTrip(r *http.Request) (_ *http.Response, err error) {
+	// net/http does not guard the console's own goroutines, and a bug in one call must not stop
+	// the process that enforces deadlines.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the API's handler panicked: %v", cause)
+		}
+	}()
 	r = r.Clone(r.Context())
 	r.Host = p.host
 	reply := httptest.NewRecorder()

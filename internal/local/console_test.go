@@ -40,3 +40,12 @@ func TestWhoReachesTheConsole(t *testing.T) {
 		})
 	}
 }
+
+func TestAPanicFailsOnlyTheConsolesCall(t *testing.T) {
+	broken := inProcess{handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic("a bug") })}
+	reply, err := broken.RoundTrip(httptest.NewRequest(http.MethodGet, "/v1/agents", nil))
+	if err == nil {
+		reply.Body.Close()
+		t.Errorf("got %s", reply.Status)
+	}
+}

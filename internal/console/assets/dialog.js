@@ -22,7 +22,9 @@ let toastTimer = 0;
 
 export function startActions() {
   on("click", "[data-action]", HTMLButtonElement, open);
-  on("click", "#close", HTMLButtonElement, () => dialog.close());
+  on("click", "#close", HTMLButtonElement, () => confirming || dialog.close());
+  // Closing would not stop a change that has been sent, so it must not seem to.
+  dialog.addEventListener("cancel", (event) => confirming && event.preventDefault());
   on("change", "[data-preview]", HTMLSelectElement, (select) => select.form && previewAgain(select.form));
   on("submit", "#action", HTMLFormElement, (form, event) => {
     event.preventDefault();
@@ -36,9 +38,16 @@ export function startActions() {
     interrupted ||= dialog.open;
     dialog.close();
   });
-  document.addEventListener("signed-in", () => {
-    if (interrupted) dialog.showModal();
+  document.addEventListener("signed-in", async () => {
+    const form = interrupted && dialog.querySelector("form");
     interrupted = false;
+    if (!form) return;
+    // Someone else may have signed in, who may not see what the old preview shows.
+    const reply = await submit("GET", form);
+    if (reply.failure !== undefined || reply.status !== 200) return toast("The change that you had begun was not made. Start it again.");
+    patch(content, reply.content);
+    dialog.showModal();
+    waitToBeRead();
   });
 }
 
@@ -91,7 +100,7 @@ async function confirm(form) {
     if (usedSelection) clearSelection();
     toast(messageIn(reply.content));
   } else if (current) {
-    // The dialog may have been closed during the wait, and a failure must not go unseen.
+    // A second Escape closes the dialog regardless, and a failure must not go unseen.
     if (!dialog.open) dialog.showModal();
     showReply(reply, "useby did not confirm this, so it may or may not have been done. It is safe to try again.");
   } else {

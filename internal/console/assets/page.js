@@ -27,7 +27,7 @@ export function startPage() {
   on("submit", "main form[method=post]", HTMLFormElement, async (form, event) => {
     event.preventDefault();
     const reply = await submit("POST", form);
-    if (reply.failure !== undefined) showOffline(reply.failure);
+    if (reply.failure !== undefined) retryAfter(reply.failure);
     else if (reply.status === 401) askToSignIn(reply.content);
     else if (form.action.endsWith("/sign-out")) forget();
     else await update();
@@ -46,16 +46,26 @@ export async function update() {
   const request = ++latest;
   const reply = await send("GET", location.pathname.slice(root.pathname.length), new URLSearchParams(location.search));
   if (request !== latest) return;
-  if (reply.failure !== undefined) {
-    showOffline(reply.failure);
-  } else if (reply.status === 401) {
-    // The form stays as it is, in case a token is being typed.
-    if (!byId("gate").hasChildNodes()) askToSignIn(reply.content);
-    return;
-  } else {
+  if (reply.failure !== undefined) return retryAfter(reply.failure);
+  showOffline("");
+  if (reply.status !== 401) {
     show(reply.content);
+    updateLater();
+  } else if (!byId("gate").hasChildNodes()) {
+    // A form that is already there stays as it is, in case a token is being typed.
+    askToSignIn(reply.content);
   }
+}
+
+function updateLater() {
+  clearTimeout(timer);
   timer = setTimeout(() => document.hidden || update(), delayMs);
+}
+
+/** @param {string} failure */
+function retryAfter(failure) {
+  showOffline(failure);
+  updateLater();
 }
 
 /** @param {DocumentFragment} content */
@@ -69,7 +79,6 @@ function show(content) {
   patch(byId("page"), content);
   if (now) setServerTime(now);
   showSelection();
-  showOffline("");
   if (byId("gate").hasChildNodes()) {
     byId("gate").replaceChildren();
     byId("main").focus();

@@ -14,11 +14,10 @@ import (
 
 const (
 	// staleAfter is how long nobody must ask for a report before asking builds it again. A tab
-	// that is left open keeps asking, so it never causes a build.
+	// that stays visible keeps asking, so it never causes a build.
 	staleAfter = 10 * time.Minute
 	// watchedFor is how long after a Get a report cannot be evicted. Otherwise open tabs could
-	// evict each other's reports, and build them for ever. Browsers let a hidden tab poll about
-	// once a minute.
+	// evict each other's reports, and build them for ever. The report's page asks once a minute.
 	watchedFor = 2 * time.Minute
 
 	maxQueued = 8
