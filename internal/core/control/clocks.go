@@ -17,12 +17,7 @@ func (c *Control) Clocks(ctx context.Context, id string, q api.ClocksQuery) (api
 	}
 	now := c.now()
 	if q.Policy != "" {
-		p, err := c.policyFor(r.Agent, q.Policy)
-		if err != nil {
-			return api.Clocks{}, err
-		}
-		r = r.Clone()
-		if err := r.Reapply(task.Request{Caller: c.caller, At: now}, q.Policy, p); err != nil {
+		if err := c.reapply(r, task.Request{Caller: c.caller, At: now}, q.Policy); err != nil {
 			return api.Clocks{}, err
 		}
 	}

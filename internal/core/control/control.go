@@ -3,6 +3,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -91,16 +92,16 @@ func (c *Control) Release(ctx context.Context, id, reason string) (api.Task, err
 // Reapply moves an open task to a policy as it now stands.
 func (c *Control) Reapply(ctx context.Context, id string, to api.Reapplication) (api.Task, error) {
 	return c.change(ctx, id, to.Reason, func(r *task.Record, q task.Request) error {
-		name := to.Policy
-		if name == "" {
-			name = r.Policy.Name
-		}
-		p, err := c.policyFor(r.Agent, name)
-		if err != nil {
-			return err
-		}
-		return r.Reapply(q, name, p)
+		return c.reapply(r, q, cmp.Or(to.Policy, r.Policy.Name))
 	})
+}
+
+func (c *Control) reapply(r *task.Record, q task.Request, name string) error {
+	p, err := c.policyFor(r.Agent, name)
+	if err != nil {
+		return err
+	}
+	return r.Reapply(q, name, p)
 }
 
 // change applies a rule to the latest copy of a task. If a sweeper's write gets in
