@@ -122,13 +122,10 @@ func (s *Store) scanChildren(ctx context.Context, parent, after string, limit in
 
 // pageOf reads the first tasks of an index's ids. Any more ids than limit mean that there is a next page.
 func (s *Store) pageOf(ctx context.Context, ids []string, limit int) (store.Page, error) {
-	page := store.Page{Order: indexOrder}
+	page, err := s.GetAll(ctx, ids[:min(len(ids), limit)])
+	page.Order = indexOrder
 	if len(ids) > limit {
-		ids, page.Next = ids[:limit], indexOrder+ids[limit-1]
-	}
-	items, err := s.getAll(ctx, ids)
-	for _, it := range items {
-		page.Add(it.record())
+		page.Next = indexOrder + ids[limit-1]
 	}
 	return page, err
 }
@@ -151,18 +148,6 @@ func (s *Store) shardIDs(ctx context.Context, shard int64, since task.Time) (ids
 
 // GetAll implements store.Store.
 func (s *Store) GetAll(ctx context.Context, ids []string) (page store.Page, err error) {
-	items, err := s.getAll(ctx, ids)
-	if err != nil {
-		return page, fmt.Errorf("reading tasks: %w", err)
-	}
-	for _, it := range items {
-		page.Add(it.record())
-	}
-	return page, nil
-}
-
-// getAll returns the tasks that have these ids, in the index's order.
-func (s *Store) getAll(ctx context.Context, ids []string) ([]item, error) {
 	batches := slices.Collect(slices.Chunk(ids, maxBatchKeys))
 	found := make([][]item, len(batches))
 	group, ctx := errgroup.WithContext(ctx)
@@ -175,8 +160,13 @@ func (s *Store) getAll(ctx context.Context, ids []string) ([]item, error) {
 			return err
 		})
 	}
-	err := group.Wait()
-	return slices.Concat(found...), err
+	if err := group.Wait(); err != nil {
+		return page, fmt.Errorf("reading tasks: %w", err)
+	}
+	for _, it := range slices.Concat(found...) {
+		page.Add(it.record())
+	}
+	return page, nil
 }
 
 // getBatch reads at half the price of a consistent read, since the index may be stale anyway.
