@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,10 +49,10 @@ open the address that this command prints.`,
 		}
 		options := console.Options{
 			Connect:   func(*http.Request, string) (*client.Client, error) { return r.api, nil },
-			LaunchKey: rand.Text(), API: cmp.Or(r.address, os.Getenv("USEBY_API")), ReadsPerSecond: consoleReadsPerSecond, Clock: wallclock.System{},
+			LaunchKey: rand.Text(), API: r.apiAddress(), ReadsPerSecond: consoleReadsPerSecond, Clock: wallclock.System{},
 		}
 		if from != "" {
-			logs, err := (&analysisOptions{from: from, logOptions: logOptions{region: r.options.Region}}).source(ctx)
+			logs, err := openLogs(ctx, from, r.options.Region)
 			if err != nil {
 				return err
 			}

@@ -99,23 +99,24 @@ func (a *analysisOptions) setKeep(value string) error {
 	return nil
 }
 
-func (a *analysisOptions) source(ctx context.Context) (logscan.Source, error) {
-	if a.from == "" {
+// openLogs opens the logs that --from names.
+func openLogs(ctx context.Context, from, region string) (logscan.Source, error) {
+	if from == "" {
 		return nil, usageErrorf("no logs given; set --from to the data folder of useby serve, or to s3://BUCKET with the stack's LogBucket")
 	}
-	if !strings.HasPrefix(a.from, logscan.S3Scheme) {
-		return logscan.OpenFolder(a.from)
+	if !strings.HasPrefix(from, logscan.S3Scheme) {
+		return logscan.OpenFolder(from)
 	}
-	cfg, err := loadAWSConfig(ctx, a.region)
+	cfg, err := loadAWSConfig(ctx, region)
 	if err != nil {
 		return nil, err
 	}
-	return logscan.OpenBucket(newS3Client(cfg), a.from)
+	return logscan.OpenBucket(newS3Client(cfg), from)
 }
 
 func (a *analysisOptions) read(ctx context.Context) (*stats.Stats, error) {
 	const redraws = 200
-	source, err := a.source(ctx)
+	source, err := openLogs(ctx, a.from, a.region)
 	if err != nil {
 		return nil, err
 	}

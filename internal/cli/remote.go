@@ -53,8 +53,10 @@ func (r *remote) bindConnection(cmd *cobra.Command, run func(ctx context.Context
 	return cmd
 }
 
+func (r *remote) apiAddress() string { return cmp.Or(r.address, os.Getenv("USEBY_API")) }
+
 func (r *remote) connect(ctx context.Context, cmd *cobra.Command) (err error) {
-	address := cmp.Or(r.address, os.Getenv("USEBY_API"))
+	address := r.apiAddress()
 	// An empty --api must not fall back to USEBY_API, which may be another deployment.
 	if address == "" || r.address == "" && cmd.Flags().Changed("api") {
 		return usageErrorf("no API address; set --api or USEBY_API to the address that useby serve printed, or to the stack's ApiUrl")
