@@ -21,19 +21,15 @@ type action struct {
 	final bool
 }
 
-func actions() map[string]action {
-	byName := map[string]action{}
-	for _, a := range []action{
+func actions() []action {
+	return []action{
 		{name: "renew", preview: previewRenewal, apply: renew},
 		{name: "release", preview: previewRelease, apply: release},
 		{name: "pause", preview: previewPause, apply: pause},
 		{name: "cancel", preview: previewCancel, apply: cancel, final: true},
 		{name: "reapply", preview: previewReapply, apply: reapply, final: true},
 		{name: "resume", preview: previewResume, apply: resume, final: true},
-	} {
-		byName[a.name] = a
 	}
-	return byName
 }
 
 // dialog is the preview of an action, and its form.

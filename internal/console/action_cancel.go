@@ -11,6 +11,7 @@ import (
 
 const (
 	cancelIsFinal = "A cancel is final: the task cannot be resumed."
+	cancelMayLand = "A cancel that has already been sent may still take effect."
 	willStay      = "will not follow, and may keep running."
 )
 

@@ -57,7 +57,7 @@ func previewReapply(r *request) (*dialog, error) {
 		r.sayWhenCancelled(d, *t, after)
 	}
 	if canceling {
-		d.say(explain.Warning, "A cancel that has already been sent may still take effect.")
+		d.say(explain.Warning, cancelMayLand)
 	}
 	d.say(explain.Warning, explain.Stamp(*t, r.now))
 	return d, nil

@@ -18,7 +18,7 @@ func previewRelease(r *request) (*dialog, error) {
 	}
 	d.say(explain.Plain, "useby stops watching a released task, and leaves it running with no deadline. To watch it again, register it again.")
 	if slices.ContainsFunc(tasks, func(t api.Task) bool { return t.Phase == api.PhaseCanceling }) {
-		d.say(explain.Warning, "A cancel that has already been sent may still take effect.")
+		d.say(explain.Warning, cancelMayLand)
 	}
 	d.say(explain.Warning, explain.Stamps(tasks, r.now))
 	return d, nil

@@ -76,9 +76,9 @@ func New(options Options) http.Handler {
 		mux.HandleFunc("GET "+Path+path, serveFrame)
 		mux.Handle("GET "+partsPath+path, c.part(servePage(build)))
 	}
-	for name, act := range actions() {
-		mux.Handle("GET "+partsPath+"actions/"+name, c.part(act.show))
-		mux.Handle("POST "+partsPath+"actions/"+name, c.part(act.carryOut))
+	for _, act := range actions() {
+		mux.Handle("GET "+partsPath+"actions/"+act.name, c.part(act.show))
+		mux.Handle("POST "+partsPath+"actions/"+act.name, c.part(act.carryOut))
 	}
 	mux.Handle("POST "+partsPath+"report", c.part(rebuildReport))
 	mux.Handle("POST "+partsPath+"sign-in", c.anonymousPart(signIn))

@@ -56,18 +56,18 @@ func (r *request) rows(list string, tasks []api.Task, agents agentList) []row {
 	rows := make([]row, len(tasks))
 	for i, t := range tasks {
 		rows[i] = row{Task: t, Key: list + "-" + t.ID, Next: explain.Next(t, r.now), Renewable: t.Phase == api.PhaseWatching}
-		row := &rows[i]
+		row, agent := &rows[i], agents.named(t.Agent)
 		row.Next.Text = strings.Replace(row.Next.Text, string(api.PhaseCanceling), "being cancelled", 1)
-		row.AgentDown = explain.IsOpen(t) && agents.named(t.Agent).Down != nil
+		row.AgentDown = explain.IsOpen(t) && agent.Down != nil
 		switch {
 		case t.Attention != "":
 			row.Why = explain.Line{Tone: explain.Warning, Text: explain.Attention(t)}
 		case t.Outcome == api.OutcomeExpired:
 			row.Why = explain.Line{Text: t.Reason}
 		}
-		switch paused := agents.named(t.Agent).Paused; {
-		case t.Phase != api.PhaseWatching, t.CancelAt.IsZero(), t.Held && paused:
-		case paused:
+		switch {
+		case t.Phase != api.PhaseWatching, t.CancelAt.IsZero(), t.Held && agent.Paused:
+		case agent.Paused:
 			row.Next = explain.Line{Tone: explain.Warning, Text: "paused; its cancel is due " + r.moment(t.CancelAt).Relative()}
 		default:
 			row.Cancel, row.Imminent = new(r.moment(t.CancelAt)), t.CancelAt.Sub(r.now) < imminent
